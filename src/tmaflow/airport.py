@@ -1,0 +1,113 @@
+"""An airport, and the flat plane around it in which everything is measured."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import airportsdata
+import numpy as np
+import pyproj
+
+from tmaflow.compiled import Floats
+from tmaflow.errors import InputError
+from tmaflow.units import FT, KT
+
+EARTH_RADIUS_M = 6_371_000.0
+_SAME_AIRPORT_M = 4000.0
+
+
+@dataclass(frozen=True)
+class Airport:
+    """The origin of a plane in metres, x to the east and y to the north."""
+
+    code: str
+    name: str
+    latitude: float
+    longitude: float
+    elevation_m: float
+    iata: str = ""
+
+    def to_plane(self, latitude: Floats, longitude: Floats) -> tuple[Floats, Floats]:
+        """Return x and y."""
+        x, y = _projection(self.latitude, self.longitude)(longitude, latitude)
+        return np.asarray(x), np.asarray(y)
+
+    def to_degrees(self, x_m: Floats, y_m: Floats) -> tuple[Floats, Floats]:
+        """Return latitude and longitude."""
+        longitude, latitude = _projection(self.latitude, self.longitude)(x_m, y_m, inverse=True)
+        return np.asarray(latitude), np.asarray(longitude)
+
+    def convergence_deg(self, longitude: Floats) -> Floats:
+        """Return what to add to a course in the plane to make it true."""
+        east: Floats = (longitude - self.longitude + 180) % 360 - 180
+        return east * float(np.sin(np.radians(self.latitude)))
+
+    def to_velocity(
+        self, longitude: Floats, groundspeed_kt: Floats, track_deg: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return a reported speed and true track as m/s along x and y."""
+        course = np.radians(track_deg - self.convergence_deg(longitude))
+        return groundspeed_kt * KT * np.sin(course), groundspeed_kt * KT * np.cos(course)
+
+
+@cache
+def _projection(latitude: float, longitude: float) -> pyproj.Proj:
+    # Keeps angles, errs by 1 in 10,000 in scale at 120 km, and is far cheaper than a geodesic.
+    return pyproj.Proj(proj="sterea", lat_0=latitude, lon_0=longitude, ellps="WGS84")
+
+
+@cache
+def known_airports() -> tuple[Airport, ...]:
+    """Return every airport of the offline database."""
+    return tuple(
+        Airport(a["icao"], a["name"], a["lat"], a["lon"], a["elevation"] * FT, a["iata"])
+        for a in airportsdata.load().values()
+    )
+
+
+@cache
+def airports_by_code() -> dict[str, Airport]:
+    """Return the airports under both their ICAO and IATA codes."""
+    airports = known_airports()
+    return {a.iata: a for a in airports if a.iata} | {a.code: a for a in airports}
+
+
+def on_sphere(latitude: Floats, longitude: Floats) -> Floats:
+    """Return points in space, in metres, whose distances are those on the ground nearby."""
+    north, east = np.radians(latitude), np.radians(longitude)
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.asarray(EARTH_RADIUS_M * np.stack(axes, axis=-1))
+
+
+@cache
+def known_positions() -> Floats:
+    """Return `known_airports` on the sphere."""
+    return on_sphere(*np.array([(a.latitude, a.longitude) for a in known_airports()]).T)
+
+
+def find_airport(text: str) -> Airport:
+    """Return the airport with this ICAO or IATA code, or the one at `LAT,LON`."""
+    number = r"\s*([-+]?\d+(?:\.\d*)?)\s*"
+    if position := re.fullmatch(f"{number},{number}", text):
+        return _airport_at(float(position[1]), float(position[2]))
+    if airport := airports_by_code().get(text.strip().upper()):
+        return airport
+    raise InputError(
+        f"No airport has the code {text!r}. Give an ICAO code (LSZH), an IATA code (ZRH) "
+        "or a position in degrees (47.458,8.548)."
+    )
+
+
+def _airport_at(latitude: float, longitude: float) -> Airport:
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        raise InputError(f"{latitude},{longitude} is not on Earth. Give the latitude first.")
+    here = on_sphere(np.array(latitude), np.array(longitude))
+    distances = np.linalg.norm(known_positions() - here, axis=1)
+    nearest = known_airports()[int(distances.argmin())]
+    if distances.min() < _SAME_AIRPORT_M:
+        return Airport(
+            nearest.code, nearest.name, latitude, longitude, nearest.elevation_m, nearest.iata
+        )
+    # The elevation is unknown here; it is taken from the lowest traffic once that is read.
+    label = f"{latitude:g},{longitude:g}"
+    return Airport(label, label, latitude, longitude, float("nan"))

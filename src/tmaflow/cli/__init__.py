@@ -1,0 +1,11 @@
+"""The command line: arguments, progress and messages. Each command imports its work when run."""
+
+import click
+
+from tmaflow import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="tmaflow")
+def main() -> None:
+    """Learn how aircraft really fly around an airport, and tell where each is going."""

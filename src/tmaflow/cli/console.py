@@ -1,0 +1,70 @@
+"""Progress on standard error, and bad input as one message with status 2."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from tmaflow.errors import InputError
+from tmaflow.progress import log
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Display(logging.Handler):
+    """Shows the step in hand as a bar on a terminal, and as one line for each step elsewhere."""
+
+    def __init__(self, bar: "Progress") -> None:
+        super().__init__()
+        self.bar = bar
+        self.task = bar.add_task("Starting", total=None)
+        self.doing = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if not hasattr(record, "step"):
+            self.bar.console.out(message, highlight=False)
+            return
+        done = getattr(record, "done", None)
+        if message != self.doing:
+            self.doing = message
+            self.bar.remove_task(self.task)
+            self.task = self.bar.add_task(message, total=None)
+            if self.bar.disable:
+                self.bar.console.out(f"{message}...", highlight=False)
+        if done is not None:
+            self.bar.update(self.task, total=1, completed=done)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Wrap the body of a command."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    label = TextColumn("{task.description}", markup=False)
+    bar = Progress(
+        *(SpinnerColumn(), label, BarColumn(), TimeElapsedColumn()),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    display = _Display(bar)
+    log.addHandler(display)
+    log.setLevel(logging.DEBUG)
+    try:
+        with bar:
+            yield
+    except InputError as error:
+        raise _Refusal(str(error)) from None
+    finally:
+        log.removeHandler(display)

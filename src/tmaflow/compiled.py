@@ -1,0 +1,57 @@
+"""How hot loops are compiled and spread over threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(function, cache=True, **options))
+    except RuntimeError:  # Numba found no folder, beside the package or at home, to cache in
+        return cast(Function, numba.njit(function, **options))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the result on disk. A kernel runs without the GIL."""
+    return _compile(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic may be reordered to vectorise. It must not meet a NaN."""
+    return _compile(function, fastmath={"nnan", "nsz", "arcp", "contract", "reassoc"})
+
+
+def inner(function: Function) -> Function:
+    """A function that only kernels call. With no Python wrapper it compiles much sooner."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+def thread_count() -> int:
+    """Return the cores that this process may use, or `NUMBA_NUM_THREADS` if that is set."""
+    return int(vars(numba.config)["NUMBA_NUM_THREADS"])
+
+
+def in_threads(work: Callable[[int, int], Result], count: int, batch: int) -> list[Result]:
+    """Call `work(start, stop)` on each batch of `range(count)`, and return results in order.
+
+    Plain threads over kernels compile several times faster than Numba's parallel loops.
+    """
+    starts = range(0, count, batch)
+    if len(starts) <= 1:
+        return [work(0, count)]
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(lambda start: work(start, min(start + batch, count)), starts))

@@ -1,0 +1,1 @@
+"""Flights to flows: OFAE, DTW, density peaks, centre lines and names."""

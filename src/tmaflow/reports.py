@@ -1,0 +1,49 @@
+"""The one table that every source becomes: a row for each report, named as in `traffic`."""
+
+import polars as pl
+
+TIME = pl.Datetime("ns", "UTC")
+
+# Always present, in this order; null where the source does not say.
+SCHEMA = pl.Schema(
+    {
+        "timestamp": TIME,
+        "latitude": pl.Float64(),
+        "longitude": pl.Float64(),
+        "altitude": pl.Float64(),
+        "groundspeed": pl.Float64(),
+        "track": pl.Float64(),
+        "vertical_rate": pl.Float64(),
+        "flight_id": pl.String(),
+        "icao24": pl.String(),
+        "callsign": pl.String(),
+        "track_number": pl.Int32(),
+        "typecode": pl.String(),
+        "origin": pl.String(),
+        "destination": pl.String(),
+    }
+)
+
+# Present only where the source has them.
+OPTIONAL = pl.Schema(
+    {
+        "onground": pl.Boolean(),
+        "wake": pl.String(),  # L, M, H or J
+        "approach_category": pl.String(),  # A to E
+        "tracker": pl.Int32(),  # SAC << 16 | SIC << 8 | service: whose track number it is
+        "track_begin": pl.Boolean(),  # the first report of a track, or of a new leg
+        "track_end": pl.Boolean(),
+        "coasted": pl.Boolean(),  # extrapolated, stale or made from a plan: not a measurement
+        "simulated": pl.Boolean(),
+    }
+)
+
+# What a flight is, as against where it is.
+ATTRIBUTES = ("callsign", "typecode", "origin", "destination", "wake", "approach_category")
+
+
+def complete(reports: pl.DataFrame, *optional: str) -> pl.DataFrame:
+    """Add, as nulls, the standard columns and the named optional ones that are missing."""
+    wanted = {**SCHEMA, **{name: OPTIONAL[name] for name in optional}}
+    missing = [pl.lit(None, kind).alias(n) for n, kind in wanted.items() if n not in reports]
+    return reports.with_columns(missing).select(*SCHEMA, pl.exclude(*SCHEMA))

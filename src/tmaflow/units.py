@@ -1,0 +1,20 @@
+"""Aviation units in metres and seconds. Tables use the former, and all computing the latter."""
+
+import re
+
+from tmaflow.errors import InputError
+
+FT = 0.3048
+NM = 1852.0
+KT = NM / 3600
+FT_PER_MIN = FT / 60
+
+_METRES = {"m": 1.0, "km": 1000.0, "nm": NM}
+
+
+def parse_distance(text: str) -> float:
+    """Return the metres in a distance that carries its unit, such as `60km` or `40nm`."""
+    match = re.fullmatch(r"\s*(\d+(?:\.\d*)?)\s*(m|km|nm)\s*", str(text).lower())
+    if match is None:
+        raise InputError(f"{text!r} is not a distance. Give it with its unit, as in 60km or 40nm.")
+    return float(match[1]) * _METRES[match[2]]
