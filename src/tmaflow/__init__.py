@@ -8,11 +8,13 @@ __version__ = "0.1.0"
 # Imported on first use, so that `tmaflow --help` does not wait for Numba and scikit-learn.
 _HOMES = {
     "InputError": "errors",
+    "read": "sources",
 }
-__all__ = ["InputError"]
+__all__ = ["InputError", "read"]
 
 if TYPE_CHECKING:
     from tmaflow.errors import InputError
+    from tmaflow.sources import read
 
 
 def __getattr__(name: str) -> Any:

@@ -3,9 +3,13 @@
 import click
 
 from tmaflow import __version__
+from tmaflow.cli.convert import convert
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="tmaflow")
 def main() -> None:
     """Learn how aircraft really fly around an airport, and tell where each is going."""
+
+
+main.add_command(convert)

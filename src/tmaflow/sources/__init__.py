@@ -1,0 +1,16 @@
+"""Bytes to reports: captures, CAT062, tables and feeds."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["list_files", "read", "read_all", "read_pieces"]
+
+if TYPE_CHECKING:
+    from tmaflow.sources.inputs import list_files, read, read_all, read_pieces
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line has `options` without waiting for Polars.
+    if name not in __all__:
+        raise AttributeError(f"module 'tmaflow.sources' has no attribute {name!r}")
+    return getattr(import_module("tmaflow.sources.inputs"), name)
