@@ -47,3 +47,8 @@ def complete(reports: pl.DataFrame, *optional: str) -> pl.DataFrame:
     wanted = {**SCHEMA, **{name: OPTIONAL[name] for name in optional}}
     missing = [pl.lit(None, kind).alias(n) for n, kind in wanted.items() if n not in reports]
     return reports.with_columns(missing).select(*SCHEMA, pl.exclude(*SCHEMA))
+
+
+def from_epoch(seconds: pl.Expr) -> pl.Expr:
+    """Return seconds since 1970 as `TIME`, to the microsecond that a float can hold."""
+    return ((seconds * 1e6).round().cast(pl.Int64) * 1000).cast(TIME)
