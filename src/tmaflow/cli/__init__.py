@@ -4,6 +4,7 @@ import click
 
 from tmaflow import __version__
 from tmaflow.cli.convert import convert
+from tmaflow.cli.simulate import simulate
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -13,3 +14,4 @@ def main() -> None:
 
 
 main.add_command(convert)
+main.add_command(simulate)
