@@ -1,6 +1,6 @@
 """Flights travel together, as columns with offsets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +41,22 @@ def rows_of(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
+    """Return the flights numbered in `order`, emptying `parts` so that memory is never doubled."""
+    lengths = np.concatenate([part.lengths for part in parts])
+    offsets = np.append(0, np.cumsum(lengths[order]))
+    joined = Tracks(offsets, np.empty(offsets[-1]), np.empty((offsets[-1], 6), np.float32))
+    place = np.full(len(lengths), -1)
+    place[order] = np.arange(len(order))
+    while parts:
+        part = parts.pop()
+        place, mine = np.split(place, [len(place) - part.flight_count])
+        wanted = part.take(np.flatnonzero(mine >= 0))
+        _, rows = rows_of(offsets[mine[mine >= 0]], offsets[mine[mine >= 0] + 1])
+        joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
+    return joined
+
+
 @dataclass(frozen=True)
 class Movements:
     """The airborne parts, inside the radius, of the usable arrivals and departures.
@@ -49,6 +65,7 @@ class Movements:
     `movement`, `runway` (null if unknown), `start` and `end`; and `flow` once flows are known.
     `tracks` are repaired and hold no NaN. `reported` has the same offsets and times, and the
     values as they came: spikes included, and NaN where an altitude or a velocity was missing.
+    `runways` lists the ends in use: `runway`, `direction`, `course_deg`, `x_m`, `y_m`, `flights`.
     """
 
     airport: Airport
@@ -56,6 +73,7 @@ class Movements:
     table: pl.DataFrame
     tracks: Tracks
     reported: Tracks
+    runways: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -63,4 +81,4 @@ class Movements:
     def take(self, flights: Ints) -> "Movements":
         """Return these flights, in this order."""
         tracks, reported = self.tracks.take(flights), self.reported.take(flights)
-        return Movements(self.airport, self.radius_m, self.table[flights], tracks, reported)
+        return replace(self, table=self.table[flights], tracks=tracks, reported=reported)

@@ -1,0 +1,253 @@
+"""Finding the points that an aircraft cannot have flown, and putting them back on its track."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.errors import InputError
+from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+
+# Beyond any civil aircraft. The slack is for position noise and late time stamps.
+_TOP_SPEED_MS, _POSITION_SLACK_M = 400.0, 1000.0
+_TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 60.0, 200.0
+_RUNS_BRIDGED = 64
+
+# What an airliner can do between two reports, and the noise of a report, along its track,
+# across it and in height.
+_ALONG_MS2, _ACROSS_MS2, _UP_MS2 = 1.5, 7.0, 2.0
+_NOISE_M, _HEIGHT_NOISE_M = 80.0, 40.0
+_PASSES = 4
+
+_VELOCITY_SPAN_S = 6.0  # on each side: long enough to average noise, short beside a turn
+_SPEED_DOUBT_MS = 50.0
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The paper's λ, and its T: the points on each side that set a point's bounds."""
+
+    tolerance: float = 0.5
+    window: int = 51
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.tolerance <= 1 or self.window < 2:
+            raise InputError("The repair's λ must be from 0 to 1, and its T at least 2.")
+
+
+def reachable_m(elapsed_s: float) -> float:
+    """Return how far apart two reports of one aircraft can be."""
+    return _TOP_SPEED_MS * elapsed_s + _POSITION_SLACK_M
+
+
+def credible_positions(tracks: Tracks, measured: Bools) -> Bools:
+    """Return the most measured points that one aircraft could have flown through."""
+    return _longest_chains(*tracks, measured, X, Y + 1, _TOP_SPEED_MS, _POSITION_SLACK_M)
+
+
+def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
+    """Return the same for altitude."""
+    known = placed & np.isfinite(tracks.state[:, Z])
+    return _longest_chains(*tracks, known, Z, Z + 1, _TOP_CLIMB_MS, _ALTITUDE_SLACK_M)
+
+
+def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> tuple[Tracks, Bools]:
+    """Return tracks with every doubtful point replaced, and which positions were left alone.
+
+    A point is replaced if it is outside the paper's bounds and also further from the line
+    between its neighbours than manoeuvre and noise explain: on a clean track the bounds alone
+    would take every point of a turn. It becomes the previous good point plus the mean velocity
+    to the next good one times the time step, so replacements never build on one another.
+    """
+    state, placed, levelled = tracks.state.copy(), placed.copy(), levelled.copy()
+    repaired = Tracks(tracks.offsets, tracks.time_s, state)
+    _bridge(*repaired, levelled, Z, Z + 1)
+    _mark_spikes(*repaired, placed, levelled, settings.tolerance, settings.window)
+    _bridge(*repaired, placed, X, Y + 1)
+    _bridge(*repaired, levelled, Z, Z + 1)
+    _settle_velocities(*repaired)
+    return repaired, placed
+
+
+@inner
+def _joined(
+    time_s: Floats, state: Floats, a: int, b: int, low: int, high: int, rate: float, slack: float
+) -> bool:
+    squared = 0.0
+    for axis in range(low, high):
+        squared += (state[b, axis] - state[a, axis]) ** 2
+    return bool(squared <= (rate * (time_s[b] - time_s[a]) + slack) ** 2)
+
+
+@kernel
+def _longest_chains(
+    offsets: Ints,
+    time_s: Floats,
+    state: Floats,
+    usable: Bools,
+    low: int,
+    high: int,
+    rate: float,
+    slack: float,
+) -> Bools:
+    """Cut each track into runs at impossible steps, and keep the heaviest chain of runs."""
+    count = len(time_s)
+    kept = np.zeros(count, np.bool_)
+    runs = np.empty((count, 4), np.int64)  # first row, last row, points in its chain, run before
+    for flight in range(len(offsets) - 1):
+        run = -1
+        for i in range(offsets[flight], offsets[flight + 1]):
+            if not usable[i]:
+                continue
+            if run < 0 or not _joined(time_s, state, runs[run, 1], i, low, high, rate, slack):
+                run += 1
+                runs[run, 0], runs[run, 2], runs[run, 3] = i, 0, -1
+                for other in range(run - 1, max(run - 1 - _RUNS_BRIDGED, -1), -1):
+                    if runs[other, 2] > runs[run, 2] and _joined(
+                        time_s, state, runs[other, 1], i, low, high, rate, slack
+                    ):
+                        runs[run, 2], runs[run, 3] = runs[other, 2], other
+            runs[run, 1] = i
+            runs[run, 2] += 1
+        best = run
+        for other in range(run):
+            if runs[other, 2] > runs[best, 2]:
+                best = other
+        while best >= 0:
+            for i in range(runs[best, 0], runs[best, 1] + 1):
+                kept[i] = usable[i]
+            best = runs[best, 3]
+    return kept
+
+
+@inner
+def _strain(time_s: Floats, state: Floats, a: int, i: int, b: int) -> tuple[float, float]:
+    """Return how far point i is from the line a to b, in plan and in height; 1 is the limit."""
+    before, after = time_s[i] - time_s[a], time_s[b] - time_s[i]
+    share, room = before / (before + after), before * after / 2
+    dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]
+    ex, ey = state[i, X] - state[a, X] - share * dx, state[i, Y] - state[a, Y] - share * dy
+    ez = state[i, Z] - state[a, Z] - share * (state[b, Z] - state[a, Z])
+    length = np.sqrt(dx * dx + dy * dy) + 1e-9
+    along, across = abs(ex * dx + ey * dy) / length, abs(ex * dy - ey * dx) / length
+    plan = max(
+        along / (_NOISE_M + _ALONG_MS2 * room + across), across / (_NOISE_M + _ACROSS_MS2 * room)
+    )
+    return plan, abs(ez) / (_HEIGHT_NOISE_M + _UP_MS2 * room)
+
+
+@inner
+def _motion(time_s: Floats, state: Floats, a: int, b: int, what: int, ahead: float) -> float:
+    """Return the speed (0), the course relative to `ahead` (1) or the climb angle (2)."""
+    dx, dy = float(state[b, X] - state[a, X]), float(state[b, Y] - state[a, Y])
+    length = np.sqrt(dx * dx + dy * dy)
+    if what == 0:
+        return float(length / (time_s[b] - time_s[a]))
+    if what == 1:
+        return float((np.arctan2(dx, dy) - ahead + np.pi) % (2 * np.pi) - np.pi)
+    return float(np.arctan2(float(state[b, Z] - state[a, Z]), length))
+
+
+@inner
+def _outside_bounds(
+    time_s: Floats,
+    state: Floats,
+    rows: Ints,
+    strain: Floats,
+    k: int,
+    what: int,
+    tolerance: float,
+    window: int,
+) -> bool:
+    """The paper's test of the steps to and from `rows[k]`. Suspect steps set no bounds."""
+    a, b = rows[k - 1], rows[k + 1]
+    ahead = np.arctan2(float(state[b, X] - state[a, X]), float(state[b, Y] - state[a, Y]))
+    total, steps, least, greatest = 0.0, 0, np.inf, -np.inf
+    for j in range(max(k - window, 0), min(k + window, len(rows) - 1)):
+        if max(strain[j, what // 2], strain[j + 1, what // 2]) <= 1:
+            value = _motion(time_s, state, rows[j], rows[j + 1], what, ahead)
+            total, steps = total + value, steps + 1
+            least, greatest = min(least, value), max(greatest, value)
+    if steps == 0:
+        return True
+    mean = total / steps
+    low, high = mean - tolerance * (mean - least), mean + tolerance * (greatest - mean)
+    for j in range(k - 1, k + 1):
+        if not low <= _motion(time_s, state, rows[j], rows[j + 1], what, ahead) <= high:
+            return True
+    return False
+
+
+@kernel
+def _mark_spikes(
+    offsets: Ints,
+    time_s: Floats,
+    state: Floats,
+    placed: Bools,
+    levelled: Bools,
+    tolerance: float,
+    window: int,
+) -> None:
+    rows, strain = np.empty(len(time_s), np.int64), np.empty((len(time_s), 2))
+    for flight in range(len(offsets) - 1):
+        for _ in range(_PASSES):
+            count = 0
+            for i in range(offsets[flight], offsets[flight + 1]):
+                if placed[i]:
+                    rows[count], strain[count, 0], strain[count, 1] = i, 0.0, 0.0
+                    count += 1
+            for k in range(1, count - 1):
+                strain[k, 0], strain[k, 1] = _strain(
+                    time_s, state, rows[k - 1], rows[k], rows[k + 1]
+                )
+            found = False
+            for k in range(1, count - 1):
+                for what in range(3):
+                    # A spike strains its neighbours too, so only the worst goes in each pass.
+                    kind, good = what // 2, placed if what < 2 else levelled
+                    worst = strain[k, kind] >= max(strain[k - 1, kind], strain[k + 1, kind], 1.0)
+                    if (worst and good[rows[k]]) and _outside_bounds(
+                        time_s, state, rows[:count], strain, k, what, tolerance, window
+                    ):
+                        good[rows[k]], found = False, True
+            if not found:
+                break
+
+
+@kernel
+def _bridge(offsets: Ints, time_s: Floats, state: Floats, good: Bools, low: int, high: int) -> None:
+    """Put bad points on the line between good ones; at a track's end, on the nearest good one."""
+    for flight in range(len(offsets) - 1):
+        start, stop = offsets[flight], offsets[flight + 1]
+        before = -1
+        for after in range(start, stop + 1):
+            if after < stop and not good[after]:
+                continue
+            a, b = before if before >= 0 else after, after if after < stop else before
+            if a < stop:
+                for i in range(max(before + 1, start), after):
+                    share = (time_s[i] - time_s[a]) / (time_s[b] - time_s[a]) if b > a else 0.0
+                    for axis in range(low, high):
+                        state[i, axis] = state[a, axis] + share * (state[b, axis] - state[a, axis])
+            before = after
+
+
+@kernel
+def _settle_velocities(offsets: Ints, time_s: Floats, state: Floats) -> None:
+    """Take velocity from positions, unless one was reported that the positions bear out."""
+    for flight in range(len(offsets) - 1):
+        first, last = offsets[flight], offsets[flight + 1] - 1
+        a = b = first
+        for i in range(first, last + 1):
+            while time_s[i] - time_s[min(a + 1, i)] >= _VELOCITY_SPAN_S:
+                a += 1
+            while b < last and time_s[b] - time_s[i] < _VELOCITY_SPAN_S:
+                b += 1
+            span_s = max(time_s[b] - time_s[a], 1e-3)
+            vx, vy = (state[b, X] - state[a, X]) / span_s, (state[b, Y] - state[a, Y]) / span_s
+            vz = (state[b, Z] - state[a, Z]) / span_s
+            doubt = _SPEED_DOUBT_MS + span_s  # a chord says less the longer it is
+            if not (state[i, VX] - vx) ** 2 + (state[i, VY] - vy) ** 2 < doubt**2:
+                state[i, VX], state[i, VY] = vx, vy
+            if not abs(state[i, VZ] - vz) < doubt / 10:
+                state[i, VZ] = vz
