@@ -1,6 +1,5 @@
 """`tmaflow convert`."""
 
-from collections import Counter
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from tmaflow.sources.options import ReadOptions
 def convert(inputs: tuple[Path, ...], output: Path, reading: ReadOptions) -> None:
     """Write the reports of any input as one table, with nothing repaired."""
     with working():
-        from tmaflow.output import write_table
-        from tmaflow.sources import read_all
+        from tmaflow.sources.converting import convert_files
 
-        write_table(read_all(inputs, reading, Counter()), output)
+        count = convert_files(inputs, output, reading)
+    click.echo(f"Wrote {count:,} reports to {output}")

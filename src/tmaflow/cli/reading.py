@@ -36,7 +36,6 @@ _OPTIONS = [
         "--time-zone", metavar="ZONE", help="The zone of times without an offset.  [default: UTC]"
     ),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option(
         "--column",
         "columns",
@@ -83,8 +82,9 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> None:
+        given = {f.name: arguments.pop(f.name) for f in fields(ReadOptions) if f.name in arguments}
         try:
-            reading = ReadOptions(**{f.name: arguments.pop(f.name) for f in fields(ReadOptions)})
+            reading = ReadOptions(**given)
         except InputError as error:
             raise click.UsageError(str(error)) from None
         command(reading=reading, **arguments)

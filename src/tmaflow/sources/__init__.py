@@ -3,10 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["list_files", "read", "read_all", "read_pieces"]
+__all__ = ["list_files", "plan_files", "read", "read_all", "read_each", "read_pieces", "tell_tally"]
 
 if TYPE_CHECKING:
-    from tmaflow.sources.inputs import list_files, read, read_all, read_pieces
+    from tmaflow.sources.inputs import (
+        list_files,
+        plan_files,
+        read,
+        read_all,
+        read_each,
+        read_pieces,
+        tell_tally,
+    )
 
 
 def __getattr__(name: str) -> Any:

@@ -1,45 +1,180 @@
-"""Files, folders and frames to reports."""
+"""Files, folders and frames to reports. The kind of a file is found from its content."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from tmaflow.reports import OPTIONAL, SCHEMA, complete
+from tmaflow.errors import InputError
+from tmaflow.progress import step, tell
+from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.sbs import read_sbs
+from tmaflow.sources.streams import Stream, UnknownKindError, opened
+from tmaflow.sources.tables.columns import REPORT_NAMES
+from tmaflow.sources.tables.reader import read_table
+from tmaflow.sources.tables.table import frame_table
+
+_TOLD_LINES = 20
 
 
 def read(source: Any, **options: Any) -> pl.DataFrame:
-    """Return the reports of a file, a folder, a frame or a list of them."""
+    """Return the reports in a file, a folder, a frame, a `traffic.Traffic` or a list of them.
+
+    There is a row for each report as decoded, with nothing repaired. The options are the fields
+    of `ReadOptions`. What was skipped or assumed is logged to the `tmaflow` logger.
+    """
     return read_all(source, ReadOptions(**options), Counter())
 
 
 def read_all(source: Any, options: ReadOptions, tally: Counter[str]) -> pl.DataFrame:
-    """As `read`, counting in `tally` what was skipped."""
-    parts = source if isinstance(source, list | tuple) else [source]
-    each = [f for p in parts for f in (list_files([p]) if isinstance(p, str | Path) else [p])]
-    pieces = [piece for one in each for piece in read_pieces(one, options, tally)]
-    return pl.concat(pieces, how="diagonal")
+    """As `read`, counting in `tally` what was skipped or assumed."""
+    return pl.concat(read_each(source, options, tally), how="diagonal")
 
 
-def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Return the files named, and those in the folders named."""
-    paths = [Path(name) for name in inputs]
-    return [f for p in paths for f in (sorted(p.rglob("*")) if p.is_dir() else [p]) if f.is_file()]
+def read_each(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
+    """As `read_all`, in pieces of bounded size."""
+    parts = list(source) if isinstance(source, list | tuple) else [source]
+    if not parts:
+        raise InputError("There is nothing to read. Give a file, a folder or a frame.")
+    files = plan_files([part for part in parts if isinstance(part, str | os.PathLike)], options)
+    frames = [(part, options) for part in parts if not isinstance(part, str | os.PathLike)]
+    for number, (one, its_options) in enumerate([*files, *frames]):
+        if files:
+            step("Reading", number / len(files) if len(files) > 1 else None)
+        yield from read_pieces(one, its_options, tally)
+    tell_tally(tally)
 
 
 def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
     """Yield the reports of one file or frame, in pieces of bounded size."""
-    if isinstance(source, str | Path):
-        if Path(source).suffix == ".csv":
-            source = pl.read_csv(
-                source, try_parse_dates=True, schema_overrides={"icao24": pl.String}
-            )
+    try:
+        if isinstance(source, str | os.PathLike):
+            with naming(source), opened(Path(source)) as stream:
+                yield from _at_least_one(_read_file(stream, options, tally))
         else:
-            source = pl.read_parquet(source)
-    table = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-    kinds = {**SCHEMA, **OPTIONAL}
-    yield complete(table.select(pl.col(n).cast(k) for n, k in kinds.items() if n in table))
+            with naming("The frame"):
+                yield from _at_least_one(read_table(frame_table(source), options, tally))
+    except UnknownKindError:
+        if not options.skip_unknown:
+            raise
+        tally[f"files skipped that hold no tracks: {Path(source).name}"] += 1
+    finally:
+        for words in [words for words, count in tally.items() if not count]:
+            del tally[words]
+
+
+def _read_file(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
+    kind = kind_of(stream)
+    if kind in (Kind.CAPTURE, Kind.RECORDING):
+        from tmaflow.sources.asterix.recordings import read_capture, read_recording
+
+        return (read_capture if kind == Kind.CAPTURE else read_recording)(stream, options, tally)
+    if kind == Kind.SBS:
+        return read_sbs(stream, options, tally)
+    return read_table(as_table(stream, REPORT_NAMES, options, tally), options, tally)
+
+
+def _at_least_one(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    empty = True
+    for piece in pieces:
+        empty = False
+        yield piece
+    if empty:
+        raise UnknownKindError(
+            "it has columns but no row with a time. Check that it was saved in full."
+        )
+
+
+def tell_tally(tally: Counter[str]) -> None:
+    """Say what was skipped or assumed."""
+    lines = [f"{count:,} {words}" for words, count in tally.items() if count]
+    for line in lines[:_TOLD_LINES]:
+        tell(line)
+    if len(lines) > _TOLD_LINES:
+        tell(f"and {len(lines) - _TOLD_LINES:,} more such notes")
+
+
+def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Return each file named or under a folder named, once, with `day2` before `day10`."""
+    files: dict[Path, Path] = {}
+    for path in map(Path, inputs):
+        found = [path]
+        if path.is_dir() and not (found := sorted(_files_under(path), key=_by_number)):
+            raise InputError(f"{path}: the folder holds no files. Check the path.")
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file or folder. Check the path.")
+        files |= {file.resolve(): file for file in found}
+    return list(files.values())
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    """Leave out what is hidden, and earlier results, whose tracks would double the traffic."""
+    for folder, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        earlier = {"summary.json", "flights.csv", "tracks.parquet"}
+        if earlier <= set(names):
+            tell(f"{folder} holds an earlier result, whose tracks are not read again")
+        else:
+            earlier = set()
+        files = (Path(folder, n) for n in names if not n.startswith(".") and n not in earlier)
+        yield from filter(Path.is_file, files)
+
+
+def _by_number(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path
+
+
+def plan_files(
+    inputs: Iterable[str | os.PathLike[str]], options: ReadOptions
+) -> list[tuple[Path, ReadOptions]]:
+    """Return each file with options that let it be read alone, perhaps on another machine.
+
+    A file found in a folder may be skipped if it holds no tracks. Recordings that have only times
+    of day are taken to follow one another, and each is given its own first date.
+    """
+    named = list(map(Path, inputs))
+    files, lenient = list_files(named), replace(options, skip_unknown=True)
+    strict = set(named)
+    plan = [(file, options if file in strict else lenient) for file in files]
+    if files and strict.isdisjoint(files):
+        _check_some_tracks(files, options)
+    return _with_dates(plan) if options.date and len(plan) > 1 else plan
+
+
+def _check_some_tracks(files: list[Path], options: ReadOptions) -> None:
+    reasons = []
+    for file in files:
+        try:
+            next(read_pieces(file, options, Counter()))
+        except InputError as error:
+            reasons.append(error)
+        else:
+            return
+    faults = [error for error in reasons if not isinstance(error, UnknownKindError)]
+    raise faults[0] if faults else InputError(f"No file in the folder holds tracks. {reasons[0]}")
+
+
+def _with_dates(plan: list[tuple[Path, ReadOptions]]) -> list[tuple[Path, ReadOptions]]:
+    dated, last = [], None
+    for file, options in plan:
+        with naming(file), opened(file) as stream:
+            is_recording = kind_of(stream) == Kind.RECORDING
+        pieces = read_pieces(file, options, Counter()) if is_recording else []
+        ends = [p["timestamp"].gather([0, -1]).to_list() for p in pieces]
+        if ends:
+            first, end = ends[0][0], ends[-1][1]
+            later = timedelta() if last is None else last.date() - first.date()
+            if last is not None and first + later < last - timedelta(hours=12):
+                later += timedelta(days=1)
+            elif last is not None and first + later > last + timedelta(hours=23):
+                later -= timedelta(days=1)  # it overlaps the end of the last, across midnight
+            options, last = replace(options, date=(first + later).date()), end + later
+        dated.append((file, options))
+    return dated

@@ -28,12 +28,12 @@ class ReadOptions:
     date: dt.date | None = None  # of the first report, where the input has only times of day
     time_zone: str | None = None  # of times that carry no offset; UTC unless given
     date_order: Literal["dmy", "mdy"] | None = None
-    decimal: Literal[".", ","] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name to the file's
     units: Mapping[str, str] = field(default_factory=dict)  # a key of UNITS to one of its units
     xy_origin: tuple[float, float] | None = None  # latitude and longitude of I062/100's zero
     xy_projection: str = "stereographic"
     ports: tuple[int, ...] = ()  # of a capture's UDP datagrams; all if empty
+    skip_unknown: bool = False  # set by `plan_files` for a file that was found in a folder
 
     def __post_init__(self) -> None:
         if isinstance(self.date, str):
@@ -41,6 +41,8 @@ class ReadOptions:
                 object.__setattr__(self, "date", dt.date.fromisoformat(self.date))
             except ValueError:
                 raise InputError(f"{self.date!r} is not a date. Give it as YYYY-MM-DD.") from None
+        if self.date and not 1970 <= self.date.year < 2200:
+            raise InputError(f"{self.date} is not a day of recorded traffic. Check --date.")
         try:
             ZoneInfo(self.time_zone or "UTC")
         except (KeyError, ValueError, OSError):
@@ -48,7 +50,6 @@ class ReadOptions:
                 f"{self.time_zone!r} is not a time zone. Give one such as Europe/Zurich or UTC."
             ) from None
         _check_choice(self.date_order, "an order of day and month", [None, "dmy", "mdy"])
-        _check_choice(self.decimal, "a decimal mark", [None, ".", ","])
         _check_choice(self.xy_projection, "a known projection", list(PROJECTIONS))
         for quantity, unit in self.units.items():
             _check_choice(quantity, "a column with a unit", list(UNITS))

@@ -1,0 +1,1 @@
+"""CAT062 from captures, recordings and sockets."""

@@ -1,0 +1,201 @@
+"""The fields of CAT062 records as columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.sources.asterix import layout
+from tmaflow.sources.asterix.octets import Octets, signed, u8, u16, u32
+from tmaflow.units import KT
+
+ALTITUDE_SOURCES = pl.Enum(["measured", "barometric", "qnh", "geometric"])
+
+_LATITUDE, _LONGITUDE, _ALTITUDE, _EAST, _NORTH, _CLIMB = range(6)
+_TICK, _TRACK_NUMBER, _TRACKER, _STATUS = range(4)
+_TEXTS = ("icao24", "callsign", "typecode", "origin", "destination", "wake")
+# A field, its column, the bytes before its text, and its characters. The first with text wins.
+_WORDS = np.array(
+    [
+        (layout.PLAN_ID, 1, 0, 7),
+        (layout.AIRCRAFT_ID, 1, 0, 8),
+        (layout.SURFACE_ID, 1, 1, 8),
+        (layout.TYPE, 2, 0, 4),
+        (layout.ORIGIN, 3, 0, 4),
+        (layout.DESTINATION, 4, 0, 4),
+        (layout.WAKE, 5, 0, 1),
+    ]
+)
+_HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8).astype(np.int64)
+_MEASURED_HEIGHTS = 1 << 1 | 1 << 2 | 1 << 3 | 1 << 7  # GNSS, 3D radar, triangulation, MLAT
+
+# The status column holds the wanted bits of I062/080: those of its second byte, and above them
+# those of its later bytes. Higher still is where the altitude came from.
+_STATUS_MASKS = np.array([0, 0xE0, 0, 0x80, 0x02, 0x10])
+_FLAGS = {"track_begin": 0x20, "track_end": 0x40, "coasted": 0x8200, "simulated": 0x80}
+_ON_SURFACE, _SURFACE_KNOWN, _SOURCE_SHIFT = 0x1000, 1 << 16, 17
+
+
+class Records(NamedTuple):
+    """In the rows listed in `planar`, latitude and longitude hold y and x in metres."""
+
+    ticks: Ints
+    planar: Ints
+    latitude: Floats
+    longitude: Floats
+    columns: dict[str, pl.Series]
+
+
+def read_fields(data: Octets, places: Ints) -> Records:
+    """Decode the records that `find_records` found."""
+    rows = len(places)
+    numbers, integers = np.empty((6, rows)), np.empty((4, rows), np.int32)
+    texts = np.zeros((len(_TEXTS), rows), np.int64)
+    _read_numbers(data, places, numbers, integers)
+    _read_texts(data, places, texts)
+
+    east, north, status = numbers[_EAST], numbers[_NORTH], integers[_STATUS]
+    speed = np.sqrt(east * east + north * north)
+    track = np.arctan2(-east, -north, out=east)  # the opposite way, which needs no wrapping
+    track *= 180 / np.pi
+    track += 180
+    track[track == 360] = 0
+    track[speed == 0] = np.nan
+    measures = {
+        "altitude": numbers[_ALTITUDE],
+        "groundspeed": np.divide(speed, KT, out=north),
+        "track": track,
+        "vertical_rate": numbers[_CLIMB],
+    }
+    columns = {name: pl.Series(values, nan_to_null=True) for name, values in measures.items()}
+    columns |= {name: _strings(words) for name, words in zip(_TEXTS, texts, strict=True)}
+    columns |= {name: pl.Series(status & mask != 0) for name, mask in _FLAGS.items()}
+    surface = (status & _SURFACE_KNOWN != 0).view(np.uint8) + (status & _ON_SURFACE != 0)
+    sources = pl.Series([None, *ALTITUDE_SOURCES.categories], dtype=ALTITUDE_SOURCES)
+    columns |= {
+        "track_number": pl.Series(integers[_TRACK_NUMBER]),
+        "tracker": pl.Series(integers[_TRACKER]),
+        "onground": pl.Series([None, False, True]).gather(surface.astype(np.uint32)),
+        "altitude_source": sources.gather((status >> _SOURCE_SHIFT).view(np.uint32)),
+    }
+    planar = np.flatnonzero((places[:, layout.POSITION] == 0) & ~np.isnan(numbers[_LATITUDE]))
+    return Records(integers[_TICK], planar, numbers[_LATITUDE], numbers[_LONGITUDE], columns)
+
+
+@inner
+def _i16(data: Octets, at: int) -> float:
+    """Return a signed number, or NaN for a field that is absent."""
+    return signed(u16(data, at), 16) * 1.0 if at else np.nan
+
+
+@inner
+def _status(data: Octets, at: int) -> int:
+    status, byte = 0, 1
+    while at and byte < len(_STATUS_MASKS) and u8(data, at + byte - 1) & 1:
+        status |= (u8(data, at + byte) & _STATUS_MASKS[byte]) << 8 * (byte > 1)
+        byte += 1
+    return status | _SURFACE_KNOWN * (byte == len(_STATUS_MASKS))
+
+
+@inner
+def _altitude(data: Octets, places: Ints, row: int) -> tuple[float, int]:
+    """Return the most trustworthy altitude, and its number in ALTITUDE_SOURCES from 1."""
+    if places[row, layout.MEASURED_LEVEL]:
+        return _i16(data, places[row, layout.MEASURED_LEVEL]) * 25, 1
+    if places[row, layout.BAROMETRIC]:
+        level = u16(data, places[row, layout.BAROMETRIC])
+        return signed(level, 15) * 25.0, 2 + (level >> 15)
+    if places[row, layout.GEOMETRIC] and places[row, layout.STATUS]:
+        source = u8(data, places[row, layout.STATUS]) >> 2 & 7
+        if _MEASURED_HEIGHTS >> source & 1:
+            return _i16(data, places[row, layout.GEOMETRIC]) * 6.25, 4
+    return np.nan, 0
+
+
+@kernel
+def _read_numbers(data: Octets, places: Ints, numbers: Floats, integers: Ints) -> None:
+    for row in range(len(places)):
+        position, xy = places[row, layout.POSITION], places[row, layout.XY]
+        north = east = np.nan
+        if position:
+            north = signed(u32(data, position), 32) * layout.DEGREES_PER_STEP
+            east = signed(u32(data, position + 4), 32) * layout.DEGREES_PER_STEP
+        elif xy:
+            east = signed(u32(data, xy), 32) // 256 * 0.5
+            north = signed(u32(data, xy + 2) << 8, 32) // 256 * 0.5
+        numbers[_LATITUDE, row], numbers[_LONGITUDE, row] = north, east
+        velocity = places[row, layout.VELOCITY]
+        numbers[_EAST, row] = _i16(data, velocity) * 0.25
+        numbers[_NORTH, row] = _i16(data, velocity + 2 * (velocity > 0)) * 0.25
+        numbers[_CLIMB, row] = _i16(data, places[row, layout.CLIMB]) * 6.25
+        numbers[_ALTITUDE, row], source = _altitude(data, places, row)
+
+        integers[_STATUS, row] = _status(data, places[row, layout.STATUS]) | source << _SOURCE_SHIFT
+        integers[_TICK, row] = u32(data, places[row, layout.TIME]) >> 8
+        integers[_TRACK_NUMBER, row] = u16(data, places[row, layout.TRACK_NUMBER])
+        sender, service = places[row, layout.SOURCE], places[row, layout.SERVICE]
+        tracker = (u16(data, sender) << 8) * (sender > 0) | u8(data, service) * (service > 0)
+        integers[_TRACKER, row] = tracker
+
+
+@inner
+def _word(data: Octets, at: int, length: int, six_bit: bool) -> int:
+    """Return text up to its padding or to any garbage, as the bytes of one number."""
+    packed = u16(data, at) << 32 | u32(data, at + 2) if six_bit else 0
+    word = shift = 0
+    for index in range(length):
+        if six_bit:
+            code = packed >> 42 - 6 * index & 63
+            letter = code + 64 if 1 <= code <= 26 else code if 48 <= code <= 57 else 32
+        else:
+            letter = u8(data, at + index)
+        if 32 < letter < 127:
+            word, shift = word | letter << shift, shift + 8
+        elif shift or letter != 32:
+            break
+    return word
+
+
+@kernel
+def _read_texts(data: Octets, places: Ints, texts: Ints) -> None:
+    for row in range(len(places)):
+        at = places[row, layout.ADDRESS]
+        address = u32(data, at - 1) & 0xFFFFFF if at else 0
+        for digit in range(6 if address else 0):
+            texts[0, row] |= _HEX_DIGITS[address >> 20 - 4 * digit & 15] << 8 * digit
+        for field in range(len(_WORDS)):
+            at, column = places[row, _WORDS[field, 0]], _WORDS[field, 1]
+            if at and not texts[column, row]:
+                length = _WORDS[field, 3]
+                texts[column, row] = _word(data, at + _WORDS[field, 2], length, length == 8)
+
+
+def _strings(words: Ints) -> pl.Series:
+    """Return packed words as text, making each distinct string only once."""
+    if not words.any():
+        return pl.repeat(None, len(words), dtype=pl.String, eager=True)
+    slots = np.zeros(2 << len(words).bit_length(), np.uint32)
+    codes, distinct = np.empty(len(words), np.uint32), np.zeros(len(words) + 1, np.int64)
+    count = _number_words(words, slots, codes, distinct)
+    texts = [word.decode() or None for word in distinct[:count].astype("<i8").view("S8").tolist()]
+    return pl.Series(texts, dtype=pl.String).gather(codes)
+
+
+@kernel
+def _number_words(words: Ints, slots: Ints, codes: Ints, distinct: Ints) -> int:
+    """Number the distinct words by a hash table, with 0 for none. Return how many there are."""
+    count, mask = 1, len(slots) - 1
+    for row in range(len(words)):
+        code = 0
+        word = words[row]
+        if word:
+            slot = (word ^ word >> 31) * 0x2545F4914F6CDD1D >> 36 & mask
+            while slots[slot] and distinct[slots[slot]] != word:
+                slot = slot + 1 & mask
+            if not slots[slot]:
+                slots[slot], distinct[count] = count, word
+                count += 1
+            code = slots[slot]
+        codes[row] = code
+    return count

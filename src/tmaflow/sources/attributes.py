@@ -1,0 +1,168 @@
+"""A second table about flights, of attributes or labels, and matching its rows with traffic."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.progress import tell
+from tmaflow.reports import ATTRIBUTES, TIME
+from tmaflow.sources.airlines import call_sign_key
+from tmaflow.sources.inputs import tell_tally
+from tmaflow.sources.kinds import as_table, naming
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.streams import opened
+from tmaflow.sources.tables.cells import each_distinct, texts
+from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, Names, find_layout, listed
+from tmaflow.sources.tables.table import Table, frame_table
+from tmaflow.sources.tables.times import TimeReader
+
+_KEYS = {
+    "flight_id": ATTRIBUTE_NAMES["flight_id"] + " id",
+    "callsign": ATTRIBUTE_NAMES["callsign"],
+    "timestamp": "datetime time utc start atot atd etot etd departuretime std eobt sobt firstseen "
+    "aldt ata eta sta arrivaltime lastseen",
+    "date": "day dof",
+}
+_NEAREST = "12h"  # a call sign flies daily, so a row further off is about another day's flight
+_NO_OPTIONS = ReadOptions()
+
+
+def read_attributes(source: Any, options: ReadOptions = _NO_OPTIONS) -> pl.DataFrame:
+    """Return `flight_id`, `callsign`, `timestamp` and the attributes that a file or frame has."""
+    return _read(source, ATTRIBUTE_NAMES | _KEYS, options)
+
+
+def read_labels(source: Any, options: ReadOptions = _NO_OPTIONS) -> pl.DataFrame:
+    """Return `flight_id`, `callsign`, `timestamp` and `label`."""
+    return _read(source, _KEYS | {"label": "class cluster flow route procedure sid star"}, options)
+
+
+def apply_attributes(
+    table: pl.DataFrame,
+    attributes: pl.DataFrame,
+    time: str = "timestamp",
+    tally: Counter[str] | None = None,
+) -> pl.DataFrame:
+    """Fill in the attributes of flights or reports. Each row is matched on its own.
+
+    A row matches by flight id or else by call sign and nearest time, and then takes the values of
+    `attributes` over its own, but keeps its call sign. With a tally, says how many matched.
+    """
+    found = _matched(table, attributes, time, "attributes", tally)
+    filled = {}
+    for name in (name for name in ATTRIBUTES if name in found):
+        theirs, own = pl.lit(found[name]), pl.col(name) if name in table else None
+        filled[name] = pl.coalesce(own, theirs) if name == "callsign" else pl.coalesce(theirs, own)
+    return table.with_columns(**filled)
+
+
+def apply_labels(flights: pl.DataFrame, labels: pl.DataFrame, time: str = "start") -> pl.DataFrame:
+    """Add `label`, matched as attributes are, and say how many matched."""
+    return flights.with_columns(_matched(flights, labels, time, "labels", Counter())["label"])
+
+
+def _read(source: Any, names: Names, options: ReadOptions) -> pl.DataFrame:
+    tally: Counter[str] = Counter()
+    if isinstance(source, str | os.PathLike):
+        with naming(source), opened(Path(source)) as stream:
+            rows = _rows(as_table(stream, names, options, tally), names, options, tally)
+        tell_tally(Counter({f"{words}, in {source}": count for words, count in tally.items()}))
+        return rows
+    with naming("The frame"):
+        return _rows(frame_table(source), names, options, tally)
+
+
+def _rows(table: Table, names: Names, options: ReadOptions, tally: Counter[str]) -> pl.DataFrame:
+    layout = find_layout(table.headers, names, options)
+    columns, values = layout.columns, [name for name in names if name not in _KEYS]
+    by_id = ["callsign"] if "flight_id" in columns and "label" not in names else []
+    for needed in (["flight_id", "callsign"], values + by_id):
+        if columns.keys().isdisjoint(needed):
+            raise InputError(
+                f"it has no column of {' or '.join(needed)} among {listed(table.headers)}. "
+                f"Rename yours, or name it with --column {needed[0]}=NAME."
+            )
+    if not (pieces := [piece for piece in table.pieces(layout) if len(piece)]):
+        raise InputError("it has columns but no rows. Check that it was saved in full.")
+    whole = pl.concat(pieces, how="vertical_relaxed")
+    raw = {ours: whole[theirs] for ours, theirs in columns.items()}
+    dates = raw.pop("date", None)
+    clock = raw.pop("timestamp", dates)
+    rows = pl.DataFrame({name: texts(raw[name], name, table.protected) for name in raw})
+    rows = rows.with_columns(
+        *(
+            pl.lit(None, pl.String).alias(key)
+            for key in ("flight_id", "callsign")
+            if key not in raw
+        ),
+        timestamp=pl.lit(None, TIME),
+    )
+    if clock is not None and "callsign" in raw:
+        reader = TimeReader(options, layout.units.get("timestamp") == "utc", tally, in_order=False)
+        times = reader.read(clock, dates, decimal_comma=table.decimal_comma(layout))
+        rows = rows.with_columns(
+            timestamp=times.dt.offset_by("12h") if reader.has_days_only else times
+        )
+    rows = rows.filter(pl.any_horizontal(pl.col("flight_id", "callsign").is_not_null()))
+    rows = rows.unique(maintain_order=True)
+    _refuse_contradictions(rows, [name for name in values if name in rows])
+    return rows
+
+
+def _refuse_contradictions(rows: pl.DataFrame, values: list[str]) -> None:
+    keyed = rows.with_columns(
+        key=pl.coalesce("flight_id", "callsign"),
+        at=pl.when(pl.col("flight_id").is_null()).then("timestamp"),
+    )
+    versions = keyed.unique(["key", "at", *values], maintain_order=True)
+    if len(twice := versions.filter(pl.len().over("key", "at") > 1)):
+        raise InputError(
+            f"it has rows for {twice['key'][0]!r} that disagree, and no time to tell them apart. "
+            "Give each flight its own flight_id, or its call sign and a time."
+        )
+
+
+def _matched(
+    table: pl.DataFrame, known: pl.DataFrame, time: str, what: str, tally: Counter[str] | None
+) -> pl.DataFrame:
+    """Return, for each row of `table`, its row of `known` or nulls."""
+
+    def keys(rows: pl.DataFrame, time: str) -> pl.DataFrame:
+        key = each_distinct(rows["callsign"].cast(pl.String), call_sign_key)
+        return rows.select(pl.col("flight_id").cast(pl.String), key=key, at=pl.col(time).cast(TIME))
+
+    asked = keys(table, time)
+    offered = keys(known, "timestamp").with_row_index("row")
+
+    def exactly(key: str, among: pl.DataFrame) -> pl.Series:
+        once = among.drop_nulls(key).unique(key, keep="first").select(key, "row")
+        return asked.join(once, on=key, how="left", maintain_order="left")["row"]
+
+    # Without a time, a call sign that several flights share says nothing about which is meant.
+    untimed = offered.filter(
+        pl.col("at").is_null(), pl.col("flight_id").is_null() | pl.col("key").is_unique()
+    )
+    nearest = (
+        asked.with_row_index("order")
+        .sort("at")
+        .join_asof(
+            offered.drop_nulls(["key", "at"]).sort("at", "row").select("key", "at", "row"),
+            on="at",
+            by="key",
+            strategy="nearest",
+            tolerance=_NEAREST,
+            check_sortedness=False,
+        )
+        .sort("order")["row"]
+    )
+    rows = exactly("flight_id", offered).fill_null(nearest).fill_null(exactly("key", untimed))
+    if tally is not None:
+        used = rows.drop_nulls().n_unique()
+        tally[f"rows of {what} that matched"] += used
+        share = rows.count() / max(len(rows), 1)
+        tell(f"{used:,} of {len(known):,} rows of {what} matched, covering {share:.0%} of traffic")
+    return known[rows]

@@ -1,0 +1,93 @@
+"""Telling the kind of a file from its first bytes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+from tmaflow.errors import InputError
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.sbs import SBS_LINE
+from tmaflow.sources.streams import Stream, UnknownKindError
+from tmaflow.sources.tables.columns import Names
+from tmaflow.sources.tables.delimited import delimited_table
+from tmaflow.sources.tables.documents import JSON_START, json_table
+from tmaflow.sources.tables.table import POLARS_ERRORS, Table, parquet_table
+
+# The first bytes of a pcap: is it little-endian, and how many nanoseconds is its unit of time?
+PCAP_MAGIC = {
+    b"\xd4\xc3\xb2\xa1": (True, 1000),
+    b"\xa1\xb2\xc3\xd4": (False, 1000),
+    b"\x4d\x3c\xb2\xa1": (True, 1),
+    b"\xa1\xb2\x3c\x4d": (False, 1),
+}
+PCAPNG_MAGIC = b"\n\r\r\n"
+
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
+_REFUSED = {
+    rb"\Z": "it is empty. Check that it was copied or saved in full.",
+    rb"\x80[\x02-\x05]": "it is a pickle, and opening one can run any code. Save it as Parquet.",
+    rb"PK\x03\x04": "it is a zip archive or a workbook. Unpack it, or save the sheet as CSV.",
+    rb"\xd0\xcf\x11\xe0": "it is a workbook. Save the sheet as CSV.",
+    rb"\x28\xb5\x2f\xfd": "it is packed with Zstandard. Unpack it first.",
+    rb"(?s).{257}ustar": "it is a tar archive. Unpack it, and give the folder.",
+    rb"\s*<[!?a-zA-Z]": "it is HTML or XML, such as KML or an error page. Export as CSV.",
+}
+
+
+class Kind(Enum):
+    CAPTURE = "a capture"
+    RECORDING = "bytes with no signature, which may be ASTERIX"
+    PARQUET = "Parquet"
+    JSON = "JSON"
+    SBS = "an SBS-1 log"
+    DELIMITED = "any other text"
+    REFUSED = "a kind that is known and not read"
+
+
+def kind_of(stream: Stream) -> Kind:
+    head = stream.head
+    if head[:4] in (*PCAP_MAGIC, PCAPNG_MAGIC):
+        return Kind.CAPTURE
+    if head.startswith(b"PAR1"):
+        return Kind.PARQUET
+    if _refusal(head):
+        return Kind.REFUSED
+    if len(head.translate(None, _CONTROL_BYTES)) < 0.95 * len(head):
+        return Kind.RECORDING
+    if JSON_START.match(head):
+        return Kind.JSON
+    return Kind.SBS if SBS_LINE.search(head) else Kind.DELIMITED
+
+
+def _refusal(head: bytes) -> str | None:
+    return next((why for start, why in _REFUSED.items() if re.match(start, head)), None)
+
+
+def as_table(stream: Stream, names: Names, options: ReadOptions, tally: Counter[str]) -> Table:
+    """Open a file as a table, some of whose columns are among `names`."""
+    match kind_of(stream):
+        case Kind.PARQUET:
+            return parquet_table(stream)
+        case Kind.JSON:
+            return json_table(stream)
+        case Kind.DELIMITED:
+            return delimited_table(stream, names, options, tally)
+    raise UnknownKindError(_refusal(stream.head) or "it is not a table. Give CSV, Parquet or JSON.")
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a source into one message that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+    except (OSError, UnicodeError, *POLARS_ERRORS) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{source}: {reason}. Check the path.") from None
+        detail = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{source}: it is cut short, damaged or not a flat table ({detail}). Save it again."
+        ) from error

@@ -1,0 +1,179 @@
+"""SBS-1, the lines of text that ADS-B receivers serve on port 30003."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.reports import TIME, complete
+from tmaflow.sources.days import MINUTE_NS
+from tmaflow.sources.lines import whole_lines
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.streams import Stream
+from tmaflow.sources.tables.cells import each_distinct, texts
+
+SBS_LINE = re.compile(rb"MSG,[1-8],(?:[^,\n]*,){19}")
+
+_FIELDS = pl.Schema(
+    {
+        "message": pl.String(),
+        "kind": pl.Int8(),
+        **dict.fromkeys(["session", "aircraft", "icao24", "flight", "date", "time"], pl.String()),
+        **dict.fromkeys(["logged date", "logged time", "callsign", "altitude"], pl.String()),
+        **dict.fromkeys(["groundspeed", "track", "latitude", "longitude"], pl.Float64()),
+        "vertical_rate": pl.Float64(),
+        **dict.fromkeys(["squawk", "alert", "emergency", "ident"], pl.String()),
+        "ground": pl.Int8(),
+    }
+)
+_HEADER = ",".join(_FIELDS).encode() + b"\n"
+_OTHER_MESSAGES = ["SEL", "ID", "AIR", "STA", "CLK"]
+_SURFACE = 2
+
+# What a position takes from the aircraft's earlier lines, and how old those may be.
+_CARRIED = {
+    ("callsign",): 10 * MINUTE_NS,
+    ("groundspeed", "track", "vertical_rate"): MINUTE_NS // 2,
+}
+_FORGET_NS = max(_CARRIED.values())
+
+
+class SbsDecoder:
+    """Gives a report for each line with a position, completed from earlier lines only."""
+
+    def __init__(self, options: ReadOptions, tally: Counter[str]) -> None:
+        self.zone, self.tally = options.time_zone, tally
+        self._recent: pl.DataFrame | None = None  # each aircraft's latest lines of each kind
+        self._latest_ns = 0
+
+    def decode(self, data: bytes | memoryview) -> pl.DataFrame:
+        """Return the reports in some whole lines."""
+        lines = self._lines(data)
+        old = 0 if self._recent is None else len(self._recent)
+        lines = lines if self._recent is None else pl.concat([self._recent, lines])
+        row, time_ns = pl.int_range(pl.len(), dtype=pl.UInt32), pl.col("time_ns")
+        latest = {
+            f"latest {names[0]}": pl.when(pl.col(names[0]).is_not_null()).then(row)
+            for names in _CARRIED
+        }
+        found = lines.select("address", **latest).with_columns(
+            pl.col(*latest).forward_fill().over("address"), row=row
+        )
+        keep = found.group_by("address").agg(pl.col(*latest).last()).drop("address").unpivot()
+        recent = lines[keep["value"].drop_nulls().unique().sort()]
+        # A median, so that one line dated far ahead does not make all the others look old.
+        now_ns = lines["time_ns"].tail(25).median() or 0
+        self._recent = recent.filter((time_ns - now_ns).abs() < 2 * _FORGET_NS)
+
+        found = found.slice(old).filter(lines["latitude"].slice(old).is_not_null())
+        reports = lines.select("time_ns", "latitude", "longitude", "altitude", "icao24", "onground")
+        reports = reports[found["row"]]
+        for (names, oldest_ns), rows in zip(_CARRIED.items(), latest, strict=True):
+            earlier = lines.select(*names, "time_ns")[found[rows]]
+            fresh = (reports["time_ns"] - earlier["time_ns"]).abs() <= oldest_ns
+            reports = reports.hstack(earlier.select(pl.when(fresh).then(name) for name in names))
+        self.tally["SBS-1 lines without a position, which give no report of their own"] += (
+            len(lines) - old - len(reports)
+        )
+        return complete(
+            reports.with_columns(
+                timestamp=time_ns.cast(TIME), callsign=texts(reports["callsign"], "callsign", False)
+            ).drop("time_ns")
+        )
+
+    def _lines(self, data: bytes | memoryview) -> pl.DataFrame:
+        """Return the sound messages, each with its time and its address as a number."""
+        scan = pl.scan_csv(
+            b"".join([_HEADER, data]),
+            schema=_FIELDS,
+            quote_char=None,
+            ignore_errors=True,
+            truncate_ragged_lines=True,
+            encoding="utf8-lossy",
+        )
+        time = pl.col("time")
+        seconds = time.str.slice(6).cast(pl.Float64, strict=False)
+        minute = pl.concat_str("date", time.str.head(6))
+        lines = scan.select(
+            *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
+            *("latitude", "longitude"),
+            altitude=pl.col("altitude").str.strip_suffix("H").cast(pl.Float64, strict=False),
+            onground=pl.when(pl.col("kind") == _SURFACE)
+            .then(True)
+            .otherwise(pl.col("ground") != 0),
+            minute=minute,
+            past_ns=pl.when(seconds.is_between(0, 61)).then(seconds * 1e9).round().cast(pl.Int64),
+        ).collect()
+        icao24 = each_distinct(lines["icao24"], _addresses)
+        lines = lines.with_columns(
+            icao24=icao24,
+            address=each_distinct(icao24, lambda a: a.str.to_integer(base=16).cast(pl.Int32)),
+            time_ns=self._utc_ns(each_distinct(lines["minute"], _minutes)) + lines["past_ns"],
+        )
+        north, east = pl.col("latitude"), pl.col("longitude")
+        numbers = pl.sum_horizontal("altitude", "groundspeed", "track", "vertical_rate")
+        placed = ((north.abs() <= 90) & (east.abs() <= 180)).fill_null(False)
+        sound = lines.filter(
+            pl.col("message").str.ends_with("MSG"),
+            pl.col("address").is_not_null() & pl.col("time_ns").is_not_null(),
+            numbers.is_finite() & (placed | (north.is_null() & east.is_null())),
+        )
+        if len(sound) < len(lines):
+            words = lines["message"].str.strip_chars().drop_nulls()
+            others = int(words.is_in(_OTHER_MESSAGES).sum())
+            self.tally["SBS-1 lines of status skipped"] += others
+            self.tally["garbled SBS-1 lines skipped"] += max(
+                int((words != "").sum()) - others - len(sound), 0
+            )
+        return sound.drop("message", "minute", "past_ns")
+
+    def _utc_ns(self, clock: pl.Series) -> pl.Series:
+        if self.zone is None:
+            self.tally["times without a zone taken as UTC (see --time-zone)"] += clock.count()
+            return clock.dt.epoch("ns")
+        first, second = (
+            clock.dt.replace_time_zone(self.zone, ambiguous=which, non_existent="null").dt.epoch(
+                "ns"
+            )
+            for which in ("earliest", "latest")
+        )
+        # Lines come in order, so the hour that the clocks repeat shows as a step back.
+        reached_ns = first.set((first == second).fill_null(False), None).cum_max()
+        reached_ns = reached_ns.clip(lower_bound=self._latest_ns)
+        again = (first < reached_ns - MINUTE_NS).fill_null(False)
+        passed = again.cast(pl.Int64) * second
+        self._latest_ns = int(
+            pl.concat([reached_ns, passed]).fill_null(0).to_numpy().max(initial=self._latest_ns)
+        )
+        return second.zip_with(again, first)
+
+
+def _addresses(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().str.extract("^~?([0-9a-f]{6})$")
+
+
+def _minutes(cells: pl.Series) -> pl.Series:
+    sound = cells.str.replace_all("-", "/").str.extract(r"^((?:19[7-9]|2[01][0-9])[0-9]/.*)$")
+    return sound.str.to_datetime("%Y/%m/%d%H:%M:", time_unit="ms", strict=False)
+
+
+def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
+    decoder, count = SbsDecoder(options, tally), 0
+    for block in whole_lines(stream):
+        if block[-1] != ord("\n"):
+            block, _, last = (memoryview(part) for part in bytes(block).rpartition(b"\n"))
+            if SBS_LINE.search(last):
+                block = memoryview(b"\n".join([block, last]))
+            else:
+                tally[f"lines skipped at the end of {stream.name}, which is cut short"] += 1
+        reports = decoder.decode(block)
+        count += len(reports)
+        if len(reports):
+            yield reports
+    if not count:
+        raise InputError(
+            "it is an SBS-1 log in which no line has a position and a date such as 2024/01/31. "
+            "Check that the receiver decodes positions."
+        )

@@ -1,0 +1,90 @@
+"""The bytes of a file, unpacked, in chunks of bounded size."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from tmaflow.errors import InputError
+from tmaflow.sources import limits
+
+_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    codecs.BOM_UTF16_LE: lambda file: codecs.EncodedFile(file, "utf-8", "utf-16", "replace"),
+}
+_OTHER_KIND = (
+    "it is not of a kind that tmaflow reads. Give CAT062 (pcap, pcapng, FINAL or bare blocks), "
+    "Parquet, CSV, JSON or an SBS-1 log."
+)
+
+
+class UnknownKindError(InputError):
+    """A file that holds no traffic, as against traffic that cannot be read."""
+
+    def __init__(self, why: str = _OTHER_KIND) -> None:
+        super().__init__(why)
+
+
+class Stream:
+    """An open file. `head` is its first bytes, which `chunks` gives again."""
+
+    def __init__(self, path: Path, file: io.BufferedReader) -> None:
+        self.path, self._file = path, file
+        first = file.peek(8)
+        unpack = next((f for magic, f in _PACKINGS.items() if first.startswith(magic)), None)
+        self.packed = unpack is not None
+        self._content: IO[bytes] = unpack(file) if unpack else file
+        self._given = 0
+        self.head = self._read(limits.HEAD_BYTES)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def stem(self) -> str:
+        return self.name.split(".")[0]
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self._content.read(size)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"it is cut short or damaged ({error}). Copy it again.") from None
+        self._given += len(data)
+        if self._given > limits.CHUNK_BYTES and self._given > limits.EXPANSION * self._file.tell():
+            raise InputError(
+                f"it unpacks to more than the limit of {limits.EXPANSION} times its size, which "
+                "no record of traffic does. If it is one, unpack it first."
+            )
+        return data
+
+    def chunks(self) -> Iterator[tuple[bytes, bool]]:
+        """Yield each chunk, and whether more may follow."""
+        chunk = self.head + self._read(limits.CHUNK_BYTES)
+        while following := self._read(limits.CHUNK_BYTES):
+            yield chunk, True
+            chunk = following
+        yield chunk, False
+
+    def whole(self, limit: int, remedy: str) -> bytes:
+        """Return all the content, for a format that cannot be read in pieces."""
+        parts = []
+        for chunk, _ in self.chunks():
+            if self._given > limit:
+                raise InputError(f"it is over the limit of {limit // limits.MB:,} MB. {remedy}")
+            parts.append(chunk)
+        return b"".join(parts)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Stream]:
+    with path.open("rb") as file:
+        yield Stream(path, file)

@@ -1,0 +1,1 @@
+"""Tables of any layout, as programs and people save them."""

@@ -1,0 +1,147 @@
+"""Numbers, flags and text out of cells, however they were typed or stored."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.sources.tables.columns import UNIT_OF_SPELLING
+
+# Letter case counts: NAN and NUL are airports.
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None"]
+MISSING += ["\\N", "-", "--", "?"]
+_TRUE = ["true", "t", "yes", "y", "1", "-1", "1.0", "1,0", "g", "ground"]
+_FALSE = ["false", "f", "no", "0", "0.0", "0,0", "a", "air", "airborne"]
+_TYPED_NUMBER = (
+    r"^(?<level>fl)?(?<open>\()?(?<sign>[-+])?(?<digits>[0-9.,]+(?:e[-+]?[0-9]+)?)\)?"
+    r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
+)
+_TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
+
+
+def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Convert each distinct value once: a column of reports repeats a few many times."""
+    distinct = cells.unique().drop_nulls()
+    converted = convert(distinct)
+    if converted.dtype == cells.dtype and converted.equals(distinct):
+        return cells
+    if converted.is_empty():
+        return pl.repeat(None, len(cells), dtype=converted.dtype, eager=True)
+    return cells.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null() | cells.is_nan() if cells.dtype.is_float() else cells.is_null()
+    return cells.str.strip_chars().is_in(MISSING).fill_null(True)
+
+
+def account_for(
+    cells: pl.Series, values: pl.Series, what: str, remedy: str, tally: Counter[str]
+) -> None:
+    """Count the cells that were filled in but gave no value, and refuse a column with many."""
+    if values.null_count() == cells.null_count():
+        return
+    failed = cells.filter(values.is_null())
+    failed = failed.filter(~is_blank(failed))
+    if failed.is_empty():
+        return
+    if len(failed) > max(_TOLERATED_CELLS, _TOLERATED_SHARE * values.count()) or not values.count():
+        raise InputError(
+            f"column {cells.name!r} has {len(failed):,} cells, such as {str(failed[0])[:40]!r}, "
+            f"that are not {what}. {remedy}"
+        )
+    tally[f"cells of {cells.name!r} left empty that are not {what}"] += len(failed)
+
+
+def numbers(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -> pl.Series:
+    """Return finite numbers or nulls. `units` gives the factor for a unit typed in a cell."""
+    if cells.dtype.is_numeric() or cells.dtype == pl.Null:
+        values = cells.cast(pl.Float64)
+    else:
+        cells = cells.cast(pl.String)
+        plain = cells
+        if decimal_comma:  # a point may then stand between thousands
+            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        values = plain.cast(pl.Float64, strict=False)
+        if values.null_count() > cells.null_count():
+            rows = (values.is_null() & cells.is_not_null()).arg_true()
+            typed = each_distinct(cells.gather(rows), lambda c: _typed(c, decimal_comma, units))
+            values = values.scatter(rows, typed)
+    finite = values.is_finite()
+    return values if finite.all() else values.set(~finite.fill_null(True), None)
+
+
+def _typed(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -> pl.Series:
+    """Read numbers as people type them: 1 234,5, FL350, 3500 ft, 41.3°N, or with a long minus."""
+    mark, group = (",", r"\.") if decimal_comma else (".", ",")
+    text = cells.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s'’]", "")
+    parts = text.str.replace("[−–]", "-").str.extract_groups(_TYPED_NUMBER).struct.unnest()
+    digits = pl.col("digits")
+    grouped = digits.str.contains(rf"^[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+([{mark}][0-9]*)?$")
+    digits = pl.when(grouped).then(digits.str.replace_all(group, "")).otherwise(digits)
+    factors = {word: units[unit] for word, unit in UNIT_OF_SPELLING.items() if unit in units}
+    unit = pl.coalesce("level", pl.col("unit").str.replace("/", ""))
+    negative = pl.coalesce("open", "minus", "sign").is_in(["(", "-"]).fill_null(False)
+    return parts.select(
+        digits.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+        * unit.replace_strict({"": 1.0, **units, **factors}, default=None)
+        * pl.when(negative).then(-1).otherwise(1)
+    ).to_series()
+
+
+def flags(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Boolean:
+        return cells
+    meanings = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+    return each_distinct(
+        cells.cast(pl.String),
+        lambda words: (
+            words.str.strip_chars()
+            .str.to_lowercase()
+            .replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+        ),
+    )
+
+
+def texts(cells: pl.Series, name: str, protected: bool) -> pl.Series:
+    """Return tidy text or nulls. In `protected` text an apostrophe may guard a formula."""
+    if cells.null_count() == len(cells):
+        return cells.cast(pl.String)
+    if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():
+        cells = cells.cast(pl.Int64, strict=False)  # whole numbers, in a column with gaps
+    if name == "icao24" and cells.dtype.is_integer() and (cells > 999_999).any():
+        return each_distinct(cells, lambda numbers: pl.Series([f"{n:06x}" for n in numbers]))
+    rule = _TIDY[name if (name, protected) in _TIDY else "code", protected]
+    return each_distinct(
+        cells.cast(pl.String), lambda c: c.to_frame("text").select(rule).to_series()
+    )
+
+
+def _tidy(name: str, protected: bool) -> pl.Expr:
+    text = pl.col("text").str.strip_chars(" \t\r\n\0\xa0")
+    text = pl.when(~text.is_in(MISSING)).then(text)
+    if protected:
+        text = text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+    if name == "code":
+        return (
+            pl.when(text.str.contains("^[0-9A-Za-z]+$"))
+            .then(text.str.to_uppercase())
+            .otherwise(text)
+        )
+    if name == "wake":  # also spelled out, as Heavy
+        return text.str.to_uppercase().str.replace("^SUPER.*", "J").str.extract("^([LMHJ])")
+    if name == "icao24":
+        digits = text.str.to_lowercase().str.extract("^(?:0x|~)?([0-9a-f]{1,6})$")
+        address = pl.coalesce(digits.str.zfill(6), text)
+        # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
+        return pl.when(~address.str.contains(r"^(0{6}|[0-9][.,0-9]*[eE]\+[0-9]+)$")).then(address)
+    return text.str.normalize("NFC")
+
+
+_TIDY = {
+    (name, protected): _tidy(name, protected)
+    for name in ("code", "wake", "icao24", "flight_id", "label")
+    for protected in (False, True)
+}

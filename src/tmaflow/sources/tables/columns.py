@@ -1,0 +1,189 @@
+"""Which column of a table holds what, and in which unit."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from tmaflow.errors import InputError
+from tmaflow.sources.options import UNITS, ReadOptions
+
+# Our name for a column, and others that it goes by, the likeliest first. Names are compared by
+# their letters and digits alone, without any unit at their end.
+Names = Mapping[str, str]
+
+ATTRIBUTE_NAMES = {
+    "flight_id": "fr24id trajectoryid ectrlid",
+    "callsign": "acid flight flightnumber flightno ident cs targetidentification",
+    "typecode": "aircrafttype actype icaotype type",
+    "origin": "adep departureairport estdepartureairport originairport from",
+    "destination": "ades arrivalairport estarrivalairport destinationairport dest to",
+    "wake": "wtc wakecategory waketurbulencecategory aircraftsize",
+    "approach_category": "apc",
+}
+REPORT_NAMES = {
+    "timestamp": "datetime time utc timeofday tod timeover eventtime positiontime ts epoch "
+    "unixtime seconds t",
+    "date": "day",
+    "latitude": "lat",
+    "longitude": "lon lng long",
+    "position": "latlon",
+    "altitude": "alt baroaltitude altbaro baroalt barometricaltitude pressurealtitude flightlevel "
+    "fl geoaltitude altgeom height",
+    "groundspeed": "gs gspeed speed velocity spd",
+    "track": "trk truetrack trackangle course heading hdg direction",
+    "vertical_rate": "vertrate vspeed verticalspeed vrate vs climbrate rateofclimb roc rocd "
+    "barorate",
+    "vx": "xspeed speedx xdirectionspeed xvelocity",
+    "vy": "yspeed speedy ydirectionspeed yvelocity",
+    **ATTRIBUTE_NAMES,
+    "typecode": "aircrafttype actype icaotype",
+    "icao24": "hex hexident icao icaoaddress aircraftaddress targetaddress address modes",
+    "track_number": "tracknum trackno",
+    "onground": "ground isonground",
+    **dict.fromkeys(["tracker", "track_begin", "track_end", "coasted", "simulated"], ""),
+    "altitude_source": "",
+}
+IDENTITIES = ("flight_id", "icao24", "track_number", "callsign")
+_LAST_IDENTITIES = "trackid aircraftid registration tailnumber id"
+
+_UNIT_SPELLINGS = {
+    "ft": "ft feet foot",
+    "m": "m metres meters metre meter",
+    "km": "km",
+    "fl": "fl hft",
+    "kt": "kt kts kn knot knots",
+    "m/s": "ms mps",
+    "km/h": "kmh kph kmph",
+    "mph": "mph",
+    "ft/min": "ftmin fpm ftpermin",
+    "ft/s": "fts fps",
+    "m/min": "mmin",
+    "deg": "deg degree degrees degtrue",
+    "rad": "rad radians",
+    "utc": "utc z gmt",
+    "s": "s sec secs seconds",
+}
+UNIT_OF_SPELLING = {word: unit for unit, words in _UNIT_SPELLINGS.items() for word in words.split()}
+
+
+@dataclass(frozen=True)
+class KnownSource:
+    """What sets a maker's table apart from a generic one. It is known by all of its `marks`."""
+
+    marks: str
+    names: Names = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    one_flight: bool = False
+    ragged: bool = False  # rows go on past the last named column
+
+
+_AVIATION = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min", "timestamp": "utc"}
+KNOWN_SOURCES = {
+    "OpenSky": KnownSource(
+        marks="velocity baroaltitude",
+        names={"position_time": "lastposupdate timeposition", "timestamp": "time lastcontact"},
+        units={"altitude": "m", "groundspeed": "m/s", "vertical_rate": "m/s", "timestamp": "utc"},
+    ),
+    "Flightradar24 download": KnownSource(
+        marks="utc callsign position direction", units=_AVIATION, one_flight=True
+    ),
+    "Flightradar24 granular": KnownSource(
+        marks="networktime noposition",
+        names={"timestamp": "networktime", "position_time": "receivertime"},
+        units=_AVIATION,
+        ragged=True,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`columns` maps our names to the table's; `units` holds only those that are not assumed."""
+
+    columns: dict[str, str]
+    units: dict[str, str]
+    source: KnownSource
+
+
+def squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
+
+
+@lru_cache(maxsize=4096)
+def _readings(header: str) -> dict[str, str | None]:
+    """Return the names that a header may stand for, each with the unit that it then states."""
+    text = unicodedata.normalize("NFKC", header)
+    bracket = re.search(r"[(\[]([^)\]]*)", text)
+    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", re.split(r"[(\[]", text)[0]))
+    unit = UNIT_OF_SPELLING.get(squeezed(bracket[1])) if bracket else None
+    readings = {squeezed("".join(words)): unit}
+    for cut in range(max(len(words) - 3, 1), len(words)):
+        if unit := UNIT_OF_SPELLING.get("".join(words[cut:]).lower()):
+            readings.setdefault("".join(words[:cut]).lower(), unit)
+    return readings
+
+
+def known_words(names: Names, options: ReadOptions) -> set[str]:
+    """Return every name by which a column may be recognised."""
+    words = {word for ours, others in names.items() for word in [squeezed(ours), *others.split()]}
+    return words | {
+        word for given in options.columns.values() if given for word in _readings(given)
+    }
+
+
+def count_known(headers: Sequence[str], words: set[str]) -> int:
+    return len({word for header in headers for word in _readings(header[:100])} & words)
+
+
+def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> Layout:
+    """Match a table's headers with `names`. The user's word comes first, then a header's own."""
+    named: dict[str, tuple[str, str | None]] = {}
+    for exact in (True, False):  # `altitude` is preferred to `altitude_m`
+        for header in headers:
+            for word, unit in _readings(header).items():
+                if not exact or word == squeezed(header):
+                    named.setdefault(word, (header, unit))
+    known = (s for s in KNOWN_SOURCES.values() if named.keys() >= set(s.marks.split()))
+    source = next(known, KnownSource(""))
+
+    columns, units = _given_columns(headers, names, options), dict(source.units)
+    wanted = {**names, **source.names}
+    if names is REPORT_NAMES:
+        wanted["other identity"] = _LAST_IDENTITIES
+    for ours, others in wanted.items():
+        free = [w for w in [squeezed(ours), *others.split()] if w in named]
+        free = [w for w in free if named[w][0] not in columns.values()]
+        if free and ours not in columns and options.columns.get(ours) != "":
+            columns[ours] = named[free[0]][0]
+    if (other := columns.pop("other identity", None)) and columns.keys().isdisjoint(IDENTITIES):
+        columns["flight_id"] = other
+
+    for ours, header in columns.items():
+        word, unit = list(_readings(header).items())[-1]
+        unit = "fl" if word in ("fl", "flightlevel") else unit
+        if unit in UNITS.get("groundspeed" if ours in ("vx", "vy") else ours, ["utc"]):
+            units["groundspeed" if ours in ("vx", "vy") else ours] = str(unit)
+    return Layout(columns, units | dict(options.units), source)
+
+
+def _given_columns(headers: Sequence[str], names: Names, options: ReadOptions) -> dict[str, str]:
+    columns = {}
+    for ours, theirs in options.columns.items():
+        if ours not in REPORT_NAMES and ours != "label":
+            raise InputError(
+                f"--column knows {', '.join(REPORT_NAMES)} and label, but not {ours!r}."
+            )
+        matches = [h for h in headers if h == theirs] or [
+            h for h in headers if theirs and squeezed(theirs) in (squeezed(h), *_readings(h))
+        ]
+        if matches and ours in names:
+            columns[ours] = matches[0]
+        elif theirs and names is REPORT_NAMES and ours != "label" and not options.skip_unknown:
+            raise InputError(f"it has no column {theirs!r}. Choose among {listed(headers)}.")
+    return columns
+
+
+def listed(headers: Sequence[str]) -> str:
+    return ", ".join(repr(header[:30]) for header in headers[:25]) + ", ..." * (len(headers) > 25)

@@ -1,0 +1,181 @@
+"""CSV and its kin: finding the header, and parsing a chunk of lines at a time."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.sources import limits
+from tmaflow.sources.lines import whole_lines
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.streams import Stream, UnknownKindError
+from tmaflow.sources.tables.columns import (
+    UNIT_OF_SPELLING,
+    Layout,
+    Names,
+    count_known,
+    known_words,
+    squeezed,
+)
+from tmaflow.sources.tables.table import POLARS_ERRORS, Table
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 100
+_SNIFFED_CHARACTERS = 2000
+_SAMPLE_ROWS = 20
+_OVERFLOW = "overflow"
+_BELOW_1000 = ("latitude", "longitude", "track", "groundspeed", "vx", "vy")
+_NUMERIC = (*_BELOW_1000, "altitude", "vertical_rate", "timestamp", "position_time")
+
+
+def delimited_table(
+    stream: Stream, names: Names, options: ReadOptions, tally: Counter[str]
+) -> Table:
+    """Take as the header the line that names the most columns, whatever stands above it."""
+    lines = stream.head.splitlines()[: _TITLE_LINES + _SAMPLE_ROWS]
+    text = [line.decode("utf-8-sig", "replace") for line in lines]
+    words, best, most = known_words(names, options), 0, 1
+    for number, line in enumerate(text[:_TITLE_LINES]):
+        if re.search("[0-9]{2}[.,:][0-9]{2}", line) and most > 1:
+            break  # data has begun
+        known = count_known(re.split(f"[{_SEPARATORS}]", line, maxsplit=limits.COLUMNS), words)
+        if known > most:
+            best, most = number, known
+    if most == 1:
+        first = next((line for line in text if line.strip()), "")
+        if not first:
+            raise UnknownKindError("it is empty. Check that it was copied or saved in full.")
+        raise UnknownKindError(
+            f"no line near its start names known columns; the first is {first[:80]!r}. A table "
+            "needs a header, with commas, semicolons, tabs or bars between its names. "
+            "Name yours with --column, as in --column latitude=NAME."
+        )
+    table = _Delimited(stream, best, text[best:], tally)
+    return Table(stream.stem, table.headers, table.pieces, table.decimal_comma, protected=True)
+
+
+def _separator(lines: list[str]) -> str:
+    """Ask the sniffer about the header and its first rows; if they are ragged, the header alone."""
+    header = lines[0][:_SNIFFED_CHARACTERS]
+    used = "".join(mark for mark in _SEPARATORS if mark in header)
+    for sample in (lines[:3], [header]) if len(used) > 1 else ():
+        try:
+            unquoted = (re.sub('"[^"]*"', "", line[:_SNIFFED_CHARACTERS]) for line in sample)
+            return csv.Sniffer().sniff("\n".join(unquoted), used).delimiter
+        except csv.Error:
+            continue
+    return used[:1] or ","
+
+
+class _Delimited:
+    def __init__(self, stream: Stream, title_lines: int, lines: list[str], tally: Counter[str]):
+        self.stream, self.tally = stream, tally
+        self.separator = _separator([line for line in lines if line.strip()])
+        self.padded = any(f'{self.separator} "' in line for line in lines)
+        headers, *self.sample = (self._split(line) for line in lines)
+        if len(headers) > limits.COLUMNS:
+            raise InputError(f"it has over {limits.COLUMNS:,} columns, the limit. Save fewer.")
+        self.skip_lines = title_lines + 1
+        if self.sample and _is_row_of_units(self.sample[0]):
+            units = self.sample.pop(0) + [""] * len(headers)
+            headers = [f"{h} ({u})" if u else h for h, u in zip(headers, units, strict=False)]
+            self.skip_lines += 1
+        self.headers = [header.strip() for header in headers]
+
+    def _split(self, line: str) -> list[str]:
+        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+
+    def _sampled(self, header: str) -> list[str]:
+        at = self.headers.index(header)
+        return [row[at] for row in self.sample if at < len(row) and row[at]]
+
+    def decimal_comma(self, layout: Layout) -> bool:
+        """Positions have decimals and no thousands, so they show which mark it is."""
+        headers = [layout.columns[name] for name in _BELOW_1000 if name in layout.columns]
+        cells = "".join(cell for header in headers for cell in self._sampled(header))
+        if "," in cells or "." in cells:
+            return cells.count(",") > cells.count(".")
+        return self.separator == ";" and "position" not in layout.columns
+
+    def pieces(self, layout: Layout) -> Iterator[pl.DataFrame]:
+        comma = self.decimal_comma(layout)
+        wanted = {str(self.headers.index(header)): header for header in layout.columns.values()}
+        names = [*map(str, range(len(self.headers))), _OVERFLOW]
+        schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
+        # Polars takes 1.234 for a decimal even among decimal commas, so such columns stay text.
+        for name in _BELOW_1000 if comma else _NUMERIC:
+            cells = self._sampled(layout.columns[name]) if name in layout.columns else []
+            if cells and all(re.fullmatch(f"[-+0-9e.{',' * comma}]+", cell) for cell in cells):
+                at, whole = self.headers.index(layout.columns[name]), "".join(cells).isdigit()
+                schema[str(at)] = pl.Int64 if whole and "time" in name else pl.Float64
+        if not layout.source.ragged:
+            wanted[_OVERFLOW] = "\0" + _OVERFLOW
+        header = self.separator.join(names).encode() + b"\n"
+
+        for block in whole_lines(self.stream, self.skip_lines, quoted=True):
+            lines = b"".join(
+                [header, block if block[-1] == ord("\n") else self._uncut(bytes(block))]
+            )
+            if self.padded:
+                lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
+            try:
+                piece = self._parse(lines, schema, list(wanted), comma)
+            except POLARS_ERRORS:  # a cell is not a plain number, so all are read as text
+                piece = self._parse_as_text(lines, names, list(wanted))
+            yield self._aligned(piece).rename(wanted, strict=False)
+
+    def _parse(
+        self, lines: bytes, schema: dict[str, type[pl.DataType]], wanted: list[str], comma: bool
+    ) -> pl.DataFrame:
+        scan = pl.scan_csv(
+            lines,
+            separator=self.separator,
+            schema=schema,
+            decimal_comma=comma,
+            truncate_ragged_lines=True,
+            encoding="utf8-lossy",
+        )
+        return scan.select(wanted).collect()
+
+    def _parse_as_text(self, lines: bytes, names: list[str], wanted: list[str]) -> pl.DataFrame:
+        try:
+            return self._parse(lines, dict.fromkeys(names, pl.String), wanted, False)
+        except POLARS_ERRORS:
+            odd = next((line for line in lines.splitlines() if line.count(b'"') % 2), b"")
+            where = f", as in {odd[:80].decode(errors='replace')!r}" if odd else ""
+            raise InputError(
+                f"its quotation marks do not enclose whole cells{where}. Correct or remove them."
+            ) from None
+
+    def _uncut(self, block: bytes) -> bytes:
+        """Drop a last line that has no end, if it also lacks cells."""
+        last = block[block.rfind(b"\n") + 1 :]
+        widths = [len(row) for row in self.sample[:-1] if any(row)] or [len(self.headers)]
+        cells = re.sub(b'"[^"]*"', b"", last).split(self.separator.encode())
+        if block.count(b'"') % 2 == 0 and len(cells) >= min(widths):
+            return block + b"\n"
+        self.tally[f"lines skipped at the end of {self.stream.name}, which is cut short"] += bool(
+            last.strip()
+        )
+        return block[: -len(last)]
+
+    def _aligned(self, piece: pl.DataFrame) -> pl.DataFrame:
+        """Drop rows with more cells than the header has names: theirs are in the wrong columns."""
+        if _OVERFLOW not in piece or not piece[_OVERFLOW].count():
+            return piece
+        aligned = piece.filter(pl.col(_OVERFLOW).str.strip_chars().fill_null("") == "")
+        if len(piece) - len(aligned) > max(3, len(piece) / 20):
+            raise InputError(
+                f"{len(piece) - len(aligned):,} rows have more cells than the header. Put "
+                f"cells that hold {self.separator!r} in quotation marks, or name every column."
+            )
+        self.tally["rows skipped that have more cells than the header"] += len(piece) - len(aligned)
+        return aligned
+
+
+def _is_row_of_units(cells: list[str]) -> bool:
+    units = {UNIT_OF_SPELLING.get(squeezed(cell)) for cell in cells} - {None}
+    return bool(units) and not re.search("[0-9]", "".join(cells)) and len(cells) > 3

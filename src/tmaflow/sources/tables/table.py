@@ -1,0 +1,64 @@
+"""A table whose cells have no meaning yet; and those that come with types: frames and Parquet."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.sources import limits
+from tmaflow.sources.streams import Stream
+from tmaflow.sources.tables.columns import Layout
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`pieces` yields, in bounded pieces, at least the columns that a layout names."""
+
+    name: str
+    headers: Sequence[str]
+    pieces: Callable[[Layout], Iterator[pl.DataFrame]]
+    decimal_comma: Callable[[Layout], bool] = lambda _: False
+    protected: bool = False  # an apostrophe may stand before text that looks like a formula
+
+
+def frame_table(frame: Any, name: str = "flight") -> Table:
+    """Take a frame of Polars or pandas, or a Traffic or Flight of the traffic library."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, pl.DataFrame):
+        return Table(name, frame.columns, lambda _: frame.iter_slices(limits.PIECE_ROWS))
+    if not hasattr(frame, "iloc"):
+        frame = getattr(frame, "data", frame)
+    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
+        raise InputError(
+            f"a {type(frame).__name__} is not a table. Give a path, or a frame of Polars or pandas."
+        )
+    columns = {str(n): frame.index.get_level_values(n).to_series() for n in frame.index.names if n}
+    columns |= {str(header): column for header, column in frame.items()}
+
+    def pieces(layout: Layout) -> Iterator[pl.DataFrame]:
+        wanted = {header: columns[header] for header in layout.columns.values()}
+        # A column of objects may mix numbers, text and times; as text they are all read again.
+        converted = {
+            header: pl.from_pandas(column.astype("string") if column.dtype == object else column)
+            for header, column in wanted.items()
+        }
+        return pl.DataFrame(converted).iter_slices(limits.PIECE_ROWS)
+
+    return Table(name, list(columns), pieces)
+
+
+def parquet_table(stream: Stream) -> Table:
+    content = stream.whole(limits.WHOLE_BYTES, "Unpack it first.") if stream.packed else stream.path
+    scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+
+    def pieces(layout: Layout) -> Iterator[pl.DataFrame]:
+        wanted = scan.select(pl.selectors.by_name(set(layout.columns.values())))
+        for start in range(0, scan.select(pl.len()).collect().item(), limits.PIECE_ROWS):
+            yield wanted.slice(start, limits.PIECE_ROWS).collect()
+
+    return Table(stream.stem, scan.collect_schema().names(), pieces)
