@@ -16,7 +16,8 @@ from tmaflow.units import FT, NM
 # In the Atlantic, over 900 km from any real airport.
 AIRPORT = Airport("46,-20", "Simulated airport", 46.0, -20.0, 420 * FT)
 COVERAGE_NM = 52.0
-TO_PLANE = cmath.rect(NM, math.radians(90 - 70))  # times a place, gives x + iy in metres
+_RUNWAY_TRUE_DEG = 64  # 070 magnetic
+TO_PLANE = cmath.rect(NM, math.radians(90 - _RUNWAY_TRUE_DEG))  # times a place: x + iy in metres
 
 DIRECTIONS = {"07": 1, "25": -1}  # the sign of travel along the real axis
 RUNWAYS = {"07L": 0.4, "07R": -0.4, "25R": 0.4, "25L": -0.4}  # each one's imaginary part
@@ -68,8 +69,8 @@ WAYPOINTS = {
     "HOLMA": -17 + 0.5j,
     "IRBIS": -21 + 13j,
     "JUNEK": -3 + 23j,
-    "UPTAL": -9 - 11j,
-    "VEDRA": -11.5 - 21j,
+    "UPTAL": -4.5 - 11j,
+    "VEDRA": -1.5 - 21j,
     "YOLAN": 12 - 15j,
     "ZEMBO": 28 - 2j,
     # entries, each with a holding pattern; ARKEL's reaches beyond 40 NM
@@ -145,7 +146,7 @@ def runways() -> pl.DataFrame:
     table = pl.DataFrame(
         {"airport_ident": [AIRPORT.code] * 2, "length_ft": round(2 * HALF_RUNWAY_NM * NM / FT)}
     )
-    for end, names, heading in (("le", ["07L", "07R"], 70), ("he", ["25R", "25L"], 250)):
+    for end, names, turned in (("le", ["07L", "07R"], 0), ("he", ["25R", "25L"], 180)):
         along = -DIRECTIONS[names[0][:2]] * HALF_RUNWAY_NM
         latitude, longitude = _degrees([complex(along, RUNWAYS[name]) for name in names])
         table = table.with_columns(
@@ -153,6 +154,6 @@ def runways() -> pl.DataFrame:
             pl.Series(f"{end}_latitude_deg", latitude),
             pl.Series(f"{end}_longitude_deg", longitude),
             pl.lit(round(AIRPORT.elevation_m / FT)).alias(f"{end}_elevation_ft"),
-            pl.lit(heading).alias(f"{end}_heading_degT"),
+            pl.lit(_RUNWAY_TRUE_DEG + turned).alias(f"{end}_heading_degT"),
         )
     return table

@@ -53,7 +53,7 @@ def _write_sbs(pieces: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _write_table(pieces: Iterable[pl.DataFrame], path: Path) -> None:
-    parts = []
+    parts: list[Path] = []
     for reports in pieces:  # Polars cannot append to Parquet, but it can stream from many files
         parts.append(path.with_name(f"{len(parts)}.part"))
         reports.write_parquet(parts[-1], compression="lz4")

@@ -101,7 +101,7 @@ def _flights_of(
     kind = np.where(swapped, _in_proportion(fleet, count, rng), usual_type[service])
     far_end = city.gather(service)
     # The airport has no code, so its own end of each flight is left empty.
-    nowhere = pl.lit(None, pl.String)
+    nowhere = pl.Series([None] * count, dtype=pl.String)
     elsewhere = pl.Series(rng.choice(ENTRIES["CALDO"].cities, services)).gather(service)
     return pl.select(
         movement=pl.lit(movement),

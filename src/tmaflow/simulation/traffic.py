@@ -123,10 +123,12 @@ def _true_tracks(
 
 
 def _truth(flights: pl.DataFrame, plans: list[Plan], reports: pl.DataFrame) -> pl.DataFrame:
+    start, end = (reports["timestamp"].filter(reports[f]) for f in ("track_begin", "track_end"))
     return flights.select(
         *("flight_id", "callsign", "icao24"),
-        pl.lit(reports["timestamp"].filter(reports["track_begin"])).alias("start"),
-        pl.lit(reports["timestamp"].filter(reports["track_end"])).alias("end"),
+        (start + (end - start) / 2).alias("timestamp"),  # what labels are matched by
+        start.alias("start"),
+        end.alias("end"),
         "movement",
         pl.Series("runway", [plan.runway for plan in plans], pl.String),
         pl.Series("label", [plan.label for plan in plans], pl.String),
