@@ -1,7 +1,6 @@
 """A text file as blocks of whole lines."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,35 +8,57 @@ from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.streams import Stream
 
-_NEWLINE, _QUOTE = ord("\n"), ord('"')
 
+def whole_lines(
+    stream: Stream, header: bytes = b"", skip: int = 0, quoted: bool = False
+) -> Iterator[bytes]:
+    """Yield blocks that end where a line does, but for the last, each after a `header`.
 
-def whole_lines(stream: Stream, skip: int = 0, quoted: bool = False) -> Iterator[memoryview]:
-    """Yield blocks that end where a line does, but for the last, after skipping some lines.
-
-    In `quoted` text, a line break between quotation marks does not end a line.
+    The first `skip` lines are left out. In `quoted` text, a line goes on between quotation marks.
     """
     bare_returns = stream.head.count(b"\r") > stream.head.count(b"\r\n") + 1
     left = b""
     for chunk, more in stream.chunks():
-        chunk = left + chunk
         if bare_returns:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         start = 0
         for _ in range(skip):
             start = chunk.find(b"\n", start) + 1 or len(chunk)
         skip = 0
-        data = np.frombuffer(chunk, np.uint8)[start:]
-        ends = np.flatnonzero(data == _NEWLINE) + 1
-        if quoted and chunk.find(b'"', start) >= 0:
-            ends = ends[np.flatnonzero(data == _QUOTE).searchsorted(ends) % 2 == 0]
-        if np.diff(ends, prepend=0, append=len(data)).max() > limits.LINE_BYTES:
-            raise InputError(
-                f"it has a line longer than the limit of {limits.LINE_BYTES // limits.MB} MB, or a "
-                "quotation mark that is never closed. Save it with one report to a line."
-            )
-        cuts = [0, *ends[limits.PIECE_ROWS :: limits.PIECE_ROWS], ends[-1] if len(ends) else 0]
-        if not more:
-            cuts[-1] = len(data)
-        yield from (data[a:b].data for a, b in pairwise(cuts) if b > a)
-        left = data[cuts[-1] :].tobytes()
+        for at in range(start, len(chunk) - limits.LINE_BYTES, limits.LINE_BYTES // 2):
+            _check_length(chunk.find(b"\n", at, at + limits.LINE_BYTES + 1) >= 0)
+        # Short lines take far more memory as rows than as text, so fewer bytes are given at once.
+        blocks = _count(chunk, b"\n", start, len(chunk)) // limits.PIECE_ROWS + 1
+        for block in range(1, blocks + 1):
+            stop = cut = max(len(chunk) * block // blocks, start)
+            if more or block < blocks:
+                cut = _last_line_end(chunk, start, stop, left.count(b'"') if quoted else None)
+            if cut > start or (left and not more and block == blocks):
+                yield b"".join([header, left, memoryview(chunk)[start:cut]])
+                left = b""
+            left, start = left + chunk[cut:stop], stop
+            _check_length(len(left) <= limits.LINE_BYTES)
+
+
+def _count(chunk: bytes, mark: bytes, start: int, stop: int) -> int:
+    if chunk.find(mark, start, stop) < 0:
+        return 0
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8)[start:stop] == ord(mark)))
+
+
+def _last_line_end(chunk: bytes, start: int, stop: int, quotes_before: int | None) -> int:
+    cut = max(chunk.rfind(b"\n", start, stop) + 1, start)
+    quotes = 0 if quotes_before is None else quotes_before + _count(chunk, b'"', start, cut)
+    while quotes % 2 and cut > start:
+        cut, after = max(chunk.rfind(b"\n", start, cut - 1) + 1, start), cut
+        quotes -= chunk.count(b'"', cut, after)
+        _check_length(stop - cut <= limits.LINE_BYTES)
+    return cut
+
+
+def _check_length(within: bool) -> None:
+    if not within:
+        raise InputError(
+            f"it has a line longer than the limit of {limits.LINE_BYTES // limits.MB} MB, or a "
+            "quotation mark that is never closed. Save it with one report to a line."
+        )

@@ -12,7 +12,7 @@ from tmaflow.sources.days import MINUTE_NS
 from tmaflow.sources.lines import whole_lines
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream
-from tmaflow.sources.tables.cells import each_distinct, texts
+from tmaflow.sources.tables.cells import each_distinct, hexadecimal, texts
 
 SBS_LINE = re.compile(rb"MSG,[1-8],(?:[^,\n]*,){19}")
 
@@ -48,8 +48,12 @@ class SbsDecoder:
         self._recent: pl.DataFrame | None = None  # each aircraft's latest lines of each kind
         self._latest_ns = 0
 
-    def decode(self, data: bytes | memoryview) -> pl.DataFrame:
+    def decode(self, data: bytes) -> pl.DataFrame:
         """Return the reports in some whole lines."""
+        return self.decode_table(_HEADER + data)
+
+    def decode_table(self, data: bytes) -> pl.DataFrame:
+        """As `decode`, for lines under our own header, which fixes the number of columns."""
         lines = self._lines(data)
         old = 0 if self._recent is None else len(self._recent)
         lines = lines if self._recent is None else pl.concat([self._recent, lines])
@@ -68,7 +72,9 @@ class SbsDecoder:
         self._recent = recent.filter((time_ns - now_ns).abs() < 2 * _FORGET_NS)
 
         found = found.slice(old).filter(lines["latitude"].slice(old).is_not_null())
-        reports = lines.select("time_ns", "latitude", "longitude", "altitude", "icao24", "onground")
+        reports = lines.select(
+            "time_ns", "latitude", "longitude", "altitude", "address", "onground"
+        )
         reports = reports[found["row"]]
         for (names, oldest_ns), rows in zip(_CARRIED.items(), latest, strict=True):
             earlier = lines.select(*names, "time_ns")[found[rows]]
@@ -79,14 +85,16 @@ class SbsDecoder:
         )
         return complete(
             reports.with_columns(
-                timestamp=time_ns.cast(TIME), callsign=texts(reports["callsign"], "callsign", False)
-            ).drop("time_ns")
+                timestamp=time_ns.cast(TIME),
+                icao24=each_distinct(reports["address"], hexadecimal),
+                callsign=texts(reports["callsign"], "callsign", False),
+            ).drop("time_ns", "address")
         )
 
-    def _lines(self, data: bytes | memoryview) -> pl.DataFrame:
+    def _lines(self, data: bytes) -> pl.DataFrame:
         """Return the sound messages, each with its time and its address as a number."""
         scan = pl.scan_csv(
-            b"".join([_HEADER, data]),
+            data,
             schema=_FIELDS,
             quote_char=None,
             ignore_errors=True,
@@ -95,7 +103,6 @@ class SbsDecoder:
         )
         time = pl.col("time")
         seconds = time.str.slice(6).cast(pl.Float64, strict=False)
-        minute = pl.concat_str("date", time.str.head(6))
         lines = scan.select(
             *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
             *("latitude", "longitude"),
@@ -103,15 +110,17 @@ class SbsDecoder:
             onground=pl.when(pl.col("kind") == _SURFACE)
             .then(True)
             .otherwise(pl.col("ground") != 0),
-            minute=minute,
+            date="date",
+            minute=time.str.head(6),
             past_ns=pl.when(seconds.is_between(0, 61)).then(seconds * 1e9).round().cast(pl.Int64),
         ).collect()
-        icao24 = each_distinct(lines["icao24"], _addresses)
-        lines = lines.with_columns(
-            icao24=icao24,
-            address=each_distinct(icao24, lambda a: a.str.to_integer(base=16).cast(pl.Int32)),
-            time_ns=self._utc_ns(each_distinct(lines["minute"], _minutes)) + lines["past_ns"],
+        clock_ms = each_distinct(lines["date"], _days_ms) + each_distinct(
+            lines["minute"], _minutes_ms
         )
+        lines = lines.with_columns(
+            address=each_distinct(lines["icao24"], _addresses),
+            time_ns=self._utc_ns(clock_ms.cast(pl.Datetime("ms"))) + lines["past_ns"],
+        ).drop("icao24", "date", "minute", "past_ns")
         north, east = pl.col("latitude"), pl.col("longitude")
         numbers = pl.sum_horizontal("altitude", "groundspeed", "track", "vertical_rate")
         placed = ((north.abs() <= 90) & (east.abs() <= 180)).fill_null(False)
@@ -127,7 +136,7 @@ class SbsDecoder:
             self.tally["garbled SBS-1 lines skipped"] += max(
                 int((words != "").sum()) - others - len(sound), 0
             )
-        return sound.drop("message", "minute", "past_ns")
+        return sound.drop("message")
 
     def _utc_ns(self, clock: pl.Series) -> pl.Series:
         if self.zone is None:
@@ -143,32 +152,35 @@ class SbsDecoder:
         reached_ns = first.set((first == second).fill_null(False), None).cum_max()
         reached_ns = reached_ns.clip(lower_bound=self._latest_ns)
         again = (first < reached_ns - MINUTE_NS).fill_null(False)
-        passed = again.cast(pl.Int64) * second
+        passed_ns = (again.cast(pl.Int64) * second).cum_max()
+        again |= (first < passed_ns).fill_null(False)
         self._latest_ns = int(
-            pl.concat([reached_ns, passed]).fill_null(0).to_numpy().max(initial=self._latest_ns)
+            pl.concat([reached_ns, passed_ns]).fill_null(0).to_numpy().max(initial=self._latest_ns)
         )
         return second.zip_with(again, first)
 
 
 def _addresses(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().str.extract("^~?([0-9a-f]{6})$")
+    return cells.str.extract("^~?([0-9a-fA-F]{6})$").str.to_integer(base=16).cast(pl.Int32)
 
 
-def _minutes(cells: pl.Series) -> pl.Series:
+def _days_ms(cells: pl.Series) -> pl.Series:
     sound = cells.str.replace_all("-", "/").str.extract(r"^((?:19[7-9]|2[01][0-9])[0-9]/.*)$")
-    return sound.str.to_datetime("%Y/%m/%d%H:%M:", time_unit="ms", strict=False)
+    return sound.str.to_date("%Y/%m/%d", strict=False).dt.epoch("ms")
+
+
+def _minutes_ms(cells: pl.Series) -> pl.Series:
+    return cells.str.to_time("%H:%M:", strict=False).cast(pl.Int64) // 1_000_000
 
 
 def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
     decoder, count = SbsDecoder(options, tally), 0
-    for block in whole_lines(stream):
-        if block[-1] != ord("\n"):
-            block, _, last = (memoryview(part) for part in bytes(block).rpartition(b"\n"))
-            if SBS_LINE.search(last):
-                block = memoryview(b"\n".join([block, last]))
-            else:
-                tally[f"lines skipped at the end of {stream.name}, which is cut short"] += 1
-        reports = decoder.decode(block)
+    for block in whole_lines(stream, _HEADER):
+        last = block.rfind(b"\n") + 1
+        if last < len(block) and not SBS_LINE.search(block, last):
+            tally[f"lines skipped at the end of {stream.name}, which is cut short"] += 1
+            block = block[:last]
+        reports = decoder.decode_table(block)
         count += len(reports)
         if len(reports):
             yield reports

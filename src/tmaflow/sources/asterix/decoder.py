@@ -20,7 +20,7 @@ _CLOCK_SET_NS = midnight_ns(
     dt.date(1990, 1, 1)
 )  # a recorder that never had the date starts at 1970
 _SKIPPED = {
-    blocks.DAMAGED: "damaged CAT062 blocks skipped",
+    blocks.DAMAGED: "CAT062 blocks skipped that are damaged or cut short",
     blocks.DOUBLED: "CAT062 blocks received twice and read once",
     blocks.STRAY_BYTES: "bytes skipped that are not sound ASTERIX",
 }

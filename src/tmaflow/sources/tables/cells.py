@@ -22,13 +22,14 @@ _TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
 
 def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert each distinct value once: a column of reports repeats a few many times."""
-    distinct = cells.unique().drop_nulls()
+    hashes = cells.hash()  # of 64 bits, and several times quicker to compare than text
+    first = hashes.arg_unique()
+    distinct = cells.gather(first)
     converted = convert(distinct)
     if converted.dtype == cells.dtype and converted.equals(distinct):
         return cells
-    if converted.is_empty():
-        return pl.repeat(None, len(cells), dtype=converted.dtype, eager=True)
-    return cells.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
+    numbered = pl.int_range(len(first), dtype=pl.UInt32, eager=True)
+    return converted.gather(hashes.replace_strict(hashes.gather(first), numbered))
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
@@ -61,10 +62,9 @@ def numbers(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -
         values = cells.cast(pl.Float64)
     else:
         cells = cells.cast(pl.String)
-        plain = cells
         if decimal_comma:  # a point may then stand between thousands
-            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-        values = plain.cast(pl.Float64, strict=False)
+            return each_distinct(cells, lambda distinct: _typed(distinct, True, units))
+        values = cells.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
             rows = (values.is_null() & cells.is_not_null()).arg_true()
             typed = each_distinct(cells.gather(rows), lambda c: _typed(c, decimal_comma, units))
@@ -112,11 +112,15 @@ def texts(cells: pl.Series, name: str, protected: bool) -> pl.Series:
     if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():
         cells = cells.cast(pl.Int64, strict=False)  # whole numbers, in a column with gaps
     if name == "icao24" and cells.dtype.is_integer() and (cells > 999_999).any():
-        return each_distinct(cells, lambda numbers: pl.Series([f"{n:06x}" for n in numbers]))
+        return each_distinct(cells, hexadecimal)
     rule = _TIDY[name if (name, protected) in _TIDY else "code", protected]
     return each_distinct(
         cells.cast(pl.String), lambda c: c.to_frame("text").select(rule).to_series()
     )
+
+
+def hexadecimal(addresses: pl.Series) -> pl.Series:
+    return pl.Series([n if n is None else f"{n:06x}" for n in addresses], dtype=pl.String)
 
 
 def _tidy(name: str, protected: bool) -> pl.Expr:

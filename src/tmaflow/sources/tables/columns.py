@@ -76,6 +76,7 @@ class KnownSource:
     names: Names = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     one_flight: bool = False
+    own_clocks: bool = False  # positions are timed by receivers, whose clocks may be wrong
     ragged: bool = False  # rows go on past the last named column
 
 
@@ -93,6 +94,7 @@ KNOWN_SOURCES = {
         marks="networktime noposition",
         names={"timestamp": "networktime", "position_time": "receivertime"},
         units=_AVIATION,
+        own_clocks=True,
         ragged=True,
     ),
 }

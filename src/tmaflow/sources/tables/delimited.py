@@ -111,14 +111,15 @@ class _Delimited:
             if cells and all(re.fullmatch(f"[-+0-9e.{',' * comma}]+", cell) for cell in cells):
                 at, whole = self.headers.index(layout.columns[name]), "".join(cells).isdigit()
                 schema[str(at)] = pl.Int64 if whole and "time" in name else pl.Float64
+        flags = self._sampled(layout.columns["onground"]) if "onground" in layout.columns else []
+        if flags and {flag.lower() for flag in flags} <= {"true", "false"}:
+            schema[str(self.headers.index(layout.columns["onground"]))] = pl.Boolean
         if not layout.source.ragged:
             wanted[_OVERFLOW] = "\0" + _OVERFLOW
         header = self.separator.join(names).encode() + b"\n"
 
-        for block in whole_lines(self.stream, self.skip_lines, quoted=True):
-            lines = b"".join(
-                [header, block if block[-1] == ord("\n") else self._uncut(bytes(block))]
-            )
+        for block in whole_lines(self.stream, header, self.skip_lines, quoted=True):
+            lines = block if block.endswith(b"\n") else self._uncut(block)
             if self.padded:
                 lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
             try:

@@ -65,7 +65,7 @@ def _records(data: bytes) -> pl.DataFrame | None:
 
 
 def _json_lines(stream: Stream) -> Table:
-    blocks = (_checked(bytes(block)) for block in whole_lines(stream))
+    blocks = (_checked(block) for block in whole_lines(stream))
     frames = (pl.read_ndjson(block, infer_schema_length=None) for block in blocks if block.strip())
     first = next(frames)
 

@@ -62,13 +62,9 @@ def _steps(reports: pl.DataFrame) -> _Steps:
         return _Steps(*np.empty((8, 0)))
     who = reports.select(names).hash_rows().to_numpy()
     # Whole aircraft are sampled, wherever their rows are.
-    rows = (
-        np.flatnonzero(
-            who <= np.quantile(who[::16], min(_SAMPLE_ROWS / len(who), 1), method="higher")
-        )
-        if len(who) > _SAMPLE_ROWS
-        else np.arange(len(who))
-    )
+    share = _SAMPLE_ROWS / len(who)
+    last = np.quantile(who[::16], share, method="higher") if share < 1 else who.max()
+    rows = np.flatnonzero(who <= last)
     rows = rows[~np.isnan(reports["latitude"].to_numpy()[rows])]
     time_s = reports["timestamp"].to_physical().to_numpy()[rows] / 1e9
     order = np.lexsort((time_s, who[rows]))
@@ -165,7 +161,7 @@ def _check_heights(
         return
     if "altitude" not in stated and (unit := _likelier_altitude_unit(steps, altitudes)):
         raise InputError(
-            f"its altitudes look like {'metres' if unit == 'm' else 'flight levels'}, and not feet. "
+            f"its altitudes look like {'metres' if unit == 'm' else 'flight levels'}, not feet. "
             f"Say which with --unit altitude={unit} or --unit altitude=ft."
         )
     if np.isnan(ratio):

@@ -17,6 +17,7 @@ from tmaflow.sources.tables.table import Table
 from tmaflow.sources.tables.times import TimeReader
 
 _KINDS = {**SCHEMA, **OPTIONAL}
+_SLOWEST_LINK_S = 60
 _HEMISPHERES = {
     "latitude": {"n": 1.0, "s": -1.0, "deg": 1.0},
     "longitude": {"e": 1.0, "w": -1.0, "deg": 1.0},
@@ -119,18 +120,27 @@ class _Reader:
         flights = next((columns[name] for name in IDENTITIES if name in columns), None)
         best = raw.get("position_time", raw["timestamp"])
         times = self.times.read(best, raw.get("date"), flights, self.decimal_comma)
-        if "position_time" in raw and times.has_nulls():
-            rows = times.is_null().arg_true()
-            others = self.times.read(
-                raw["timestamp"].gather(rows), decimal_comma=self.decimal_comma
-            )
-            times = times.scatter(rows, others)
+        if "position_time" in raw:
+            times = self._confirmed(times, best, raw["timestamp"])
         if self.times.has_days_only:
             raise InputError(
                 f"column {best.name!r} holds dates but no times. "
                 "Name the column of times with --column timestamp=NAME."
             )
         return times
+
+    def _confirmed(self, times: pl.Series, cells: pl.Series, row_times: pl.Series) -> pl.Series:
+        """Take the row's time where the position has none, or has it from a clock that is wrong."""
+        doubtful, own_clocks = times.is_null(), self.layout.source.own_clocks
+        if own_clocks and cells.dtype == row_times.dtype == pl.String:
+            doubtful |= cells.str.head(16).ne_missing(row_times.str.head(16))  # another minute
+        if not doubtful.any():
+            return times
+        rows = doubtful.arg_true()
+        own = times.gather(rows)
+        others = self.times.read(row_times.gather(rows), decimal_comma=self.decimal_comma)
+        late = ((others - own).dt.total_seconds().abs() > _SLOWEST_LINK_S).fill_null(own.is_null())
+        return times.scatter(rows, others.zip_with(late, own))
 
     def _timed(self, reports: pl.DataFrame) -> pl.DataFrame:
         if not reports["timestamp"].has_nulls():

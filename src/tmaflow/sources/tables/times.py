@@ -15,7 +15,7 @@ from tmaflow.sources.tables.cells import account_for, each_distinct, is_blank, n
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _ISO = re.compile(
-    r"\d{4}([-/])\d\d\1\d\d([T ])\d\d:\d\d:\d\dZ??(?:\.\d+)?(Z| ?UTC|[-+]\d\d:?\d\d|)", re.ASCII
+    r"\d{4}([-/])\d\d\1\d\d([T ])\d\d:\d\d:\d\d(Z??)(?:\.\d+)?(Z| ?UTC|[-+]\d\d:?\d\d|)", re.ASCII
 )
 _SPELLED = (
     r"^(?:[a-z]{3,9},? )??"
@@ -63,6 +63,7 @@ class TimeReader:
                 clock_ns = self._dated(clock_ns, flights)
             else:
                 days_ns = self._parse(dates, decimal_comma)["ns"] // DAY_NS * DAY_NS
+                self.has_days_only = False
                 account_for(dates, days_ns, "dates", "Write them as 2024-01-31.", self.tally)
                 clock_ns += days_ns
         if not offset_ns.has_nulls():
@@ -128,25 +129,23 @@ class TimeReader:
             return _clock(_scaled(day_ms, 10**6), utc=False)
         return _clock(_scaled(cells.set((cells >= 2 * 86400).fill_null(False), None), 10**9), False)
 
-    def _parse_text(self, cells: pl.Series) -> pl.DataFrame:
-        times = _parse_iso(cells)
-        for attempt in range(1, _SHAPES + 1):
-            if times["ns"].null_count() == cells.null_count():
-                break
-            rows = (times["ns"].is_null() & cells.is_not_null()).arg_true()
-            rest = cells.gather(rows)
-            if attempt < _SHAPES:
-                more = _parse_iso(rest)
-            else:
-                more = each_distinct(rest, self._parse_spelled).struct.unnest()
-            times = pl.DataFrame([column.scatter(rows, more[column.name]) for column in times])
-        return times
+    def _parse_text(self, cells: pl.Series, shapes: int = _SHAPES) -> pl.DataFrame:
+        times = _parse_iso(cells) if shapes else None
+        if times is None:
+            return each_distinct(cells, self._parse_spelled).struct.unnest()
+        if times["ns"].null_count() == cells.null_count():
+            return times
+        rows = (times["ns"].is_null() & cells.is_not_null()).arg_true()
+        others = self._parse_text(cells.gather(rows), shapes - 1)
+        self.has_days_only = False
+        return pl.DataFrame([column.scatter(rows, others[column.name]) for column in times])
 
     def _parse_spelled(self, cells: pl.Series) -> pl.Series:
         text = cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
         text = text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::")
         parts = text.str.extract_groups(_SPELLED).struct.unnest()
-        self.has_days_only = not parts["hour"].count() and bool(parts["a"].count())
+        if parts["a"].count() and not parts["hour"].count():
+            self.has_days_only = True
 
         def number(name: str) -> pl.Expr:
             month = pl.col(name).str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
@@ -232,30 +231,39 @@ def _scaled(counts: pl.Series, unit_ns: int) -> pl.Series:
     return (counts if sound.all() else counts.set(~sound.fill_null(True), None)) * unit_ns
 
 
-def _parse_iso(cells: pl.Series) -> pl.DataFrame:
+def _fractions_ns(rests: pl.Series, zone: str) -> pl.Series:
+    """Read what follows the seconds, if it has this zone. Flightradar24 writes Z.5 for .5Z."""
+    rest = pl.col("rest")
+    zoned = rest.str.ends_with(zone) | (rest.str.starts_with("Z") & (zone == "Z"))
+    tail = rest.str.strip_suffix(zone).str.strip_prefix("Z" if zone == "Z" else "")
+    fraction = pl.when(tail.str.starts_with(".")).then(tail.cast(pl.Float64, strict=False))
+    fraction_ns = pl.when(tail == "").then(0).otherwise(fraction * 1e9).round()
+    return (
+        rests.to_frame("rest")
+        .select(pl.when(zoned).then(fraction_ns).cast(pl.Int64, strict=False))
+        .to_series()
+    )
+
+
+def _parse_iso(cells: pl.Series) -> pl.DataFrame | None:
     """Read the times that are shaped like the first, if that is as 2024-01-31 23:59:59.5+01:00.
 
     Polars is ten times faster on the part of fixed width than on the whole, so the rest is cut off.
     """
     shape = next(filter(None, map(_ISO.fullmatch, cells.drop_nulls().head(3))), None)
     if shape is None:
-        return _clock(pl.repeat(None, len(cells), dtype=pl.Int64, eager=True), utc=False)
-    mark, gap, zone = shape.groups()
-    rest = cells.str.slice(19)
-    whole_s = cells.str.head(19).str.to_datetime(
-        f"%Y{mark}%m{mark}%d{gap}%H:%M:%S", time_unit="ms", strict=False
-    )
-    clock_ns = _scaled(whole_s.cast(pl.Int64), 10**6)
-    if not (rest == zone).all():
-        tail = pl.col("rest").str.strip_suffix(zone)
-        if "Z." in shape[0]:  # as Flightradar24 writes it
-            tail, zone = tail.str.strip_prefix("Z"), ""
-        fraction = pl.when(tail.str.starts_with(".")).then(tail.cast(pl.Float64, strict=False))
-        fraction_ns = (fraction * 1e9).round().cast(pl.Int64, strict=False)
-        fraction_ns = pl.when(tail == "").then(0).otherwise(fraction_ns)
-        fits = pl.col("rest").str.ends_with(zone)
-        clock_ns += rest.to_frame("rest").select(pl.when(fits).then(fraction_ns)).to_series()
-    offset_ns = 0 if zone or "Z." in shape[0] else None
+        return None
+    mark, gap, early_zone, zone = shape.groups()
+    zone = zone or early_zone
+    start = f"%Y{mark}%m{mark}%d{gap}%H:%M:%S"
+    if (cells.str.len_bytes() == 19 + len(zone)).all():
+        whole_s = cells.str.to_datetime(start + zone, time_unit="ms", strict=False)
+        clock_ns = _scaled(whole_s.to_physical(), 10**6)
+    else:
+        whole_s = cells.str.head(19).str.to_datetime(start, time_unit="ms", strict=False)
+        clock_ns, rest = _scaled(whole_s.to_physical(), 10**6), cells.str.slice(19)
+        clock_ns += each_distinct(rest, lambda distinct: _fractions_ns(distinct, zone))
+    offset_ns = 0 if zone else None
     if zone[-1:].isdigit():
         offset_ns = (int(zone[1:3]) * HOUR_NS + int(zone[-2:]) * MINUTE_NS) * int(zone[0] + "1")
     return clock_ns.to_frame("ns").with_columns(offset_ns=pl.lit(offset_ns, pl.Int64))

@@ -1,0 +1,85 @@
+import datetime as dt
+import logging
+from collections import Counter
+
+import polars as pl
+import pytest
+from recordings import arrivals
+
+import tmaflow
+from tmaflow.sources.attributes import apply_attributes, apply_labels, read_attributes, read_labels
+
+FLIGHTS = pl.DataFrame(
+    {
+        "flight_id": ["007", "b", "c", "d"],
+        "callsign": ["CPA123", "CPA123", "CPA123", None],
+        "start": [dt.datetime(2024, 3, day, 23, 50, tzinfo=dt.UTC) for day in (15, 16, 20, 15)],
+        "typecode": ["ZZZZ", "A333", "A359", None],
+    }
+)
+
+
+def applied(tmp_path, text, table=FLIGHTS, time="start", tally=None):
+    (tmp_path / "attributes.csv").write_text(text)
+    return apply_attributes(table, read_attributes(tmp_path / "attributes.csv"), time, tally)
+
+
+def test_rows_match_by_flight_id_and_say_how_many(tmp_path, caplog):
+    text = "Plans\n\nFlight ID;Aircraft type;ADES;WTC\n007;b77w;EGLL;Heavy\nb;NA;NAN;\nx;A320;;\n"
+    with caplog.at_level(logging.INFO, "tmaflow"):
+        flights = applied(tmp_path, text, tally=Counter())
+    assert flights["typecode"].to_list() == ["B77W", "A333", "A359", None]
+    assert flights["destination"].to_list() == ["EGLL", "NAN", None, None]
+    assert flights["wake"][0] == "H"
+    assert "2 of 3 rows of attributes matched" in caplog.text
+
+
+@pytest.mark.parametrize("callsign", ["CPA123", "CX123", "cx 0123"])
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("time", ["2024-03-16T00:10Z", "2024-03-16T23:30Z"]),
+        ("date", ["15/03/2024", "16/03/2024"]),
+        ("date,std", ["2024-03-15,23:30", "2024-03-16,23:30"]),
+    ],
+)
+def test_a_daily_call_sign_matches_its_own_day(tmp_path, callsign, header, times):
+    text = f"flight,{header},dest\n{callsign},{times[0]},LHR\n{callsign},{times[1]},SYD\n"
+    flights = applied(tmp_path, text)
+    assert flights["destination"].to_list() == ["LHR", "SYD", None, None]
+    assert flights["callsign"].equals(FLIGHTS["callsign"])
+
+
+def test_reports_match_alike_in_any_batches(tmp_path):
+    reports, text = arrivals().reverse(), "callsign,origin\nTST1,LSZH\nTST3,LFPG\n"
+    whole = applied(tmp_path, text, reports, "timestamp")
+    assert whole.drop("origin").equals(reports.drop("origin"))
+    assert set(whole.select("callsign", "origin").rows()) == {
+        ("TST1", "LSZH"),
+        ("TST2", None),
+        ("TST3", "LFPG"),
+    }
+    batches = [reports[:0], *reports.iter_slices(50)]
+    assert pl.concat(applied(tmp_path, text, part, "timestamp") for part in batches).equals(whole)
+
+
+def test_labels_fall_back_on_call_signs_where_ids_are_unknown():
+    labels = FLIGHTS.select(
+        "callsign", "start", flight_id=pl.Series(["x", "y", "z", "d"]), label=pl.row_index()
+    )
+    assert apply_labels(FLIGHTS, read_labels(labels))["label"].to_list() == ["0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("callsign,dest\nA1,LHR\nA1,SYD\n", "disagree"),
+        ("type,dest\nA320,LHR\n", "no column of flight_id or callsign"),
+        ("callsign,time\nA1,2024-03-15\n", "no column of typecode"),
+        ("callsign,dest\n", "no rows"),
+        ("callsign,date,dest\nA1,03/04/2024,LHR\n", "--date-order"),
+    ],
+)
+def test_a_doubtful_table_is_refused(tmp_path, text, words):
+    with pytest.raises(tmaflow.InputError, match=f"attributes.csv: .*{words}"):
+        applied(tmp_path, text)

@@ -1,0 +1,240 @@
+import bz2
+import gzip
+import io
+import json
+import lzma
+import pickle
+from collections import Counter
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+import recordings
+from polars.testing import assert_frame_equal
+from recordings import NOON, arrivals, filled, read_bytes
+
+import tmaflow
+from tmaflow.reports import SCHEMA
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.sbs import SbsDecoder
+
+CLEAN = arrivals()
+ONE = CLEAN.filter(callsign="TST1")
+PANDAS = filled(CLEAN).to_pandas()
+
+
+def parquet(reports):
+    reports.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def assert_same(reports, expected, but=()):
+    columns = [name for name in SCHEMA if name not in but]
+    assert_frame_equal(reports.select(columns), expected.select(columns), abs_tol=1e-6, rel_tol=0)
+
+
+SOURCES = {
+    "Parquet": parquet(CLEAN),
+    "CSV of pandas": PANDAS.to_csv().encode(),
+    "JSON records": PANDAS.to_json(orient="records", date_format="iso").encode(),
+    "JSON lines": PANDAS.to_json(orient="records", lines=True, date_format="iso").encode(),
+    "JSON columns": PANDAS.assign(timestamp=CLEAN["timestamp"].dt.epoch("ms")).to_json().encode(),
+    "JSON lists": json.dumps(PANDAS.to_dict("list"), default=str).encode(),
+    "OpenSky": recordings.opensky(CLEAN).encode(),
+    "Flightradar24 granular": recordings.granular(CLEAN).encode(),
+    "SBS-1": recordings.sbs(CLEAN).encode(),
+}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("name", SOURCES)
+def test_every_source_gives_the_same_reports(tmp_path, name, pack):
+    assert_same(read_bytes(tmp_path, pack(SOURCES[name]))[0], CLEAN)
+
+
+def test_frames_and_traffic_objects():
+    for source in (
+        CLEAN,
+        CLEAN.lazy(),
+        PANDAS,
+        SimpleNamespace(data=PANDAS),
+        [CLEAN[:9], CLEAN[9:]],
+    ):
+        assert_same(tmaflow.read(source), CLEAN)
+
+
+def test_flightradar_downloads_of_one_call_sign_stay_apart(tmp_path):
+    for day in (0, 1):
+        flight = ONE.with_columns(pl.col("timestamp") + pl.duration(days=day))
+        (tmp_path / f"{day}").mkdir()
+        (tmp_path / f"{day}" / "TST1.csv").write_text(recordings.flightradar(flight))
+    reports = tmaflow.read(tmp_path)
+    assert_same(reports[: len(ONE)], ONE, but=("flight_id", "icao24", "vertical_rate"))
+    assert set(reports["flight_id"]) == {"TST1_20240315T120000", "TST1_20240316T120000"}
+
+
+def test_a_receiver_with_a_wrong_clock_is_timed_by_the_network(tmp_path):
+    text = recordings.granular(ONE).replace("2024-03-15 12:00:10Z.000", "1970-01-01 00:00:00Z.000")
+    late = read_bytes(tmp_path, text)[0]["timestamp"] - ONE["timestamp"]
+    assert late.dt.total_milliseconds()[:3].to_list() == [0, 750, 0]
+
+
+def test_a_trace_keeps_its_legs_ground_and_stale_rows(tmp_path):
+    assert_same(read_bytes(tmp_path, recordings.trace(ONE))[0], ONE)
+    trace = json.loads(recordings.trace(ONE))
+    rows = trace["trace"]
+    rows[1][3], rows[2][3], rows[3][6], rows[4][8] = "ground", None, 3, {"flight": "NEXT    "}
+    reports = read_bytes(tmp_path, json.dumps(trace | {"t": "B739"}))[0][1:5]
+    assert reports["onground"].to_list() == [True, None, False, False]
+    assert reports["callsign"].to_list() == ["TST1", "TST1", None, "NEXT"]
+    assert reports["track_begin"].to_list() == reports["coasted"].to_list() == [0, 0, 1, 0]
+    assert set(reports["typecode"]) == {"B739"}
+
+
+def decode_sbs(*batches, **options):
+    decoder = SbsDecoder(ReadOptions(**options), tally := Counter())
+    return pl.concat(decoder.decode("".join(batch).encode()) for batch in batches), tally
+
+
+def test_sbs_gives_the_same_reports_in_batches_of_any_size():
+    lines = recordings.sbs(CLEAN).splitlines(keepends=True)
+    assert_same(decode_sbs([], *(lines[at : at + 7] for at in range(0, len(lines), 7)))[0], CLEAN)
+
+
+def test_sbs_takes_nothing_from_later_or_stale_lines():
+    lines = recordings.sbs(ONE).splitlines(keepends=True)
+    reports, _ = decode_sbs([lines[2], lines[3], lines[4], lines[5], lines[32]])
+    assert reports.select("callsign", "groundspeed").rows() == [
+        (None, None),
+        ("TST1", 240),
+        ("TST1", None),
+    ]
+
+
+def test_sbs_counts_garbage_and_reads_flags():
+    position = recordings.sbs(ONE).splitlines(keepends=True)[2]
+    garbage = [
+        '\0"\n',
+        position[:30] + "\n",
+        position.replace(",47.", ",147."),
+        "MSG" + "," * 99 + "\n",
+    ]
+    reports, tally = decode_sbs([*garbage, "STA,,1\n", position.replace(",0\r", ",-1\r")])
+    assert reports["onground"].to_list() == [True]
+    assert tally["garbled SBS-1 lines skipped"] == 4
+
+
+def test_sbs_follows_local_time_through_the_repeated_hour():
+    utc = pl.datetime(2024, 10, 26, 23, 30, time_zone="UTC") + pl.duration(
+        minutes=pl.row_index() * 3
+    )
+    flight = ONE.with_columns(timestamp=utc.cast(SCHEMA["timestamp"]))
+    local = flight.with_columns(pl.col("timestamp").dt.convert_time_zone("Europe/Zurich"))
+    lines = recordings.sbs(local).splitlines(keepends=True)
+    for batches in ([lines], [lines[at : at + 3] for at in range(0, len(lines), 3)]):
+        assert_same(decode_sbs(*batches, time_zone="Europe/Zurich")[0], flight)
+
+
+def test_a_folder_is_read_in_order_and_its_strays_are_named(run, tmp_path):
+    folder = tmp_path / "in"
+    (folder / "out").mkdir(parents=True)
+    (folder / "hour10.csv.gz").write_bytes(gzip.compress(recordings.opensky(CLEAN[90:]).encode()))
+    (folder / "hour9.csv").write_text(recordings.opensky(CLEAN[:90]))
+    strays = {
+        "README.txt": b"Tracks",
+        "labels.csv": b"flight_id,callsign\n1,2\n",
+        "a.png": bytes(99),
+    }
+    earlier = {
+        "out/summary.json": b"{}",
+        "out/flights.csv": b"",
+        "out/tracks.parquet": parquet(CLEAN),
+    }
+    for name, content in (strays | earlier | {".hidden": parquet(CLEAN)}).items():
+        (folder / name).write_bytes(content)
+    said = run("convert", folder, folder / "hour9.csv", "-o", tmp_path / "all.parquet").stderr
+    assert_same(pl.read_parquet(tmp_path / "all.parquet"), CLEAN)
+    assert all(name in said for name in [*strays, "earlier result"])
+
+
+def test_a_broken_file_in_a_folder_is_not_taken_for_a_stray(tmp_path):
+    (tmp_path / "a").write_bytes(parquet(CLEAN))
+    (tmp_path / "b").write_bytes(parquet(CLEAN)[:-9])
+    with pytest.raises(tmaflow.InputError, match="b: it is cut short"):
+        tmaflow.read(tmp_path)
+
+
+BROKEN = [
+    (b"", "empty"),
+    (b" \n\n", "empty"),
+    (parquet(CLEAN)[:-100], "cut short"),
+    (gzip.compress(SOURCES["OpenSky"])[:-100], "cut short"),
+    (SOURCES["JSON records"][:-100], "cut short"),
+    (pickle.dumps(PANDAS), "pickle"),
+    (b"PK\3\4" + bytes(99), "zip"),
+    (b"<!DOCTYPE html>", "HTML"),
+    (b'{"error": "none"}', "not a list of records"),
+    (bytes(range(256)) * 9, "not of a kind"),
+    (b"Dear reader", "needs a header"),
+]
+
+
+@pytest.mark.parametrize(("content", "words"), BROKEN, ids=[words for _, words in BROKEN])
+def test_a_broken_file_gets_one_message_and_spares_the_last_result(run, tmp_path, content, words):
+    (tmp_path / "data").write_bytes(content)
+    (tmp_path / "out.csv").write_text("earlier")
+    said = run("convert", tmp_path / "data", "-o", tmp_path / "out.csv", status=2).stderr
+    assert said.count("Error") == 1 and "data: " in said and words in said
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+def test_wrong_paths_and_options_are_refused(run, tmp_path):
+    out = tmp_path / "out.csv"
+    assert "no such file" in run("convert", tmp_path / "none", "-o", out, status=2).stderr
+    assert "no files" in run("convert", tmp_path, "-o", out, status=2).stderr
+    (tmp_path / "notes").write_text("Dear reader")
+    assert "No file in the folder" in run("convert", tmp_path, "-o", out, status=2).stderr
+    assert "also an input" in run("convert", out, "-o", out, status=2).stderr
+    for option in ("--date=today", "--time-zone=Mars", "--unit=altitude=yd", "--xy-origin=99,1"):
+        assert option.split("=")[-1][:2] in run("convert", "x", option, "-o", out, status=2).stderr
+
+
+def test_long_input_is_converted_piece_by_piece(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("tmaflow.sources.limits.PIECE_ROWS", 50)
+    files, out = [tmp_path / "a", tmp_path / "b"], tmp_path / "out.parquet"
+    files[0].write_bytes(parquet(CLEAN))
+    files[1].write_bytes(SOURCES["OpenSky"])
+    run("convert", *files, "-o", out)
+    assert_same(pl.read_parquet(out), pl.concat([CLEAN, CLEAN]))
+    assert pl.read_parquet(out)["onground"].count() == len(CLEAN)
+    files[1].write_bytes(b"")
+    assert "b: it is empty" in run("convert", *files, "-o", out, status=2).stderr
+    assert len(pl.read_parquet(out)) == 2 * len(CLEAN)
+
+
+def test_text_that_looks_like_a_formula_comes_back_as_it_was(run, tmp_path):
+    ids = ["=1+1", "'=x", "-2", "@a", "'plain", 'a,"b"\nc', "é"]
+    pl.DataFrame({"time": NOON, "lat": 1, "lon": 1, "flight_id": ids}).write_parquet(
+        tmp_path / "in"
+    )
+    run("convert", tmp_path / "in", "-o", tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["flight_id"][0] == "'=1+1"
+    assert tmaflow.read(tmp_path / "out.csv")["flight_id"].to_list() == ids
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "day", "callsigns", "highest_ft"),
+    [
+        ("flightradar24_download.csv", 305, "2024-01-02", 1, 40000),
+        ("flightradar24_granular.csv", 1999, "2024-01-02", 1, 40000),
+        ("readsb_trace_full.json", 2500, "2025-02-04", 4, 37000),
+        ("traffic_noisy_landing.json.gz", 848, "2019-11-11", 1, 14000),
+        ("traffic_noisy_takeoff.json.gz", 730, "2019-11-11", 1, 36000),
+    ],
+)
+def test_files_as_their_makers_write_them(real_data, name, rows, day, callsigns, highest_ft):
+    reports = tmaflow.read(real_data / "formats" / name)
+    assert len(reports) == rows
+    assert str(reports["timestamp"].min().date()) == day
+    assert reports["callsign"].drop_nulls().n_unique() == callsigns
+    assert reports["altitude"].quantile(0.95) == pytest.approx(highest_ft, rel=0.1)

@@ -1,0 +1,265 @@
+"""Each way of saving a table gives the clean table's reports, or a message that names the cause."""
+
+import datetime as dt
+
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from recordings import NOON, arrivals, filled, read_bytes
+
+import tmaflow
+from tmaflow.reports import SCHEMA
+from tmaflow.simulation import simulate
+
+CLEAN = arrivals()
+TABLE = filled(CLEAN)
+CSV = TABLE.write_csv(datetime_format="%FT%TZ")
+HEADER, BODY = CSV.split("\n", 1)
+TIME = pl.col("timestamp")
+
+
+def assert_clean(reports):
+    assert_frame_equal(reports.select(*SCHEMA), CLEAN, abs_tol=1e-6, rel_tol=0)
+
+
+def changed(**columns):
+    return TABLE.with_columns(**columns).write_csv()
+
+
+def grouped(mark, point):
+    return pl.col("altitude").map_elements(
+        lambda a: f"{a:,.1f}".translate({44: mark, 46: point}), pl.String
+    )
+
+
+SAVED = {
+    "tabs": CSV.replace(",", "\t"),
+    "bars": CSV.replace(",", "|"),
+    "decimal commas": TABLE.write_csv(separator=";", decimal_comma=True),
+    "quoted decimal commas": TABLE.write_csv(decimal_comma=True),
+    "thousands commas": changed(altitude=grouped(",", ".")),
+    "thousands points": TABLE.with_columns(
+        altitude=grouped(".", ",").str.strip_suffix(",0")
+    ).write_csv(separator=";", decimal_comma=True),
+    "thousands spaces": changed(altitude=grouped("\u202f", ".")),
+    "units in cells": changed(altitude=pl.format("{} m", pl.col("altitude") * 0.3048)),
+    "hemispheres": changed(latitude=pl.format("{}°N", "latitude")),
+    "long minus": CSV.replace("-1280", "−1280"),
+    "all quoted": TABLE.write_csv(quote_style="always"),
+    "spaces after separators": TABLE.write_csv(quote_style="always").replace(",", ", "),
+    "byte order mark": "\ufeff" + CSV,
+    "UTF-16": CSV.encode("utf-16"),
+    "Windows lines": CSV.replace("\n", "\r\n"),
+    "old Mac lines": CSV.replace("\n", "\r"),
+    "no last line end": CSV.rstrip(),
+    "title": 'sep=,\nTracks, by time; 5" radar\nTime,2024-03-15 12:00\n\n' + CSV,
+    "empty rows": CSV.replace("\n", "\n\n,,,\n", 9) + " \n",
+    "header in words": HEADER.replace("_", " ").title().replace(",", " ,") + "\n" + BODY,
+    "header repeated": CSV + HEADER + "\n",
+    "other names": "Time (UTC),Lat,Lng,alt_ft,GS [kt],Course,ROC,Hex,ACID\n" + BODY,
+    "metric by header": TABLE.with_columns(
+        pl.col("altitude") * 0.3048, pl.col("groundspeed") * 1.852
+    )
+    .rename({"altitude": "altitude_m", "groundspeed": "Speed (km/h)"})
+    .write_csv(),
+    "metric by row of units": changed(altitude=pl.col("altitude") * 0.3048).replace(
+        "\n", "\n,deg,deg,m,kt,deg,ft/min,,\n", 1
+    ),
+    "lower case": changed(callsign=pl.col("callsign").str.to_lowercase()),
+    "date and time apart": changed(timestamp=TIME.dt.time(), date=TIME.dt.strftime("%d/%m/%Y")),
+    "spreadsheet days": changed(timestamp=TIME.dt.epoch("s") / 86400 + 25569),
+    **{unit: changed(timestamp=TIME.dt.epoch(unit)) for unit in ("s", "ms", "us", "ns")},
+    **{
+        spelling: changed(timestamp=TIME.dt.strftime(spelling))
+        for spelling in (
+            *("%F %T", "%F %T%.3f UTC", "%Y/%m/%d %T", "%d/%m/%Y %T", "%-m/%-d/%y %-I:%M:%S %p"),
+            *("%d.%m.%Y %T,0", "%-d %b %Y %T", "%B %-d, %Y %T", "%a, %d %b %Y %T GMT"),
+            *("%Y%m%dT%H%M%SZ", "%Y%m%d%H%M%S"),
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_as_people_save_it(tmp_path, name):
+    assert_clean(read_bytes(tmp_path, SAVED[name])[0])
+
+
+def test_missing_cells_are_null_and_wrong_ones_are_counted(tmp_path):
+    cells = ["NA", "", "NaN", "inf", "#VALUE!", *TABLE["altitude"][5:].cast(pl.String)]
+    reports, tally = read_bytes(tmp_path, changed(altitude=pl.Series(cells)))
+    assert reports["altitude"].to_list() == [None] * 5 + CLEAN["altitude"][5:].to_list()
+    assert tally == {"cells of 'altitude' left empty that are not numbers": 2}
+
+
+def test_rows_without_a_position_are_kept(tmp_path):
+    gone = pl.col("callsign") == "TST2"
+    reports, _ = read_bytes(tmp_path, changed(latitude=pl.when(~gone).then("latitude")))
+    assert len(reports) == len(CLEAN)
+    assert reports.filter(gone).select("latitude", "longitude").count().row(0) == (0, 0)
+
+
+def test_a_line_cut_short_or_with_extra_cells_is_skipped_and_counted(tmp_path):
+    lines = CSV.splitlines()
+    lines[1], lines[-1] = lines[1].replace(",", ",1,", 1), lines[-1][:34]
+    reports, tally = read_bytes(tmp_path, "\n".join(lines))
+    assert reports.equals(CLEAN[1:-1])
+    assert sorted(tally.values()) == [1, 1]
+
+
+def test_chunks_do_not_cut_a_quoted_line_break(tmp_path, monkeypatch):
+    monkeypatch.setattr("tmaflow.sources.limits.CHUNK_BYTES", 1009)
+    monkeypatch.setattr("tmaflow.sources.limits.HEAD_BYTES", 2000)
+    assert_clean(read_bytes(tmp_path, changed(note=pl.lit('two\n"lines"')))[0])
+
+
+def test_the_same_instants_in_any_zone_across_a_clock_change(tmp_path):
+    change = dt.datetime(2024, 3, 31, 0, 55, tzinfo=dt.UTC).timestamp()
+    table = TABLE.with_columns(TIME.dt.offset_by(f"{change - NOON:.0f}s250ms"))
+    local = TIME.dt.convert_time_zone("Europe/Zurich")
+    for times, options in [
+        (TIME.dt.strftime("%FT%T%.fZ"), {}),
+        (local.dt.strftime("%FT%T%.f%:z"), {}),
+        (TIME.dt.convert_time_zone("America/St_Johns").dt.strftime("%d %b %Y %T%.f%z"), {}),
+        (TIME.dt.epoch("ms") / 1000, {"time_zone": "Asia/Tokyo"}),
+        (local.dt.strftime("%F %T%.f"), {"time_zone": "Europe/Zurich"}),
+    ]:
+        reports, _ = read_bytes(
+            tmp_path, table.with_columns(timestamp=times).write_csv(), **options
+        )
+        assert reports["timestamp"].equals(table["timestamp"])
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_pandas_frames_of_any_types(unit):
+    frame = TABLE.to_pandas()
+    frame["timestamp"] = frame["timestamp"].dt.as_unit(unit)
+    for variant in (
+        frame,
+        frame.convert_dtypes(),
+        frame.convert_dtypes(dtype_backend="pyarrow"),
+        frame.astype(str),
+        frame.astype(object),
+        frame.astype({"callsign": "category"}).set_index("timestamp"),
+        frame.assign(timestamp=frame["timestamp"].dt.tz_localize(None)),
+        frame.assign(timestamp=frame["timestamp"].dt.tz_convert("Asia/Kolkata")),
+        frame.assign(timestamp=frame["timestamp"].astype("int64")),
+    ):
+        assert_clean(tmaflow.read(variant))
+
+
+def test_addresses_that_became_numbers_are_six_characters_again():
+    frame = pd.DataFrame({"time": NOON, "lat": 1, "lon": 1, "icao24": [400123, 1234, None]})
+    assert tmaflow.read(frame)["icao24"].to_list() == ["400123", "001234", None]
+    assert tmaflow.read(frame.assign(icao24=0x4001E5))["icao24"][0] == "4001e5"
+
+
+def test_a_bare_table_loads_and_says_what_it_assumed(run, tmp_path):
+    bare = TABLE.select(
+        "icao24",
+        datetime=TIME.dt.strftime("%F %T"),
+        lat="latitude",
+        lon="longitude",
+        alt="altitude",
+    )
+    bare.write_csv(tmp_path / "bare.csv")
+    said = run("convert", tmp_path / "bare.csv", "-o", tmp_path / "out.parquet").stderr
+    assert "'alt' taken as ft" in said and "taken as UTC" in said
+    assert pl.read_parquet(tmp_path / "out.parquet")["altitude"].equals(CLEAN["altitude"])
+
+
+def test_columns_and_units_can_be_named(run, tmp_path):
+    table = TABLE.with_columns(pl.col("altitude") * 0.3048)
+    table.rename({"latitude": "Breite", "longitude": "Länge", "altitude": "Höhe"}).write_csv(
+        tmp_path / "in"
+    )
+    names = [f"--column={pair}" for pair in ("latitude=Breite", "longitude=länge", "altitude=Höhe")]
+    run("convert", tmp_path / "in", *names, "--unit", "altitude=m", "-o", tmp_path / "out.parquet")
+    assert_clean(pl.read_parquet(tmp_path / "out.parquet"))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_seconds_since_midnight_with_x_and_y_speeds(tmp_path, shuffled):
+    flight = CLEAN.filter(callsign="TST1").with_columns(TIME.dt.offset_by("11h55m"))
+    seconds = (TIME.dt.epoch("s") % 86400).map_elements(lambda s: f"{s:,.2f}", pl.String)
+    course, speed = pl.col("track").radians(), pl.col("groundspeed") * 1852 / 3600
+    table = flight.select(
+        "latitude",
+        "longitude",
+        "altitude",
+        time=seconds,
+        vx=speed * course.sin(),
+        vy=speed * course.cos(),
+    ).sample(fraction=1, shuffle=shuffled, seed=0)
+    reports, _ = read_bytes(tmp_path, table.write_csv(), "one.csv", date="2024-03-15")
+    measures = pl.nth(range(6))
+    assert_frame_equal(reports.sort("timestamp").select(measures), flight.select(measures))
+    assert set(reports["flight_id"]) == {"one_20240315T235500"}
+
+
+METRES, POSITIONS = pl.col("altitude") * 0.3048, TABLE.drop("groundspeed", "track", "vertical_rate")
+SWAPPED = {"latitude": "longitude", "longitude": "latitude"}
+REFUSED = {
+    "--date-order": changed(timestamp=TIME.dt.strftime("03/04/2024 %T")),
+    "--date YYYY-MM-DD": changed(timestamp=TIME.dt.time()),
+    "dates but no times": changed(timestamp=TIME.dt.date()),
+    "not times": changed(timestamp=TIME.dt.strftime("%F %T CET")),
+    "not numbers": changed(altitude=pl.lit("high")),
+    "--column longitude=": TABLE.drop("longitude").write_csv(),
+    "needs a header": BODY,
+    "no row with a time": HEADER + "\n",
+    "more cells than the header": CSV.replace("47.", "47,"),
+    "quotation mark": CSV.replace("TST2", 'TS"T2', 3),
+    "mixes aircraft": TABLE.drop("icao24", "callsign")
+    .sample(fraction=1, shuffle=True, seed=0)
+    .write_csv(),
+    "--unit groundspeed=km/h": changed(groundspeed=pl.col("groundspeed") * 1.852),
+    "--unit groundspeed=m/s": changed(groundspeed=pl.col("groundspeed") * 0.5144),
+    "--unit groundspeed=mph": changed(groundspeed=pl.col("groundspeed") * 1.151),
+    "--unit vertical_rate=m/s": changed(vertical_rate=pl.col("vertical_rate") * 0.00508),
+    "--unit track=rad": changed(track=pl.col("track").radians()),
+    "--unit altitude=m": changed(altitude=METRES),
+    "look like metres": POSITIONS.with_columns(METRES.round()).write_csv(),
+    "look like flight levels": POSITIONS.with_columns(pl.col("altitude") / 100).write_csv(),
+    "are swapped": changed(**SWAPPED),
+    "seem swapped": changed(latitude=pl.col("longitude") + 100, longitude="latitude"),
+    "not in degrees": POSITIONS.with_columns(pl.col(*SWAPPED).radians()).write_csv(),
+}
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, words):
+    with pytest.raises(tmaflow.InputError, match=f"input: .*{words}"):
+        read_bytes(tmp_path, REFUSED[words])
+
+
+def test_the_option_that_a_message_names_settles_it(tmp_path):
+    assert_clean(read_bytes(tmp_path, changed(altitude=METRES), units={"altitude": "m"})[0])
+    assert_clean(read_bytes(tmp_path, changed(**SWAPPED), columns=SWAPPED)[0])
+    reports, _ = read_bytes(tmp_path, REFUSED["--date-order"], date_order="dmy")
+    assert reports["timestamp"][0].date() == dt.date(2024, 4, 3)
+    reports, _ = read_bytes(tmp_path, REFUSED["--unit track=rad"], columns={"track": ""})
+    assert not reports["track"].count()
+
+
+def test_a_local_time_that_comes_twice_is_refused(tmp_path):
+    with pytest.raises(tmaflow.InputError, match="clocks changed"):
+        text = changed(timestamp=TIME.dt.strftime("2024-10-27 02:%M:%S"))
+        read_bytes(tmp_path, text, time_zone="Europe/Zurich")
+
+
+def check_units_are_told_apart(reports):
+    bare = reports.drop("groundspeed", "track", "vertical_rate", strict=False)
+    assert len(tmaflow.read(reports)) == len(tmaflow.read(bare)) == len(reports)
+    with pytest.raises(tmaflow.InputError, match="metres"):
+        tmaflow.read(bare.with_columns((METRES + 0.3 * (TIME.dt.second() % 7)).round()))
+
+
+def test_feet_and_metres_are_told_apart_in_simulated_traffic():
+    check_units_are_told_apart(simulate(60, seed=1).reports)
+
+
+@pytest.mark.parametrize("name", ["barcelona", "hong_kong", "paris"])
+def test_feet_and_metres_are_told_apart_in_real_traffic(real_data, name):
+    check_units_are_told_apart(pl.read_parquet(real_data / "tracks" / f"{name}.parquet"))
