@@ -1,0 +1,172 @@
+"""The measures of each flight."""
+
+import numpy as np
+import polars as pl
+
+from tmaflow.compiled import Floats, Ints, kernel
+from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
+from tmaflow.intent.aircraft import with_aircraft_class
+from tmaflow.measures.holds import find_holds
+from tmaflow.measures.offsets import offsets_from_lines
+from tmaflow.measures.vertical import find_go_arounds, level_time_s
+from tmaflow.reports import from_epoch
+from tmaflow.units import FT, NM
+
+REFERENCE_QUANTILE = 0.10
+_FEWEST_IN_CLASS = 20  # with fewer, that quantile would be the fastest flight or two
+_MOST_UNSEEN_S = 150.0  # at either end; a flight that lacks more is seen only in part
+
+
+def find_events(movements: Movements) -> pl.DataFrame:
+    """Return each hold and go-around, placed where it began. `flight` is a row of `movements`."""
+    tracks, airport = movements.tracks, movements.airport
+    holds, go_arounds = (
+        find(tracks, airport.elevation_m) for find in (find_holds, find_go_arounds)
+    )
+    flight, first, last = np.concatenate([holds, go_arounds]).T
+    state = tracks.state[first].astype(float)
+    latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
+    start_s, end_s = (pl.lit(pl.Series(tracks.time_s[rows])) for rows in (first, last))
+    return pl.select(
+        flight=pl.Series(flight),
+        flight_id=movements.table["flight_id"].gather(flight),
+        event=pl.Series(["hold"] * len(holds) + ["go_around"] * len(go_arounds), dtype=pl.String),
+        start=from_epoch(start_s),
+        end=from_epoch(end_s),
+        duration_s=end_s - start_s,
+        latitude=pl.Series(latitude.round(5)),
+        longitude=pl.Series(longitude.round(5)),
+        altitude_ft=pl.Series(state[:, Z] / FT),
+    ).sort("start", "flight_id")
+
+
+def measure_flights(
+    movements: Movements, events: pl.DataFrame, names: list[str], lines: Floats
+) -> pl.DataFrame:
+    """Return the table of `movements` with every measure, given the flows' centre lines."""
+    tracks = movements.tracks
+    first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
+    arriving = (movements.table["movement"] == "arrival").to_numpy()
+    level_s = level_time_s(tracks, arriving, movements.airport.elevation_m)
+    holds, go_arounds = (events.filter(event=name) for name in ("hold", "go_around"))
+    table = with_aircraft_class(movements.table).with_columns(
+        aircraft_class=pl.concat_str(
+            "wake", "approach_category", separator="/", ignore_nulls=True
+        ).replace("", None),
+        direction=_direction(movements),
+        duration_s=tracks.time_s[last] - tracks.time_s[first],
+        distance_nm=_flown_m(tracks.offsets, tracks.time_s, tracks.state) / NM,
+        level_s=level_s,
+        holds=np.bincount(holds["flight"], minlength=len(first)),
+        hold_s=np.bincount(holds["flight"], holds["duration_s"], len(first)).astype(float),
+        go_arounds=np.bincount(go_arounds["flight"], minlength=len(first)),
+    )
+    table = _with_nearest_flow(table, tracks, names, lines)
+    inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
+    table = _with_additional_time(table, tracks.state[inner], tracks.state[outer])
+    if len(table) and np.isnan(np.fmax.reduce(movements.reported.state[:, Z])):
+        unknown = "level_s", "go_arounds", "height_offset_ft"  # the input has no altitudes
+        table = table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in unknown)
+    return table
+
+
+def _direction(movements: Movements) -> pl.Expr:
+    """Return the runway without telling parallel ones apart."""
+    runways = movements.runways
+    directions = dict(runways.select("runway", "direction").rows()) if len(runways) else {}
+    return pl.col("runway").cast(pl.String).replace(directions)
+
+
+@kernel
+def _flown_m(offsets: Ints, time_s: Floats, state: Floats) -> Floats:
+    """Sum steps of at least a few seconds: over shorter ones, noise would add distance."""
+    flown_m = np.empty(len(offsets) - 1)
+    for flight in range(len(flown_m)):
+        flown_m[flight], a, stop = 0.0, offsets[flight], offsets[flight + 1]
+        for b in range(a + 1, stop):
+            if time_s[b] - time_s[a] >= 8 or b == stop - 1:
+                dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]
+                flown_m[flight] += np.sqrt(dx * dx + dy * dy)
+                a = b
+    return flown_m
+
+
+def _with_nearest_flow(
+    table: pl.DataFrame, tracks: Tracks, names: list[str], lines: Floats
+) -> pl.DataFrame:
+    """A flight's own flow; for an outlier the nearest, on its runway if that has any flow."""
+    flights = table.select("flow", "movement", "direction").with_row_index("flight")
+    flows = (
+        flights.drop_nulls("flow")
+        .group_by(nearest_flow="flow")
+        .agg(
+            pl.col("movement").first(), flow_direction=pl.col("direction").drop_nulls().mode().min()
+        )
+        .join(
+            pl.Series("nearest_flow", names, pl.String).to_frame().with_row_index("line"),
+            "nearest_flow",
+        )
+    )
+    own = flights.join(
+        flows.drop("movement"), left_on="flow", right_on="nearest_flow", coalesce=False
+    )
+    same_runway = (pl.col("direction") == pl.col("flow_direction")).fill_null(False)
+    others = flights.filter(pl.col("flow").is_null()).join(flows, "movement")
+    others = others.filter(same_runway | ~same_runway.any().over("flight"))
+    pairs = pl.concat([own, others]).select("flight", "line", "nearest_flow", "flow_direction")
+    offsets = offsets_from_lines(
+        tracks, lines, pairs["flight"].to_numpy(), pairs["line"].to_numpy()
+    )
+    nearest = (
+        pairs.hstack(offsets).sort("mean_offset_nm", "nearest_flow").unique("flight", keep="first")
+    )
+    table = table.with_row_index("flight").join(nearest, "flight", "left", maintain_order="left")
+    return table.drop("flight", "line")
+
+
+def _with_additional_time(table: pl.DataFrame, inner: Floats, outer: Floats) -> pl.DataFrame:
+    """Compare each flight's time with its flow's, between the same two ends.
+
+    Tracks begin and end where coverage and the report rate put them. The time to go from there
+    to the flow's usual ends, at the speed last seen, is allowed for.
+    """
+    ends = pl.DataFrame(
+        {
+            "inner_nm": np.hypot(inner[:, X], inner[:, Y]) / NM,
+            "outer_nm": np.hypot(outer[:, X], outer[:, Y]) / NM,
+            "inner_speed": np.hypot(inner[:, VX], inner[:, VY]),
+            "outer_speed": np.hypot(outer[:, VX], outer[:, VY]),
+            "past_airport": (inner[:, :Z] * inner[:, VX : VY + 1]).sum(axis=1),
+        }
+    ).cast(pl.Float64)
+
+    def of_flow(value: pl.Expr, quantile: float, *by: str) -> pl.Expr:
+        members = value.filter(pl.col("flow").is_not_null())
+        return members.quantile(quantile, "linear").over("nearest_flow", *by)
+
+    outwards = pl.when(pl.col("movement") == "arrival").then(-1).otherwise(1)
+    start_m = outwards * pl.col("past_airport") / pl.col("inner_speed")
+    outer_m = pl.col("outer_nm") * NM
+    table = table.hstack(ends).with_columns(start_m=start_m.fill_nan(0))
+    # The rest of a roll is short, and would seem long at the speed of taxiing.
+    inner_speed = pl.max_horizontal("inner_speed", of_flow(pl.col("inner_speed"), 0.5))
+    table = table.with_columns(
+        inner_s=(pl.col("start_m") - of_flow(pl.col("start_m"), 0.5)) / inner_speed,
+        outer_s=(of_flow(outer_m, 0.5) - outer_m) / pl.col("outer_speed"),
+    )
+    partial = (pl.max_horizontal("inner_s", "outer_s") > _MOST_UNSEEN_S).fill_null(False)
+    whole_s = pl.when(~partial).then(pl.col("duration_s") + pl.col("inner_s") + pl.col("outer_s"))
+    table = table.with_columns(partial=partial, transit_s=whole_s.fill_nan(None))
+
+    transit_s = pl.col("transit_s")
+    peers = (
+        transit_s.filter(pl.col("flow").is_not_null())
+        .count()
+        .over("nearest_flow", "aircraft_class")
+    )
+    reference_s = (
+        pl.when((peers >= _FEWEST_IN_CLASS) & pl.col("aircraft_class").is_not_null())
+        .then(of_flow(transit_s, REFERENCE_QUANTILE, "aircraft_class"))
+        .otherwise(of_flow(transit_s, REFERENCE_QUANTILE))
+    )
+    return table.with_columns(reference_s=reference_s, additional_s=transit_s - reference_s)
