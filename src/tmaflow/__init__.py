@@ -8,12 +8,14 @@ __version__ = "0.1.0"
 # Imported on first use, so that `tmaflow --help` does not wait for Numba and scikit-learn.
 _HOMES = {
     "InputError": "errors",
+    "Model": "model",
     "read": "sources",
 }
-__all__ = ["InputError", "read"]
+__all__ = ["InputError", "Model", "read"]
 
 if TYPE_CHECKING:
     from tmaflow.errors import InputError
+    from tmaflow.model import Model
     from tmaflow.sources import read
 
 

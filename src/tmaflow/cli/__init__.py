@@ -4,6 +4,7 @@ import click
 
 from tmaflow import __version__
 from tmaflow.cli.convert import convert
+from tmaflow.cli.predict import predict
 from tmaflow.cli.simulate import simulate
 
 
@@ -14,4 +15,5 @@ def main() -> None:
 
 
 main.add_command(convert)
+main.add_command(predict)
 main.add_command(simulate)
