@@ -9,13 +9,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Model": "model",
+    "RouteTree": "routes.tree",
     "read": "sources",
 }
-__all__ = ["InputError", "Model", "read"]
+__all__ = ["InputError", "Model", "RouteTree", "read"]
 
 if TYPE_CHECKING:
     from tmaflow.errors import InputError
     from tmaflow.model import Model
+    from tmaflow.routes.tree import RouteTree
     from tmaflow.sources import read
 
 

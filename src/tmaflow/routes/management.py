@@ -1,0 +1,149 @@
+"""The periodic pass over the tree: fade, promote, delete, merge, split, and name the routes."""
+
+from collections import Counter
+
+import numpy as np
+
+from tmaflow.compiled import Floats
+from tmaflow.routes import centroids as c
+from tmaflow.routes import lines
+from tmaflow.routes.centroids import Limits, Pool
+from tmaflow.routes.junctions import Route, connect, meeting, merge_cascades
+from tmaflow.routes.settings import ARRIVAL, DEPARTURE, RouteSettings
+from tmaflow.routes.trails import Tracer
+
+# Kilometres of centroids for each movement. Past these, the least flown are dropped.
+_ROUTE_KM, _TRAIL_KM = 4000, 8000
+_NEW_TRAIL_KM = 8000  # room for what is laid from one pass to the next
+CAPACITY = 2 * (_ROUTE_KM + _TRAIL_KM) + _NEW_TRAIL_KM
+
+_DAY_S = 86_400.0
+_FORGOTTEN = 0.25  # of a flight
+
+
+def manage(
+    pool: Pool,
+    routes: list[Route],
+    settings: RouteSettings,
+    limits: Limits,
+    *,
+    recounted: bool = False,
+) -> list[Route]:
+    """Return the routes as they now should be. Their lines are views of the pool, as before."""
+    tally = pool.tally
+    centroids = pool.centroids[: int(tally[c.USED])]
+    # A gap in the recording says nothing against any route.
+    days = min((tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S, 2.0) if tally[c.MANAGED_S] else 0.0
+    centroids[:, c.SEEN] += tally[c.NEW + centroids[:, c.MOVEMENT].astype(int)]
+    centroids[:, c.WEIGHT : c.SEEN + 1] *= 0.5 ** (days / settings.half_life_days)
+
+    all_trails = centroids[sum(len(route.line) for route in routes) :]
+    managed, trails = [], []
+    for movement in (DEPARTURE, ARRIVAL):
+        own = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
+        own_trails = all_trails[all_trails[:, c.MOVEMENT] == movement]
+        if recounted or tally[c.NEW + movement]:
+            own, own_trails = _reshape(own, own_trails, movement, tally, settings, limits)
+        # Junctions are numbered afresh, those of departures even and those of arrivals odd.
+        numbers = {at: i for i, at in enumerate(at for r in own for at in (r.start, r.end))}
+        managed += [
+            Route(r.line, 2 * numbers[r.start] + movement, 2 * numbers[r.end] + movement)
+            for r in own
+        ]
+        trails.append(own_trails)
+
+    links_before = _links(routes)
+    _name(managed, tally)
+    managed.sort(key=lambda route: route.line[0, c.ROUTE])
+    tally[c.VERSION] += _links(managed) != links_before
+    tally[c.MANAGED_S], tally[c.OFF_ROUTE_KM], tally[c.NEW :] = tally[c.NOW_S], 0, 0
+    tally[c.EDITION] += 1
+    lay_out(pool, managed, np.concatenate(trails))
+    return managed
+
+
+def _reshape(
+    routes: list[Route],
+    trails: Floats,
+    movement: int,
+    tally: Floats,
+    settings: RouteSettings,
+    limits: Limits,
+) -> tuple[list[Route], Floats]:
+    """Rebuild one movement's routes from their lines, so that their history matters little."""
+    learned = float(tally[c.TURNS + movement])
+    tracer = Tracer(trails, lines.support(trails, learned, settings, limits))
+    into, out_of = meeting(routes)
+    through = [
+        tracer.extended(route.line, not into[route.start], not out_of[route.end])
+        for route in merge_cascades(routes, through_junctions=True)
+    ]
+    candidates = [
+        part
+        for line in through + tracer.new_lines()
+        for part in lines.delete_thin(
+            line, lines.support(line, learned, settings, limits), movement
+        )
+    ]
+    candidates.sort(key=lambda line: -line[:, c.WEIGHT].max())
+
+    accepted, kept, length = np.empty((_ROUTE_KM // 2, c.COLUMNS)), [], 0
+    for line in candidates:
+        smooth = lines.tidy(lines.smooth(line), limits)
+        carried = lines.support(smooth, learned, settings, limits)
+        for piece in lines.merge_parallel(smooth, carried, accepted[:length], limits):
+            if length + len(piece) <= len(accepted):
+                accepted[length : length + len(piece)] = piece
+                kept.append(accepted[length : length + len(piece)])
+                length += len(piece)
+    routes = connect(kept, movement, limits)
+    for route in routes:
+        route.line = lines.tidy(route.line, limits)
+        route.line[:, c.MOVEMENT] = movement  # exactly, after all the averaging
+
+    trails = trails[~tracer.used & (trails[:, c.WEIGHT] > _FORGOTTEN)]
+    if len(trails) > _TRAIL_KM:
+        share = trails[:, c.WEIGHT] / (trails[:, c.SEEN] + 1 / max(settings.least_share, 1e-3))
+        trails = trails[np.sort(np.argsort(-share, kind="stable")[:_TRAIL_KM])]
+    return routes, trails
+
+
+def _name(routes: list[Route], tally: Floats) -> None:
+    """Give each id to the route that has most of its centroids, and new ids to the others."""
+    claims = [
+        (-held, former, i)
+        for i, route in enumerate(routes)
+        for former, held in Counter(route.line[:, c.ROUTE].tolist()).items()
+        if former
+    ]
+    ids: dict[int, float] = {}
+    for _, former, i in sorted(claims):
+        if i not in ids and former not in ids.values():
+            ids[i] = former
+    for i, route in enumerate(routes):
+        if i not in ids:
+            tally[c.LAST_ID] += 1
+        route.line[:, c.ROUTE] = ids.get(i, tally[c.LAST_ID])
+
+
+def _links(routes: list[Route]) -> dict[float, set[float]]:
+    _, out_of = meeting(routes)
+    return {r.line[0, c.ROUTE]: {child.line[0, c.ROUTE] for child in out_of[r.end]} for r in routes}
+
+
+def lay_out(pool: Pool, routes: list[Route], trails: Floats) -> None:
+    """Put routes and trails into the pool, and make each route's line a view of it."""
+    centroids = np.concatenate([*(route.line for route in routes), trails])
+    pool.centroids[: len(centroids)] = centroids
+    pool.tally[c.USED] = len(centroids)
+    offsets = np.cumsum([0, *(len(route.line) for route in routes)]).tolist()
+    firsts = dict(zip(routes, offsets, strict=False))
+    _, out_of = meeting(routes)
+    for route, first in firsts.items():
+        stop, siblings, children = first + len(route.line), out_of[route.start], out_of[route.end]
+        sibling = siblings[(siblings.index(route) + 1) % len(siblings)]
+        child = firsts[children[0]] if children else -1
+        pool.links[first:stop, : c.NEIGHBOUR] = first, stop, child, firsts[sibling]
+        route.line = pool.centroids[first:stop]
+    pool.grid[:] = -1
+    c.fill_grid(pool)

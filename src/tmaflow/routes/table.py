@@ -1,0 +1,148 @@
+"""The routes of a tree at one moment: arrays, a table, and GeoJSON."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from tmaflow.airport import Airport
+from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.routes import centroids as c
+from tmaflow.routes.junctions import Route, meeting
+from tmaflow.routes.settings import DEPARTURE, MOVEMENTS
+
+# A route is closed once it has been passed over for this many times its usual wait, and by at
+# least this many flights. Chance alone does that to an open route once in 400 waits.
+_WAITS, _LEAST_IDLE = 6.0, 8.0
+
+
+@dataclass(frozen=True)
+class Routes:
+    """A row for each route, in order of id."""
+
+    id: Ints
+    movement: Ints
+    flights: Ints
+    weight: Floats  # flights, faded with age
+    share: Floats  # of the weight that leaves its fork; for a root, of all its movement's roots
+    last_used_s: Floats
+    idle: Floats  # flights of its movement since then
+    rhythm: Floats  # the usual number of such flights from one use to the next
+    transitions: Floats  # weight from the route of each row on to that of each column
+    offsets: Ints
+    points: Floats  # x, y, z of the centre lines, which meet at their junctions
+
+    @classmethod
+    def of(cls, routes: list[Route], tally: Floats) -> Self:
+        middle = np.array([np.median(route.line, axis=0) for route in routes])
+        middle = middle.reshape(-1, c.COLUMNS)
+        movement, weight = middle[:, c.MOVEMENT].astype(np.int64), middle[:, c.WEIGHT]
+        starts, ends = (np.array([getattr(r, at) for r in routes]) for at in ("start", "end"))
+        follows = ends[:, None] == starts
+        forks = np.where(follows.any(axis=0), starts, -1 - movement)
+        share = weight / ((forks[:, None] == forks) @ weight)
+        lines = _centre_lines(routes)
+        return cls(
+            id=middle[:, c.ROUTE].astype(np.int32),
+            movement=movement,
+            flights=middle[:, c.FLIGHTS].round().astype(np.int64),
+            weight=weight,
+            share=share,
+            last_used_s=middle[:, c.LAST_S],
+            idle=tally[c.TURNS + movement] - middle[:, c.LAST_TURN],
+            rhythm=middle[:, c.RHYTHM],
+            transitions=follows * weight[:, None] * share,
+            offsets=np.cumsum([0, *map(len, lines)]),
+            points=np.concatenate([*lines, np.empty((0, 3))]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def start_xy(self) -> Floats:
+        return self.points[self.offsets[:-1], :2]
+
+    @property
+    def end_xy(self) -> Floats:
+        return self.points[self.offsets[1:] - 1, :2]
+
+    @property
+    def in_use(self) -> Bools:
+        """Whether each route is in use now, as far as the flights learned can tell."""
+        return self.open_after(self.idle)
+
+    def open_after(self, idle: Floats) -> Bools:
+        """Return which routes are open, given how many flights have passed each one over.
+
+        A thin route would take long to be missed, so it also closes with its runway.
+        """
+        is_open: Bools = idle <= np.maximum(_WAITS * self.rhythm, _LEAST_IDLE)
+        follows = self.transitions > 0
+        inward = np.where((self.movement == DEPARTURE)[:, None], follows.T, follows)
+        inward_idle = np.where(inward, idle, np.inf).min(axis=1, initial=np.inf)
+        unused_since = idle >= inward_idle - _LEAST_IDLE
+        while (cut_off := is_open & unused_since & ~(inward & is_open).any(axis=1)).any():
+            is_open &= ~cut_off
+        return is_open
+
+    def rows(self, ids: Ints) -> Ints:
+        """Return the row of each id, or -1 where there is no such route."""
+        rows = np.searchsorted(self.id, ids)
+        return np.where(np.append(self.id, -1)[rows] == ids, rows, -1)
+
+    def _row(self, route: int) -> int:
+        return int(np.flatnonzero(self.id == route)[0])
+
+    def children(self, route: int) -> Ints:
+        """Return the routes that may follow this one, the busiest first."""
+        return self._busiest_first(self.transitions[self._row(route)])
+
+    def parents(self, route: int) -> Ints:
+        """Return the routes that lead to this one, the busiest first."""
+        return self._busiest_first(self.transitions[:, self._row(route)])
+
+    def _busiest_first(self, weights: Floats) -> Ints:
+        return self.id[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
+
+    def line(self, row: int) -> Floats:
+        """Return x, y and z along the route of this row."""
+        return self.points[self.offsets[row] : self.offsets[row + 1]]
+
+    def table(self) -> pl.DataFrame:
+        """Return a row for each route. Where routes join, `parent` is the busiest of `parents`."""
+        steps = (np.diff(self.line(row)[:, :2], axis=0) for row in range(len(self)))
+        ids = pl.List(pl.Int32)
+        parents = pl.Series([self.parents(route).tolist() for route in self.id], dtype=ids)
+        last_used = pl.Series(self.last_used_s.astype(np.int64) * 1000, dtype=pl.Int64)
+        return pl.DataFrame(
+            {
+                "route": self.id,
+                "movement": pl.Series([MOVEMENTS[m] for m in self.movement], dtype=pl.String),
+                "parent": parents.list.first(),
+                "parents": parents,
+                "children": pl.Series([self.children(r).tolist() for r in self.id], dtype=ids),
+                "flights": self.flights,
+                "share": self.share.round(4),
+                "length_km": np.round([np.hypot(*step.T).sum() / 1000 for step in steps], 1),
+                "in_use": self.in_use,
+                "last_used": last_used.cast(pl.Datetime("ms", "UTC")),
+            }
+        )
+
+    def features(self, airport: Airport) -> list[dict[str, Any]]:
+        """Return a GeoJSON feature for each route: its centre line, and its row of the table."""
+        raise NotImplementedError
+
+
+def _centre_lines(routes: list[Route]) -> list[Floats]:
+    into, out_of = meeting(routes)
+
+    def junction(at: int) -> Floats:
+        if len(into[at]) + len(out_of[at]) < 2:
+            return np.empty((0, 3))
+        tips = np.array([r.line[-1] for r in into[at]] + [r.line[0] for r in out_of[at]])
+        return np.average(tips[:, :3], axis=0, weights=tips[:, c.WEIGHT])[None]
+
+    return [np.concatenate([junction(r.start), r.line[:, :3], junction(r.end)]) for r in routes]

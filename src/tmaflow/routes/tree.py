@@ -1,0 +1,231 @@
+"""The route tree: what callers use."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import astuple, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tmaflow.compiled import Floats, Ints
+from tmaflow.flights.tracks import Tracks
+from tmaflow.routes import centroids as c
+from tmaflow.routes.junctions import Route
+from tmaflow.routes.management import CAPACITY, lay_out, manage
+from tmaflow.routes.rules import advance, new_cursors
+from tmaflow.routes.settings import ARRIVAL, DEPARTURE, MOVEMENTS, UNKNOWN, RouteSettings
+from tmaflow.routes.table import Routes
+
+__all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
+
+_SILENT_S = 3600.0  # after which `learn_one` forgets an aircraft that was never finished
+
+
+class RouteTree:
+    """The routes of one airport's departures and arrivals, learned one report at a time.
+
+    Positions are metres east and north of the airport. Routes fork and join, and never loop.
+    A route's id is a positive number that lasts as long as it does; 0 means off every route.
+    """
+
+    def __init__(self, settings: RouteSettings | None = None) -> None:
+        self.settings = settings or RouteSettings()
+        self._limits = c.Limits(*(float(getattr(self.settings, n)) for n in c.Limits._fields))
+        self._pool = c.Pool(
+            centroids=np.zeros((CAPACITY, c.COLUMNS)),
+            links=np.zeros((CAPACITY, 5), dtype=np.int64),
+            grid=np.full((4, c.CELLS, c.CELLS), -1, dtype=np.int64),
+            tally=np.zeros(c.TALLIES),
+        )
+        self._routes: list[Route] = []
+        self._summary: Routes | None = None
+        self._flying: dict[Hashable, tuple[Floats, float]] = {}
+
+    @property
+    def routes(self) -> Routes:
+        """The routes as they are now."""
+        if self._summary is None:
+            self._summary = Routes.of(self._routes, self._pool.tally)
+        return self._summary
+
+    @property
+    def version(self) -> int:
+        """A number that goes up whenever routes come, go or are linked anew."""
+        return int(self._pool.tally[c.VERSION])
+
+    def learn_one(
+        self, key: Hashable, time_s: float, x_m: float, y_m: float, z_m: float, movement: int | str
+    ) -> int:
+        """Learn from one report of the aircraft named `key`, and return the route it is on."""
+        cursor, _ = self._flying.pop(key, (new_cursors(1), time_s))
+        self._flying[key] = cursor, time_s  # so the longest silent always comes first
+        while self._flying[oldest := next(iter(self._flying))][1] < time_s - _SILENT_S:
+            del self._flying[oldest]
+        code = MOVEMENTS.index(movement) if isinstance(movement, str) else movement
+        state = [[x_m, y_m, z_m, np.nan, np.nan, np.nan]]
+        return int(self.learn_reports(cursor, [0], [time_s], state, [code])[0])
+
+    def finish(self, key: Hashable) -> None:
+        """End a flight given to `learn_one`, so that its key can be used again."""
+        self._flying.pop(key, None)
+
+    def learn(self, tracks: Tracks, movement: ArrayLike) -> None:
+        """Learn from whole flights, each with its movement, taking their reports in time order."""
+        order = np.argsort(tracks.time_s, kind="stable")
+        self._advance(*_as_reports(tracks, movement), learn=True, order=order)
+
+    def fit(self, tracks: Tracks, movement: ArrayLike) -> Self:
+        """Learn a new tree from whole flights, and then judge each route by all of them.
+
+        A route's own count misses the flights that came before it was made, and favours a route
+        that was made in a busy hour.
+        """
+        self.learn(tracks, movement)
+        self.manage()
+        self._recount(tracks, movement)
+        version = self.version
+        self._routes = manage(self._pool, self._routes, self.settings, self._limits, recounted=True)
+        if self.version != version:
+            self._recount(tracks, movement)
+        self._summary = None
+        return self
+
+    def _recount(self, tracks: Tracks, movement: ArrayLike) -> None:
+        on_routes = sum(len(route.line) for route in self._routes)
+        counter = self.from_arrays(self.to_arrays())
+        counts = counter._pool.centroids[:on_routes, c.FLIGHTS]
+        counts[:] = 0
+        counter._advance(*_as_reports(tracks, movement), learn=True, managed=False)
+        centroids = self._pool.centroids[: int(self._pool.tally[c.USED])]
+        centroids[:on_routes, c.WEIGHT] *= counts.clip(min=1) / centroids[:on_routes, c.FLIGHTS]
+        centroids[:on_routes, c.FLIGHTS] = counts.clip(min=1)
+        for code in (DEPARTURE, ARRIVAL):
+            own = centroids[:, c.MOVEMENT] == code
+            centroids[own, c.SEEN] = centroids[own, c.SEEN].max(initial=0)
+
+    def learn_reports(
+        self,
+        cursors: Floats,
+        slot: ArrayLike,
+        time_s: ArrayLike,
+        state: ArrayLike,
+        movement: ArrayLike,
+    ) -> Ints:
+        """Do as `follow` does, and learn from each report. Every movement must be known."""
+        return self._advance(cursors, slot, time_s, state, movement, learn=True)
+
+    def follow(
+        self,
+        cursors: Floats,
+        slot: ArrayLike,
+        time_s: ArrayLike,
+        state: ArrayLike,
+        movement: ArrayLike,
+    ) -> Ints:
+        """Return the route at each report, and leave the tree as it is.
+
+        `slot` is the row of `cursors`, from `new_cursors`, that remembers the report's aircraft.
+        `state` has rows as in `Tracks`. The answers are the same however reports are batched.
+        """
+        return self._advance(cursors, slot, time_s, state, movement, learn=False)
+
+    def follow_tracks(self, tracks: Tracks, movement: ArrayLike) -> Ints:
+        """Return the route at each point of whole flights, and leave the tree as it is."""
+        return self._advance(*_as_reports(tracks, movement), learn=False)
+
+    def manage(self) -> None:
+        """Add, delete and merge routes now. Learning does so by itself every so many flights."""
+        self._routes = manage(self._pool, self._routes, self.settings, self._limits)
+        self._summary = None
+
+    def _advance(
+        self,
+        cursors: Floats,
+        slot: ArrayLike,
+        time_s: ArrayLike,
+        state: ArrayLike,
+        movement: ArrayLike,
+        *,
+        learn: bool,
+        managed: bool = True,
+        order: Ints | None = None,
+    ) -> Ints:
+        columns = (slot, np.int32), (time_s, np.float64), (state, np.float32), (movement, np.int8)
+        slots, times, states, movements = (np.require(v, kind, ["C", "W"]) for v, kind in columns)
+        count = len(slots)
+        routes = np.zeros(count, dtype=np.int32)
+        if count == 0:
+            return routes
+        if not (slots.shape == times.shape == movements.shape and states.shape == (count, 6)):
+            raise ValueError("Each report needs a slot, a time, a movement and six of state.")
+        if slots.min() < 0 or slots.max() >= len(cursors) or cursors.shape[1:] != _CURSOR:
+            raise ValueError("Each slot must be a row of the cursors from new_cursors().")
+        if movements.min() < (DEPARTURE if learn else UNKNOWN) or movements.max() > ARRIVAL:
+            raise ValueError("The tree learns departures (0) and arrivals (1), and nothing else.")
+
+        order = np.arange(count) if order is None else order
+        reports, tally = (slots, times, states, movements), self._pool.tally
+        while len(order):
+            # A young tree changes quickly, and is managed often.
+            due = min(max(tally[c.TURNS : c.TURNS + 2].sum() / 2, 16.0), 400.0)
+            due = float(due) if managed else np.inf
+            done = advance(self._pool, cursors, reports, order, routes, learn, due, self._limits)
+            order = order[abs(done) :]
+            if done < 0:
+                self.manage()
+        if learn:
+            self._summary = None
+        return routes
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return all that has been learned as arrays of numbers, without the aircraft in flight."""
+        pool = self._pool
+        ends = [(len(route.line), route.start, route.end) for route in self._routes]
+        return {
+            "settings": np.array(astuple(self.settings), dtype=np.float64),
+            "tally": pool.tally.copy(),
+            "centroids": pool.centroids[: int(pool.tally[c.USED])].copy(),
+            "routes": np.array(ends, dtype=np.int64).reshape(-1, 3),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """Return the tree that `to_arrays` gave, or raise ValueError if they are damaged."""
+        if missing := {"settings", "tally", "centroids", "routes"} - set(arrays):
+            raise ValueError(f"the route tree lacks its {' and '.join(sorted(missing))}")
+        tally, centroids, ends = arrays["tally"], arrays["centroids"], arrays["routes"]
+        if not _is_whole(tally, centroids, ends):
+            raise ValueError("the arrays of the route tree do not fit together")
+        named = zip(fields(RouteSettings), arrays["settings"], strict=True)
+        tree = cls(RouteSettings(**{f.name: type(f.default)(v) for f, v in named}))  # type: ignore[misc]
+        *lines, trails = np.split(centroids, ends[:, 0].cumsum())
+        tree._routes = [Route(a, *b) for a, b in zip(lines, ends[:, 1:].tolist(), strict=True)]
+        tree._pool.tally[:] = tally
+        lay_out(tree._pool, tree._routes, trails)
+        return tree
+
+
+_CURSOR = new_cursors(0).shape[1:]
+
+
+def _as_reports(tracks: Tracks, movement: ArrayLike) -> tuple[Floats, Ints, Floats, Floats, Ints]:
+    count, lengths = tracks.flight_count, tracks.lengths
+    slots = np.repeat(np.arange(count, dtype=np.int32), lengths)
+    movements = np.repeat(np.broadcast_to(np.asarray(movement, dtype=np.int8), count), lengths)
+    return new_cursors(count), slots, tracks.time_s, tracks.state, movements
+
+
+def _is_whole(tally: Floats, centroids: Floats, ends: Ints) -> bool:
+    """Check all that kernels take on trust."""
+    if tally.shape != (c.TALLIES,) or centroids.shape[1:] != (c.COLUMNS,) or ends.shape[1:] != (3,):
+        return False
+    on_routes = ends[:, 0].sum()
+    return bool(
+        ends.dtype.kind == "i"
+        and ((ends[:, 0] > 1) & (ends[:, 0] <= CAPACITY)).all()
+        and on_routes <= len(centroids) <= CAPACITY
+        and np.isfinite(tally).all()
+        and np.isfinite(np.delete(centroids, c.Z, axis=1)).all()
+        and np.isin(centroids[:, c.MOVEMENT], (DEPARTURE, ARRIVAL)).all()
+        and np.array_equal(centroids[:, c.ROUTE] > 0, np.arange(len(centroids)) < on_routes)
+    )
