@@ -7,18 +7,36 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `tmaflow --help` does not wait for Numba and scikit-learn.
 _HOMES = {
+    "DensityPeaks": "flows.estimators",
     "InputError": "errors",
     "Model": "model",
+    "OFAE": "flows.estimators",
     "RouteTree": "routes.tree",
+    "Study": "study",
+    "dtw_matrix": "flows.dtw",
+    "mine": "study",
     "read": "sources",
 }
-__all__ = ["InputError", "Model", "RouteTree", "read"]
+__all__ = [
+    "OFAE",
+    "DensityPeaks",
+    "InputError",
+    "Model",
+    "RouteTree",
+    "Study",
+    "dtw_matrix",
+    "mine",
+    "read",
+]
 
 if TYPE_CHECKING:
     from tmaflow.errors import InputError
+    from tmaflow.flows.dtw import dtw_matrix
+    from tmaflow.flows.estimators import OFAE, DensityPeaks
     from tmaflow.model import Model
     from tmaflow.routes.tree import RouteTree
     from tmaflow.sources import read
+    from tmaflow.study import Study, mine
 
 
 def __getattr__(name: str) -> Any:

@@ -54,6 +54,13 @@ def replacing_files(folder: Path) -> Iterator[Path]:
             shutil.move(draft, target)
 
 
+def check_folder(folder: Path) -> None:
+    """Refuse, before any work is done, an output folder that cannot be written."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    with _scratch_in(existing, folder):
+        pass
+
+
 def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
     """Refuse, before any work is done, an output whose name does not give its format."""
     if path.suffix.lower() not in suffixes:

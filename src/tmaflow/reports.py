@@ -28,6 +28,8 @@ SCHEMA = pl.Schema(
 OPTIONAL = pl.Schema(
     {
         "onground": pl.Boolean(),
+        # CAT062 has several: I062/136, I062/135 without and with QNH, and I062/130.
+        "altitude_source": pl.Enum(["measured", "barometric", "qnh", "geometric"]),
         "wake": pl.String(),  # L, M, H or J
         "approach_category": pl.String(),  # A to E
         "tracker": pl.Int32(),  # SAC << 16 | SIC << 8 | service: whose track number it is

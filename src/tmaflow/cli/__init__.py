@@ -4,6 +4,8 @@ import click
 
 from tmaflow import __version__
 from tmaflow.cli.convert import convert
+from tmaflow.cli.demo import demo
+from tmaflow.cli.mine import mine
 from tmaflow.cli.predict import predict
 from tmaflow.cli.simulate import simulate
 
@@ -14,6 +16,8 @@ def main() -> None:
     """Learn how aircraft really fly around an airport, and tell where each is going."""
 
 
+main.add_command(demo)
+main.add_command(mine)
 main.add_command(convert)
 main.add_command(predict)
 main.add_command(simulate)

@@ -68,3 +68,17 @@ def working() -> Iterator[None]:
         raise _Refusal(str(error)) from None
     finally:
         log.removeHandler(display)
+
+
+def show_table(headings: list[str], rows: list[list[str]]) -> None:
+    """Print a table on standard output, its first column to the left and the rest to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (Column(h, justify="right" if k else "left") for k, h in enumerate(headings))
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, so that a user's brackets are not markup
+    Console().print(table)

@@ -96,7 +96,9 @@ def _join_handovers(sessions: Sessions, opening: pl.DataFrame) -> Sessions:
     number = pl.format("{} {}", pl.col("tracker").fill_null(0) // 256, "track_number")
     known = sessions.describe(starts, stops).hstack(opening[["tracker", "track_number", "time_s"]])
     candidates = known.with_row_index().filter(numbered)
-    candidates = candidates.select("index", "time_s", name=pl.coalesce("icao24", "callsign", number))
+    candidates = candidates.select(
+        "index", "time_s", name=pl.coalesce("icao24", "callsign", number)
+    )
     time_s, x, y = (sessions.rows[name].to_numpy() for name in ("time_s", "x", "y"))
 
     leader = np.arange(len(sessions))

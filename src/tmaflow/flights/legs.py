@@ -55,6 +55,11 @@ def _mark_slow(time_s: Floats, state: Floats, rows: Ints, slow: Bools, aloft_m: 
                 circling = span_s > 10 * _SPEED_SPAN_S and state[rows[k], Z] > aloft_m
                 if _apart_m(state, rows[j], rows[k]) < _TAXI_SPEED_MS * span_s and not circling:
                     slow[k] = True
+    run = 0
+    for k in range(count):  # one or two slow points in mid-track are a spike that fell behind
+        if not slow[k] and 0 < run < min(k, 3):
+            slow[k - 1] = slow[k - run] = False
+        run = run + 1 if slow[k] else 0
 
 
 @kernel

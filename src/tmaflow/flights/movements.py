@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.flights.assemble import DESCRIPTION, Sessions, assemble
 from tmaflow.flights.points import Points, cut, join
-from tmaflow.flights.repair import Repair
 from tmaflow.flights.runways import find_runways
 from tmaflow.flights.screen import TEST_TARGET, rejection
-from tmaflow.flights.tracks import VZ, Movements, Tracks, X, Y, Z, concatenate
 from tmaflow.flights.trace import NO_POSITION, Traced, trace
+from tmaflow.flights.tracks import VZ, Movements, Tracks, X, Y, Z, concatenate
 from tmaflow.progress import step
 from tmaflow.reports import from_epoch
+from tmaflow.settings import Settings
 from tmaflow.workers import Workers
 
 _BATCH_POINTS = 200_000
@@ -33,27 +34,35 @@ class Flights(NamedTuple):
 def find_movements(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Flights:
     """Return the flights in a table of reports."""
     points = join([cut(reports, airport, radius_m)])
-    return find_flights(assemble(points), airport, radius_m, Repair(), Workers())
+    return find_flights(assemble(points), airport, Settings(radius_m), Workers())
 
 
 def with_elevation(airport: Airport, points: Points) -> Airport:
     """Give an airport known only by its position the level of the lowest traffic over it."""
     if np.isfinite(airport.elevation_m):
         return airport
-    over = points.rows.filter(pl.col("x") ** 2 + pl.col("y") ** 2 < 5000**2, pl.col("z").is_finite())
-    lowest = over.group_by("label").agg(pl.col("z").quantile(0.1))["z"]
-    return replace(airport, elevation_m=round(float(lowest.quantile(0.25) or 0.0), 1))  # type: ignore[arg-type]
+    over = points.rows.filter(
+        pl.col("x") ** 2 + pl.col("y") ** 2 < 5000**2, pl.col("z").is_finite()
+    )
+    lowest = over.group_by("label").agg(pl.col("z").quantile(0.1))["z"].to_numpy()
+    return replace(
+        airport, elevation_m=round(float(np.quantile(lowest, 0.25)), 1) if len(lowest) else 0.0
+    )
 
 
 def find_flights(
-    sessions: Sessions, airport: Airport, radius_m: float, repair: Repair, workers: Workers
+    sessions: Sessions,
+    airport: Airport,
+    settings: Settings,
+    workers: Workers,
+    charted: pl.DataFrame | None = None,
 ) -> Flights:
     """Repair, classify and screen."""
     step("Repairing flights")
     cuts = sessions.offsets.searchsorted(np.arange(0, sessions.offsets[-1], _BATCH_POINTS))
     cuts = np.unique(np.append(cuts, len(sessions))).tolist()
-    batches = [sessions.slice(*ends) for ends in zip(cuts, cuts[1:], strict=False)] or [sessions]
-    work = partial(trace, airport=airport, radius_m=radius_m, settings=repair)
+    batches = [sessions.slice(*ends) for ends in pairwise(cuts)] or [sessions]
+    work = partial(trace, airport=airport, radius_m=settings.radius_m, settings=settings.repair)
     traced: list[Traced] = list(workers.map(work, batches))
 
     found = pl.concat(_with_extent(t.found, t.tracks) for t in traced).with_row_index("track")
@@ -70,11 +79,13 @@ def find_flights(
     flat = np.isnan(tracks.state[:, Z])  # only where the whole input has no altitudes
     tracks.state[flat, Z], tracks.state[flat, VZ] = airport.elevation_m, 0
 
-    runway, runways = find_runways(tracks, (kept["movement"] == "arrival").to_numpy(), airport)
+    runway, runways = find_runways(
+        tracks, (kept["movement"] == "arrival").to_numpy(), airport, charted
+    )
     table = table.join(kept.select("flight_id", runway), "flight_id", "left", maintain_order="left")
     table = table.with_columns(start=from_epoch(pl.col("start_s")), end=from_epoch(pl.col("end_s")))
     usable = table.filter(pl.col("status").is_null()).select(_COLUMNS)
-    movements = Movements(airport, radius_m, usable, tracks, reported, runways)
+    movements = Movements(airport, settings.radius_m, usable, tracks, reported, runways)
     return Flights(table.select(*_COLUMNS, "status", "reason"), movements)
 
 

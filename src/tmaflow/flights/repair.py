@@ -1,17 +1,15 @@
 """Finding the points that an aircraft cannot have flown, and putting them back on its track."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
-from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.settings import Repair
 
 # Beyond any civil aircraft. The slack is for position noise and late time stamps.
 _TOP_SPEED_MS, _POSITION_SLACK_M = 400.0, 1000.0
 _TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 60.0, 200.0
-_RUNS_BRIDGED = 64
+_SEARCHED_IN_FULL = 32  # points back; further back the search strides, to stay near linear
 
 # What an airliner can do between two reports, and the noise of a report, along its track,
 # across it and in height.
@@ -21,18 +19,6 @@ _PASSES = 4
 
 _VELOCITY_SPAN_S = 6.0  # on each side: long enough to average noise, short beside a turn
 _SPEED_DOUBT_MS = 50.0
-
-
-@dataclass(frozen=True)
-class Repair:
-    """The paper's λ, and its T: the points on each side that set a point's bounds."""
-
-    tolerance: float = 0.5
-    window: int = 51
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.tolerance <= 1 or self.window < 2:
-            raise InputError("The repair's λ must be from 0 to 1, and its T at least 2.")
 
 
 def reachable_m(elapsed_s: float) -> float:
@@ -51,7 +37,9 @@ def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
     return _longest_chains(*tracks, known, Z, Z + 1, _TOP_CLIMB_MS, _ALTITUDE_SLACK_M)
 
 
-def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> tuple[Tracks, Bools]:
+def repair(
+    tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair
+) -> tuple[Tracks, Bools]:
     """Return tracks with every doubtful point replaced, and which positions were left alone.
 
     A point is replaced if it is outside the paper's bounds and also further from the line
@@ -90,33 +78,32 @@ def _longest_chains(
     rate: float,
     slack: float,
 ) -> Bools:
-    """Cut each track into runs at impossible steps, and keep the heaviest chain of runs."""
-    count = len(time_s)
-    kept = np.zeros(count, np.bool_)
-    runs = np.empty((count, 4), np.int64)  # first row, last row, points in its chain, run before
+    """Find the longest chain of points in which each can be reached from the one before."""
+    kept = np.zeros(len(time_s), np.bool_)
+    # For each usable point: its row, the best chain that ends at it, that chain's previous
+    # point, and the best chain so far, beyond which no search need go.
+    table = np.empty((4, len(time_s)), np.int64)
+    rows, length, previous, record = table[0], table[1], table[2], table[3]
     for flight in range(len(offsets) - 1):
-        run = -1
+        count, best = 0, -1
         for i in range(offsets[flight], offsets[flight + 1]):
             if not usable[i]:
                 continue
-            if run < 0 or not _joined(time_s, state, runs[run, 1], i, low, high, rate, slack):
-                run += 1
-                runs[run, 0], runs[run, 2], runs[run, 3] = i, 0, -1
-                for other in range(run - 1, max(run - 1 - _RUNS_BRIDGED, -1), -1):
-                    if runs[other, 2] > runs[run, 2] and _joined(
-                        time_s, state, runs[other, 1], i, low, high, rate, slack
-                    ):
-                        runs[run, 2], runs[run, 3] = runs[other, 2], other
-            runs[run, 1] = i
-            runs[run, 2] += 1
-        best = run
-        for other in range(run):
-            if runs[other, 2] > runs[best, 2]:
-                best = other
+            rows[count], length[count], previous[count] = i, 1, -1
+            j = count - 1
+            while j >= 0 and record[j] >= length[count]:
+                if length[j] >= length[count] and _joined(
+                    time_s, state, rows[j], i, low, high, rate, slack
+                ):
+                    length[count], previous[count] = length[j] + 1, j
+                j -= 1 + (count - j) // _SEARCHED_IN_FULL
+            if best < 0 or length[count] >= length[best]:
+                best = count
+            record[count] = length[best]
+            count += 1
         while best >= 0:
-            for i in range(runs[best, 0], runs[best, 1] + 1):
-                kept[i] = usable[i]
-            best = runs[best, 3]
+            kept[rows[best]] = True
+            best = previous[best]
     return kept
 
 

@@ -13,7 +13,8 @@ from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 _FIT_M, _FIT_POINTS = 1200.0, 24  # of the track beside the runway: departures soon turn
 _ON_FINAL_M = 15_000.0
 _SAME_AXIS_DEG = 4.0
-_ALIGNED_DEG = 12.0
+_ALIGNED_DEG = 25.0
+_SLOWEST_MS = 25.0
 _BESIDE_M = 700.0
 _CLOSEST_PARALLELS_M = 150.0
 _RUNWAY_HEIGHT_M = 500.0  # a departure above this may be turning; one below shows the runway
@@ -24,40 +25,56 @@ class _Ends(NamedTuple):
     x_m: Floats
     y_m: Floats
     course_deg: Floats
-    aligned: Bools  # near and low enough to lie on a runway's extended centre line
+    aligned: Bools  # near, low and straight enough to lie on a runway's extended centre line
 
 
-def find_runways(tracks: Tracks, landing: Bools, airport: Airport) -> tuple[pl.Series, pl.DataFrame]:
+def find_runways(
+    tracks: Tracks, landing: Bools, airport: Airport, charted: pl.DataFrame | None = None
+) -> tuple[pl.Series, pl.DataFrame]:
     """Return each flight's runway, null if unknown, and a table of the runway ends in use.
 
-    The letter of a parallel runway is given only where the track leaves no doubt.
+    The letter of a parallel runway is given only where the track leaves no doubt. Without
+    `charted` runways, the letters count only the strips that are seen in use.
     """
     ends = _ends(tracks, landing, airport)
-    model = GeoMag(coefficients_file="wmm/WMM_2025.COF")
-    declination = model.calculate(airport.latitude, airport.longitude, 0, _MAGNETIC_EPOCH).d
+    declination = declination_deg(airport)
     names = np.full(len(landing), None, object)
     strips = []
     taken: set[int] = set()
     for axis, flights in _axes(ends):
         across = _across_m(ends, axis)[flights]
         centres, strip, sure = _strips(across, ends.aligned[flights])
-        forward = _angle_between(ends.course_deg[flights], axis) < 90
+        groups = _groups(centres)
+        forward = angle_between(ends.course_deg[flights], axis) < 90
         number = round((axis - declination) / 10)
         while number % 18 in taken:
             number += 1
         for way, course in ((forward, axis), (~forward, axis + 180)):
             turned = course != axis
-            exact, vague = _names(number, len(centres), turned)
+            exact, vague = _names(number, groups, turned)
+            if charted is not None:
+                for k in np.unique(strip[way & (strip >= 0)]):
+                    place = _touchdown(ends, flights[way & (strip == k)], axis, centres[k])
+                    exact[k] = _charted_name(charted, place, course) or exact[k]
+                    vague = exact[k].rstrip("LCR")
             on = way & (strip >= 0)
             names[flights[on]] = np.where(sure[on], exact[strip[on]], vague)
             for k in np.unique(strip[on]):
                 used = flights[on & (strip == k)]
                 x_m, y_m = _touchdown(ends, used, axis, centres[k])
                 strips.append((exact[k], vague, course % 360, x_m, y_m, len(used)))
-        taken.update((number + extra) % 18 for extra in range(1 + (len(centres) > 3)))
+        taken.update((number + extra) % 18 for extra in range(len(groups)))
     columns = {"runway": pl.String, "direction": pl.String, "course_deg": pl.Float64}
     schema = {**columns, "x_m": pl.Float64, "y_m": pl.Float64, "flights": pl.Int64}
-    return pl.Series("runway", names.tolist(), pl.String), pl.DataFrame(strips, schema, orient="row")
+    return pl.Series("runway", names.tolist(), pl.String), pl.DataFrame(
+        strips, schema, orient="row"
+    )
+
+
+def declination_deg(airport: Airport) -> float:
+    """Return how far east of true north a compass points. Runway numbers are magnetic."""
+    model = GeoMag(coefficients_file="wmm/WMM_2025.COF")
+    return float(model.calculate(airport.latitude, airport.longitude, 0, _MAGNETIC_EPOCH).d)
 
 
 def _ends(tracks: Tracks, landing: Bools, airport: Airport) -> _Ends:
@@ -71,10 +88,13 @@ def _ends(tracks: Tracks, landing: Bools, airport: Airport) -> _Ends:
     low = ~(state[:, 0, Z] - airport.elevation_m > _RUNWAY_HEIGHT_M)
     near = np.hypot(mean[:, X], mean[:, Y]) < _ON_FINAL_M
     course = np.degrees(np.arctan2(mean[:, VX], mean[:, VY])) % 360
-    return _Ends(mean[:, X], mean[:, Y], course, near & (landing | low))
+    courses = np.degrees(np.arctan2(state[:, :, VX], state[:, :, VY]))
+    straight = (angle_between(courses, course[:, None]) * used).max(axis=1) < _SAME_AXIS_DEG
+    flying = np.hypot(mean[:, VX], mean[:, VY]) > _SLOWEST_MS
+    return _Ends(mean[:, X], mean[:, Y], course, near & straight & flying & (landing | low))
 
 
-def _angle_between(a: Floats, b: Floats | float, period: float = 360) -> Floats:
+def angle_between(a: Floats, b: Floats | float, period: float = 360) -> Floats:
     return np.abs((a - b + period / 2) % period - period / 2)
 
 
@@ -89,17 +109,17 @@ def _axes(ends: _Ends) -> list[tuple[float, Ints]]:
     axes: list[float] = []
     free = ends.aligned.copy()
     grid = np.arange(180.0)
-    window = _angle_between(grid[:, None], grid, 180) <= _SAME_AXIS_DEG / 2
+    window = angle_between(grid[:, None], grid, 180) <= _SAME_AXIS_DEG / 2
     while free.any():
         votes = window @ np.bincount(ends.course_deg[free].round().astype(int) % 180, None, 180)
         peak = float(votes.argmax())
         # Early turns scatter in all directions; a runway gathers a share of the traffic.
         scattered = free.sum() * window[0].mean()
-        if axes and votes.max() < max(2, 0.002 * len(free), 4 * scattered):
+        if axes and votes.max() < max(2, 0.005 * len(free), 4 * scattered):
             break
         offset = (ends.course_deg - peak + 90) % 180 - 90
         axis = (peak + float(np.median(offset[free & (abs(offset) <= _SAME_AXIS_DEG)]))) % 180
-        apart = _angle_between(ends.course_deg, axis, 180)
+        apart = angle_between(ends.course_deg, axis, 180)
         close = free & (apart <= _SAME_AXIS_DEG)
         # A turn that all departures make leaves a straight leg, but not one over the airfield.
         if not axes or np.median(abs(_across_m(ends, axis)[close])) < 3000:
@@ -107,7 +127,7 @@ def _axes(ends: _Ends) -> list[tuple[float, Ints]]:
         free &= apart > 1.5 * _SAME_AXIS_DEG
     if not axes:
         return []
-    apart = _angle_between(ends.course_deg[:, None], np.array(axes), 180)
+    apart = angle_between(ends.course_deg[:, None], np.array(axes), 180)
     along = apart.min(axis=1) <= _ALIGNED_DEG
     return [(a, np.flatnonzero(along & (apart.argmin(axis=1) == k))) for k, a in enumerate(axes)]
 
@@ -143,18 +163,36 @@ def _strips(across_m: Floats, aligned: Bools) -> tuple[Floats, Ints, Bools]:
     return strips, np.where(aligned | (nearest < _BESIDE_M), strip, -1), sure
 
 
-def _names(number: int, strips: int, turned: bool) -> tuple[Floats, str]:
-    """Return each strip's name, and the direction's. Four or more share two numbers."""
+def _groups(centres_m: Floats) -> list[int]:
+    """Return how many strips share each number: four take two, as do a pair and a far third."""
+    gaps = np.diff(centres_m)
+    if len(gaps) < 2 or (len(gaps) == 2 and gaps.max() < 4 * gaps.min()):
+        return [len(centres_m)]
+    return [int(gaps.argmax()) + 1, len(gaps) - int(gaps.argmax())]
+
+
+def _names(number: int, groups: list[int], turned: bool) -> tuple[Floats, str]:
+    """Return each strip's name from left to right along the axis, and the direction's."""
 
     def designator(value: int) -> str:
         return f"{(value + 18 * turned - 1) % 36 + 1:02d}"
 
     names = []
-    groups = [strips] if strips <= 3 else [strips // 2, strips - strips // 2]
     for k, size in enumerate(groups):
         letters = {1: [""], 2: ["L", "R"], 3: ["L", "C", "R"]}.get(size, [""] * size)
         names += [designator(number + len(groups) - 1 - k) + c for c in letters[:: 1 - 2 * turned]]
-    return np.array(names), designator(number)
+    return np.array(names, object), designator(number)
+
+
+def _charted_name(charted: pl.DataFrame, place: tuple[float, float], course_deg: float) -> str:
+    """Return the runway that a strip lies on; its digits if between two; nothing if on none."""
+    x, y, far_x, far_y = charted.select("x_m", "y_m", "far_x_m", "far_y_m").to_numpy().T
+    course = np.arctan2(far_x - x, far_y - y)
+    aside = abs((place[0] - x) * np.cos(course) - (place[1] - y) * np.sin(course))
+    aside[angle_between(np.degrees(course), course_deg) > _SAME_AXIS_DEG] = np.inf
+    nearest, second = np.sort(np.append(aside, np.inf))[:2]
+    name = str(charted["name"][int(aside.argmin())]) if nearest < _BESIDE_M else ""
+    return name if second > 4 * nearest else name.rstrip("LCR")
 
 
 def _touchdown(ends: _Ends, flights: Ints, axis_deg: float, across_m: float) -> tuple[float, float]:

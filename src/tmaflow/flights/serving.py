@@ -42,7 +42,8 @@ def airports_served(ends: Floats, on_ground: Bools, landing: bool, airport: Airp
     gradient, onward = (GLIDE_GRADIENT, 1) if landing else (CLIMB_GRADIENT, -1)
     aloft = ~on_ground[:, None]
     soonest = aloft * np.maximum(height - PRESSURE_DOUBT_M, 0) / gradient * 0.6
-    latest = aloft * np.maximum(height + PRESSURE_DOUBT_M / 2, 0) / gradient * 1.2
+    latest = np.maximum(height + PRESSURE_DOUBT_M / 2, 0) / gradient * 1.2
+    latest = np.where(aloft, latest, np.minimum(latest, _AIRFIELD_M))  # a minute before taxiing
 
     course = np.arctan2(ends[:, VX, None], ends[:, VY, None])
     east, north = x - ends[:, X, None], y - ends[:, Y, None]

@@ -10,9 +10,10 @@ from tmaflow.compiled import Bools, Floats, Ints, kernel
 from tmaflow.flights.assemble import Sessions
 from tmaflow.flights.legs import find_legs
 from tmaflow.flights.points import MARGIN_M, STATE_COLUMNS, ceiling_m
-from tmaflow.flights.repair import Repair, credible_altitudes, credible_positions, repair
+from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
 from tmaflow.flights.serving import airports_around, airports_served
 from tmaflow.flights.tracks import Tracks, X, Y, Z, rows_of
+from tmaflow.settings import Repair
 
 NO_POSITION = "no position"
 
@@ -55,7 +56,7 @@ def trace(sessions: Sessions, airport: Airport, radius_m: float, settings: Repai
     cut_offsets, cut = rows_of(starts, stops)
     parts = [Tracks(cut_offsets, t.time_s[cut], t.state.take(cut, 0)) for t in (tracks, reported)]
     quality = _quality(parts[0], unmoved[cut], measured[rows][cut], levelled[cut])
-    _end_on_circle(*parts, radius_m)
+    _end_on_circle(parts[0], parts[1], radius_m)
     found = sessions.describe(legs.starts, legs.stops)[leg].with_columns(
         sessions.names[legs.session[leg]],
         movement=pl.Series(["departure", "arrival"])[landing],

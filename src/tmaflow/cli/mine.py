@@ -1,0 +1,93 @@
+"""`tmaflow mine`, and the options and closing table that `demo` and `evaluate` share."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tmaflow.cli.console import show_table, working
+from tmaflow.cli.reading import reading_options
+from tmaflow.settings import DEFAULT_RADIUS, METHODS, Repair
+from tmaflow.sources.options import ReadOptions
+
+if TYPE_CHECKING:
+    from tmaflow.study import Study
+
+_OPTIONS = [
+    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=Path),
+    click.option("-o", "--output", required=True, type=Path, metavar="DIR", help="Where to write."),
+    click.option("--airport", help="ICAO code, IATA code or LAT,LON.  [default: the busiest]"),
+    click.option("--radius", help=f"With its unit, km or nm.  [default: {DEFAULT_RADIUS}]"),
+    click.option(
+        "--attributes", type=Path, metavar="FILE", help="Each flight's type and airports."
+    ),
+    click.option("--flows", type=int, metavar="K", help="Find this many flows.  [default: found]"),
+    click.option(
+        "--repair-lambda", default=Repair.tolerance, show_default=True, help="Repair's λ."
+    ),
+    click.option("--repair-window", default=Repair.window, show_default=True, help="Repair's T."),
+    click.option("--scheduler", metavar="ADDRESS", help="Read and repair on this Dask cluster."),
+]
+
+
+def study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the inputs, the output folder and the options that define a study."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command()
+@study_options
+@click.option("--method", type=click.Choice(METHODS), default="auto", show_default=True)
+@click.option("--cutoff", type=float, help="A published method's d_c, or DBSCAN's scan radius.")
+@click.option("--model", type=Path, metavar="DIR", help="An earlier study whose flows to keep.")
+@click.option("--waypoints", type=Path, metavar="FILE", help="Name flows after these points.")
+@click.option("--runways", type=Path, metavar="FILE", help="Name and draw these runways.")
+@reading_options
+def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices: Any) -> None:
+    """Find an airport's flows, outliers and routes, and write a report."""
+    with working():
+        from tmaflow.output import check_folder
+        from tmaflow.study import mine
+
+        check_folder(output)
+        study = mine(inputs, **choices, **asdict(reading))
+        study.save(output)
+    show_study(study, output)
+
+
+def show_study(study: "Study", output: Path) -> None:
+    """End with what was found and where it is."""
+    counts = study.summary["flights"]
+    place = (
+        "Simulated traffic" if study.simulated else f"{study.airport.code}, {study.airport.name}"
+    )
+    click.echo(
+        f"{place}: {counts['total']:,} flights, of which {counts['in_flow']:,} in "
+        f"{len(study.flows.names)} flows, {counts['outlier']:,} outliers, "
+        f"{counts['rejected']:,} rejected and {counts['other']:,} other."
+    )
+    click.echo(f"Report: {output / 'report.html'}")
+    if study.verdict:
+        click.echo(study.verdict)
+        return
+    changes = [] if study.comparison is None else study.comparison.to_dicts()
+    moved = {change["flow"]: change for change in changes}
+    rows = []
+    for flow in study.measures.flows.iter_rows(named=True):
+        minutes, miles = flow["duration_s_median"] / 60, flow["distance_nm_median"]
+        row = [
+            flow["flow"],
+            f"{flow['flights']:,}",
+            f"{flow['share']:.1%}",
+            f"{minutes:.1f}",
+            f"{miles:.0f}",
+        ]
+        if change := moved.get(flow["flow"]):
+            row.append("new" if change["new"] else f"{100 * change['share_change']:+.1f}")
+        rows.append(row)
+    headings = ["Flow", "Flights", "Share", "Minutes", "NM"] + ["Points moved"] * bool(moved)
+    show_table(headings, rows)

@@ -1,0 +1,50 @@
+"""Each flight as the same number of points, so that flights can be compared."""
+
+import numpy as np
+
+from tmaflow.compiled import Floats, Ints, in_threads, kernel
+from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+
+POINTS = 100
+# The last axis of `features`, after X, Y and Z.
+SPEED, CLIMB, SIN_COURSE, COS_COURSE = range(3, 7)
+
+
+def features(tracks: Tracks) -> Floats:
+    """Return (flights, 100, 7): x, y, z, speed, climb rate, and sine and cosine of the course.
+
+    Points are evenly spaced in distance flown, which no report rate or wind can change.
+    """
+    out = np.empty((tracks.flight_count, POINTS, 7), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        _resample(tracks.offsets[start : stop + 1], tracks.state, out[start:stop])
+
+    in_threads(work, tracks.flight_count, 2000)
+    return out
+
+
+@kernel
+def _resample(offsets: Ints, state: Floats, out: Floats) -> None:
+    flown, point = np.empty(offsets[-1] - offsets[0]), np.empty(6)
+    for flight in range(len(out)):
+        first, count = offsets[flight], offsets[flight + 1] - offsets[flight]
+        flown[0] = 0.0
+        for i in range(1, count):
+            dx = state[first + i, X] - state[first + i - 1, X]
+            dy = state[first + i, Y] - state[first + i - 1, Y]
+            flown[i] = flown[i - 1] + np.sqrt(dx * dx + dy * dy)
+        i = 1
+        for k in range(POINTS):
+            wanted = flown[count - 1] * k / (POINTS - 1)
+            while i < count - 1 and flown[i] < wanted:
+                i += 1
+            share = (wanted - flown[i - 1]) / max(flown[i] - flown[i - 1], 1e-9)
+            for axis in range(6):
+                before = state[first + i - 1, axis]
+                point[axis] = before + share * (state[first + i, axis] - before)
+            speed = np.sqrt(point[VX] ** 2 + point[VY] ** 2) + 1e-9
+            row = out[flight, k]
+            row[X], row[Y], row[Z] = point[X], point[Y], point[Z]
+            row[SPEED], row[CLIMB] = speed, point[VZ]
+            row[SIN_COURSE], row[COS_COURSE] = point[VX] / speed, point[VY] / speed

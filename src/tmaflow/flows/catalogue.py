@@ -1,0 +1,202 @@
+"""The default method: a catalogue of flows, each known by examples, that flights are matched to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.flights.runways import angle_between
+from tmaflow.flows import peaks
+from tmaflow.flows.ofae import evenly
+from tmaflow.flows.paths import distances_to, nearest
+
+# Distances between paths are in radii of the study.
+_RESOLUTION = 0.02  # 0.8 NM in 40: about how well aircraft keep to a route
+_LEAST_REACH, _MOST_REACH = 0.15, 0.35
+_REACH_IN_SPACINGS = 4.0
+
+_LANDMARKS = 1200  # for each runway direction; the flows must not multiply with the flights
+_SAME_DIRECTION_DEG = 5.0
+_LEAST_SHARE = 0.0015
+_MOST_ROUNDS = 6
+
+
+class Ways(NamedTuple):
+    """Paths, whether each is an arrival's, and the course of its runway (NaN if unknown)."""
+
+    paths: Floats
+    landing: Bools
+    course_deg: Floats
+
+    def take(self, rows: Ints | Bools) -> "Ways":
+        return Ways(self.paths[rows], self.landing[rows], self.course_deg[rows])
+
+    def groups(self) -> list[Ints]:
+        """Return the rows of each movement and runway direction. No flow spans two."""
+        key = np.nan_to_num(self.course_deg, nan=999) + 1000 * self.landing
+        return [np.flatnonzero(key == value) for value in np.unique(key)]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Example i belongs to flow `flow[i]`, which takes a flight within `reach[flow]` of it."""
+
+    examples: Ways
+    flow: Ints
+    reach: Floats
+
+    @classmethod
+    def of(cls, examples: Ways, flow: Ints) -> "Catalogue":
+        """Make a catalogue of flows that another method found."""
+        members = [np.flatnonzero(flow == k) for k in range(flow.max(initial=-1) + 1)]
+        members = [rows[evenly(len(rows), _LANDMARKS // 4)] for rows in members]
+        rows = np.concatenate([np.empty(0, int), *members])
+        reach = [_reach(_spacing(examples.paths[m])) for m in members]
+        return cls(examples.take(rows), flow[rows], np.array(reach))
+
+    @property
+    def landing(self) -> Bools:
+        """Return whether each flow is of arrivals."""
+        landing = np.zeros(len(self.reach), bool)
+        landing[self.flow] = self.examples.landing
+        return landing
+
+    def __add__(self, other: "Catalogue") -> "Catalogue":
+        examples = Ways._make(map(np.concatenate, zip(self.examples, other.examples, strict=True)))
+        flow = np.concatenate([self.flow, other.flow + len(self.reach)])
+        return Catalogue(examples, flow, np.concatenate([self.reach, other.reach]))
+
+    def keep(self, flows: Ints) -> "Catalogue":
+        """Return these flows, numbered in this order."""
+        number = np.full(len(self.reach), -1)
+        number[flows] = np.arange(len(flows))
+        rows = number[self.flow] >= 0
+        return Catalogue(self.examples.take(rows), number[self.flow[rows]], self.reach[flows])
+
+    def match(self, ways: Ways) -> tuple[Ints, Floats]:
+        """Return each flight's nearest flow, or -1, and its distance as a share of the reach."""
+        flow, strain = np.full(len(ways.paths), -1), np.full(len(ways.paths), np.inf)
+        for rows in ways.groups():
+            apart = angle_between(self.examples.course_deg, float(ways.course_deg[rows[0]]))
+            alike = (self.examples.landing == ways.landing[rows[0]]) & ~(
+                apart > _SAME_DIRECTION_DEG
+            )
+            if alike.any():
+                example, distance = nearest(ways.paths[rows], self.examples.paths[alike], 1)
+                flow[rows] = self.flow[alike][example[:, 0]]
+                strain[rows] = distance[:, 0] / self.reach[flow[rows]]
+        return flow, strain
+
+
+class Hills(NamedTuple):
+    """The density peaks among some flights of one runway direction."""
+
+    rows: Ints
+    peaks: peaks.Peaks
+    centres: Ints
+    sampled: float  # the share of the flights that these are
+
+
+def fewest_flights(movements: int) -> int:
+    """Return how many flights make a flow, out of so many arrivals or departures."""
+    return 3 if movements < 100 else max(4, round(_LEAST_SHARE * movements))
+
+
+def discover(
+    ways: Ways, known: Catalogue | None = None, count: int | None = None
+) -> tuple[Catalogue, Ints, Floats, list[Hills]]:
+    """Return the known flows and any new ones, `match` of every flight, and the peaks found.
+
+    What fits no flow is searched again on its own, so a thin flow shows beside a busy one.
+    With `count`, the most prominent peaks are the flows and there is no second search.
+    """
+    catalogue = known or Catalogue(ways.take(np.empty(0, int)), np.empty(0, int), np.empty(0))
+    fewest = [fewest_flights(int((ways.landing == kind).sum())) for kind in (False, True)]
+    flow, strain = catalogue.match(ways)
+    seen: list[Hills] = []
+    for _ in range(1 if count else _MOST_ROUNDS):
+        left = np.flatnonzero(strain > 1)
+        groups = [left[rows] for rows in ways.take(left).groups()]
+        # Flights with no runway first get their chance to join the flows of those with one.
+        placed = [rows for rows in groups if np.isfinite(ways.course_deg[rows[0]])]
+        if not len(catalogue.reach) and 2 * sum(map(len, placed)) > len(left):
+            groups = placed
+        sizes = [(rows, fewest[int(ways.landing[rows[0]])]) for rows in groups]
+        found = [(_hills(ways, r, least), least) for r, least in sizes if len(r) >= least]
+        if count:
+            found = list(
+                zip(_strongest([h for h, _ in found], count), (n for _, n in found), strict=True)
+            )
+        before = len(catalogue.reach)
+        for hills, least in found:
+            for new in _flows_on(hills, ways, strain, 0 if count else least):
+                catalogue += new
+        seen = seen or [hills for hills, _ in found]
+        if len(catalogue.reach) == before:
+            break
+        flow[left], strain[left] = catalogue.match(ways.take(left))
+    if len(catalogue.reach) > (len(known.reach) if known else 0) and (
+        known or len(left) < len(flow)
+    ):
+        flow, strain = catalogue.match(
+            ways
+        )  # a later flow may be nearer than the one first matched
+    return catalogue, flow, strain, seen
+
+
+def _hills(ways: Ways, flights: Ints, fewest: int) -> Hills:
+    rows = flights[evenly(len(flights), _LANDMARKS)]
+    paths, sampled = ways.paths[rows], len(rows) / len(flights)
+    count = peaks.neighbour_count(len(rows))
+    neighbours, distances = nearest(paths, paths, count + 1)
+
+    def distances_from(some: Ints) -> Floats:
+        return distances_to(paths[some], paths, np.tile(np.arange(len(rows)), (len(some), 1)))
+
+    least = max(round(fewest * sampled), 3)
+    found = peaks.by_prominence(
+        neighbours[:, 1:], distances[:, 1:], distances_from, _RESOLUTION, least
+    )
+    return Hills(rows, found, np.flatnonzero(found.claim > peaks.least_prominence(count)), sampled)
+
+
+def _strongest(groups: list[Hills], count: int) -> list[Hills]:
+    """Keep `count` peaks in all: the top of each group, busiest first, then by prominence."""
+    claims = sorted(
+        (-claim, -len(h.rows) / h.sampled, -h.peaks.separation[i], k, i)
+        for k, h in enumerate(groups)
+        for i, claim in enumerate(h.peaks.claim)
+    )[:count]
+    chosen = [np.array([i for *_, g, i in claims if g == k], int) for k in range(len(groups))]
+    return [h._replace(centres=centres) for h, centres in zip(groups, chosen, strict=True)]
+
+
+def _flows_on(hills: Hills, ways: Ways, strain: Floats, fewest: int) -> list[Catalogue]:
+    """Return a flow for each hill that has enough flights close together."""
+    flows = []
+    labels = hills.peaks.labels(hills.centres)
+    for k, centre in enumerate(hills.centres):
+        rows = hills.rows[labels == k]
+        spacing = _spacing(ways.paths[rows])
+        reach = _reach(spacing)
+        core = rows[spacing <= max(reach, spacing.min() if not fewest else 0)]
+        support = len(core)
+        if np.isfinite(strain[hills.rows[centre]]):
+            # Among leftovers, a flow must be tight and clear of the others, not their fringe.
+            top = ways.paths[hills.rows[[centre]]]
+            tight = core[distances_to(top, ways.paths, core[None])[0] <= _LEAST_REACH]
+            support = int((strain[tight] > 1.5).sum())
+            core, reach = tight, _LEAST_REACH
+        if not fewest or support >= max(fewest * hills.sampled, 3):
+            flows.append(Catalogue(ways.take(core), np.zeros(len(core), int), np.array([reach])))
+    return flows
+
+
+def _spacing(paths: Floats) -> Floats:
+    """Return each path's distance to the second nearest of the others."""
+    return nearest(paths, paths, min(3, len(paths)))[1][:, -1]
+
+
+def _reach(spacing: Floats) -> float:
+    return float(np.clip(_REACH_IN_SPACINGS * np.median(spacing), _LEAST_REACH, _MOST_REACH))

@@ -1,0 +1,165 @@
+"""From movements to named flows and outliers, by any of the methods."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from tmaflow.compiled import Floats, Ints
+from tmaflow.flights.features import features
+from tmaflow.flights.tracks import Movements
+from tmaflow.flows import published
+from tmaflow.flows.book import FlowBook
+from tmaflow.flows.catalogue import Catalogue, Hills, Ways, discover, fewest_flights
+from tmaflow.flows.names import name_flows, runway_of
+from tmaflow.flows.ofae import Autoencoder
+from tmaflow.flows.paths import paths_of, without_loops
+from tmaflow.flows.shapes import Shapes, shapes_of
+from tmaflow.progress import step
+from tmaflow.settings import Settings
+
+_UNUSUAL_IN_FLOW = 3.0  # times the flow's median residual: a rare flow reconstructs badly too
+_HIGHEST_SCORE = 99.0
+_DECISION = pl.Schema(
+    {"flight": int, "density": float, "separation": float, "claim": float, "centre": bool}
+)
+
+
+@dataclass(frozen=True)
+class Flows:
+    """The flows that have flights: arrivals and then departures, each busiest first.
+
+    `flow`, `outlier_scores` and `features` have a row for each movement. `flow` is a place in
+    `names`, or -1. `decision` is the density peak decision graph: for each `flight` (a row of the
+    movements) that took part, its `density` ρ, `separation` δ, `claim`, and if it is a `centre`.
+    """
+
+    names: list[str]
+    shapes: Shapes
+    flow: Ints
+    outlier_scores: Floats
+    features: Floats
+    decision: pl.DataFrame
+    book: FlowBook
+
+    @property
+    def centres(self) -> Floats:
+        return self.shapes.centres
+
+    @property
+    def widths_m(self) -> Floats:
+        return np.asarray(np.ptp(self.shapes.sides_m, axis=2))
+
+    def columns(self) -> list[pl.Series]:
+        """Return each movement's `flow` by name, and its `outlier_score`."""
+        flow = pl.Series("flow", [*self.names, None], pl.String).gather(self.flow)
+        return [flow, pl.Series("outlier_score", self.outlier_scores, pl.Float64).round(3)]
+
+    def reconstructions(self, flights: Ints) -> Floats:
+        """Return some rows of `features` as the autoencoder gives them back."""
+        network = self.book.network
+        return network.unscale(
+            network.decode(network.encode(network.scale(self.features[flights])))
+        )
+
+
+class _Found(NamedTuple):
+    catalogue: Catalogue
+    usual_scores: Floats
+    flow: Ints
+    scores: Floats
+    hills: list[Hills]
+
+
+def find_flows(
+    movements: Movements,
+    settings: Settings,
+    waypoints: pl.DataFrame | None = None,
+    earlier: FlowBook | None = None,
+) -> Flows:
+    """Find the flows. Those of an `earlier` study keep their names, and come first to a flight."""
+    if settings.method != "auto":
+        published.check_size(settings.method, len(movements))
+    step("Finding flows")
+    flights = features(movements.tracks)
+    direct = without_loops(flights)
+    ways = _ways(movements, direct)
+    # The matrices are small, so threads gain nothing; and one thread always rounds alike.
+    with threadpool_limits(1, "blas"):
+        training = flights if len(flights) else np.zeros((1, *flights.shape[1:]), np.float32)
+        network = earlier.network if earlier and earlier.names else Autoencoder.train(training)
+        if settings.method == "auto" or len(flights) < fewest_flights(0):
+            found = _by_default(ways, network.scores(flights), settings.flows, earlier)
+        else:
+            found = _as_published(ways, flights, network, settings)
+
+    old_names = earlier.names if earlier else []
+    counts = np.bincount(found.flow + 1, minlength=len(found.usual_scores) + 1)[1:]
+    landing = found.catalogue.landing
+    shown = np.lexsort((-counts, ~landing))
+    shown = shown[counts[shown] > 0]
+    place = np.full(len(counts) + 1, -1)
+    place[shown] = np.arange(len(shown))
+    flow = place[found.flow]
+    shapes = shapes_of(direct, flow, len(shown))
+
+    new = np.flatnonzero(shown >= len(old_names))
+    runways = [runway_of(movements.table["runway"].filter(flow == k)) for k in new]
+    new_names = name_flows(shapes.centres[new], landing[shown[new]], runways, waypoints, old_names)
+    kept = np.concatenate([np.arange(len(old_names)), shown[new]])
+    names = dict(zip(kept.tolist(), old_names + new_names, strict=True))
+    book = FlowBook(
+        *(movements.airport, movements.radius_m, list(names.values()), counts[kept].tolist()),
+        *(found.usual_scores[kept], found.catalogue.keep(kept), network),
+    )
+    scores = np.minimum(found.scores, _HIGHEST_SCORE)
+    in_order = [names[k] for k in shown]
+    return Flows(in_order, shapes, flow, scores, flights, _decision(found.hills), book)
+
+
+def _ways(movements: Movements, direct: Floats) -> Ways:
+    landing = (movements.table["movement"] == "arrival").to_numpy()
+    ends = movements.runways
+    courses = dict(ends.select("direction", "course_deg").iter_rows())
+    courses |= dict(ends.select("runway", "course_deg").iter_rows())
+    course_deg = np.array([courses.get(name, np.nan) for name in movements.table["runway"]])
+    return Ways(paths_of(direct, landing, movements.radius_m), landing, course_deg)
+
+
+def _by_default(ways: Ways, scores: Floats, count: int | None, earlier: FlowBook | None) -> _Found:
+    """An outlier is beyond every flow's reach, or reconstructs badly even for its own flow."""
+    catalogue, flow, strain, hills = discover(ways, earlier.catalogue if earlier else None, count)
+    usual = _usual(scores, np.where(strain <= 1, flow, -1), len(catalogue.reach))
+    if earlier:
+        usual[: len(earlier.names)] = earlier.usual_scores
+    in_own_flow = scores / (_UNUSUAL_IN_FLOW * np.append(usual, 1)[flow])
+    combined = np.maximum(strain, np.minimum(scores, in_own_flow))
+    return _Found(catalogue, usual, np.where(combined <= 1, flow, -1), combined, hills)
+
+
+def _as_published(ways: Ways, flights: Floats, network: Autoencoder, settings: Settings) -> _Found:
+    found = published.cluster(settings.method, flights, network, settings.flows, settings.cutoff)
+    # A flow is of arrivals or of departures, so a cluster that mixes them is two.
+    inside = found.labels >= 0
+    flow = np.full(len(flights), -1)
+    flow[inside] = np.unique((2 * found.labels + ways.landing)[inside], return_inverse=True)[1]
+    catalogue = Catalogue.of(ways, flow)
+    usual = _usual(network.scores(flights), flow, len(catalogue.reach))
+    hills = [Hills(found.rows, found.peaks, found.centres, 1.0)] if found.peaks else []
+    return _Found(catalogue, usual, flow, found.outlier_scores, hills)
+
+
+def _usual(scores: Floats, flow: Ints, count: int) -> Floats:
+    members = (scores[flow == k] for k in range(count))
+    return np.array([max(np.median(own), 1e-6) if len(own) else 1.0 for own in members], float)
+
+
+def _decision(hills: list[Hills]) -> pl.DataFrame:
+    graphs = [pl.DataFrame(schema=_DECISION)]
+    for rows, peaks, centres, _ in hills:
+        centre = np.isin(np.arange(len(rows)), centres)
+        columns = rows, peaks.density, peaks.separation, peaks.claim, centre
+        graphs.append(pl.DataFrame(dict(zip(_DECISION, columns, strict=True)), _DECISION))
+    return pl.concat(graphs)

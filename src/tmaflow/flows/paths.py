@@ -1,0 +1,102 @@
+"""A flight's way between the runway and its gate, and how unlike two such ways are."""
+
+import numpy as np
+
+from tmaflow.compiled import Bools, Floats, Ints, in_threads, kernel
+from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
+from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.flows.dtw import LANES, dtw_to
+
+_PATH_POINTS = 48
+PATH_SHAPE = _PATH_POINTS + 1, 2
+_REJOINS_M = 1500.0
+_SAME_COURSE = 0.7  # cosine
+_COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
+
+
+def without_loops(flights: Floats) -> Floats:
+    """Return features with holds and go-arounds cut out: they delay a flight on its way."""
+    kept = _outside_loops(flights)
+    looped = np.flatnonzero(~kept.all(axis=1))
+    points = flights[looped][kept[looped]]
+    state = np.empty((len(points), 6), np.float32)
+    state[:, [X, Y, Z, VZ]] = points[:, [X, Y, Z, CLIMB]]
+    state[:, [VX, VY]] = points[:, [SIN_COURSE, COS_COURSE]] * points[:, [SPEED]]
+    offsets = np.append(0, np.cumsum(kept[looped].sum(axis=1)))
+    direct = flights.copy()
+    direct[looped] = features(Tracks(offsets, np.empty(0), state))
+    return direct
+
+
+@kernel
+def _outside_loops(flights: Floats) -> Bools:
+    """Skip from each point to the last that is at the same place on the same course."""
+    kept = np.zeros((len(flights), POINTS), np.bool_)
+    for k in range(len(flights)):
+        f = flights[k]
+        near = max((f[1, X] - f[0, X]) ** 2 + (f[1, Y] - f[0, Y]) ** 2, _REJOINS_M**2)
+        i = 0
+        while i < POINTS:
+            kept[k, i] = True
+            rejoin, away = i + 1, False
+            for j in range(i + 1, POINTS):
+                apart = (f[j, X] - f[i, X]) ** 2 + (f[j, Y] - f[i, Y]) ** 2
+                if apart > 4 * near:
+                    away = True
+                elif away and apart < near:
+                    sines = f[i, SIN_COURSE] * f[j, SIN_COURSE]
+                    if sines + f[i, COS_COURSE] * f[j, COS_COURSE] > _SAME_COURSE:
+                        rejoin = j
+            i = rejoin
+    return kept
+
+
+def paths_of(flights: Floats, landing: Bools, radius_m: float) -> Floats:
+    """Return (flights, 49, 2), in radii: 48 places from the runway out, then the gate's course."""
+    picked = np.linspace(0, POINTS - 1, _PATH_POINTS).round().astype(int)
+    outwards = np.where(landing[:, None], POINTS - 1 - picked, picked)
+    each = np.arange(len(flights))[:, None]
+    places = flights[each, outwards, : Y + 1] / radius_m
+    course = flights[each, outwards[:, -3:], SIN_COURSE:].mean(axis=1, keepdims=True)
+    return np.concatenate([places, _COURSE_LEVER * course], axis=1, dtype=np.float32)
+
+
+def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
+    """Return, in radii, how unlike each path is to those of `others` in its row of candidates.
+
+    Half is the DTW distance per point. The other half is the distance between the gates, where
+    the flight plan rules; nearer the runway, vectoring scatters flights of one flow.
+    """
+    warped = dtw_to(paths[:, :-1], others[:, :-1], candidates) ** 2 / _PATH_POINTS
+    gate, course = (((paths[:, None, k] - others[candidates, k]) ** 2).sum(2) for k in (-2, -1))
+    return np.asarray(np.sqrt((warped + gate) / 2 + course))
+
+
+def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
+    """Return each path's `count` nearest among `others`, and their distances, nearest first.
+
+    A few points of each path choose the candidates, and DTW measures only those.
+    """
+    sketch = _sketch(others)
+    weights = np.concatenate([-2 * sketch.T, (sketch**2).sum(axis=1)[None]])
+    width = min(LANES, len(others))
+    found = np.empty((len(paths), count), np.int64)
+    distances = np.empty((len(paths), count), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        own = np.pad(_sketch(paths[start:stop]), ((0, 0), (0, 1)), constant_values=1)
+        rough = np.einsum("ij,jk->ik", own, weights)  # BLAS would round by batch size
+        candidates = np.sort(np.argpartition(rough, width - 1, axis=1)[:, :width], axis=1)
+        measured = distances_to(paths[start:stop], others, candidates)
+        order = np.argsort(measured, axis=1, kind="stable")[:, :count]
+        found[start:stop] = np.take_along_axis(candidates, order, axis=1)
+        distances[start:stop] = np.take_along_axis(measured, order, axis=1)
+
+    in_threads(work, len(paths), 256)
+    return found, distances
+
+
+def _sketch(paths: Floats) -> Floats:
+    """Return a few numbers whose plain distance is close to that of `distances_to`."""
+    parts = paths[:, 5:-2:8] / 12**0.5, paths[:, -2:-1] / 2**0.5, paths[:, -1:]
+    return np.concatenate(parts, axis=1).reshape(len(paths), 16)

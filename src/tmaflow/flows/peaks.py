@@ -1,0 +1,129 @@
+"""Density peaks: each sample follows its nearest denser one, up to a chosen centre."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tmaflow.compiled import Floats, Ints
+
+_ROWS_AT_ONCE = 512
+_USUAL_NEIGHBOUR_SHARE = 0.02  # Rodriguez and Laio's rule for d_c
+_MOST_CENTRES = 30
+
+
+class Peaks(NamedTuple):
+    """For each sample: ρ, δ, its nearest denser sample (-1 for the densest), and its claim to be
+    a centre, which is γ or its prominence."""
+
+    density: Floats
+    separation: Floats
+    leader: Ints
+    claim: Floats
+
+    def strongest(self, count: int) -> Ints:
+        """Return the `count` samples with the best claims, the densest always among them."""
+        claim = np.where(self.leader < 0, np.inf, self.claim)
+        return np.argsort(-claim, kind="stable")[:count]
+
+    def labels(self, centres: Ints) -> Ints:
+        """Return the place in `centres` at which each sample's chain of leaders ends."""
+        ends = np.where(self.leader < 0, np.arange(len(self.leader)), self.leader)
+        ends[centres] = centres
+        while not np.array_equal(further := ends[ends], ends):
+            ends = further
+        places = np.full(len(ends), -1)
+        places[centres] = np.arange(len(centres))
+        return places[ends]
+
+
+def by_gamma(distances: Floats, cutoff: float | None = None) -> Peaks:
+    """As published: ρ counts the samples nearer than d_c, and the claim is γ = ρ δ."""
+    count = len(distances)
+    if cutoff is None:
+        some = distances[:: max(count // 1000, 1)]
+        cutoff = float(np.quantile(some, min(_USUAL_NEIGHBOUR_SHARE + 1 / count, 1)))
+    blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
+    density = np.concatenate([(distances[b] < cutoff).sum(axis=1) for b in blocks]) - (cutoff > 0)
+    rank = _ranks(density)
+    leader = np.concatenate([_nearest_denser(distances[b], rank, rank[b]) for b in blocks])
+    separation = distances[np.arange(count), leader].astype(float)
+    densest = rank.argmin()
+    leader[densest], separation[densest] = -1, distances[densest].max()
+    return Peaks(density.astype(float), separation, leader, density * separation)
+
+
+def count_by_gamma(peaks: Peaks) -> int:
+    """Stand in for the paper's eye: cut the sorted γ at its largest drop, after the second."""
+    gamma = np.sort(peaks.claim[peaks.claim > 0])[::-1][: _MOST_CENTRES + 1]
+    return int(np.argmax(gamma[1:-1] / gamma[2:])) + 2 if len(gamma) > 2 else max(len(gamma), 1)
+
+
+def by_prominence(
+    neighbours: Ints,
+    distances: Floats,
+    distances_from: Callable[[Ints], Floats],
+    resolution: float,
+    fewest: int,
+) -> Peaks:
+    """Find peaks on a graph of nearest neighbours, and how far each stands above its saddle.
+
+    Density is minus the log of the mean distance to the neighbours, so prominence is a ratio and
+    a thin flow stands as high as a busy one. Distances under `resolution` count for little, which
+    keeps fine strands from becoming peaks as samples grow. A hill of under `fewest` has no claim.
+    `distances_from` gives the distances from a few samples to all.
+    """
+    count = len(neighbours)
+    everyone = np.arange(count)
+    density = -np.log(np.hypot(distances.mean(axis=1), resolution))
+    rank = _ranks(density)
+    column = _nearest_denser(distances, rank[neighbours], rank)
+    leader, separation = neighbours[everyone, column], distances[everyone, column].astype(float)
+    tops = np.flatnonzero(rank[leader] >= rank)
+    for some in np.array_split(tops, -(-len(tops) // 64)):
+        far = distances_from(some)
+        leader[some] = _nearest_denser(far, rank, rank[some])
+        separation[some] = np.where(
+            rank[some] > 0, far[np.arange(len(some)), leader[some]], far.max(1)
+        )
+    leader[rank.argmin()] = -1
+
+    # Only links between different hills matter, and of those the highest for each pair.
+    unclaimed = Peaks(density, separation, leader, np.zeros(count))
+    hill = unclaimed.labels(tops)
+    led = tops[leader[tops] >= 0]
+    a = np.concatenate([np.repeat(everyone, neighbours.shape[1]), led])
+    b = np.concatenate([neighbours.ravel(), leader[led]])
+    width = np.hypot(np.concatenate([distances.ravel(), separation[led]]), resolution)
+    level = np.minimum(np.minimum(density[a], density[b]), -np.log(width))
+    links = np.flatnonzero(hill[a] != hill[b])
+    links = links[np.argsort(-level[links], kind="stable")]
+
+    claim = unclaimed.claim
+    owner, size = np.arange(len(tops)), np.bincount(hill)
+    for first, second, saddle in zip(hill[a[links]], hill[b[links]], level[links], strict=True):
+        higher, lower = sorted((owner[first], owner[second]), key=lambda h: rank[tops[h]])
+        if higher != lower:
+            claim[tops[lower]] = (density[tops[lower]] - saddle) * (size[lower] >= fewest)
+            owner[owner == lower] = higher
+            size[higher] += size[lower]
+    claim[rank.argmin()] = np.inf
+    return unclaimed
+
+
+def neighbour_count(samples: int) -> int:
+    """Enough neighbours to steady the density, and few enough to see a small flow."""
+    return int(min(np.clip(round(np.sqrt(samples) / 2), 2, 12), samples - 1))
+
+
+def least_prominence(neighbours: int) -> float:
+    """A peak must be twice as tight as its saddle, and more where few neighbours make it noisy."""
+    return float(max(np.log(2), 1.6 / np.sqrt(neighbours)))
+
+
+def _ranks(density: Floats | Ints) -> Ints:
+    return np.argsort(np.argsort(-density, kind="stable"))
+
+
+def _nearest_denser(distances: Floats, their_rank: Ints, own_rank: Ints) -> Ints:
+    return np.asarray(np.where(their_rank < own_rank[:, None], distances, np.inf).argmin(axis=1))

@@ -1,0 +1,142 @@
+"""From a user's inputs to one airport's flights, piece by piece and in bounded memory."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import polars as pl
+
+from tmaflow.airport import Airport
+from tmaflow.errors import InputError
+from tmaflow.flights.assemble import assemble
+from tmaflow.flights.gradients import altitude_unit_doubt
+from tmaflow.flights.movements import find_flights, with_elevation
+from tmaflow.flights.points import cut, join
+from tmaflow.flights.survey import airports_in, glimpses
+from tmaflow.flights.tracks import Movements
+from tmaflow.progress import step, tell
+from tmaflow.settings import Settings
+from tmaflow.sources import plan_files, read_pieces, tell_tally
+from tmaflow.sources.options import ReadOptions
+from tmaflow.workers import Workers
+
+Reduced = TypeVar("Reduced")
+
+_AIRPORTS_LISTED = 6
+
+
+class Intake(NamedTuple):
+    """Every flight, the usable movements, where the reports lay, and what reading skipped."""
+
+    flights: pl.DataFrame
+    movements: Movements
+    reports: Counter[str]
+    notes: Counter[str]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Files and frames, each with the options that let it be read alone."""
+
+    parts: list[tuple[Any, ReadOptions]]
+    name: str
+    workers: Workers
+
+    @classmethod
+    def of(cls, source: Any, options: ReadOptions, workers: Workers) -> "Inputs":
+        given = list(source) if isinstance(source, list | tuple) else [source]
+        if not given:
+            raise InputError("There is nothing to read. Give a file, a folder or a frame.")
+        paths = [Path(part) for part in given if isinstance(part, str | os.PathLike)]
+        files = plan_files(paths, options)
+        if workers.client:  # a worker has a working folder of its own
+            files = [(path.resolve(), its) for path, its in files]
+        frames = [(part, options) for part in given if not isinstance(part, str | os.PathLike)]
+        name = paths[0].name or str(paths[0]) if paths else "The table"
+        more = f" and {len(given) - 1} more" if len(given) > 1 else ""
+        return cls([*files, *frames], name + more, workers)
+
+    def reduce(
+        self, doing: str, work: Callable[[pl.DataFrame], Reduced], notes: Counter[str]
+    ) -> list[Reduced]:
+        """Return `work` of every piece of every part."""
+        step(doing)
+        reduced: list[Reduced] = []
+        for done, (pieces, tally) in enumerate(
+            self.workers.map(partial(_reduce, work), self.parts)
+        ):
+            reduced += pieces
+            notes.update(tally)
+            step(doing, (done + 1) / len(self.parts))
+        return reduced
+
+
+def _reduce(
+    work: Callable[[pl.DataFrame], Reduced], part: tuple[Any, ReadOptions]
+) -> tuple[list[Reduced], Counter[str]]:
+    tally: Counter[str] = Counter()
+    return [work(piece) for piece in read_pieces(*part, tally)], tally
+
+
+def busiest_airport(inputs: Inputs) -> Airport:
+    """Return the airport at which most tracks begin or end, and say which it is."""
+    seen = inputs.reduce("Looking for the airport", glimpses, Counter())
+    served = airports_in(seen)
+    if not served or _swapped(seen):
+        raise InputError(
+            f"{inputs.name} has no arrival or departure at a known airport. {_hint(seen)}"
+        )
+    airport = served[0][0]
+    tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
+    return airport
+
+
+def take_in(
+    inputs: Inputs, airport: Airport, settings: Settings, charted: pl.DataFrame | None = None
+) -> Intake:
+    """Read the inputs and find the flights. `charted` holds the user's runways."""
+    notes: Counter[str] = Counter()
+    work = partial(cut, airport=airport, radius_m=settings.radius_m)
+    points = join(inputs.reduce("Reading", work, notes))
+    tell_tally(notes)
+    airport, reports = with_elevation(airport, points), points.counts
+    if points.rows.is_empty():
+        raise InputError(
+            f"{inputs.name} has no report with both a time and an identity. Name the column of "
+            "flight ids, addresses or call signs with --column, as in --column flight_id=NAME."
+        )
+    step("Assembling flights")
+    sessions = assemble(points)
+    del points
+    table, movements = find_flights(sessions, airport, settings, inputs.workers, charted)
+    if (table["movement"] == "other").all():
+        hint = _hint(inputs.reduce("Looking for other airports", glimpses, Counter()))
+        raise InputError(f"{inputs.name} has no arrival or departure at {airport.code}. {hint}")
+    declared = any("altitude" in options.units for _, options in inputs.parts)
+    if not declared and (doubt := altitude_unit_doubt(movements)):
+        raise InputError(f"{inputs.name}: {doubt}")
+    return Intake(table, movements, reports, notes)
+
+
+def _swapped(seen: list[pl.DataFrame]) -> bool:
+    given, swapped = (sum(n for _, n in airports_in(seen, way)) for way in (False, True))
+    return swapped > 3 * given
+
+
+def _hint(seen: list[pl.DataFrame]) -> str:
+    if _swapped(seen):
+        return (
+            f"It would serve {airports_in(seen, True)[0][0].code} with latitude and longitude "
+            "swapped. Say which is which with --column latitude=NAME --column longitude=NAME."
+        )
+    if served := airports_in(seen)[:_AIRPORTS_LISTED]:
+        listed = ", ".join(f"{airport.code} (about {count:,})" for airport, count in served)
+        return f"Its tracks begin or end at {listed}. Choose one with --airport."
+    return (
+        "No track in it begins or ends low over any known airport. If yours is not a known one, "
+        "give its position with --airport LAT,LON."
+    )
