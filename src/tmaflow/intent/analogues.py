@@ -2,6 +2,9 @@
 
 An analogue's weight is `exp(Σ b·clue) / (1 + Σ a·gap²)²`. The heavy tail lets the few nearest
 decide where traffic is dense, and many share where it is thin, with no bandwidth to choose.
+
+The kernels here begin by testing the number of analogues. That makes it a constant to the compiler,
+which can then vectorise each loop whole.
 """
 
 import math
@@ -11,7 +14,7 @@ import numpy as np
 from tmaflow.compiled import Floats, Ints, kernel, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
-from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY
+from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY, FROM_RECENT, LEAF
 from tmaflow.intent.trails import SEEN
 
 # Rows of a comparison. Gaps are the analogue's value less the aircraft's, in the aircraft's axes
@@ -24,178 +27,195 @@ PRIOR = 20  # the log of the weight before anything is compared
 KNOWN = 21  # for each horizon, 1 if the analogue's future is known
 FUTURE = 24  # for each horizon, where it would take the aircraft: metres ahead, right and up
 STRANGE = 33  # the squared distance in units of what is usual; above 1, the two are unlike
-ROWS = 34
+COMPARED = 34
+_PAST = COMPARED  # the analogue itself, as its columns up to FLIGHT
+ROWS = _PAST + st.FLIGHT
 
 EXCLUDED = -1000.0
 
 _F = np.float32
+_U = np.uint64  # an unsigned index spares the test for counting from the end
 _KEEPS_COURSE_S = np.array([40, 60, 70], _F)  # how long a difference in course goes on counting
 
 
+@vector_kernel
+def gather_library(
+    leaves: Floats,
+    found: Ints,
+    movement: Ints,
+    gates: Floats,
+    description: Ints,
+    runways: Floats,
+    epoch: Ints,
+    pairs: Floats,
+    flights: Ints,
+) -> None:
+    """Lay the found leaves side by side in `pairs`, and look up the clues that come from tables."""
+    if pairs.shape[2] != ANALOGUES:
+        return
+    for i in range(len(found)):
+        who, when, only = _U(description[i]), _U(epoch[i]), movement[i]
+        for n in range(FROM_LIBRARY // LEAF):
+            leaf = _U(found[i, n])
+            for k in range(st.FLIGHT):
+                # Read all and then write all, which compiles to one vector move.
+                a, b, c, d = (
+                    leaves[leaf, k, 0],
+                    leaves[leaf, k, 1],
+                    leaves[leaf, k, 2],
+                    leaves[leaf, k, 3],
+                )
+                e, f, g, h = (
+                    leaves[leaf, k, 4],
+                    leaves[leaf, k, 5],
+                    leaves[leaf, k, 6],
+                    leaves[leaf, k, 7],
+                )
+                for j, value in enumerate((a, b, c, d, e, f, g, h)):
+                    pairs[i, _PAST + k, _U(LEAF * n + j)] = value
+            for p in range(LEAF):
+                j, kind = LEAF * n + p, _U(leaves[leaf, st.MOVEMENT, p])
+                pairs[i, GATE, j] = gates[who, kind, _U(leaves[leaf, st.GATE, p])]
+                pairs[i, RUNWAY, j] = runways[when, kind, _U(leaves[leaf, st.RUNWAY, p])]
+                possible = only < 0 or _U(only) == kind
+                pairs[i, PRIOR, j] = leaves[leaf, st.WEIGHT, p] if possible else EXCLUDED
+                flights[i, j] = int(leaves[leaf, st.FLIGHT, p]) if possible else -1
+        for j in range(FROM_LIBRARY):
+            pairs[i, RECENT, j] = pairs[i, AGE, j] = 0
+            pairs[i, KNOWN, j] = pairs[i, KNOWN + 1, j] = pairs[i, KNOWN + 2, j] = 1
+
+
 @kernel
-def gather(
-    library: Floats,
+def gather_recent(
     points: Floats,
     point_time_s: Floats,
     links: Ints,
     found: Ints,
     time_s: Floats,
     number: Ints,
-    movement: Ints,
-    gates: Floats,
-    description: Ints,
-    runways: Floats,
-    epoch: Ints,
-    past: Floats,
     pairs: Floats,
-    flights: Ints,
 ) -> None:
-    """Lay the found points side by side in `past`, and look up the clues that come from tables."""
+    """Lay the points of recent traffic beside those of the library."""
+    if pairs.shape[2] != ANALOGUES:
+        return
     for i in range(len(found)):
-        for j in range(ANALOGUES):
-            row = found[i, j]
-            prior, gate, runway, age, flights[i, j] = EXCLUDED, 0.0, 0.0, 0.0, -1
-            for h in range(3):
-                pairs[i, KNOWN + h, j] = 1
-            if row < 0:
-                for k in range(st.FLIGHT):
-                    past[i, k, j] = 0
-            elif j < FROM_LIBRARY:
-                for k in range(st.FLIGHT):
-                    past[i, k, j] = library[row, k]
-                kind = int(library[row, st.MOVEMENT])
-                gate = gates[description[i], kind, int(library[row, st.GATE])]
-                runway = runways[epoch[i], kind, int(library[row, st.RUNWAY])]
-                if movement[i] < 0 or movement[i] == kind:
-                    prior, flights[i, j] = library[row, st.WEIGHT], int(library[row, st.FLIGHT])
-            else:
-                for k in range(st.FLIGHT):
-                    past[i, k, j] = points[row, k]
-                prior, age = 0.0, math.log(max(time_s[i] - point_time_s[row], 60.0) / 1800)
-                for h in range(3):
-                    if links[row, SEEN + h] >= number[i]:  # later in the batch, so not yet known
-                        pairs[i, KNOWN + h, j] = 0
-                        for k in range(3):
-                            past[i, st.AHEAD + 3 * h + k, j] = 0
-            pairs[i, PRIOR, j], pairs[i, GATE, j], pairs[i, RUNWAY, j] = prior, gate, runway
-            pairs[i, RECENT, j], pairs[i, AGE, j] = j >= FROM_LIBRARY, age
+        for n in range(FROM_RECENT):
+            j, absent = _U(FROM_LIBRARY + n), found[i, n] < 0
+            row = _U(max(found[i, n], 0))
+            for k in range(st.FLIGHT):
+                pairs[i, _PAST + k, j] = _F(0) if absent else points[row, k]
+            pairs[i, PRIOR, j] = EXCLUDED if absent else 0
+            pairs[i, GATE, j], pairs[i, RUNWAY, j], pairs[i, RECENT, j] = 0, 0, 1
+            age_s = _F(60) if absent else _F(max(time_s[i] - point_time_s[row], 60))
+            pairs[i, AGE, j] = math.log(age_s / _F(1800))
+            for h in range(3):  # what a later report of the batch has shown is not yet known
+                known = not absent and links[row, SEEN + h] < number[i]
+                pairs[i, KNOWN + h, j] = known
+                if not known:
+                    for k in range(3):
+                        pairs[i, _PAST + st.AHEAD + 3 * h + k, j] = 0
 
 
 @vector_kernel
-def compare(states: Floats, past: Floats, radius_m: float, pairs: Floats) -> None:
+def compare(states: Floats, radius_m: float, pairs: Floats) -> None:
     """Fill in the gaps, the other clues and the futures."""
-    count = pairs.shape[2]
+    if pairs.shape[2] != ANALOGUES:
+        return
     for i in range(len(states)):
-        own, other, out = states[i], past[i], pairs[i]
-        speed = max(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY]), _F(1))
-        east, north = own[VX] / speed, own[VY] / speed
-        range_m = math.sqrt(own[X] * own[X] + own[Y] * own[Y])
-        x, y, vx, vy, levelled = own[X], own[Y], own[VX], own[VY], own[st.LEVELLED]
-        for j in range(count):
-            dx, dy = other[X, j] - x, other[Y, j] - y
-            out[ALONG, j] = (dx * east + dy * north) / _F(3000)
-            out[ACROSS, j] = (dx * north - dy * east) / _F(1500)
-        for j in range(count):
-            dx, dy = other[VX, j] - vx, other[VY, j] - vy
-            out[FASTER, j] = (dx * east + dy * north) / _F(30)
-            out[DRIFT, j] = (dx * north - dy * east) / _F(15)
-        for k in range(len(_PLAIN)):
-            row, column = _PLAIN[k, 0], _PLAIN[k, 1]
-            value, scale = own[column], (levelled if k < 2 else _F(1)) / _PLAIN_UNITS[k]
-            for j in range(count):
-                out[row, j] = (other[column, j] - value) * scale
-        for k in range(3):
-            value = own[st.AIRLINE + k] if own[st.AIRLINE + k] > 0 else _F(-1)
-            for j in range(count):
-                out[AIRLINE + k, j] = other[st.AIRLINE + k, j] == value
-        x, y, wide_m = own[st.ENTRY_X], own[st.ENTRY_Y], _F(radius_m / 4)
-        vx, vy = own[st.FLOWN_X], own[st.FLOWN_Y]
-        for j in range(count):
-            dx, dy = other[st.ENTRY_X, j] - x, other[st.ENTRY_Y, j] - y
-            apart_m = math.sqrt(dx * dx + dy * dy)
-            dx, dy = other[st.FLOWN_X, j] - vx, other[st.FLOWN_Y, j] - vy
-            out[ENTRY, j] = -apart_m / (apart_m + wide_m)
-            out[FLOWN, j] = math.sqrt(dx * dx + dy * dy) / _F(15_000)
+        own, out = states[i], pairs[i]
+        speed = _F(max(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY]), _F(1)))
+        east, north, levelled = own[VX] / speed, own[VY] / speed, own[st.LEVELLED]
+        range_m = _F(math.sqrt(own[X] * own[X] + own[Y] * own[Y]))
         # Traffic fans out with distance from the runway, sideways and in height.
-        aside, above = (
-            _F(1500) / (_F(4000) + range_m / _F(5)),
-            _F(700) / (_F(1200) + range_m / _F(30)),
-        )
-        for j in range(count):
-            a, b, c = out[ALONG, j] * aside, out[ACROSS, j] * aside, out[HEIGHT, j] * above
-            d, e, f = out[FASTER, j] / _F(5), out[DRIFT, j] / _F(10), out[CLIMB, j] / _F(2.5)
-            out[BEARING, j] = out[ACROSS, j] * _F(15_000) / (range_m + _F(3000))
-            out[STRANGE, j] = a * a + b * b + c * c + d * d + e * e + f * f
+        aside_m, above_m = _F(4000) + range_m / _F(5), _F(1200) + range_m / _F(30)
+        for j in range(ANALOGUES):
+            dx, dy = out[_PAST + X, j] - own[X], out[_PAST + Y, j] - own[Y]
+            along_m, across_m = dx * east + dy * north, dx * north - dy * east
+            vx, vy = out[_PAST + VX, j], out[_PAST + VY, j]
+            faster, drift = vx * east + vy * north - speed, vx * north - vy * east
+            higher_m = (out[_PAST + Z, j] - own[Z]) * levelled
+            climb = (out[_PAST + VZ, j] - own[VZ]) * levelled
+            out[ALONG, j], out[ACROSS, j] = along_m / _F(3000), across_m / _F(1500)
+            out[BEARING, j] = across_m * _F(10) / (range_m + _F(3000))
+            out[FASTER, j], out[DRIFT, j] = faster / _F(30), drift / _F(15)
+            out[HEIGHT, j], out[CLIMB, j] = higher_m / _F(700), climb / _F(10)
+            out[RATE, j] = (out[_PAST + st.TURN_RATE, j] - own[st.TURN_RATE]) / _F(0.02)
+            out[TURN, j] = (out[_PAST + st.TURN_60, j] - own[st.TURN_60]) / _F(0.6)
+            out[LONG_TURN, j] = (out[_PAST + st.TURN_240, j] - own[st.TURN_240]) / _F(3)
+            out[GAIN, j] = (out[_PAST + st.SPEED_GAIN, j] - own[st.SPEED_GAIN]) / _F(50)
+            out[STRANGE, j] = (
+                (dx * dx + dy * dy) / (aside_m * aside_m)
+                + higher_m * higher_m / (above_m * above_m)
+                + (faster * faster + drift * drift) / _F(150 * 150)
+                + climb * climb / _F(25 * 25)
+            )
+            dx = out[_PAST + st.FLOWN_X, j] - own[st.FLOWN_X]
+            dy = out[_PAST + st.FLOWN_Y, j] - own[st.FLOWN_Y]
+            out[FLOWN, j] = math.sqrt(dx * dx + dy * dy) / _F(15_000)
+            dx = out[_PAST + st.ENTRY_X, j] - own[st.ENTRY_X]
+            dy = out[_PAST + st.ENTRY_Y, j] - own[st.ENTRY_Y]
+            apart_m = math.sqrt(dx * dx + dy * dy)
+            out[ENTRY, j] = -apart_m / (apart_m + _F(radius_m / 4))
+            for k in range(3):
+                tag = own[st.AIRLINE + k]
+                out[AIRLINE + k, j] = (out[_PAST + st.AIRLINE + k, j] == tag) & (tag > 0)
 
-        for h in range(3):
-            at, to, keeps = st.AHEAD + 3 * h, FUTURE + 3 * h, _KEEPS_COURSE_S[h]
-            before, since = max(at - 3, st.AHEAD), _F(1) if h else _F(0)
-            for j in range(count):
-                # Slide along the analogue's own way until it is abeam, then fly it at our pace.
-                slide_s = min(max(out[ALONG, j] * _F(-3000) / speed, _F(-30)), _F(30))
-                last_x = (other[at, j] - since * other[before, j]) / _F(60)
-                last_y = (other[at + 1, j] - since * other[before + 1, j]) / _F(60)
-                dx = other[at, j] + slide_s * (last_x - other[VX, j])
-                dy = other[at + 1, j] + slide_s * (last_y - other[VY, j])
-                theirs = math.sqrt(other[VX, j] * other[VX, j] + other[VY, j] * other[VY, j])
-                pace = _F(0.2) + _F(0.8) * (speed + _F(20)) / (theirs + _F(20))
+            # Slide along the analogue's own way until it is abeam, then fly it at our pace.
+            slide_s = np.minimum(np.maximum(-along_m / speed, _F(-30)), _F(30))
+            pace = _F(0.2) + _F(0.8) * (speed + _F(20)) / (math.sqrt(vx * vx + vy * vy) + _F(20))
+            before_x, before_y = _F(0), _F(0)
+            for h in range(3):
+                at, to = _PAST + st.AHEAD + 3 * h, FUTURE + 3 * h
+                dx = out[at, j] + slide_s * ((out[at, j] - before_x) / _F(60) - vx)
+                dy = out[at + 1, j] + slide_s * ((out[at + 1, j] - before_y) / _F(60) - vy)
+                before_x, before_y = out[at, j], out[at + 1, j]
+                converging_m = _F(0.13) * across_m - _KEEPS_COURSE_S[h] * drift
                 out[to, j] = pace * (dx * east + dy * north)
-                out[to + 1, j] = pace * (dx * north - dy * east)
-            for j in range(count):
-                out[to + 1, j] += out[ACROSS, j] * _F(200) - out[DRIFT, j] * _F(15) * keeps
-                out[to + 2, j] = other[at + 2, j]
-
-
-_PLAIN = np.array(
-    [
-        (HEIGHT, Z),
-        (CLIMB, VZ),
-        (RATE, st.TURN_RATE),
-        (TURN, st.TURN_60),
-        (LONG_TURN, st.TURN_240),
-        (GAIN, st.SPEED_GAIN),
-    ]
-)
-_PLAIN_UNITS = np.array([700, 10, 0.02, 0.6, 3, 50], _F)
+                out[to + 1, j] = pace * (dx * north - dy * east) + converging_m
+                out[to + 2, j] = out[at + 2, j]
 
 
 @vector_kernel
-def weigh(pairs: Floats, terms: Floats, weights: Floats, spans: Floats) -> None:
-    """Fill in weights that sum to 1 (or are all 0), and in `spans` the 1 + Σ a·gap² of each."""
-    count = pairs.shape[2]
+def weigh(pairs: Floats, terms: Floats, weights: Floats) -> None:
+    """Fill in weights that sum to 1, or are all 0."""
+    if pairs.shape[2] != ANALOGUES:
+        return
     for i in range(len(pairs)):
-        pair, weight, span = pairs[i], weights[i], spans[i]
-        for j in range(count):
-            span[j], weight[j] = 1, pair[PRIOR, j]
-        for k in range(GAPS):
-            term = terms[k]
-            for j in range(count):
-                span[j] += term * pair[k, j] * pair[k, j]
-        for k in range(GAPS, TERMS):
-            term = terms[k]
-            for j in range(count):
-                weight[j] += term * pair[k, j]
         total = _F(1e-30)
-        for j in range(count):
+        for j in range(ANALOGUES):
+            span, clues = _F(1), pairs[i, PRIOR, j]
+            for k in range(GAPS):
+                span += terms[k] * pairs[i, k, j] * pairs[i, k, j]
+            for k in range(GAPS, TERMS):
+                clues += terms[k] * pairs[i, k, j]
             # (1 + x/256)^256 is near enough to exp(x), and unlike it vectorises.
-            exponent = min(max(weight[j], _F(-40)), _F(40))
-            power = _F(1) + _F(exponent) / _F(256)
+            power = _F(1) + _F(min(max(clues, _F(-40)), _F(40))) / _F(256)
             for _ in range(8):
                 power *= power
-            weight[j] = power / (span[j] * span[j]) if weight[j] > _F(EXCLUDED / 2) else _F(0)
-            total += weight[j]
-        for j in range(count):
-            weight[j] /= total
+            weight = power / (span * span) * _F(clues > _F(EXCLUDED / 2))
+            weights[i, j] = weight
+            total += weight
+        for j in range(ANALOGUES):
+            weights[i, j] /= total
 
 
-@kernel
+@vector_kernel
 def vote(weights: Floats, flights: Ints, choices: Ints, question: Ints, shares: Floats) -> None:
-    """Add up the library's weights by `choices[question, flight]`, where that is not negative."""
+    """Add up the library's weights by `choices[question, flight]`, where neither is negative."""
     for i in range(len(flights)):
-        total = 1e-30
+        if question[i] < 0:
+            continue
+        total = _F(1e-30)
         for j in range(FROM_LIBRARY):
             total += weights[i, j]
-        for j in range(FROM_LIBRARY):
-            choice = int(choices[question[i], flights[i, j]]) if flights[i, j] >= 0 else -1
-            if choice >= 0:
-                shares[i, choice] += weights[i, j] / total
+        # Neighbours mostly agree, so a run is summed before it is stored.
+        run, latest, asked = _F(0), -1, _U(question[i])
+        for j in range(FROM_LIBRARY + 1):
+            choice = -1
+            if j < FROM_LIBRARY and flights[i, j] >= 0:
+                choice = int(choices[asked, _U(flights[i, j])])
+            if choice != latest:
+                if latest >= 0:
+                    shares[i, _U(latest)] += run / total
+                run, latest = _F(0), choice
+            run += weights[i, j]

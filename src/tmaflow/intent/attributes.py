@@ -3,14 +3,18 @@
 The gate is a bearing, so what is learned on one runway holds on the others, and no flow is needed.
 """
 
+import re
+from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
 from tmaflow.compiled import Floats, Ints
-from tmaflow.intent.aircraft import with_aircraft_class
+from tmaflow.intent.aircraft import AIRCRAFT
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 
@@ -29,44 +33,64 @@ LEVELS = {
     "call sign": 0.5,
 }
 DEFAULT_SMOOTHING = np.array(list(LEVELS.values()))
-PLACE_COLUMN = {DEPARTURE: "destination", ARRIVAL: "origin"}
 
 _REGION_DEG = 15.0
+_MOST_REMEMBERED = 2048
 _NEAR_GATE = sector_spread(4.0) / sector_spread(4.0)[0].sum()
-_AIRLINE = r"^(?:[A-Z]{3}|..)"  # ICAO's three letters, or IATA's two characters
+_AIRLINE = re.compile("[A-Z]{3}|..")  # ICAO's three letters, or IATA's two characters
 
 
-@lru_cache(maxsize=1 << 16)
-def _region(airport: Airport, code: str) -> int | None:
+class Attributes(NamedTuple):
+    """What a flight is, as against where it is."""
+
+    callsign: str | None = None
+    typecode: str | None = None
+    origin: str | None = None
+    destination: str | None = None
+    wake: str | None = None
+    approach_category: str | None = None
+
+    def levels(self, airport: Airport, movement: int) -> dict[str, str | None]:
+        """Return the value at each of `LEVELS`."""
+        size, category = AIRCRAFT.get((self.typecode or "").upper(), (None, None))
+        airline = _AIRLINE.match(self.callsign or "")
+        starts = [airline and airline.string[: airline.end() + digits] for digits in range(3)]
+        place = self.origin if movement == ARRIVAL else self.destination
+        place = None if place == "ZZZZ" else place  # a flight plan's "has no code"
+        values = self.wake or size, self.approach_category or category, self.typecode, *starts
+        region = place and _region(airport, place)
+        return dict(zip(LEVELS, (*values, region, place, self.callsign), strict=True))
+
+
+def _region(airport: Airport, code: str) -> str | None:
     """Return the direction of the great circle to another airport, in steps of `_REGION_DEG`."""
     if (other := airports_by_code().get(code)) is None:
         return None
     here, there = np.radians(airport.latitude), np.radians(other.latitude)
     east = np.radians(other.longitude - airport.longitude)
     north = np.cos(here) * np.sin(there) - np.sin(here) * np.cos(there) * np.cos(east)
-    return int(np.degrees(np.arctan2(np.sin(east) * np.cos(there), north)) // _REGION_DEG)
+    return str(np.degrees(np.arctan2(np.sin(east) * np.cos(there), north)) // _REGION_DEG)
 
 
-def level_keys(flights: pl.DataFrame, airport: Airport) -> Ints:
-    """Return a number for each flight, movement and level, 0 where the attribute is missing.
+@lru_cache(maxsize=1 << 14)
+def _keys(airport: Airport, flight: Attributes) -> bytes:
+    keys = []
+    for movement in DEPARTURE, ARRIVAL:
+        for name, value in flight.levels(airport, movement).items():
+            text = f"{movement} {name} {value}".encode()
+            keys.append(bytes(8) if value is None else blake2b(text, digest_size=8).digest())
+    return b"".join(keys)
 
-    The numbers are hashes that may change with Polars, so they are never saved.
-    """
-    flights = with_aircraft_class(flights)
-    callsign = pl.col("callsign")
-    values = [pl.col("wake"), pl.col("approach_category"), pl.col("typecode")]
-    values += [callsign.str.extract(_AIRLINE + "." * digits, 0) for digits in range(3)]
-    columns = []
-    for movement, name in sorted(PLACE_COLUMN.items()):
-        place = pl.when(pl.col(name) != "ZZZZ").then(name)  # a flight plan's "has no code"
-        regions = pl.Series(
-            [code and _region(airport, code) for code in flights[name]], dtype=pl.Int64
-        )
-        for level, value in enumerate([*values, pl.lit(regions), place, callsign]):
-            key = pl.when(value.is_not_null()).then(value.hash(1 + 2 * level + movement))
-            columns.append(key.fill_null(0).alias(f"{movement} {level}"))
-    keys = np.array(flights.select(columns).to_numpy(), np.uint64, order="C")
-    return keys.reshape(len(flights), 2, len(LEVELS))
+
+def level_keys(flights: Iterable[Attributes], airport: Airport) -> Ints:
+    """Return a number for each flight, movement and level, 0 where the attribute is missing."""
+    keys = b"".join(_keys(airport, flight) for flight in flights)
+    return np.frombuffer(keys, np.uint64).reshape(-1, 2, len(LEVELS))
+
+
+def attributes_of(table: pl.DataFrame) -> list[Attributes]:
+    """Return the attributes in each row."""
+    return list(map(Attributes._make, table.select(Attributes._fields).rows()))
 
 
 def level(name: str) -> int:
@@ -86,6 +110,7 @@ class GateCounts:
 
     def __init__(self, keys: Ints, movement: Ints, gate: Ints, smoothing: Floats) -> None:
         self.smoothing = smoothing
+        self._remembered: dict[bytes, Floats] = {}
         self._own = keys[np.arange(len(keys)), movement]
         self._movement, self._gate = movement, gate
         self._keys, row = np.unique(np.append(np.uint64(0), self._own), return_inverse=True)
@@ -101,6 +126,16 @@ class GateCounts:
     def _rows(self, keys: Ints) -> Ints:
         rows = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
         return np.asarray(rows * (self._keys[rows] == keys))
+
+    def remembered_evidence(self, keys: Ints) -> Floats:
+        """Return `evidence`, working it out only for flights not asked about lately."""
+        kept = self._remembered = (
+            self._remembered if len(self._remembered) < _MOST_REMEMBERED else {}
+        )
+        names = [flight.tobytes() for flight in keys]
+        if new := [k for k, name in enumerate(names) if name not in kept]:
+            kept.update(zip((names[k] for k in new), self.evidence(keys[new]), strict=True))
+        return np.array([kept[name] for name in names])
 
     def evidence(self, keys: Ints, leave_out: Ints | None = None) -> Floats:
         """Return, by flight, movement and gate, the log of how much likelier the gate has become.

@@ -15,7 +15,15 @@ from tmaflow.intent import states as st
 from tmaflow.intent.forecast import Network
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.library import Library
-from tmaflow.intent.neighbours import ANALOGUES, search_keys, search_library, search_recent
+from tmaflow.intent.neighbours import (
+    ANALOGUES,
+    FROM_LIBRARY,
+    FROM_RECENT,
+    LEAF,
+    search_keys,
+    search_library,
+    search_recent,
+)
 from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.intent.traffic import FOREIGN, INBOUND, Situation
 from tmaflow.intent.trails import Trails
@@ -103,23 +111,23 @@ class Comparer:
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Floats, Ints]]:
         """Yield rows, their comparisons and each analogue's flight, in arrays that are reused."""
-        now, (points, boxes) = self._now.take(slice(start, stop)), self._index
-        found = np.empty((stop - start, ANALOGUES), np.int64)
+        now, (leaves, boxes) = self._now.take(slice(start, stop)), self._index
+        old = np.empty((stop - start, FROM_LIBRARY // LEAF), np.int64)
+        new = np.empty((stop - start, FROM_RECENT), np.int64)
         levelled = now.states[:, st.LEVELLED].copy()
-        search_library(boxes, len(points), search_keys(now.states), levelled, found)
+        search_library(boxes, search_keys(now.states), levelled, len(leaves) - 1, old)
         search_recent(
-            *self._ring, now.time_s, now.states, now.leg, now.chains, now.number, now.points, found
+            *self._ring, now.time_s, now.states, now.leg, now.chains, now.number, now.points, new
         )
-        past = np.empty((_BLOCK, st.FLIGHT, ANALOGUES), np.float32)
         pairs = np.empty((_BLOCK, an.ROWS, ANALOGUES), np.float32)
-        flights = np.empty((_BLOCK, ANALOGUES), np.int64)
+        flights = np.full((_BLOCK, ANALOGUES), -1, np.int64)
         for first in range(0, stop - start, _BLOCK):
             count = min(_BLOCK, stop - start - first)
             own, rows = slice(first, first + count), slice(start + first, start + first + count)
-            asked = found[own], now.time_s[own], now.number[own], self._movement[rows]
             clues = self._gates, self._description[rows], self._runways, self._epoch[rows]
-            an.gather(points, *self._ring, *asked, *clues, past, pairs, flights)
-            an.compare(now.states[own], past, self._radius_m, pairs)
+            an.gather_library(leaves, old[own], self._movement[rows], *clues, pairs, flights)
+            an.gather_recent(*self._ring, new[own], now.time_s[own], now.number[own], pairs)
+            an.compare(now.states[own], self._radius_m, pairs)
             yield rows, pairs[:count], flights[:count]
 
 
@@ -128,11 +136,12 @@ def believe(
 ) -> Belief:
     """Answer for aircraft in flight, with attributes `keys[description]` and route rows `route`."""
     library, forks, count = known.library, known.forks, len(now.time_s)
-    comparer = Comparer(known, trails, now, library.gates.evidence(keys), description)
+    comparer = Comparer(known, trails, now, library.gates.remembered_evidence(keys), description)
     terms = factors(known.skill.terms)
     labels = np.array([library.flights["movement"].to_numpy(), library.flow_numbers], np.int16)
-    questions = np.arange(2).repeat(count).reshape(2, count)
-    fork = route % len(forks.taken)
+    presumed = presumed_movement(now.role)
+    questions = np.array([np.where(presumed < 0, 0, -1), np.ones(count, np.int64)])
+    fork = np.where(forks.branches[route, 0] < 0, -1, route)
     summaries = np.empty((count, forecast.SUMMARY), np.float32)
     outputs = np.empty((count, 3, 4), np.float32)
     movements, flows, branches = (
@@ -140,32 +149,28 @@ def believe(
     )
 
     def work(start: int, stop: int) -> None:
-        weights, spans = np.empty((2, _BLOCK, ANALOGUES), np.float32)
+        weights = np.empty((_BLOCK, ANALOGUES), np.float32)
         for rows, pairs, flights in comparer.blocks(start, stop):
-            an.weigh(pairs, terms[POSITION], weights, spans)
+            an.weigh(pairs, terms[POSITION], weights)
             forecast.summarise(pairs, weights, summaries[rows])
-            an.weigh(pairs, terms[FLOW], weights, spans)
+            an.weigh(pairs, terms[FLOW], weights)
             an.vote(weights, flights, labels, questions[0, rows], movements[rows])
             an.vote(weights, flights, labels, questions[1, rows], flows[rows])
-            an.weigh(pairs, terms[NEXT_ROUTE], weights, spans)
+            an.weigh(pairs, terms[NEXT_ROUTE], weights)
             an.vote(weights, flights, forks.taken, fork[rows], branches[rows])
         inputs = forecast.network_inputs(now.states[start:stop], summaries[start:stop])
         outputs[start:stop] = known.skill.network(inputs)
 
     in_threads(work, count, _TASK)
     familiar = (summaries[:, forecast.STRANGENESS] < forecast.UNLIKE) & (now.role != FOREIGN)
-    judged = np.where(familiar, movements.argmax(axis=1), OTHER)
+    judged = np.where(familiar, np.where(presumed < 0, movements.argmax(axis=1), presumed), OTHER)
     shifts_km, radii_km = forecast.corrected(summaries, outputs)
-    positions_m = forecast.to_plane(now.states, shifts_km)
-    positions_m[:, :, 2] = np.maximum(
-        positions_m[:, :, 2], np.minimum(now.states[:, 2:3], known.airport.elevation_m)
-    )
     heard = branches.sum(axis=1, keepdims=True)
     return Belief(
         np.where(now.role < INBOUND, now.role, judged),
         familiar,
         flows[:, :-1] * (1 - _DOUBT),
         (branches[:, :-1] + _DOUBT * forks.shares[route]) / (heard + _DOUBT),
-        positions_m,
+        forecast.to_plane(now.states, shifts_km),
         radii_km * 1000,
     )

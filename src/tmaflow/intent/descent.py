@@ -45,13 +45,14 @@ def fit_terms(start: Floats, pairs: Floats, rows: Ints, slope: Slope, flights: i
         return start
     random = np.random.default_rng(0)
     adam = _Adam(start.copy(), 0.2, _TERM_STEPS)
-    weights, spans = np.empty((2, _TERM_BATCH, pairs.shape[2]), np.float32)
+    weights = np.empty((_TERM_BATCH, pairs.shape[2]), np.float32)
     for _ in range(_TERM_STEPS):
         batch = random.choice(rows, _TERM_BATCH)
         chosen, scale = pairs[batch], factors(adam.values)
-        an.weigh(chosen, scale, weights, spans)
+        an.weigh(chosen, scale, weights)
         change = slope(batch, chosen, weights) / _TERM_BATCH
-        gaps = np.einsum("bkj,bj->k", chosen[:, : an.GAPS] ** 2, change / spans)
+        squares = chosen[:, : an.GAPS] ** 2
+        gaps = np.einsum("bkj,bj->k", squares, change / (1 + scale[: an.GAPS] @ squares))
         clues = np.einsum("bkj,bj->k", chosen[:, an.GAPS : an.TERMS], change)
         gradient = np.append(-2 * scale[: an.GAPS] * gaps, clues)
         adam.step(gradient + (adam.values - start) / (2 * flights))

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tmaflow.intent.aircraft import with_aircraft_class
-from tmaflow.intent.attributes import LEVELS, PLACE_COLUMN, level, level_keys, tags
+from tmaflow.compiled import Floats
+from tmaflow.intent.attributes import LEVELS, level, level_keys, tags
 from tmaflow.intent.belief import OTHER, Knowledge, believe
+from tmaflow.intent.roster import Description
 from tmaflow.intent.runway_use import MOVEMENTS
 from tmaflow.intent.states import AIRLINE, HORIZONS_S
 from tmaflow.intent.traffic import Situation
 from tmaflow.intent.trails import Trails
+from tmaflow.routes.tree import ARRIVAL
 from tmaflow.units import FT
 
 # The clues after track and runway, in the order in which they are added, with their last level.
@@ -47,12 +49,12 @@ class WaysOn:
 
 
 def ways_on(
-    known: Knowledge, trails: Trails, now: Situation, description: pl.DataFrame, route: int
+    known: Knowledge, trails: Trails, now: Situation, description: Description, route: int
 ) -> WaysOn:
     """Explain the one report in `now`, by answering it again with less known."""
     depth = np.array([0, 0, *(level(last) + 1 for last in _CLUES.values())])
     told = np.arange(len(LEVELS)) < depth[:, None, None]
-    keys = level_keys(description, known.airport) * told
+    keys = level_keys([description.attributes], known.airport) * told
     epoch = int(now.epoch[0])
     now = now.take(np.zeros(len(depth), int))
     now.states[:, AIRLINE:] = tags(keys)
@@ -61,26 +63,20 @@ def ways_on(
     row = np.full(len(depth), forks.routes.rows(np.array([route]))[0], np.int64)
     belief = believe(known, trails, now, keys, np.arange(len(depth)), row)
     movement, familiar = int(belief.movement[-1]), bool(belief.familiar[-1])
-    at = row[0] if np.append(forks.routes.movement, -1)[row[0]] == movement else -1
+    at = row[0] if forks.movement[row[0]] == movement else -1
 
     branches = belief.branches * (forks.branches[at] >= 0)
     flows = belief.flows * familiar
-    own = with_aircraft_class(description).row(0, named=True)
-    place = PLACE_COLUMN.get(movement, "destination")
-    callsign = own["callsign"]
-    runway = None if movement == OTHER else now.runway_names[epoch][movement]
-    values = [None, runway, own["wake"], own["approach_category"], own["typecode"]]
+    levels = description.attributes.levels(known.airport, movement)
+    clues = {
+        "track so far": None,
+        "runway in use": None if movement == OTHER else now.runway_names[epoch][movement],
+    }
+    for clue, last in _CLUES.items():
+        place = "origin" if movement == ARRIVAL else "destination"
+        clues[place if clue == "place" else clue] = levels[last]
     why = pl.DataFrame(
-        {
-            "clue": [
-                "track so far",
-                "runway in use",
-                *(place if c == "place" else c for c in _CLUES),
-            ],
-            "value": pl.Series(
-                [*values, callsign, callsign, own[place], callsign], dtype=pl.String
-            ),
-        }
+        {"clue": list(clues), "value": pl.Series(list(clues.values()), dtype=pl.String)}
     )
     for name, table in {"next": branches, "flow": flows}.items():
         best = table[:, table[-1].argmax()] if table[-1].any() else np.full(len(depth), np.nan)
@@ -91,7 +87,7 @@ def ways_on(
     latitude, longitude = known.airport.to_degrees(x, y)
     path = {"seconds": HORIZONS_S, "latitude": latitude, "longitude": longitude, "altitude": z / FT}
     return WaysOn(
-        own["flight_id"],
+        description.flight_id,
         MOVEMENTS.get(movement, "other"),
         int(forks.ids[at]) or None,
         _likeliest_first(pl.Series("route", forks.ids[forks.branches[at]]), branches[-1]),
@@ -101,7 +97,7 @@ def ways_on(
     )
 
 
-def _likeliest_first(choices: pl.Series, probabilities: np.ndarray) -> pl.DataFrame:
+def _likeliest_first(choices: pl.Series, probabilities: Floats) -> pl.DataFrame:
     table = choices.to_frame().with_columns(probability=probabilities)
     table = table.filter(pl.col("probability") > _NEGLIGIBLE)
     return table.sort("probability", descending=True, maintain_order=True)

@@ -9,7 +9,7 @@ from tmaflow.compiled import Floats, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import states as st
-from tmaflow.intent.neighbours import FROM_LIBRARY
+from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY
 
 # Columns of a summary, in km. For each horizon: the median ahead, right and up; the mean's offset
 # from it; the spread along and across; and the recent traffic's offset. Then the mean gaps.
@@ -80,7 +80,9 @@ def summarise(pairs: Floats, weights: Floats, summaries: Floats) -> None:
     The geometric median has the least mean distance to the futures. Where they fork it keeps to
     the likelier branch, while their mean lies where nobody flies.
     """
-    count = pairs.shape[2]
+    count = ANALOGUES
+    if pairs.shape[2] != count:
+        return
     known = np.empty(count, np.float32)
     for i in range(len(pairs)):
         pair, out = pairs[i], summaries[i]

@@ -49,7 +49,7 @@ class Forks:
         flights = np.take_along_axis(flights, order, axis=1)
         self.branches = np.where(flights > 0, order, -1)
         self.shares = flights / np.maximum(flights.sum(axis=1, keepdims=True), 1e-30)
-        self.ids = np.append(self.routes.id, 0)
+        self.ids, self.movement = np.append(self.routes.id, 0), np.append(self.routes.movement, -1)
 
         # taken[row, flight]: the branch, `width` if it went elsewhere, -1 if it never came by.
         flown = library.flights["routes"]
@@ -75,8 +75,7 @@ class Forks:
 
     def counts(self, row: Ints, keys: Ints) -> Ints:
         """Return, by report, static attribute and branch, the flights with the same value."""
-        movement = np.append(self.routes.movement, 0)[row]
-        own = keys[np.arange(len(row)), movement][:, _STATIC, None]
+        own = keys[np.arange(len(row)), self.movement[row]][:, _STATIC, None]
         cells = self._cells(own, row[:, None, None], np.arange(self.width))
         return np.asarray(
             self._counted.searchsorted(cells, "right") - self._counted.searchsorted(cells)

@@ -7,10 +7,11 @@ from tmaflow.compiled import Floats, Ints
 from tmaflow.flights.identity import GAP_S
 from tmaflow.flights.serving import airports_served
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
+from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.belief import Knowledge
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.library import Library, bare
-from tmaflow.intent.roster import DESCRIPTION
+from tmaflow.intent.roster import Description, last_rows
 from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.intent.states import sector
 from tmaflow.intent.traffic import LEGS, Traffic
@@ -23,7 +24,7 @@ _CIRCUIT_M = 15_000.0
 _SHAPE_POINTS = 16
 _SAME_FLOW = 0.08  # the mean distance to a flight of the flow, as a part of the radius
 
-Description = tuple[str | None, ...]
+_ATTRIBUTES = dict.fromkeys(Attributes._fields, pl.String)
 
 
 class Learner:
@@ -31,16 +32,15 @@ class Learner:
 
     def __init__(self, known: Knowledge, traffic: Traffic) -> None:
         self.known, self.traffic, self.flights = known, traffic, 0
-        self._open: dict[int, tuple[float, Description]] = {}
+        self._open: dict[int, tuple[float, Attributes]] = {}
         self._tables: list[pl.DataFrame] = []
         self._trails: list[Tracks] = []
 
     def note(self, leg: Ints, clock_s: Floats, description: Ints, texts: list[Description]) -> None:
         """Take the latest time and description of each leg."""
-        legs, back = np.unique(leg[::-1], return_index=True)
-        last = len(leg) - 1 - back
-        for number, at_s, row in zip(legs.tolist(), clock_s[last], description[last], strict=True):
-            self._open[number] = at_s, texts[row]
+        for row in last_rows(leg).tolist():
+            if leg[row]:
+                self._open[int(leg[row])] = clock_s[row], texts[description[row]].attributes
 
     def lesson(self, clock_s: float) -> None:
         """Learn the flights that had ended by this time; at infinity, all that are complete."""
@@ -98,7 +98,7 @@ class Learner:
         movement = np.where(departed[kept], DEPARTURE, ARRIVAL)
         self.known.tree.learn(bare(trails), movement)
         table = pl.DataFrame(
-            [texts[k] for k in np.flatnonzero(whole)[kept]], DESCRIPTION, orient="row"
+            [texts[k] for k in np.flatnonzero(whole)[kept]], _ATTRIBUTES, orient="row"
         )
         self._tables.append(table.with_columns(movement=movement))
         self._trails.append(trails)

@@ -11,8 +11,9 @@ from tmaflow.airport import Airport
 from tmaflow.compiled import Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, rows_of
 from tmaflow.intent import states as st
-from tmaflow.intent.attributes import DEFAULT_SMOOTHING, GateCounts, level_keys, tags
-from tmaflow.intent.neighbours import build_index, search_keys
+from tmaflow.intent.analogues import EXCLUDED
+from tmaflow.intent.attributes import DEFAULT_SMOOTHING, GateCounts, attributes_of, level_keys, tags
+from tmaflow.intent.neighbours import LEAF, build_index, search_keys
 from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.reports import ATTRIBUTES
 from tmaflow.routes.tree import ARRIVAL, RouteTree
@@ -33,7 +34,9 @@ FLIGHTS = pl.Schema(
 
 
 class Index(NamedTuple):
-    points: Floats
+    """`leaves[leaf, column, point]`. The last leaf is blank, and blanks fill the one before."""
+
+    leaves: Floats
     boxes: Floats
 
 
@@ -119,7 +122,7 @@ class Library:
 
     @cached_property
     def keys(self) -> Ints:
-        return level_keys(self.flights, self.airport)
+        return level_keys(attributes_of(self.flights), self.airport)
 
     @cached_property
     def gates(self) -> GateCounts:
@@ -150,7 +153,10 @@ class Library:
         about = self.flights.select("movement", "gate", "runway", weight).to_numpy()[self.trailed]
         points[:, st.AIRLINE : st.STATE] = tags(self.keys[self.trailed])[trail]
         points[:, st.FLIGHT], points[:, st.MOVEMENT :] = self.trailed[trail], about[trail]
-        return Index(points.take(order, axis=0), boxes)
+        padded = np.zeros((-(-len(order) // LEAF) * LEAF + LEAF, st.POINT), np.float32)
+        padded[:, st.FLIGHT], padded[:, st.WEIGHT] = -1, EXCLUDED
+        points.take(order, axis=0, out=padded[: len(order)])
+        return Index(padded.reshape(-1, LEAF, st.POINT).transpose(0, 2, 1).copy(), boxes)
 
 
 def _stratum() -> pl.Expr:

@@ -62,8 +62,8 @@ def build_index(keys: Floats) -> tuple[Ints, Floats]:
 
 
 @vector_kernel
-def search_library(boxes: Floats, count: int, keys: Floats, levelled: Floats, found: Ints) -> None:
-    """Put the points of the nearest leaves in the first columns of `found`; -1 if too few."""
+def search_library(boxes: Floats, keys: Floats, levelled: Floats, blank: int, found: Ints) -> None:
+    """Put the nearest leaves in `found`, and the `blank` one where there are too few."""
     leaves, wanted = len(boxes) // 2, FROM_LIBRARY // LEAF
     nodes, bounds = np.empty(64, np.int64), np.empty(64, np.float32)
     best, nearest = np.empty(wanted, np.int64), np.empty(wanted, np.float32)
@@ -73,7 +73,7 @@ def search_library(boxes: Floats, count: int, keys: Floats, levelled: Floats, fo
         for k in range(_KEYS):
             counted[k] = levelled[i] if k == Z or k == VZ else 1  # noqa: SIM109
         for k in range(wanted):
-            best[k], nearest[k] = -1, 1e20
+            best[k], nearest[k] = blank, 1e20
         nodes[0], bounds[0], depth = 1, 0, 1
         while depth > 0:
             depth -= 1
@@ -88,7 +88,7 @@ def search_library(boxes: Floats, count: int, keys: Floats, levelled: Floats, fo
             elif bound * _SLACK < nearest[wanted - 1]:
                 left, right = zero, zero
                 for k in range(_KEYS):
-                    at, a, b = keys[i, k], 2 * node, 2 * node + 1
+                    at, a, b = keys[i, k], np.uint64(2 * node), np.uint64(2 * node + 1)
                     gap = max(max(boxes[a, 0, k] - at, at - boxes[a, 1, k]), zero)
                     left += counted[k] * gap * gap
                     gap = max(max(boxes[b, 0, k] - at, at - boxes[b, 1, k]), zero)
@@ -97,9 +97,8 @@ def search_library(boxes: Floats, count: int, keys: Floats, levelled: Floats, fo
                 nodes[depth], bounds[depth] = 2 * node + 1 - first, max(left, right)
                 nodes[depth + 1], bounds[depth + 1] = 2 * node + first, min(left, right)
                 depth += 2
-        for k in range(FROM_LIBRARY):
-            point = best[k // LEAF] * LEAF + k % LEAF
-            found[i, k] = point if 0 <= point < count else -1
+        for k in range(wanted):
+            found[i, k] = best[k]
 
 
 @kernel
@@ -115,32 +114,33 @@ def search_recent(
     points_before: Ints,
     found: Ints,
 ) -> None:
-    """Put the best of other aircraft's points, near and recent, in the last columns of `found`."""
-    last, mask = ANALOGUES - 1, len(points) - 1
-    costs = np.empty(ANALOGUES, np.float64)
+    """Put the best of other aircraft's points, near and recent, in `found`; -1 if too few."""
+    last, mask = FROM_RECENT - 1, len(points) - 1
+    costs = np.empty(FROM_RECENT, np.float32)
     for i in range(len(states)):
-        filled = FROM_LIBRARY
+        filled = 0
         for chain in range(chains.shape[1]):
             point = chains[i, chain]
             for _ in range(_CHAIN_LENGTH):
-                row = point & mask
+                row = np.uint64(point & mask)
                 age_s = time_s[i] - point_time_s[row]
                 if point < max(points_before[i] - RECENT_POINTS, 0) or abs(age_s) > RECENT_S:
                     break
                 point = links[row, EARLIER]
                 if links[row, SEEN] >= number[i] or links[row, LEG] == leg[i]:
                     continue
-                cost = 4e6
+                cost = np.float32(4e6)
                 for k in range(VZ):
-                    cost += (_SCALES[k] * (points[row, k] - states[i, k])) ** 2
-                cost *= cost * (abs(age_s) + 120)
+                    gap = _SCALES[k] * (points[row, k] - states[i, k])
+                    cost += gap * gap
+                cost *= cost * np.float32(abs(age_s) + 120)
                 if filled > last and cost >= costs[last]:
                     continue
                 k = min(filled, last)
                 filled += 1
-                while k > FROM_LIBRARY and costs[k - 1] > cost:
+                while k > 0 and costs[k - 1] > cost:
                     found[i, k], costs[k] = found[i, k - 1], costs[k - 1]
                     k -= 1
                 found[i, k], costs[k] = row, cost
-        for k in range(filled, ANALOGUES):
+        for k in range(filled, FROM_RECENT):
             found[i, k] = -1

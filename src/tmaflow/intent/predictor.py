@@ -2,53 +2,33 @@
 
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.compiled import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.intent import forecast
-from tmaflow.intent import states as st
+from tmaflow.intent.answers import answer, as_table
 from tmaflow.intent.attributes import level_keys, tags
-from tmaflow.intent.belief import OTHER, Knowledge, believe, presumed_movement
+from tmaflow.intent.belief import Knowledge, presumed_movement
 from tmaflow.intent.explain import WaysOn, ways_on
 from tmaflow.intent.forks import PUBLISHED, Weights
 from tmaflow.intent.learning import LESSON_S, Learner
-from tmaflow.intent.roster import Admitted, Roster
+from tmaflow.intent.roster import Roster, last_rows
 from tmaflow.intent.runway_use import MOVEMENTS, RunwayChange
 from tmaflow.intent.traffic import FOREIGN, LEGS, Situation, Traffic
-from tmaflow.reports import OPTIONAL, complete
+from tmaflow.reports import complete
 from tmaflow.routes.tree import new_cursors
 from tmaflow.sources.attributes import apply_attributes
-from tmaflow.units import FT, FT_PER_MIN, KT
+from tmaflow.units import FT, FT_PER_MIN
 
 METHODS = ("auto", *PUBLISHED)
 
 # A chunk cannot make enough points to overwrite recent traffic that its first report still needs.
 _CHUNK, _RING = 8192, 1 << 18
 _BATCH = 16 * _CHUNK
-_MOVEMENT_NAMES = pl.Series([*(MOVEMENTS[m] for m in range(2)), "other", None], dtype=pl.String)
-_NUMBERS = [
-    f"{n}_{h}s" for h in st.HORIZONS_S for n in ("latitude", "longitude", "altitude", "radius")
-]
-
-
-class _Answers(NamedTuple):
-    """For the reports of one chunk that lie inside the radius."""
-
-    rows: Ints
-    velocity: Floats
-    movement: Ints
-    route: Ints
-    next_route: Ints
-    next_probability: Floats
-    flow: pl.Series
-    flow_probability: Floats
-    runway: pl.Series
-    ahead: Floats  # by horizon: x, y, z and the radius, in metres
+_SHOWN = ["timestamp", "latitude", "longitude", "altitude"]
 
 
 class Predictor:
@@ -73,7 +53,7 @@ class Predictor:
         self._traffic = Traffic(known.airport, known.radius_m, known.directions, _RING)
         self._cursors = new_cursors(LEGS)
         self._learner = Learner(known, self._traffic) if learn else None
-        self._lessons = 0
+        self._lessons = self._legs = 0
         self._latest: dict[int, tuple[Situation, Ints, int]] = {}
 
     @property
@@ -100,7 +80,7 @@ class Predictor:
         if slot is None or slot not in self._latest:
             return None
         now, routes, row = self._latest[slot]
-        description = self._roster.description_of(slot)
+        description = self._roster.described[slot]
         now = now.take(np.array([row]))
         return ways_on(self._known, self._traffic.trails, now, description, int(routes[row]))
 
@@ -111,172 +91,69 @@ class Predictor:
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Return a row for each usable report inside the radius."""
+        if self._attributes is not None:
+            reports = apply_attributes(complete(reports), self._attributes)
+        elif "altitude" not in reports:
+            reports = complete(reports)
         starts = range(0, max(len(reports), 1), _BATCH)
-        return pl.concat(self._answer_batch(reports.slice(start, _BATCH)) for start in starts)
+        return pl.concat([self._answer_batch(reports.slice(start, _BATCH)) for start in starts])
 
     def _answer_batch(self, reports: pl.DataFrame) -> pl.DataFrame:
-        reports = complete(reports, *OPTIONAL)
-        if self._attributes is not None:
-            reports = apply_attributes(reports, self._attributes)
-        batch = self._roster.admit(reports)
-        keys = level_keys(batch.descriptions, self._known.airport)
-        reported, coasted = self._in_plane(batch.reports)
-        time_s, tagged = batch.reports["time_s"].to_numpy(writable=True), tags(keys)
-        texts = batch.descriptions.rows() if self._learner else []
+        known, traffic, batch = self._known, self._traffic, self._roster.admit(reports)
+        keys = level_keys((d.attributes for d in batch.descriptions), known.airport)
+        reported, tagged = self._in_plane(batch.measured), tags(keys)
+        inside = np.hypot(reported[:, X], reported[:, Y]) <= known.radius_m
 
         lessons = (batch.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
         due = np.flatnonzero(np.diff(lessons, prepend=self._lessons))
-        cuts = np.union1d(np.arange(0, max(len(time_s), 1), _CHUNK), due)
+        cuts = np.union1d(np.arange(0, max(len(inside), 1), _CHUNK), due)
         parts = []
-        for start, stop in pairwise([*cuts.tolist(), len(time_s)]):
+        for start, stop in pairwise([*cuts.tolist(), len(inside)]):
             if self._learner and stop > start and lessons[start] != self._lessons:
                 self._lessons = int(lessons[start])
                 self._learner.lesson(self._lessons * LESSON_S)
             rows = slice(start, stop)
             slot, description = batch.slot[rows], batch.description[rows]
-            legs_before = self._traffic.trails.leg_count
-            now = self._traffic.observe(
-                slot,
-                batch.new[rows],
-                time_s[rows],
-                reported[rows],
-                coasted[rows],
-                tagged[description],
-            )
-            self._cursors[(np.arange(legs_before, self._traffic.trails.leg_count) + 1) % LEGS] = 0
-            route = self._follow(now, slot)
-            inside = np.hypot(reported[rows, X], reported[rows, Y]) <= self._known.radius_m
-            answers = self._answer_chunk(now, route, inside, keys, description)
-            parts.append(answers._replace(rows=answers.rows + start))
+            seen = batch.new[rows], batch.time_s[rows], reported[rows], batch.coasted[rows]
+            now = traffic.observe(slot, *seen, tagged[description])
+            route = self._follow(now)
+            self._remember(slot, now, route)
+            at = np.flatnonzero(inside[rows])
+            asked = now.take(at), route[at], keys, description[at]
+            parts.append(answer(known, traffic.trails, *asked, self._weights))
             if self._learner:
-                flying = now.leg > 0
-                self._learner.note(
-                    now.leg[flying], batch.clock_s[rows][flying], description[flying], texts
-                )
-        return self._table(batch, parts)
+                self._learner.note(now.leg, batch.clock_s[rows], description, batch.descriptions)
+        shown = pl.DataFrame([reports[name][batch.rows[inside]] for name in _SHOWN])
+        return as_table(known, shown, batch.descriptions, batch.description[inside], parts)
 
-    def _in_plane(self, reports: pl.DataFrame) -> tuple[Floats, Bools]:
+    def _in_plane(self, measured: Floats) -> Floats:
         airport = self._known.airport
-        # On the ground, sources send zero, nothing, or the last flight's cruising level.
-        altitude = pl.when(~pl.col("onground").fill_null(False)).then("altitude")
-        columns = "latitude", "longitude", altitude, "groundspeed", "track", "vertical_rate"
-        latitude, longitude, altitude_ft, speed, track, climb = reports.select(columns).to_numpy().T
-        state = np.empty((len(reports), 6), np.float32)
-        with np.errstate(invalid="ignore", over="ignore"):
+        latitude, longitude, altitude, speed, track, climb = measured.T
+        state = np.empty((len(measured), 6), np.float32)
+        with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the filter sets aside
             state[:, X], state[:, Y] = np.clip(airport.to_plane(latitude, longitude), -1e8, 1e8)
             state[:, VX], state[:, VY] = airport.to_velocity(longitude, speed, track)
-            state[:, Z], state[:, VZ] = altitude_ft * FT, climb * FT_PER_MIN
-        return state, reports["coasted"].fill_null(False).to_numpy(writable=True)
+            state[:, Z], state[:, VZ] = altitude * FT, climb * FT_PER_MIN
+        return state
 
-    def _follow(self, now: Situation, slot: Ints) -> Ints:
-        """Return each report's route id, and remember each aircraft's latest for `ways_on`."""
-        route = np.zeros(len(slot), np.int64)
+    def _follow(self, now: Situation) -> Ints:
+        """Return each report's route id."""
+        begun, self._legs = self._legs, self._traffic.trails.leg_count
+        self._cursors[np.arange(begun + 1, self._legs + 1) % LEGS] = 0
         rows = np.flatnonzero((now.leg > 0) & (now.role != FOREIGN))
-        route[rows] = self._known.tree.follow(
-            self._cursors,
-            now.leg[rows] % LEGS,
-            now.time_s[rows],
-            now.states[rows, : VZ + 1],
-            presumed_movement(now.role[rows]),
-        )
-        slots, back = np.unique(slot[::-1], return_index=True)
-        last = len(slot) - 1 - back
-        latest, routes = now.take(last), route[last]
-        for row, (aircraft, leg) in enumerate(
-            zip(slots.tolist(), latest.leg.tolist(), strict=True)
-        ):
-            if leg:
-                self._latest[aircraft] = latest, routes, row
-            else:
-                self._latest.pop(aircraft, None)
+        seen = now.time_s[rows], now.states[rows, : VZ + 1], presumed_movement(now.role[rows])
+        route = np.zeros(len(now.leg), np.int64)
+        route[rows] = self._known.tree.follow(self._cursors, now.leg[rows] % LEGS, *seen)
         return route
 
-    def _answer_chunk(
-        self, now: Situation, route: Ints, inside: Bools, keys: Ints, description: Ints
-    ) -> _Answers:
-        known, forks = self._known, self._known.forks
-        rows = np.flatnonzero(inside)
-        states, count = now.states[rows], len(rows)
-        speed = np.hypot(states[:, VX], states[:, VY])
-        ahead = np.empty((count, 3, 4), np.float32)
-        ahead[:, :, :3] = forecast.dead_reckoning(states)
-        ahead[:, :, Z] = np.maximum(
-            ahead[:, :, Z], np.minimum(states[:, Z, None], known.airport.elevation_m)
-        )
-        ahead[:, :, 3] = speed[:, None] * (known.skill.wander * st.HORIZONS_S)
-        # Neither taxiing nor a first report without a velocity says where an aircraft will be.
-        at_rest = (now.leg[rows] == 0) & (speed < 55)
-        ahead[at_rest, :, :3], ahead[at_rest, :, 3] = states[at_rest, None, :3], np.nan
-        movement = np.where(at_rest, OTHER + 1, OTHER)
-        on_route, next_route = np.zeros((2, count), np.int64)
-        next_probability, flow_probability = np.full((2, count), np.nan)
-        flow = np.full(count, len(known.library.flows))
-
-        flying = np.flatnonzero(now.leg[rows])
-        if len(flying):
-            at = rows[flying]
-            used, which = np.unique(description[at], return_inverse=True)
-            row = forks.routes.rows(route[at]).astype(np.int64)
-            belief = believe(known, self._traffic.trails, now.take(at), keys[used], which, row)
-            movement[flying] = belief.movement
-            row[np.append(forks.routes.movement, -1)[row] != belief.movement] = -1
-            branches = belief.branches
-            if self._weights is not None:
-                course = np.arctan2(states[flying, VX], states[flying, VY], dtype=float)
-                logs = forks.log_probabilities(row, keys[used][which], states[flying, :Z], course)
-                branches = forks.published(row, logs, self._weights)
-            on_route[flying] = forks.ids[row]
-            next_route[flying], next_probability[flying] = forks.likeliest(row, branches)
-            usual = belief.familiar
-            ahead[flying[usual], :, :3] = belief.positions_m[usual]
-            ahead[flying[usual], :, 3] = belief.radii_m[usual]
-            if known.library.flows:
-                likeliest = belief.flows.max(axis=1)
-                usual = usual & (likeliest > 0)
-                flow[flying[usual]] = belief.flows.argmax(axis=1)[usual]
-                flow_probability[flying[usual]] = likeliest[usual]
-        next_probability[next_route == 0] = np.nan
-        ahead[states[:, st.LEVELLED] == 0, :, Z] = np.nan
-        names = [name for pair in now.runway_names for name in (*pair, None, None)]
-        return _Answers(
-            *(rows, states[:, VX:VZ], movement, on_route, next_route, next_probability),
-            pl.Series([*known.library.flows, None], dtype=pl.String).gather(flow),
-            flow_probability,
-            pl.Series(names, dtype=pl.String).gather(now.epoch[rows] * 4 + movement),
-            ahead,
-        )
-
-    def _table(self, batch: Admitted, parts: list[_Answers]) -> pl.DataFrame:
-        said = _Answers._make(
-            pl.concat(column) if isinstance(column[0], pl.Series) else np.concatenate(column)
-            for column in zip(*parts, strict=True)
-        )
-        airport, ahead = self._known.airport, said.ahead.astype(float)
-        ahead[:, :, 0], ahead[:, :, 1] = airport.to_degrees(ahead[:, :, X], ahead[:, :, Y])
-        ahead[:, :, 2], ahead[:, :, 3] = (ahead[:, :, 2] / FT).round(), ahead[:, :, 3].round()
-        seen = batch.reports.select("timestamp", "latitude", "longitude", "altitude")[said.rows]
-        named = batch.descriptions.select("flight_id", "callsign")[batch.description[said.rows]]
-        vx, vy = said.velocity.astype(float).T
-        track = np.degrees(np.arctan2(vx, vy)) + airport.convergence_deg(
-            seen["longitude"].to_numpy()
-        )
-        movement = _MOVEMENT_NAMES.gather(said.movement)
-        columns = {
-            "flight_id": named["flight_id"],
-            "timestamp": seen["timestamp"],
-            "callsign": named["callsign"],
-            **seen.drop("timestamp").to_dict(),
-            "groundspeed": (np.hypot(vx, vy) / KT).round(1),
-            "track": track.round(1) % 360,
-            "movement": movement,
-            "runway_in_use": said.runway,
-            "off_route": (said.route == 0) & (said.movement <= OTHER),
-            "route": said.route,
-            "next_route": said.next_route,
-            "next_probability": said.next_probability,
-            "flow": said.flow,
-            "flow_probability": said.flow_probability,
-            **dict(zip(_NUMBERS, ahead.reshape(len(ahead), len(_NUMBERS)).T, strict=True)),
-        }
-        ids = pl.col("route", "next_route")
-        return pl.DataFrame(columns, nan_to_null=True).with_columns(pl.when(ids > 0).then(ids))
+    def _remember(self, slot: Ints, now: Situation, route: Ints) -> None:
+        """Keep each aircraft's latest report for `ways_on`."""
+        last = last_rows(slot)
+        latest, routes = now.take(last), route[last]
+        for row, (each, leg) in enumerate(
+            zip(slot[last].tolist(), latest.leg.tolist(), strict=True)
+        ):
+            if leg:
+                self._latest[each] = latest, routes, row
+            else:
+                self._latest.pop(each, None)

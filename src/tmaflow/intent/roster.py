@@ -1,17 +1,15 @@
 """Which flight each report belongs to, and what is known of it so far."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from tmaflow.compiled import Bools, Floats, Ints, kernel
 from tmaflow.flights.identity import GAP_S, NEW_CALLSIGN_GAP_S, flight_name, identity
-from tmaflow.reports import ATTRIBUTES, complete
-
-DESCRIPTION = pl.Schema(dict.fromkeys(("flight_id", *ATTRIBUTES), pl.String()))
+from tmaflow.intent.attributes import Attributes
+from tmaflow.reports import ATTRIBUTES, OPTIONAL, SCHEMA, complete
 
 _FORGOTTEN_S = 2 * GAP_S
 _RESTART_S = 3600.0  # a feed whose time falls back by this much has started again
@@ -21,21 +19,51 @@ _REPORTS, _TIME, _CLOCK, _ENDED = range(4)
 _CALLSIGN = ATTRIBUTES.index("callsign")
 
 
+def _hashed(value: pl.Expr) -> pl.Expr:
+    return pl.when(value.is_not_null()).then(value.hash()).otherwise(0)
+
+
+def _flag(name: str) -> pl.Expr:
+    return pl.col(name).fill_null(False)
+
+
+# All that is needed of a batch comes from one query, since each costs a live feed half a ms.
+_WANTED = {
+    "aircraft": _hashed(identity()),
+    "time_s": pl.col("timestamp").dt.epoch("us") * 1e-6,
+    # On the ground, sources send zero, nothing, or the last flight's cruising level.
+    "level": pl.when(~_flag("onground")).then("altitude"),
+    "coasted": _flag("coasted"),
+    **{name: _flag(name) & pl.col("flight_id").is_null() for name in ("track_begin", "track_end")},
+    **{f"{name} hash": _hashed(pl.col(name)) for name in ATTRIBUTES},
+}
+_NULLS = {name: pl.lit(None, kind).alias(name) for name, kind in (SCHEMA | OPTIONAL).items()}
+_MEASURED = ("latitude", "longitude", "level", "groundspeed", "track", "vertical_rate")
+
+
 def in_order(reports: pl.DataFrame) -> pl.DataFrame:
     """Sort by time, with reports of one instant in an order that does not depend on the input's."""
     reports = complete(reports, "tracker")
     return reports.sort("timestamp", identity(), "latitude", "longitude", "altitude")
 
 
+class Description(NamedTuple):
+    flight_id: str
+    attributes: Attributes
+
+
 class Admitted(NamedTuple):
     """The usable reports of a batch. Each array has a row for each of them."""
 
-    reports: pl.DataFrame
+    rows: Ints  # in the batch
+    time_s: Floats
+    measured: Floats  # latitude, longitude, altitude, groundspeed, track and vertical rate
+    coasted: Bools
     slot: Ints  # of the aircraft, for as long as it is heard from
     new: Bools  # the first report of a flight
     clock_s: Floats  # time that only runs forward, whatever a garbled report says
-    description: Ints  # a row of `descriptions`
-    descriptions: pl.DataFrame
+    description: Ints  # a position in `descriptions`
+    descriptions: list[Description]
 
 
 class Roster:
@@ -43,90 +71,85 @@ class Roster:
 
     def __init__(self) -> None:
         self.skipped: Counter[str] = Counter()
-        self._slots: dict[str, int] = {}
+        self.described: list[Description] = []  # by slot
+        self._slots: dict[int, int] = {}
         self._free: list[int] = []
-        self._described: list[tuple[str | None, ...]] = []
         self._heard = np.zeros((0, 4))
         self._texts = np.zeros((0, len(ATTRIBUTES)), np.uint64)
         self._clock = np.array([0.0, np.nan])
 
-    def __len__(self) -> int:
-        return len(self._slots)
-
     def slot_of(self, flight_id: str) -> int | None:
         """Return the slot of a flight that is still remembered."""
-        return next((s for s in self._slots.values() if self._described[s][0] == flight_id), None)
-
-    def description_of(self, slot: int) -> pl.DataFrame:
-        """Return the latest name and attributes in a slot."""
-        return pl.DataFrame([self._described[slot]], DESCRIPTION, orient="row")
+        slots = self._slots.values()
+        return next((s for s in slots if self.described[s].flight_id == flight_id), None)
 
     def admit(self, reports: pl.DataFrame) -> Admitted:
-        """Take reports that have every optional column, in the order in which they came."""
-        reports = self._usable(reports)
-        names = reports["identity"].unique(maintain_order=True)
-        slots = np.array([self._slot(name) for name in names], np.int64)
-        aircraft = reports["identity"].cast(pl.Enum(names)).to_physical().to_numpy()
-        slot = slots[aircraft]
-        bounds = pl.col("track_begin", "track_end").fill_null(False) & pl.col("flight_id").is_null()
-        texts = (
-            pl.when(pl.col(a).is_null()).then(0).otherwise(pl.col(a).hash()).alias(a)
-            for a in ATTRIBUTES
+        """Take reports in the order in which they came."""
+        absent = [null for name, null in _NULLS.items() if name not in reports]
+        table = (
+            reports.lazy().with_columns(absent).with_columns(**_WANTED).collect(engine="in-memory")
         )
-        news, clock_s = _sort_out(
-            slot,
-            reports["time_s"].to_numpy(writable=True),
-            _matrix(reports.select(bounds), np.bool_),
-            _matrix(reports.select(texts), np.uint64),
-            *(self._heard, self._texts, self._clock),
+        aircraft, time_s = table["aircraft"].to_numpy(), table["time_s"].to_numpy()
+        measured = np.column_stack([table[name].to_numpy() for name in _MEASURED]).astype(float)
+        named = (aircraft > 0) & np.isfinite(time_s)
+        rows = np.flatnonzero(named & (abs(measured[:, 0]) <= 90) & np.isfinite(measured[:, 1]))
+        self.skipped["without a time or an identity"] += int((~named).sum())
+        self.skipped["without a position"] += int(named.sum()) - len(rows)
+
+        hashes, which = np.unique(aircraft[rows], return_inverse=True)
+        slots = np.array([self._slot(each) for each in hashes.tolist()], np.int64)
+        slot = slots[which]
+        bounds, texts = (
+            np.column_stack([table[name].to_numpy()[rows] for name in names])
+            for names in (("track_begin", "track_end"), [f"{name} hash" for name in ATTRIBUTES])
         )
-        description, descriptions = self._describe(reports, slots, slot, news)
-        self.skipped += Counter(
-            late=int((news == _LATE).sum()), repeated=int((news == _REPEATED).sum())
-        )
+        held = self._heard, self._texts, self._clock
+        news, clock_s = _sort_out(slot, time_s[rows], bounds, texts, *held)
+        description, descriptions = self._describe(table, rows, slots, slot, news)
+        self.skipped["late"] += int((news == _LATE).sum())
+        self.skipped["repeated"] += int((news == _REPEATED).sum())
         self._forget()
         kept = news < _LATE
-        columns = slot[kept], news[kept] == _NEW, clock_s[kept], description[kept]
-        return Admitted(reports.filter(kept), *columns, descriptions)
+        rows = rows[kept]
+        seen = time_s[rows], measured.take(rows, 0), table["coasted"].to_numpy()[rows]
+        whose = slot[kept], news[kept] == _NEW, clock_s[kept], description[kept]
+        return Admitted._make((rows, *seen, *whose, descriptions))
 
-    def _usable(self, reports: pl.DataFrame) -> pl.DataFrame:
-        reports = reports.with_columns(identity(), time_s=pl.col("timestamp").dt.epoch("us") * 1e-6)
-        named = reports.drop_nulls(["identity", "time_s"])
-        placed = named.filter(pl.col("latitude").is_finite(), pl.col("longitude").is_finite())
-        self.skipped["without a time or an identity"] += len(reports) - len(named)
-        self.skipped["without a position"] += len(named) - len(placed)
-        return placed
-
-    def _slot(self, name: str) -> int:
-        if name not in self._slots:
+    def _slot(self, aircraft: int) -> int:
+        if aircraft not in self._slots:
             if not self._free:
                 size = len(self._heard)
                 more = max(size, 64)
                 self._heard = np.pad(self._heard, ((0, more), (0, 0)))
                 self._texts = np.pad(self._texts, ((0, more), (0, 0)))
-                self._described += [(None,) * len(DESCRIPTION)] * more
+                self.described += [Description("", Attributes())] * more
                 self._free = list(range(size + more - 1, size - 1, -1))
-            self._slots[name] = self._free.pop()
-        return self._slots[name]
+            self._slots[aircraft] = self._free.pop()
+        return self._slots[aircraft]
 
     def _describe(
-        self, reports: pl.DataFrame, slots: Ints, slot: Ints, news: Ints
-    ) -> tuple[Ints, pl.DataFrame]:
-        """Return each report's row in a table of the descriptions that held during this batch."""
-        described = [self._described[s] for s in slots.tolist()]
+        self, table: pl.DataFrame, rows: Ints, slots: Ints, slot: Ints, news: Ints
+    ) -> tuple[Ints, list[Description]]:
+        """Return each report's position in a list of the descriptions that held in this batch."""
+        descriptions = [self.described[s] for s in slots.tolist()]
         latest = np.zeros(len(self._heard), np.int64)
         latest[slots] = np.arange(len(slots))
         changes = np.flatnonzero((news == _NEW) | (news == _DESCRIBED))
         marks = np.full(len(slot), -1)
         marks[changes] = len(slots) + np.arange(len(changes))
-        told = reports[changes].select(flight_name(pl.col("timestamp")), *ATTRIBUTES).rows()
-        for row, s, kind in zip(told, slot[changes].tolist(), news[changes].tolist(), strict=True):
-            if kind == _DESCRIBED:
-                name, *before = self._described[s]
-                row = (name, *(b if a is None else a for a, b in zip(row[1:], before, strict=True)))
-            self._described[s] = row
-            described.append(row)
-        return carry(slot, marks, latest), pl.DataFrame(described, DESCRIPTION, orient="row")
+        if len(changes):
+            told = table[rows[changes]].select(
+                flight_name(pl.col("timestamp")), *Attributes._fields
+            )
+            for (name, *values), s, kind in zip(
+                told.rows(), slot[changes], news[changes], strict=True
+            ):
+                if kind == _DESCRIBED:
+                    name, before = self.described[s]
+                    values = [b if v is None else v for v, b in zip(values, before, strict=True)]
+                self.described[s] = Description(name, Attributes(*values))
+                descriptions.append(self.described[s])
+        return carry(slot, marks, latest), descriptions
 
     def _forget(self) -> None:
         heard = self._heard
@@ -137,8 +160,9 @@ class Roster:
             self._slots = {name: s for name, s in self._slots.items() if not gone[s]}
 
 
-def _matrix(table: pl.DataFrame, kind: type) -> NDArray[Any]:
-    return np.array(table.to_numpy(), kind, order="C")
+def last_rows(owner: Ints) -> Ints:
+    """Return the last row of each owner."""
+    return np.asarray(len(owner) - 1 - np.unique(owner[::-1], return_index=True)[1])
 
 
 @kernel

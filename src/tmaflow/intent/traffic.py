@@ -43,7 +43,10 @@ class Situation(NamedTuple):
 
     def take(self, rows: Ints | slice) -> Self:
         """Return some of the reports."""
-        return self._replace(**{name: getattr(self, name)[rows] for name in self._fields[:-2]})
+        columns = {name: getattr(self, name) for name in self._fields[:-2]}
+        if isinstance(rows, slice):
+            return self._replace(**{name: each[rows] for name, each in columns.items()})
+        return self._replace(**{name: each.take(rows, 0) for name, each in columns.items()})
 
 
 class Traffic:

@@ -40,7 +40,7 @@ NEVER = np.iinfo(np.int64).max
 CHAINS = 8  # the nearest two cells in each of x, y and course
 
 _CELL_M, _CELLS, _COURSES = 8000.0, 64, 6
-_FLYING_MS, _TAXIING_MS, _ALOFT_M = 55.0, 18.0, 600.0
+FLYING_MS, _TAXIING_MS, _ALOFT_M = 55.0, 18.0, 600.0
 
 # What is held for each aircraft: its last fix, its leg, and a ring of its latest points.
 _COURSE, _SPEED, _TIME, _LEG, _BEGAN, _COUNT, _ENTRY_X, _ENTRY_Y, _RING = range(7, 16)
@@ -184,7 +184,7 @@ def _extend(
             held[_LEG] = 0
         course = float(math.atan2(state[VX], state[VY]))
         if held[_LEG] == 0:
-            flying = speed > (_TAXIING_MS if aloft else _FLYING_MS)
+            flying = speed > (_TAXIING_MS if aloft else FLYING_MS)
             if not (flying and range_m <= radius_m and state[Z] <= top_m):
                 continue
             counts[_LEGS] += 1

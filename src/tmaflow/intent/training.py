@@ -14,7 +14,7 @@ from tmaflow.flights.tracks import VX, VY, Movements, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import descent, forecast
 from tmaflow.intent import states as st
-from tmaflow.intent.attributes import level_keys, tags
+from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import FLOW, NEXT_ROUTE, POSITION, Comparer, Knowledge, Skill, factors
 from tmaflow.intent.library import MOST_FLIGHTS, Library
 from tmaflow.intent.neighbours import ANALOGUES
@@ -100,7 +100,7 @@ def _replay(
     traffic = Traffic(
         known.airport, known.radius_m, known.directions, 1 << int(points).bit_length()
     )
-    flight_tags = tags(level_keys(movements.table, known.airport))
+    flight_tags = tags(level_keys(attributes_of(movements.table), known.airport))
     random = np.random.default_rng(0)
     parts, rows, pairs = [], [], []
     for first in range(0, len(order), _CHUNK):
@@ -160,11 +160,11 @@ def _fit_skill(
 
     few = min(_COMPARED, len(order))
     pairs, flights = (
-        np.empty((few, an.ROWS, ANALOGUES), np.float32),
+        np.empty((few, an.COMPARED, ANALOGUES), np.float32),
         np.empty((few, ANALOGUES), int),
     )
     for rows, block, voters in blocks(0, few):
-        pairs[rows], flights[rows] = block, voters
+        pairs[rows], flights[rows] = block[:, : an.COMPARED], voters
     own, terms = flight[:few], known.skill.terms.copy()
 
     slope = descent.position_slope(truth_km)
@@ -186,8 +186,8 @@ def _fit_skill(
 
     def summarise(start: int, stop: int) -> None:
         for rows, pairs, flights in blocks(start, stop):
-            weights, spans = np.empty((2, *flights.shape), np.float32)
-            an.weigh(pairs, scale, weights, spans)
+            weights = np.empty(flights.shape, np.float32)
+            an.weigh(pairs, scale, weights)
             forecast.summarise(pairs, weights, summaries[rows])
 
     in_threads(summarise, len(order), 2048)
