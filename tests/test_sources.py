@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 from recordings import NOON, arrivals, filled, read_bytes
 
 import tmaflow
-from tmaflow.reports import SCHEMA
+from tmaflow.reports import SCHEMA, complete
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import SbsDecoder
 
@@ -30,7 +30,9 @@ def parquet(reports):
 
 def assert_same(reports, expected, but=()):
     columns = [name for name in SCHEMA if name not in but]
-    assert_frame_equal(reports.select(columns), expected.select(columns), abs_tol=1e-6, rel_tol=0)
+    assert_frame_equal(
+        complete(reports).select(columns), expected.select(columns), abs_tol=1e-6, rel_tol=0
+    )
 
 
 SOURCES = {
@@ -207,6 +209,10 @@ def test_long_input_is_converted_piece_by_piece(run, tmp_path, monkeypatch):
     run("convert", *files, "-o", out)
     assert_same(pl.read_parquet(out), pl.concat([CLEAN, CLEAN]))
     assert pl.read_parquet(out)["onground"].count() == len(CLEAN)
+    assert "flight_id" not in pl.read_parquet(out)  # or traffic would take it all for one flight
+    files[1].write_bytes(parquet(CLEAN.with_columns(flight_id="callsign")))
+    run("convert", *files, "-o", out)
+    assert pl.read_parquet(out)["flight_id"].count() == len(CLEAN)
     files[1].write_bytes(b"")
     assert "b: it is empty" in run("convert", *files, "-o", out, status=2).stderr
     assert len(pl.read_parquet(out)) == 2 * len(CLEAN)

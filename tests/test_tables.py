@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from recordings import NOON, arrivals, filled, read_bytes
 
 import tmaflow
-from tmaflow.reports import SCHEMA
+from tmaflow.reports import SCHEMA, complete
 from tmaflow.simulation import simulate
 
 CLEAN = arrivals()
@@ -20,7 +20,7 @@ TIME = pl.col("timestamp")
 
 
 def assert_clean(reports):
-    assert_frame_equal(reports.select(*SCHEMA), CLEAN, abs_tol=1e-6, rel_tol=0)
+    assert_frame_equal(complete(reports).select(*SCHEMA), CLEAN, abs_tol=1e-6, rel_tol=0)
 
 
 def changed(**columns):

@@ -64,7 +64,7 @@ def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Itera
     except UnknownKindError:
         if not options.skip_unknown:
             raise
-        tally[f"files skipped that hold no tracks: {Path(source).name}"] += 1
+        tally[f"file skipped in which no tracks were found: {Path(source).name}"] += 1
     finally:
         for words in [words for words, count in tally.items() if not count]:
             del tally[words]

@@ -102,7 +102,10 @@ class SbsDecoder:
             encoding="utf8-lossy",
         )
         time = pl.col("time")
+        hour, minute = (time.str.slice(at, 2).cast(pl.UInt8, strict=False) for at in (0, 3))
         seconds = time.str.slice(6).cast(pl.Float64, strict=False)
+        on_clock = (hour < 24) & (minute < 60) & seconds.is_between(0, 61)
+        of_day_s = pl.when(on_clock).then(hour * 3600.0 + minute * 60.0 + seconds)
         lines = scan.select(
             *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
             *("latitude", "longitude"),
@@ -111,24 +114,25 @@ class SbsDecoder:
             .then(True)
             .otherwise(pl.col("ground") != 0),
             date="date",
-            minute=time.str.head(6),
-            past_ns=pl.when(seconds.is_between(0, 61)).then(seconds * 1e9).round().cast(pl.Int64),
+            of_day_ns=(of_day_s * 1e9).round().cast(pl.Int64),
         ).collect()
-        clock_ms = each_distinct(lines["date"], _days_ms) + each_distinct(
-            lines["minute"], _minutes_ms
-        )
         lines = lines.with_columns(
             address=each_distinct(lines["icao24"], _addresses),
-            time_ns=self._utc_ns(clock_ms.cast(pl.Datetime("ms"))) + lines["past_ns"],
-        ).drop("icao24", "date", "minute", "past_ns")
+            time_ns=self._utc_ns(each_distinct(lines["date"], _days_ns) + lines["of_day_ns"]),
+        ).drop("icao24", "date", "of_day_ns")
         north, east = pl.col("latitude"), pl.col("longitude")
-        numbers = pl.sum_horizontal("altitude", "groundspeed", "track", "vertical_rate")
         placed = ((north.abs() <= 90) & (east.abs() <= 180)).fill_null(False)
-        sound = lines.filter(
-            pl.col("message").str.ends_with("MSG"),
-            pl.col("address").is_not_null() & pl.col("time_ns").is_not_null(),
-            numbers.is_finite() & (placed | (north.is_null() & east.is_null())),
-        )
+        is_sound = lines.select(
+            pl.all_horizontal(
+                pl.col("message").str.ends_with("MSG"),
+                pl.col("address", "time_ns").is_not_null(),
+                pl.col("altitude", "groundspeed", "track", "vertical_rate")
+                .is_finite()
+                .fill_null(True),
+                placed | (north.is_null() & east.is_null()),
+            ).fill_null(False)
+        ).to_series()
+        sound = lines if is_sound.all() else lines.filter(is_sound)
         if len(sound) < len(lines):
             words = lines["message"].str.strip_chars().drop_nulls()
             others = int(words.is_in(_OTHER_MESSAGES).sum())
@@ -138,10 +142,11 @@ class SbsDecoder:
             )
         return sound.drop("message")
 
-    def _utc_ns(self, clock: pl.Series) -> pl.Series:
+    def _utc_ns(self, clock_ns: pl.Series) -> pl.Series:
         if self.zone is None:
-            self.tally["times without a zone taken as UTC (see --time-zone)"] += clock.count()
-            return clock.dt.epoch("ns")
+            self.tally["times without a zone taken as UTC (see --time-zone)"] += clock_ns.count()
+            return clock_ns
+        clock = clock_ns.cast(pl.Datetime("ns"))
         first, second = (
             clock.dt.replace_time_zone(self.zone, ambiguous=which, non_existent="null").dt.epoch(
                 "ns"
@@ -164,13 +169,9 @@ def _addresses(cells: pl.Series) -> pl.Series:
     return cells.str.extract("^~?([0-9a-fA-F]{6})$").str.to_integer(base=16).cast(pl.Int32)
 
 
-def _days_ms(cells: pl.Series) -> pl.Series:
+def _days_ns(cells: pl.Series) -> pl.Series:
     sound = cells.str.replace_all("-", "/").str.extract(r"^((?:19[7-9]|2[01][0-9])[0-9]/.*)$")
-    return sound.str.to_date("%Y/%m/%d", strict=False).dt.epoch("ms")
-
-
-def _minutes_ms(cells: pl.Series) -> pl.Series:
-    return cells.str.to_time("%H:%M:", strict=False).cast(pl.Int64) // 1_000_000
+    return sound.str.to_date("%Y/%m/%d", strict=False).dt.epoch("ns")
 
 
 def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:

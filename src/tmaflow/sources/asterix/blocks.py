@@ -101,9 +101,11 @@ def _leads_on(data: Octets, at: int, stop: int) -> bool:
 
 @inner
 def _seen_lately(data: Octets, at: int, stop: int, now_ns: int, seen: Ints) -> bool:
-    digest = u32(data, stop - 4)
-    for word in range(at, stop - 4, 4):
-        digest = (digest ^ digest >> 29 ^ u32(data, word)) * 0x2545F4914F6CDD1D
+    digest = stop - at
+    for word in range(at, stop, 8):
+        start = min(word, stop - 8)
+        digest ^= digest >> 29 ^ u32(data, start) << 32 ^ u32(data, start + 4)
+        digest *= 0x2545F4914F6CDD1D
     free = digest >> 40 & _SEEN_SLOTS - 1
     for probe in range(_PROBES):
         slot = (digest >> 40) + probe & _SEEN_SLOTS - 1

@@ -32,13 +32,13 @@ class Pcap:
             int.from_bytes(head[20:24], "little" if self._little_endian else "big") & 0xFFFF
         )
         self._skip = _FILE_HEADER
-        self._state = np.zeros(2, np.int64)
+        self._lost = False
 
     def packets(self, chunk: bytes, more: bool) -> tuple[Ints, int]:
         """Return the whole packets at the start of a chunk, and how many bytes they take."""
         packets = np.empty((len(chunk) // _PACKET_HEADER + 1, 4), np.int64)
-        count, used, damaged = _pcap_packets(
-            octets(chunk), self._skip, self._little_endian, self._unit_ns, self._state, packets
+        count, used, damaged, self._lost = _pcap_packets(
+            octets(chunk), self._skip, self._little_endian, self._unit_ns, more, self._lost, packets
         )
         self._skip = 0
         self.tally[DAMAGED_BYTES] += damaged
@@ -48,28 +48,31 @@ class Pcap:
 
 @kernel
 def _pcap_packets(
-    data: Octets, at: int, little: bool, unit_ns: int, state: Ints, packets: Ints
-) -> tuple[int, int, int]:
+    data: Octets, at: int, little: bool, unit_ns: int, more: bool, lost: bool, packets: Ints
+) -> tuple[int, int, int, bool]:
     count = damaged = 0
-    last_s, lost = state[0], state[1]
     while at + _PACKET_HEADER <= len(data):
         time_s, part = ordered_u32(data, at, little), ordered_u32(data, at + 4, little)
         kept, sent = ordered_u32(data, at + 8, little), ordered_u32(data, at + 12, little)
-        sound = 0 < kept <= limits.PACKET_BYTES and part * unit_ns <= NS_PER_S
-        # A whole packet's two lengths agree. Any other is believed only at a likely time.
-        if lost or kept != sent:
-            sound &= kept <= sent <= limits.MB and (last_s == 0 or abs(time_s - last_s) < 86400)
-        if not sound:
-            at, damaged, lost = at + 1, damaged + 1, 1
-            continue
         start = at + _PACKET_HEADER
-        if start + kept > len(data):
+        stop = start + kept
+        sound = 0 < kept <= min(sent, limits.PACKET_BYTES) and part * unit_ns <= NS_PER_S
+        if (
+            sound
+            and stop + _PACKET_HEADER > len(data)
+            and (more or (stop > len(data) and not lost))
+        ):
             break
-        packets[count, 0], packets[count, 1] = start, start + kept
-        packets[count, 2] = time_s * NS_PER_S + part * unit_ns
-        count, at, last_s, lost = count + 1, start + kept, time_s, 0
-    state[0], state[1] = last_s, lost
-    return count, at, damaged
+        # After damage, a header is believed only if another follows it with nearly the same time.
+        if sound and lost and stop + 4 <= len(data):
+            sound = abs(ordered_u32(data, stop, little) - time_s) < 3600 and sent <= limits.MB
+        if sound and stop <= len(data):
+            packets[count, 0], packets[count, 1] = start, stop
+            packets[count, 2] = time_s * NS_PER_S + part * unit_ns
+            count, at, lost = count + 1, stop, False
+        else:
+            at, damaged, lost = at + 1, damaged + 1, True
+    return count, at, damaged, lost
 
 
 class Pcapng:

@@ -63,10 +63,10 @@ class Cat062Decoder:
             "timestamp": pl.Series(self._times_ns(records.ticks, received_ns)).cast(TIME),
             "latitude": pl.Series(latitude, nan_to_null=True),
             "longitude": pl.Series(longitude, nan_to_null=True),
-            "flight_id": pl.repeat(None, rows, dtype=pl.String, eager=True),
+            "flight_id": pl.Series(dtype=pl.String).clear(rows),
         }
         order = [name for name in (*SCHEMA, *OPTIONAL) if name in columns]
-        return pl.DataFrame({name: columns[name] for name in order} | columns), used
+        return pl.DataFrame({name: columns[name] for name in order}), used
 
     def _times_ns(self, ticks: Ints, received_ns: Ints) -> Ints:
         """Put times of day on the day nearest to their receipt or, failing that, on the date."""

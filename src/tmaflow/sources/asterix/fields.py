@@ -1,16 +1,17 @@
 """The fields of CAT062 records as columns."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.reports import OPTIONAL
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.octets import Octets, signed, u8, u16, u32
 from tmaflow.units import KT
 
-ALTITUDE_SOURCES = pl.Enum(["measured", "barometric", "qnh", "geometric"])
+ALTITUDE_SOURCES = cast(pl.Enum, OPTIONAL["altitude_source"])
 
 _LATITUDE, _LONGITUDE, _ALTITUDE, _EAST, _NORTH, _CLIMB = range(6)
 _TICK, _TRACK_NUMBER, _TRACKER, _STATUS = range(4)
@@ -76,8 +77,8 @@ def read_fields(data: Octets, places: Ints) -> Records:
     columns |= {
         "track_number": pl.Series(integers[_TRACK_NUMBER]),
         "tracker": pl.Series(integers[_TRACKER]),
-        "onground": pl.Series([None, False, True]).gather(surface.astype(np.uint32)),
-        "altitude_source": sources.gather((status >> _SOURCE_SHIFT).view(np.uint32)),
+        "onground": pl.Series([None, False, True])[pl.Series(surface.astype(np.uint32))],
+        "altitude_source": sources[pl.Series((status >> _SOURCE_SHIFT).view(np.uint32))],
     }
     planar = np.flatnonzero((places[:, layout.POSITION] == 0) & ~np.isnan(numbers[_LATITUDE]))
     return Records(integers[_TICK], planar, numbers[_LATITUDE], numbers[_LONGITUDE], columns)
@@ -174,12 +175,12 @@ def _read_texts(data: Octets, places: Ints, texts: Ints) -> None:
 def _strings(words: Ints) -> pl.Series:
     """Return packed words as text, making each distinct string only once."""
     if not words.any():
-        return pl.repeat(None, len(words), dtype=pl.String, eager=True)
+        return pl.Series(dtype=pl.String).clear(len(words))
     slots = np.zeros(2 << len(words).bit_length(), np.uint32)
     codes, distinct = np.empty(len(words), np.uint32), np.zeros(len(words) + 1, np.int64)
     count = _number_words(words, slots, codes, distinct)
     texts = [word.decode() or None for word in distinct[:count].astype("<i8").view("S8").tolist()]
-    return pl.Series(texts, dtype=pl.String).gather(codes)
+    return pl.Series(texts, dtype=pl.String)[pl.Series(codes)]
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Numbers, flags and text out of cells, however they were typed or stored."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 
@@ -24,12 +25,14 @@ def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -
     """Convert each distinct value once: a column of reports repeats a few many times."""
     hashes = cells.hash()  # of 64 bits, and several times quicker to compare than text
     first = hashes.arg_unique()
-    distinct = cells.gather(first)
+    distinct = cells[first]
     converted = convert(distinct)
     if converted.dtype == cells.dtype and converted.equals(distinct):
         return cells
+    if len(first) == 1:
+        return converted.new_from_index(0, len(cells))
     numbered = pl.int_range(len(first), dtype=pl.UInt32, eager=True)
-    return converted.gather(hashes.replace_strict(hashes.gather(first), numbered))
+    return converted[hashes.replace_strict(hashes[first], numbered)]
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
@@ -62,15 +65,17 @@ def numbers(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -
         values = cells.cast(pl.Float64)
     else:
         cells = cells.cast(pl.String)
-        if decimal_comma:  # a point may then stand between thousands
-            return each_distinct(cells, lambda distinct: _typed(distinct, True, units))
-        values = cells.cast(pl.Float64, strict=False)
+        plain = cells
+        if decimal_comma:  # a point may then stand between thousands, and is left for later
+            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        values = plain.cast(pl.Float64, strict=False)
         if values.null_count() > cells.null_count():
             rows = (values.is_null() & cells.is_not_null()).arg_true()
             typed = each_distinct(cells.gather(rows), lambda c: _typed(c, decimal_comma, units))
             values = values.scatter(rows, typed)
-    finite = values.is_finite()
-    return values if finite.all() else values.set(~finite.fill_null(True), None)
+    if math.isfinite(values.sum()):
+        return values
+    return values.set(~values.is_finite().fill_null(True), None)
 
 
 def _typed(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -> pl.Series:

@@ -25,7 +25,7 @@ from tmaflow.sources.tables.table import POLARS_ERRORS, Table
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 100
 _SNIFFED_CHARACTERS = 2000
-_SAMPLE_ROWS = 20
+_SAMPLE_ROWS = 50
 _OVERFLOW = "overflow"
 _BELOW_1000 = ("latitude", "longitude", "track", "groundspeed", "vx", "vy")
 _NUMERIC = (*_BELOW_1000, "altitude", "vertical_rate", "timestamp", "position_time")
@@ -53,7 +53,7 @@ def delimited_table(
             "needs a header, with commas, semicolons, tabs or bars between its names. "
             "Name yours with --column, as in --column latitude=NAME."
         )
-    table = _Delimited(stream, best, text[best:], tally)
+    table = _Delimited(stream, best, text[best : best + _SAMPLE_ROWS], tally)
     return Table(stream.stem, table.headers, table.pieces, table.decimal_comma, protected=True)
 
 

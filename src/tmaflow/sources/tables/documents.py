@@ -38,7 +38,7 @@ def json_table(stream: Stream) -> Table:
             f"it is JSON that is cut short or damaged ({error}). Copy it again."
         ) from None
     if isinstance(document, dict) and "trace" in document:
-        return frame_table(_trace(document))
+        return frame_table(_trace(document).rename({"altitude": "altitude_ft"}))
     return frame_table(_frame(_columns(document)), stream.stem)
 
 

@@ -32,34 +32,42 @@ class _Steps(NamedTuple):
     groundspeed: Floats
     track: Floats
     vertical_rate: Floats
+    aircraft: Floats
 
 
-def check_plausible(reports: pl.DataFrame, units: Mapping[str, str], stated: set[str]) -> None:
-    """Refuse reports that cannot be of aircraft if read in `units`, of which some are `stated`."""
+def check_plausible(reports: pl.DataFrame, units: Mapping[str, str], stated: set[str]) -> bool:
+    """Refuse reports that cannot be of aircraft if read in `units`, of which some are `stated`.
+
+    Return whether the table itself bears out the unit of its altitudes.
+    """
     steps = _steps(reports.head(_ROWS))
     if len(steps.speed_kt) < _ENOUGH:
-        return
+        return False
     if (typical_kt := np.median(steps.speed_kt)) > _FASTEST_KT:
         raise InputError(
             f"its positions jump about at {typical_kt:,.0f} kt, so it mixes aircraft or its times "
             "are wrong. Name the right columns with --column flight_id=NAME or timestamp=NAME."
         )
-    aloft = steps.speed_kt[(steps.altitude > 5000) | (steps.groundspeed > 2 * _FLYING_KT)]
-    if len(aloft) > len(steps.speed_kt) / 2 and 0 < np.quantile(aloft, 0.95) < 12:
+    extent = reports.select(pl.col("latitude", "longitude").abs().max()).row(0)
+    if (
+        max(extent) <= np.pi
+        and 0 < steps.speed_kt.max() < _FASTEST_KT * np.pi / 180
+        and np.nansum(steps.altitude)
+    ):
         raise InputError(
-            "its aircraft hardly move, so its positions are not in degrees or its times are wrong. "
-            "Save positions in decimal degrees, or name the times with --column timestamp=NAME."
+            "its aircraft hardly move, so its positions are in radians and not in degrees. "
+            "Save them in decimal degrees."
         )
     flying = _Steps(*(column[steps.speed_kt > _FLYING_KT] for column in steps))
     _check_track(flying)
     _check_speed(flying, units["groundspeed"])
-    _check_heights(flying, reports["altitude"].head(_ROWS), units, stated)
+    return _check_heights(flying, reports["altitude"].head(_ROWS), units, stated)
 
 
 def _steps(reports: pl.DataFrame) -> _Steps:
     names = [name for name in (*IDENTITIES, "tracker") if name in reports and reports[name].count()]
     if not names:
-        return _Steps(*np.empty((8, 0)))
+        return _Steps(*np.empty((len(_Steps._fields), 0)))
     who = reports.select(names).hash_rows().to_numpy()
     # Whole aircraft are sampled, wherever their rows are.
     share = _SAMPLE_ROWS / len(who)
@@ -90,6 +98,7 @@ def _steps(reports: pl.DataFrame) -> _Steps:
         groundspeed=speed,
         track=before[4] + _turn(after[4] - before[4]) / 2,
         vertical_rate=climb,
+        aircraft=who[rows[pairs]].astype(float),
     )
 
 
@@ -142,7 +151,7 @@ def _check_speed(steps: _Steps, taken: str) -> None:
 
 def _check_heights(
     steps: _Steps, altitudes: pl.Series, units: Mapping[str, str], stated: set[str]
-) -> None:
+) -> bool:
     if (typical_ft := _median(steps.altitude)) > _HIGHEST_FT or (
         "altitude" in stated and _median(steps.altitude[steps.speed_kt > 400]) > 0.8 * _HIGHEST_FT
     ):
@@ -157,15 +166,15 @@ def _check_heights(
         np.abs(steps.climb_ft_min) > 0.02 * np.abs(steps.altitude)
     )
     ratio = _median(ratios[changing])
-    if 0.6 < ratio < 1.6:
-        return
+    if 0.4 < ratio < 2:  # trackers smooth rates, and the nearest wrong unit is 3.3 times off
+        return True
     if "altitude" not in stated and (unit := _likelier_altitude_unit(steps, altitudes)):
         raise InputError(
             f"its altitudes look like {'metres' if unit == 'm' else 'flight levels'}, not feet. "
             f"Say which with --unit altitude={unit} or --unit altitude=ft."
         )
     if np.isnan(ratio):
-        return
+        return int((steps.altitude > _HIGHEST_M).sum()) >= _ENOUGH
     remedy = "Give --unit altitude=UNIT and --unit vertical_rate=UNIT"
     if unit := _fitting_unit("altitude", units["altitude"], 1 / ratio, 0.2):
         remedy = f"If the altitudes are in {unit}, give --unit altitude={unit}"
@@ -190,9 +199,15 @@ def _likelier_altitude_unit(steps: _Steps, altitudes: pl.Series) -> str | None:
     # Transponders count in steps of 25 ft, which leaves its mark on altitudes put into metres.
     levels = altitudes.drop_nulls().unique().to_numpy() / (25 * FT)
     stepped = len(levels) >= 20 and np.mean(np.abs(levels - levels.round()) < 0.07) > 0.9
-    # Nothing flies at 350 kt near the ground, and jets climb and descend at 3°, which is 5%.
-    too_fast = _median(steps.altitude[steps.speed_kt > 350]) < 10_000
+    # Airliners do not fly at 350 kt near the ground, and they climb and descend at 3°, which is 5%.
+    # One aircraft alone may do anything.
     slopes = np.abs(steps.climb_ft_min) * FT / 60 / (steps.speed_kt * KT)
-    slopes = slopes[(slopes > 0.005) & (steps.speed_kt > 130)]
-    too_flat = len(slopes) > 5 * _ENOUGH and np.quantile(slopes, 0.75) < 0.028
+    fast, sloping = steps.speed_kt > 350, (slopes > 0.005) & (steps.speed_kt > 130)
+    several_fast, several_sloping = (len(set(steps.aircraft[s])) >= 3 for s in (fast, sloping))
+    too_fast = several_fast and _median(steps.altitude[fast]) < 10_000
+    too_flat = (
+        several_sloping
+        and sloping.sum() > 5 * _ENOUGH
+        and np.quantile(slopes[sloping], 0.75) < 0.028
+    )
     return "m" if stepped or too_fast or too_flat else None

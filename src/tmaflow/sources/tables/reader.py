@@ -36,7 +36,7 @@ def read_table(table: Table, options: ReadOptions, tally: Counter[str]) -> Itera
         columns["timestamp"] = columns.pop("date")
     needed = ["timestamp"] + ["latitude", "longitude"] * ("position" not in columns)
     if missing := [name for name in needed if name not in columns]:
-        raise (UnknownKindError if len(missing) > 1 else InputError)(
+        raise UnknownKindError(
             f"it has no column of {' or '.join(missing)} among {listed(table.headers)}. "
             f"Name yours with --column {missing[0]}=NAME."
         )
@@ -57,12 +57,12 @@ class _Reader:
         self.times = TimeReader(options, layout.units.get("timestamp") == "utc", tally)
         self.decimal_comma = table.decimal_comma(layout)
         self.flight_id: str | None = None
-        self.checked = False
+        self.checked = self.altitude_proved = False
 
     def reports(self, piece: pl.DataFrame) -> pl.DataFrame:
         raw = {ours: piece[theirs] for ours, theirs in self.layout.columns.items()}
         if "position" in raw:
-            pair = raw["position"].cast(pl.String).str.split_exact(",", 1).struct.unnest()
+            pair = raw["position"].cast(pl.String).str.splitn(",", 2).struct.unnest()
             raw["latitude"], raw["longitude"] = (c.alias(raw["position"].name) for c in pair)
         columns = {n: self._column(n, raw[n]) for n in _KINDS if n in raw and n != "timestamp"}
         if "vx" in raw:
@@ -76,7 +76,7 @@ class _Reader:
             return reports
         reports = self._identified(complete(reports))
         if not self.checked:
-            check_plausible(reports, self.units, set(self.layout.units))
+            self.altitude_proved = check_plausible(reports, self.units, set(self.layout.units))
             self.checked = True
         self._note_assumed_units(reports)
         return reports
@@ -189,9 +189,10 @@ class _Reader:
         return reports.with_columns(flight_id=pl.lit(self.flight_id))
 
     def _note_assumed_units(self, reports: pl.DataFrame) -> None:
-        """Our own names carry their units. Any other name leaves the unit to be assumed."""
+        """Our own names carry their units, though an altitude in metres can pass for a low one."""
         for ours, theirs in self.layout.columns.items():
             quantity = "groundspeed" if ours in ("vx", "vy") else ours
-            if quantity in UNITS and quantity not in (*self.layout.units, "track", theirs):
+            evident = theirs == ours and (ours != "altitude" or self.altitude_proved)
+            if quantity in UNITS and quantity not in (*self.layout.units, "track") and not evident:
                 words = f"values of {theirs!r} taken as {self.units[quantity]} (see --unit)"
                 self.tally[words] += reports[quantity].count()
