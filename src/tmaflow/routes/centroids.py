@@ -62,6 +62,7 @@ class Limits(NamedTuple):
     high: float
     short_run_km: float
     long_run_km: float
+    joining: float
     least_rate: float
     runway_width_m: float
     width_per_m: float

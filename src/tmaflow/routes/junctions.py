@@ -10,7 +10,7 @@ import numpy as np
 from tmaflow.compiled import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
-from tmaflow.routes.lines import DIRECTION, PLACE, SHARED_WIDTHS, SHORTEST_KM
+from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM
 from tmaflow.routes.settings import DEPARTURE
 
 _SAME_JUNCTION_KM = 4
@@ -19,7 +19,6 @@ _REACH_WIDTHS = 7.0  # how far a loose end looks for a route
 _STRAIGHT, _TO_THE_RUNWAY = 0.75, 0.45
 _LONE_WIDTHS = 10.0  # the least length of a route that meets no other
 _CIRCUIT_M = 35_000.0  # within this, downwind legs lead away from the runway with good reason
-_HOLD_KM = 40  # once round
 _PROGRESS = 0.3  # the cosine of the angle between a route and the way to or from the airport
 
 
@@ -109,7 +108,7 @@ def _tie(
     beyond_km, goes_on = (
         (len(host.line) - cut, out_of[host.end]) if ahead else (cut, into[host.start])
     )
-    if not goes_on and beyond_km * SPACING_M <= outward * SHARED_WIDTHS * width_m:
+    if not goes_on and beyond_km * SPACING_M <= (ahead and outward) * SHARED_WIDTHS * width_m:
         return  # the two only end, or begin, side by side
 
     # A way round and back to where it began is a hold or a go-around, not a route.
@@ -118,7 +117,8 @@ def _tie(
     else:
         loops = _leads(routes, route.end, host.end if cut == len(host.line) else host.start)
     if loops:
-        routes.remove(route)
+        if len(route.line) <= HOLD_KM:
+            routes.remove(route)
         return
 
     anchor = host.line[min(cut, len(host.line) - 1) if ahead else max(cut - 1, 0)]
@@ -163,11 +163,12 @@ def _trim_holds(routes: list[Route], movement: int) -> None:
         wrong_way = (progress < _PROGRESS) & (range_m > _CIRCUIT_M)
         outer = (progress < -_PROGRESS) & wrong_way
         if movement == DEPARTURE:  # what lies beyond an outbound leg is more of the same hold
-            wrong_way[-_HOLD_KM:] |= np.logical_or.accumulate(outer[-_HOLD_KM:])
+            wrong_way[-HOLD_KM:] |= np.logical_or.accumulate(outer[-HOLD_KM:])
         else:
-            wrong_way[:_HOLD_KM] |= np.logical_or.accumulate(outer[:_HOLD_KM][::-1])[::-1]
+            wrong_way[:HOLD_KM] |= np.logical_or.accumulate(outer[:HOLD_KM][::-1])[::-1]
         sound = np.flatnonzero(~wrong_way)
         start, stop = (sound[0], sound[-1] + 1) if len(sound) else (len(place), 0)
+        start, stop = min(start, HOLD_KM), max(stop, len(place) - HOLD_KM)
         start, stop = 0 if into[route.start] else start, None if out_of[route.end] else stop
         route.line = route.line[start:stop]
 

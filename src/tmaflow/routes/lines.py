@@ -9,6 +9,8 @@ from tmaflow.routes.settings import DEPARTURE, RouteSettings
 
 PLACE, DIRECTION = slice(c.X, c.Y + 1), slice(c.EAST, c.NORTH + 1)
 SHORTEST_KM = 6
+HOLD_KM = 40  # once round
+_FULL_TURN = np.radians(315)
 
 # A route is made at the full thresholds and kept at these parts of them, so it does not flicker.
 KEPT_SUPPORT = 0.6
@@ -24,7 +26,7 @@ _FAR_SIGMAS = 10.0
 
 _LEAD_KM = 12  # of a branch that may lie along its trunk, where the two part
 _ON_THE_LINE = 0.6  # widths
-SHARED_WIDTHS = 7.0  # routes that come together for less than this, far out, only end side by side
+SHARED_WIDTHS = 7.0  # departures that come together for less than this only end side by side
 
 
 def support(centroids: Floats, learned: float, settings: RouteSettings, limits: Limits) -> Floats:
@@ -47,6 +49,18 @@ def _running_mean(values: Floats, reach: int) -> Floats:
     window = np.ones(2 * reach + 1)
     mean: Floats = np.convolve(values, window) / np.convolve(np.ones(len(values)), window)
     return mean[reach:-reach]
+
+
+def delete_holds(line: Floats) -> list[Floats]:
+    """Return the parts of a line before and after any turn right round."""
+    course = np.unwrap(np.arctan2(line[:, c.EAST], line[:, c.NORTH]))
+    if np.ptp(course) > _FULL_TURN:
+        for length in range(1, min(len(line), 2 * HOLD_KM)):
+            turned = abs(course[length:] - course[:-length])
+            if turned.max() > _FULL_TURN:
+                start = int(turned.argmax())
+                return delete_holds(line[: start + 1]) + delete_holds(line[start + length :])
+    return [line]
 
 
 def delete_thin(line: Floats, carried: Floats, movement: int) -> list[Floats]:
@@ -82,24 +96,26 @@ def merge_parallel(line: Floats, carried: Floats, others: Floats, limits: Limits
     kept = np.zeros(len(line), dtype=bool)
     for start, stop in runs(apart):
         kept[start:stop] = telling[start:stop].sum() >= _DISTINCT_WIDTHS
-    outward = slice(None, None, 1 if round(line[0, c.MOVEMENT]) == DEPARTURE else -1)
-    _lengthen(kept[outward], (gap_m / width_m)[outward], widths[outward])
+    _lengthen(kept, gap_m / width_m, widths, round(line[0, c.MOVEMENT]))
     for start, stop in runs(~kept & (sigmas < limits.low)):
         if stop - start >= SHORTEST_KM:  # less is the loose end of a branch, to be tied again
             _average(others, nearest[start:stop], line[start:stop])
     return [line[start:stop] for start, stop in runs(kept) if stop - start > 2]
 
 
-def _lengthen(kept: Bools, gaps: Floats, widths: Floats) -> None:
-    """Keep, with each distinct stretch of a line that leads from the runway, its way in and out."""
+def _lengthen(kept: Bools, gaps: Floats, widths: Floats, movement: int) -> None:
+    """Keep, with each distinct stretch of a line, the ways by which it parts and closes."""
     for start, stop in runs(kept):
-        first = max(start - _LEAD_KM, 0)
+        first, last = max(start - _LEAD_KM, 0), min(stop + _LEAD_KM, len(kept))
         while start > first and _ON_THE_LINE < gaps[start - 1] < gaps[start]:
             start -= 1
-        # Routes that come from different ways are one only where they truly coincide.
-        while stop < len(kept) and gaps[stop] > _ON_THE_LINE:
+        while stop < last and _ON_THE_LINE < gaps[stop] < gaps[stop - 1]:
             stop += 1
-        kept[start : stop if widths[stop:].sum() >= SHARED_WIDTHS else None] = True
+        if movement == DEPARTURE:  # those that have parted are one again only if they coincide
+            while stop < len(kept) and gaps[stop] > _ON_THE_LINE:
+                stop += 1
+            stop = stop if widths[stop:].sum() >= SHARED_WIDTHS else len(kept)
+        kept[start:stop] = True
 
 
 def _average(centroids: Floats, rows: Ints, added: Floats) -> None:

@@ -80,7 +80,8 @@ def _reshape(
     ]
     candidates = [
         part
-        for line in through + tracer.new_lines()
+        for whole in through + tracer.new_lines()
+        for line in lines.delete_holds(whole)
         for part in lines.delete_thin(
             line, lines.support(line, learned, settings, limits), movement
         )

@@ -97,7 +97,8 @@ def _take(
     at, reserved = int(cursor[_CENTROID]) - 1, int(cursor[_RESERVED])
     on_route, clearly = False, True
     within = -1.0  # points of the reserve that are this near a route update it; others leave trails
-    hold = False
+    hold, new = False, cursor[_STARTED] == 1
+    joining = limits.low * (limits.joining if learn and not new else 1.0)
     if at >= 0:
         at, sigmas, second = _in_window(centroids, links, at, point)
         cursor[_FAR] = cursor[_FAR] + 1 if sigmas > limits.high else 0.0
@@ -106,11 +107,11 @@ def _take(
         elif cursor[_FAR] < limits.short_run_km and reserved + 1 < limits.long_run_km:
             hold = True
         else:  # rules 3 and 4: split, to the route that matches or to a new one
-            at = c.nearest_on_routes(pool, movement, point, limits.low, limits)
+            at = c.nearest_on_routes(pool, movement, point, joining, limits)
             on_route, within = at >= 0, limits.low
     else:  # a flight takes a route at once if new, and otherwise after a short run along it
-        at = c.nearest_on_routes(pool, movement, point, limits.low, limits)
-        if at >= 0 and (reserved >= limits.short_run_km or cursor[_STARTED] == 1):
+        at = c.nearest_on_routes(pool, movement, point, joining, limits)
+        if at >= 0 and (new or reserved >= limits.short_run_km):
             on_route, within = True, limits.low
         elif at >= 0:
             hold, at = True, -1

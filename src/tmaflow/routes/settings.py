@@ -15,6 +15,9 @@ class RouteSettings:
     high: float = 4.0
     short_run_km: int = 2
     long_run_km: int = 5
+    # In learning, a flight joins a route only within this part of `low`. Otherwise a route would
+    # widen until it swallowed its neighbour.
+    joining: float = 0.6
 
     # The a of equation 2 is 1/n for the n-th flight, so that early flights count no more than
     # later ones, until it falls to this.
@@ -23,8 +26,8 @@ class RouteSettings:
     # The greatest standard deviation of a route; the least is half of it. Flights leave a runway
     # in line and spread at an angle. Far out, `low` times this is near 3 NM, the radar separation
     # of a terminal area: a controller does not think of nearer lines as two routes.
-    runway_width_m: float = 400.0
-    width_per_m: float = 0.05
+    runway_width_m: float = 1000.0
+    width_per_m: float = 0.035
     greatest_width_m: float = 3000.0
 
     # What a route must carry, of its movement's flights, if they fill its whole width. A route

@@ -93,6 +93,7 @@ class RouteTree:
     def _recount(self, tracks: Tracks, movement: ArrayLike) -> None:
         on_routes = sum(len(route.line) for route in self._routes)
         counter = self.from_arrays(self.to_arrays())
+        counter._limits = self._limits._replace(joining=1.0)
         counts = counter._pool.centroids[:on_routes, c.FLIGHTS]
         counts[:] = 0
         counter._advance(*_as_reports(tracks, movement), learn=True, managed=False)
