@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.archive import locate
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import Movements
 from tmaflow.intent import storage
@@ -44,8 +45,15 @@ class Model:
         return cls(storage.load(Path(folder)))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the model into a folder, in one step."""
-        storage.save(self.knowledge, Path(folder))
+        """Write the model, in one step, where `load` given the same path will find it."""
+        path = Path(folder)
+        if path.is_file() and path.suffix != ".npz":
+            raise InputError(f"{path} is a file. Give a folder for the model.")
+        try:
+            path = locate(path, storage.FILE_NAME)
+        except InputError:
+            path /= storage.FILE_NAME
+        storage.save(self.knowledge, path)
 
     @property
     def airport(self) -> Airport:

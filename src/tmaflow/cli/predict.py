@@ -41,7 +41,6 @@ def predict(
 
         from tmaflow.errors import InputError
         from tmaflow.intent.roster import in_order
-        from tmaflow.intent.storage import locate
         from tmaflow.model import Model
         from tmaflow.output import check_suffix, write_table
         from tmaflow.progress import step, tell
@@ -63,7 +62,7 @@ def predict(
         if answers.is_empty():
             raise InputError(
                 f"No report in {', '.join(map(str, inputs))} is within "
-                f"{loaded.radius_m / 1000:.0f} km of {loaded.airport.code}, where {model} is. "
+                f"{loaded.radius_m / 1000:.0f} km of {loaded.airport.code}, the model's airport. "
                 "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
             )
         write_table(answers, output)
@@ -74,5 +73,5 @@ def predict(
             tell(f"Not answered: {', '.join(f'{n:,} {why}' for why, n in (+skipped).items())}.")
         if learn:
             predictor.finish()
-            loaded.save(locate(model).parent)
+            loaded.save(model)
             tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")

@@ -123,7 +123,7 @@ def compare(states: Floats, radius_m: float, pairs: Floats) -> None:
         return
     for i in range(len(states)):
         own, out = states[i], pairs[i]
-        speed = _F(max(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY]), _F(1)))
+        speed = _F(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY] + _F(1)))
         east, north, levelled = own[VX] / speed, own[VY] / speed, own[st.LEVELLED]
         range_m = _F(math.sqrt(own[X] * own[X] + own[Y] * own[Y]))
         # Traffic fans out with distance from the runway, sideways and in height.

@@ -1,0 +1,1 @@
+"""How well the methods do on the user's own traffic: the tables of `tmaflow evaluate`."""

@@ -1,0 +1,149 @@
+"""How well intent is foretold for the last flights of a study, by a model of the earlier ones."""
+
+import numpy as np
+import polars as pl
+
+from tmaflow.evaluation.intent_forks import fork_tables, with_route_flown
+from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
+from tmaflow.intent.attributes import Attributes
+from tmaflow.intent.states import HORIZONS_S, positions_at
+from tmaflow.model import Model
+from tmaflow.progress import step
+from tmaflow.reports import from_epoch
+from tmaflow.units import FT, FT_PER_MIN, KT
+
+HELD_OUT = 1 / 3
+
+_MOST_HELD_OUT = 5000  # flights: enough for every figure, however large the study
+_BINS = 10
+
+
+def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[str, pl.DataFrame]:
+    """Return tables by name. `movements.table` has each flight's `flow`, null for outliers.
+
+    A table has no rows where there is nothing to measure, as when no route forks.
+    """
+    count = len(movements)
+    first = count - min(round(count * held_out), _MOST_HELD_OUT)
+    model = Model.fit(movements.take(np.arange(first)))
+    later = movements.take(np.arange(first, count))
+    step("Foretelling the held-out flights")
+    answers = with_route_flown(_answers(model, later))
+    claims = _claims(answers)
+    return {
+        "intent_summary": _summary(claims, answers, first, len(later)),
+        **fork_tables(model, later.table, answers),
+        "intent_calibration": _calibration(claims),
+        "intent_position": _position(later, answers),
+    }
+
+
+def _answers(model: Model, movements: Movements) -> pl.DataFrame:
+    """Answer the reports as they came, and add each one's `flight` row, `time_s` and `progress`."""
+    airport, reported = movements.airport, movements.reported
+    state = reported.state.astype(float)
+    latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
+    course = np.degrees(np.arctan2(state[:, VX], state[:, VY]))
+    values = {
+        "timestamp": reported.time_s,
+        "latitude": latitude,
+        "longitude": longitude,
+        "altitude": state[:, Z] / FT,
+        "groundspeed": np.hypot(state[:, VX], state[:, VY]) / KT,
+        "track": course + airport.convergence_deg(longitude),
+        "vertical_rate": state[:, VZ] / FT_PER_MIN,
+    }
+    flight = np.repeat(np.arange(len(movements)), reported.lengths)
+    reports = movements.table.select("flight_id", *Attributes._fields)[flight]
+    reports = reports.hstack(pl.DataFrame(values, nan_to_null=True))
+    reports = reports.with_columns(timestamp=from_epoch(pl.col("timestamp")))
+    answers = model.predictor().answer(reports.sort("timestamp", "flight_id"))
+    flights = movements.table.select("flight_id", "start", "end", flow_flown="flow")
+    answers = answers.join(flights.with_row_index("flight"), "flight_id", maintain_order="left")
+    return answers.drop_nulls("movement").with_columns(
+        time_s=pl.col("timestamp").dt.epoch("us") / 1e6,
+        progress=(pl.col("timestamp") - pl.col("start")) / (pl.col("end") - pl.col("start")),
+    )
+
+
+def _claims(answers: pl.DataFrame) -> pl.DataFrame:
+    """Return every stated probability, and whether what it was stated for came true."""
+    asked = {
+        "next route": ("next_route", "next_probability", "next_flown"),
+        "flow": ("flow", "flow_probability", "flow_flown"),
+    }
+    return pl.concat(
+        answers.drop_nulls(said).select(
+            question=pl.lit(question),
+            stated=probability,
+            right=pl.col(said).eq_missing(pl.col(flown)),
+        )
+        for question, (said, probability, flown) in asked.items()
+    )
+
+
+def _calibration(claims: pl.DataFrame) -> pl.DataFrame:
+    low = (pl.col("stated") * _BINS).floor().clip(0, _BINS - 1) / _BINS
+    table = claims.group_by("question", probability_from=low).agg(
+        reports=pl.len(), stated=pl.col("stated").mean(), observed=pl.col("right").mean()
+    )
+    return table.sort("question", "probability_from")
+
+
+def _summary(claims: pl.DataFrame, answers: pl.DataFrame, learned: int, held: int) -> pl.DataFrame:
+    bins = _calibration(claims)
+    gap = ((pl.col("stated") - pl.col("observed")).abs() * pl.col("reports")).sum()
+    errors = dict(bins.group_by("question").agg(gap / pl.col("reports").sum()).rows())
+    in_flow = answers.drop_nulls("flow_flown")
+    right = pl.col("flow").eq_missing(pl.col("flow_flown")).mean()
+
+    def by_flight(rows: pl.DataFrame) -> object:
+        return rows.group_by("flight").agg(right)["flow"].mean()
+
+    figures = {
+        "flights learned": learned,
+        "flights held out": held,
+        "flow right in a flight's first third": by_flight(
+            in_flow.filter(pl.col("progress") < 1 / 3)
+        ),
+        "flow right over the whole flight": by_flight(in_flow),
+        "share of reports off every route": answers["off_route"].mean(),
+        "calibration error of the next route": errors.get("next route"),
+        "calibration error of the flow": errors.get("flow"),
+    }
+    value = pl.Series(list(figures.values()), dtype=pl.Float64, strict=False)
+    return pl.DataFrame({"figure": list(figures), "value": value})
+
+
+def _position(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
+    """Judge the reports whose flights were still in the air, and in the area, by the horizon."""
+    airport, tracks = movements.airport, movements.tracks
+    misses = []
+    for horizon_s in HORIZONS_S:
+        rows = answers.filter(pl.col("timestamp") + pl.duration(seconds=horizon_s) <= pl.col("end"))
+        flight, time_s = rows["flight"].to_numpy().astype(np.int64), rows["time_s"].to_numpy()
+        x, y, z = positions_at(tracks, flight, time_s + horizon_s, np.zeros(len(rows), bool)).T
+        said = rows.select(f"latitude_{horizon_s}s", f"longitude_{horizon_s}s").to_numpy().T
+        said_x, said_y = airport.to_plane(*said)
+        now = rows.select("latitude", "longitude", "groundspeed", "track").to_numpy().T
+        (now_x, now_y), (vx, vy) = airport.to_plane(*now[:2]), airport.to_velocity(*now[1:])
+        misses.append(
+            rows.select(
+                seconds=horizon_s,
+                missed=np.hypot(said_x - x, said_y - y) / 1000,
+                reckoned=np.hypot(now_x + vx * horizon_s - x, now_y + vy * horizon_s - y) / 1000,
+                radius=pl.col(f"radius_{horizon_s}s") / 1000,
+                height=(pl.col(f"altitude_{horizon_s}s") - z / FT).abs(),
+            )
+        )
+    table = pl.concat(misses).group_by("seconds", maintain_order=True)
+    return table.agg(
+        reports=pl.len(),
+        mean_km=pl.col("missed").mean(),
+        median_km=pl.col("missed").median(),
+        dead_reckoning_mean_km=pl.col("reckoned").mean(),
+        dead_reckoning_median_km=pl.col("reckoned").median(),
+        radius_km=pl.col("radius").mean(),
+        within_radius=(pl.col("missed") <= pl.col("radius")).mean(),
+        altitude_mean_ft=pl.col("height").mean(),
+    )

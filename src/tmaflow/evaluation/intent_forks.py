@@ -1,0 +1,109 @@
+"""Tables 2 and 3 of Yang, Zhang and Cai: which branch of each fork was foretold, by each method."""
+
+import numpy as np
+import polars as pl
+
+from tmaflow.compiled import Floats, Ints
+from tmaflow.intent.attributes import attributes_of, level_keys
+from tmaflow.intent.forks import PUBLISHED, Forks, Weights
+from tmaflow.intent.runway_use import MOVEMENTS
+from tmaflow.model import Model
+
+_ALONE = {f"{name.replace('_', ' ')} alone": Weights(**{name: 1.0}) for name in Weights._fields}
+METHODS = ("commonest branch", "call sign table", *_ALONE, *PUBLISHED, "auto")
+
+_BEFORE_S = np.array([0, 30, 60, 120, 240])
+_APPROACH_M = 3000.0  # the last stretch of a route, from which a branch's turn is measured
+
+
+def with_route_flown(answers: pl.DataFrame) -> pl.DataFrame:
+    """Add the next other route that each report's flight took, and the seconds until it did."""
+    on_route = pl.col("route").forward_fill().over("flight")
+    joins = pl.col("route").is_not_null() & on_route.ne_missing(on_route.shift().over("flight"))
+    answers = answers.with_columns(joins=joins)
+
+    def coming(name: str) -> pl.Expr:
+        return pl.when("joins").then(name).shift(-1).backward_fill().over("flight")
+
+    return answers.with_columns(
+        next_flown=coming("route"), before_s=coming("time_s") - pl.col("time_s")
+    )
+
+
+def fork_tables(
+    model: Model, flights: pl.DataFrame, answers: pl.DataFrame
+) -> dict[str, pl.DataFrame]:
+    """Judge the reports made before a fork by flights that went on along one of its branches."""
+    branches = _branches(model.knowledge.forks)
+    asked = answers.drop("movement").rename({"next_flown": "branch"})
+    asked = asked.join(branches, ["route", "branch"], maintain_order="left")
+    asked = asked.with_columns(**_choices(model, flights, asked))
+    right = [(pl.col(method) == pl.col("branch")).mean() for method in METHODS]
+    sizes = pl.col("flight").n_unique().alias("flights"), pl.len().alias("reports")
+
+    by_branch = asked.group_by(branches.columns).agg(*sizes, *right).sort("route", "branch")
+    said = asked.unpivot(
+        list(METHODS),
+        index=["route", "branch", "turning"],
+        variable_name="method",
+        value_name="said",
+    ).with_columns(pl.col("method").cast(pl.Enum(METHODS)))
+    is_right = pl.col("said") == pl.col("branch")
+    by_method = said.group_by("method").agg(
+        all_branches=is_right.mean(),
+        straight_branches=is_right.filter(~pl.col("turning")).mean(),
+        turning_branches=is_right.filter("turning").mean(),
+    )
+    confusion = said.group_by("method", "route", flown="branch", said="said").len("reports")
+    since = _BEFORE_S[_BEFORE_S.searchsorted(asked["before_s"].to_numpy(), "right") - 1]
+    by_time = asked.group_by(pl.Series("at_least_s", since)).agg(*sizes, *right)
+    return {
+        "intent_methods": by_method.sort("method").cast({"method": pl.String}),
+        "intent_forks": by_branch,
+        "intent_confusion": confusion.sort(pl.all()).cast({"method": pl.String}),
+        "intent_before_fork": by_time.sort("at_least_s"),
+    }
+
+
+def _branches(forks: Forks) -> pl.DataFrame:
+    """List the branches of each fork. All but the straightest count as turning."""
+    routes = forks.routes
+    row, place = np.nonzero(forks.branches >= 0)
+    branch = forks.branches[row, place]
+    lines = [routes.points[routes.offsets[k] : routes.offsets[k + 1], :2] for k in row]
+    coming = np.array([_last_stretch(line) for line in lines]).reshape(-1, 2)
+    going = routes.end_xy[branch] - routes.end_xy[row]
+    turn_deg = np.degrees(np.arctan2(*going.T) - np.arctan2(*coming.T))
+    table = pl.DataFrame(
+        {
+            "movement": pl.Series([MOVEMENTS[m] for m in routes.movement[row]], dtype=pl.String),
+            "route": routes.id[row].astype(np.int64),
+            "branch": routes.id[branch].astype(np.int64),
+            "turn_deg": ((turn_deg + 180) % 360 - 180).round(),
+        }
+    )
+    turning = pl.col("turn_deg").abs().rank("ordinal").over("route") > 1
+    return table.filter(pl.len().over("route") > 1).with_columns(turning=turning)
+
+
+def _last_stretch(line: Floats) -> Floats:
+    back = np.flatnonzero(np.hypot(*(line - line[-1]).T) >= _APPROACH_M)
+    return np.asarray(line[-1] - line[back.max(initial=0)])
+
+
+def _choices(model: Model, flights: pl.DataFrame, asked: pl.DataFrame) -> dict[str, Ints]:
+    """Return the branch that each method names at each report."""
+    forks, airport = model.knowledge.forks, model.airport
+    row = forks.routes.rows(asked["route"].to_numpy()).astype(np.int64)
+    keys = level_keys(attributes_of(flights), airport)[asked["flight"].to_numpy()]
+    latitude, longitude, track = asked.select("latitude", "longitude", "track").to_numpy().T
+    xy_m = np.column_stack(airport.to_plane(latitude, longitude))
+    course = np.radians(track - airport.convergence_deg(longitude))
+    logs = forks.log_probabilities(row, keys, xy_m, course)
+    scores = {
+        "commonest branch": forks.shares[row],
+        "call sign table": forks.counts(row, keys)[:, 0],
+        **{name: forks.published(row, logs, w) for name, w in (_ALONE | PUBLISHED).items()},
+    }
+    choices = {name: forks.likeliest(row, score)[0] for name, score in scores.items()}
+    return choices | {"auto": asked["next_route"].to_numpy()}
