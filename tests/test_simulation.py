@@ -13,6 +13,8 @@ from tmaflow import reports
 from tmaflow.airport import find_airport
 from tmaflow.errors import InputError
 from tmaflow.simulation import AIRPORT, Scenario, datagrams, simulate, simulate_pieces, write
+from tmaflow.sources.attributes import apply_labels, read_labels
+from tmaflow.sources.options import ReadOptions
 from tmaflow.units import FT, KT, NM
 
 
@@ -235,6 +237,19 @@ def test_each_format_reads_back(run, tmp_path, suffix):
         abs_tol=1e-5,
         rel_tol=0,
     )
+
+
+@pytest.mark.parametrize("suffix", ["pcap", "sbs"])
+def test_the_truth_labels_flights_that_have_no_id(tmp_path, suffix):
+    truth = write(Scenario(60, days=3, interval_s=12), tmp_path / f"days.{suffix}")
+    flights = tmaflow.mine(tmp_path / f"days.{suffix}", AIRPORT).movements.table
+    labelled = apply_labels(
+        flights, read_labels(tmp_path / "days.truth.csv", ReadOptions()), "start"
+    )
+    pairs = labelled.join(truth, "icao24").filter(
+        pl.col("start").is_between("start_right", "end_right")
+    )
+    assert len(pairs) == len(flights) > 50 and pairs["label"].equals(pairs["label_right"])
 
 
 @pytest.mark.parametrize(

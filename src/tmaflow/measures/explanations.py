@@ -54,10 +54,11 @@ _FINDINGS = (
 
 def explain(flights: pl.DataFrame) -> pl.DataFrame:
     """Return the flights that have no flow, most severe first, with an explanation of each."""
+    whole_nm = pl.when(~pl.col("partial")).then("distance_nm")  # a part compares with no whole
     flights = flights.with_columns(
-        speed_kt=pl.col("distance_nm") / pl.col("duration_s") * 3600,
+        speed_kt=whole_nm / pl.col("duration_s") * 3600,
         level_minutes=pl.col("level_s") / 60,
-        whole_distance_nm=pl.when(~pl.col("partial")).then("distance_nm"),
+        whole_distance_nm=whole_nm,
     )
     statistics = [
         pl.col(finding.column).quantile(quantile, "linear").alias(f"{finding.column}_{name}")
@@ -118,7 +119,7 @@ def _clause(finding: _Finding) -> pl.Expr:
     value = pl.col(finding.column)
     low, median, high = (pl.col(f"{finding.column}_{name}") for name in ("low", "median", "high"))
     severity = (value - median).abs() / finding.unit
-    circled = (pl.col("holds") + pl.col("go_arounds") > 0) & finding.follows_from_circling
+    circled = (pl.sum_horizontal("holds", "go_arounds") > 0) & finding.follows_from_circling
     text = (
         pl.when((value > high) & (value > 0))
         .then(pl.lit(finding.above, pl.String))

@@ -14,15 +14,15 @@ from tmaflow.units import FT, NM
 
 REFERENCE_QUANTILE = 0.10
 _FEWEST_IN_CLASS = 20  # with fewer, that quantile would be the fastest flight or two
-_MOST_UNSEEN_S = 150.0  # at either end; a flight that lacks more is seen only in part
+# A flight that lacks more is seen only in part. Final approach holds fewer surprises.
+_MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
 
 
 def find_events(movements: Movements) -> pl.DataFrame:
     """Return each hold and go-around, placed where it began. `flight` is a row of `movements`."""
     tracks, airport = movements.tracks, movements.airport
-    holds, go_arounds = (
-        find(tracks, airport.elevation_m) for find in (find_holds, find_go_arounds)
-    )
+    holds = find_holds(tracks, airport.elevation_m if _has_altitudes(movements) else -np.inf)
+    go_arounds = find_go_arounds(tracks, airport.elevation_m)
     flight, first, last = np.concatenate([holds, go_arounds]).T
     state = tracks.state[first].astype(float)
     latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
@@ -64,10 +64,14 @@ def measure_flights(
     table = _with_nearest_flow(table, tracks, names, lines)
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
     table = _with_additional_time(table, tracks.state[inner], tracks.state[outer])
-    if len(table) and np.isnan(np.fmax.reduce(movements.reported.state[:, Z])):
-        unknown = "level_s", "go_arounds", "height_offset_ft"  # the input has no altitudes
+    if not _has_altitudes(movements):
+        unknown = "level_s", "go_arounds", "height_offset_ft"
         table = table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in unknown)
     return table
+
+
+def _has_altitudes(movements: Movements) -> bool:
+    return not np.isnan(movements.reported.state[:, Z]).all()
 
 
 def _direction(movements: Movements) -> pl.Expr:
@@ -154,7 +158,8 @@ def _with_additional_time(table: pl.DataFrame, inner: Floats, outer: Floats) -> 
         inner_s=(pl.col("start_m") - of_flow(pl.col("start_m"), 0.5)) / inner_speed,
         outer_s=(of_flow(outer_m, 0.5) - outer_m) / pl.col("outer_speed"),
     )
-    partial = (pl.max_horizontal("inner_s", "outer_s") > _MOST_UNSEEN_S).fill_null(False)
+    lacks = pl.col("inner_s") > _MOST_UNSEEN_INNER_S, pl.col("outer_s") > _MOST_UNSEEN_OUTER_S
+    partial = pl.any_horizontal(lacks).fill_null(False)
     whole_s = pl.when(~partial).then(pl.col("duration_s") + pl.col("inner_s") + pl.col("outer_s"))
     table = table.with_columns(partial=partial, transit_s=whole_s.fill_nan(None))
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.compiled import Floats
+from tmaflow.flows.names import runway_of
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.units import NM
 
@@ -68,7 +69,7 @@ def measure_flows(
         .group_by("flow")
         .agg(
             pl.col("movement").first(),
-            pl.col("flow_direction").first().alias("runway"),
+            "runway",
             pl.len().alias("flights"),
             (pl.len() / pl.col("movements").first()).alias("share"),
             *(
@@ -79,7 +80,7 @@ def measure_flows(
             additional_total_s=pl.col("additional_s").sum(),
             held_flights=(pl.col("holds") > 0).sum(),
             hold_total_s=pl.col("hold_s").sum(),
-            go_arounds=pl.col("go_arounds").sum(),
+            go_arounds=pl.when(pl.col("go_arounds").count() > 0).then(pl.col("go_arounds").sum()),
         )
     )
     outliers = (
@@ -102,5 +103,6 @@ def measure_flows(
     )
     for more in (outliers, widths, named):
         flows = flows.join(more, "flow", "left")
-    flows = flows.with_columns(pl.col("nearby_outliers").fill_null(0))
+    runways = pl.Series("runway", [runway_of(used) or None for used in flows["runway"]], pl.String)
+    flows = flows.with_columns(runways, pl.col("nearby_outliers").fill_null(0))
     return flows.sort("movement", "flights", "flow", descending=[False, True, False])

@@ -34,12 +34,13 @@ def _offsets(
     offsets: Ints, state: Floats, lines: Floats, flights: Ints, chosen: Ints, found: Floats
 ) -> None:
     for pair in range(len(flights)):
-        line, stop = lines[chosen[pair]], offsets[flights[pair] + 1]
-        step_m = flown_m = alongside_m = apart = above = farthest_m = 0.0
-        for i in range(offsets[flights[pair]] + 1, stop):
+        line, first, stop = lines[chosen[pair]], offsets[flights[pair]], offsets[flights[pair] + 1]
+        step_m = flown_m = alongside_m = apart = above = offset_m = farthest_m = 0.0
+        for i in range(first, stop):
             x, y = state[i, X], state[i, Y]
-            step_m += math.sqrt((x - state[i - 1, X]) ** 2 + (y - state[i - 1, Y]) ** 2)
-            if step_m < _SPACING_M and i < stop - 1:
+            if i > first:
+                step_m += math.sqrt((x - state[i - 1, X]) ** 2 + (y - state[i - 1, Y]) ** 2)
+            if step_m < _SPACING_M and first < i < stop - 1:
                 continue
             least, k, along = math.inf, 1, 0.0
             for j in range(1, len(line)):
@@ -49,8 +50,8 @@ def _offsets(
                 squared = (px - share * dx) ** 2 + (py - share * dy) ** 2
                 if squared < least:
                     least, k, along = squared, j, share
-            offset_m = math.sqrt(least)
-            flown_m, apart = flown_m + step_m, apart + step_m * offset_m
+            before_m, offset_m = offset_m, math.sqrt(least)
+            flown_m, apart = flown_m + step_m, apart + step_m * (before_m + offset_m) / 2
             farthest_m = max(farthest_m, offset_m)
             dx, dy = line[k, X] - line[k - 1, X], line[k, Y] - line[k - 1, Y]
             if offset_m < _ALONGSIDE_M and dx * state[i, VX] + dy * state[i, VY] > 0:

@@ -1,13 +1,12 @@
 """Every measure of a study, as tables."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import polars as pl
 import polars.selectors as cs
 
-from tmaflow.compiled import Floats
 from tmaflow.flights.tracks import Movements
+from tmaflow.flows.mining import Flows
 from tmaflow.measures.explanations import explain
 from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.flows import corridor_widths, count_users, measure_flows
@@ -19,17 +18,6 @@ _FLIGHT_COLUMNS = (
     *("level_s", "holds", "hold_s", "go_arounds", "nearest_flow", "mean_offset_nm"),
     *("max_offset_nm", "height_offset_ft", "explanation"),
 )
-
-
-class FlowShapes(Protocol):
-    """What is needed of the flows. Points are in flying order."""
-
-    @property
-    def names(self) -> list[str]: ...
-    @property
-    def centres(self) -> Floats: ...  # (flows, points, x y z ...)
-    @property
-    def widths_m(self) -> Floats: ...  # (flows, points)
 
 
 @dataclass(frozen=True)
@@ -52,7 +40,7 @@ class Measures:
         return {n: t for n, t in vars(self).items() if n not in ("flights", "flows", "period")}
 
 
-def measure(movements: Movements, flows: FlowShapes) -> Measures:
+def measure(movements: Movements, flows: Flows) -> Measures:
     """Measure movements whose table has a `flow`, null for outliers."""
     step("Measuring flights")
     events = find_events(movements)
