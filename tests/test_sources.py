@@ -81,6 +81,12 @@ def test_a_receiver_with_a_wrong_clock_is_timed_by_the_network(tmp_path):
     assert late.dt.total_milliseconds()[:3].to_list() == [0, 750, 0]
 
 
+def test_a_row_of_totals_is_skipped_where_there_are_two_columns_of_times(tmp_path):
+    reports, tally = read_bytes(tmp_path, recordings.opensky(CLEAN) + "Total,,,,180\n")
+    assert_same(reports, CLEAN)
+    assert tally == {"rows skipped that have no time": 1}
+
+
 def test_a_trace_keeps_its_legs_ground_and_stale_rows(tmp_path):
     assert_same(read_bytes(tmp_path, recordings.trace(ONE))[0], ONE)
     trace = json.loads(recordings.trace(ONE))
@@ -121,9 +127,10 @@ def test_sbs_counts_garbage_and_reads_flags():
         position.replace(",47.", ",147."),
         "MSG" + "," * 99 + "\n",
     ]
+    garbage.append(position.replace(",47.", ",4x."))
     reports, tally = decode_sbs([*garbage, "STA,,1\n", position.replace(",0\r", ",-1\r")])
     assert reports["onground"].to_list() == [True]
-    assert tally["garbled SBS-1 lines skipped"] == 4
+    assert tally["garbled SBS-1 lines skipped"] == 5
 
 
 def test_sbs_follows_local_time_through_the_repeated_hour():
@@ -177,6 +184,8 @@ BROKEN = [
     (b"<!DOCTYPE html>", "HTML"),
     (b'{"error": "none"}', "not a list of records"),
     (bytes(range(256)) * 9, "not of a kind"),
+    (SOURCES["SBS-1"].replace(b",", b";"), "spreadsheet"),
+    (recordings.trace(ONE).replace(f"{NOON}", f"{NOON * 1000}").encode(), "in seconds"),
     (b"Dear reader", "needs a header"),
 ]
 

@@ -32,6 +32,7 @@ _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "it is a workbook. Save the sheet as CSV.",
     rb"\x28\xb5\x2f\xfd": "it is packed with Zstandard. Unpack it first.",
     rb"(?s).{257}ustar": "it is a tar archive. Unpack it, and give the folder.",
+    rb'"?MSG(?:"|[;\t]|, )': "it is SBS-1 that a spreadsheet has changed. Give the original log.",
     rb"\s*<[!?a-zA-Z]": "it is HTML or XML, such as KML or an error page. Export as CSV.",
 }
 

@@ -29,6 +29,8 @@ _FIELDS = pl.Schema(
     }
 )
 _HEADER = ",".join(_FIELDS).encode() + b"\n"
+_UNUSED = ["session", "aircraft", "flight", "logged date", "logged time"]
+_UNUSED += ["squawk", "alert", "emergency", "ident"]
 _OTHER_MESSAGES = ["SEL", "ID", "AIR", "STA", "CLK"]
 _SURFACE = 2
 
@@ -93,20 +95,12 @@ class SbsDecoder:
 
     def _lines(self, data: bytes) -> pl.DataFrame:
         """Return the sound messages, each with its time and its address as a number."""
-        scan = pl.scan_csv(
-            data,
-            schema=_FIELDS,
-            quote_char=None,
-            ignore_errors=True,
-            truncate_ragged_lines=True,
-            encoding="utf8-lossy",
-        )
         time = pl.col("time")
         hour, minute = (time.str.slice(at, 2).cast(pl.UInt8, strict=False) for at in (0, 3))
         seconds = time.str.slice(6).cast(pl.Float64, strict=False)
         on_clock = (hour < 24) & (minute < 60) & seconds.is_between(0, 61)
         of_day_s = pl.when(on_clock).then(hour * 3600.0 + minute * 60.0 + seconds)
-        lines = scan.select(
+        lines = _parse(data).select(
             *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
             *("latitude", "longitude"),
             altitude=pl.col("altitude").str.strip_suffix("H").cast(pl.Float64, strict=False),
@@ -115,7 +109,7 @@ class SbsDecoder:
             .otherwise(pl.col("ground") != 0),
             date="date",
             of_day_ns=(of_day_s * 1e9).round().cast(pl.Int64),
-        ).collect()
+        )
         lines = lines.with_columns(
             address=each_distinct(lines["icao24"], _addresses),
             time_ns=self._utc_ns(each_distinct(lines["date"], _days_ns) + lines["of_day_ns"]),
@@ -163,6 +157,27 @@ class SbsDecoder:
             pl.concat([reached_ns, passed_ns]).fill_null(0).to_numpy().max(initial=self._latest_ns)
         )
         return second.zip_with(again, first)
+
+
+def _parse(data: bytes) -> pl.DataFrame:
+    """Return the fields that are used. A line with a garbled number is marked in `message`."""
+
+    def read(schema: pl.Schema) -> pl.DataFrame:
+        scan = pl.scan_csv(
+            data, schema=schema, quote_char=None, truncate_ragged_lines=True, encoding="utf8-lossy"
+        )
+        return scan.drop(_UNUSED).collect()
+
+    try:
+        return read(_FIELDS)
+    except pl.exceptions.ComputeError:
+        text = read(pl.Schema(dict.fromkeys(_FIELDS, pl.String)))
+    cells = {n: pl.col(n).str.strip_chars() for n, kind in _FIELDS.items() if kind.is_numeric()}
+    numbers = {name: cell.cast(_FIELDS[name], strict=False) for name, cell in cells.items()}
+    garbled = pl.any_horizontal((cells[name] != "") & numbers[name].is_null() for name in cells)
+    return text.with_columns(
+        message=pl.when(garbled).then(pl.lit("?")).otherwise("message"), **numbers
+    )
 
 
 def _addresses(cells: pl.Series) -> pl.Series:

@@ -57,15 +57,13 @@ def _pcap_packets(
         start = at + _PACKET_HEADER
         stop = start + kept
         sound = 0 < kept <= min(sent, limits.PACKET_BYTES) and part * unit_ns <= NS_PER_S
-        if (
-            sound
-            and stop + _PACKET_HEADER > len(data)
-            and (more or (stop > len(data) and not lost))
-        ):
+        # After damage, or if its lengths differ, a header needs another of the same day to follow.
+        doubted = lost or kept != sent
+        waits = stop + 4 > len(data) if more else stop > len(data) and not doubted
+        if sound and waits:
             break
-        # After damage, a header is believed only if another follows it with nearly the same time.
-        if sound and lost and stop + 4 <= len(data):
-            sound = abs(ordered_u32(data, stop, little) - time_s) < 3600 and sent <= limits.MB
+        if sound and doubted and stop + 4 <= len(data):
+            sound = abs(ordered_u32(data, stop, little) - time_s) < 86400 and sent <= limits.MB
         if sound and stop <= len(data):
             packets[count, 0], packets[count, 1] = start, stop
             packets[count, 2] = time_s * NS_PER_S + part * unit_ns

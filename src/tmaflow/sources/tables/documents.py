@@ -118,11 +118,12 @@ def _trace(document: dict[str, Any]) -> pl.DataFrame:
     rows, start_s = document["trace"], document.get("timestamp")
     if not (
         isinstance(start_s, int | float)
+        and 0 < start_s < 2**32
         and isinstance(rows, list)
         and all(type(row) is list and len(row) >= 8 for row in rows)
     ):
         raise InputError(
-            "it is a readsb trace without its timestamp or with broken rows. Copy it again."
+            "it is a readsb trace with no timestamp in seconds, or with broken rows. Copy it again."
         )
     names = ["offset", "latitude", "longitude", "altitude", "groundspeed", "track", "flags"]
     columns = {name: [row[at] for row in rows] for at, name in enumerate([*names, "vertical_rate"])}

@@ -138,7 +138,9 @@ class _Reader:
             return times
         rows = doubtful.arg_true()
         own = times.gather(rows)
-        others = self.times.read(row_times.gather(rows), decimal_comma=self.decimal_comma)
+        others = self.times.read(
+            row_times.gather(rows), decimal_comma=self.decimal_comma, strict=False
+        )
         late = ((others - own).dt.total_seconds().abs() > _SLOWEST_LINK_S).fill_null(own.is_null())
         return times.scatter(rows, others.zip_with(late, own))
 

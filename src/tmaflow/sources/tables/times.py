@@ -49,6 +49,7 @@ class TimeReader:
         dates: pl.Series | None = None,
         flights: pl.Series | None = None,
         decimal_comma: bool = False,
+        strict: bool = True,
     ) -> pl.Series:
         """Return UTC times. Those with no date take it from `dates`, or else from the options."""
         times = self._parse(cells, decimal_comma)
@@ -56,7 +57,8 @@ class TimeReader:
             pl.when(pl.col("ns").is_between(0, _LATEST_NS)).then("ns"), "offset_ns"
         )
         remedy = "Write them as 2024-01-31T23:59:59Z, or name another with --column timestamp=NAME."
-        account_for(cells, times["ns"], "times", remedy, self.tally)
+        if strict:
+            account_for(cells, times["ns"], "times", remedy, self.tally)
         clock_ns, offset_ns = times["ns"], times["offset_ns"]
         if clock_ns.count() and (clock_ns < 2 * DAY_NS).all():
             if dates is None:
