@@ -1,0 +1,75 @@
+"""The data of the figures that show the method at work."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from tmaflow.compiled import Ints
+from tmaflow.flights.features import POINTS
+from tmaflow.flights.tracks import Movements, X, Y, Z
+from tmaflow.flows.ofae import evenly
+from tmaflow.units import FT, NM
+from tmaflow.views.geometry import Json, evenly_spaced, packed
+
+if TYPE_CHECKING:
+    from tmaflow.study import Study
+
+_MOST_DOTS = 2000
+_MOST_RECONSTRUCTED = 400
+_MOST_REPAIR_POINTS = 5000
+
+
+def diagnostics(study: "Study", sample: Ints) -> Json:
+    """Return the decision graph, and tracks before and after repair and reconstruction."""
+    flows, few = study.flows, evenly(len(study.movements), _MOST_RECONSTRUCTED)
+    shown = np.isin(np.arange(len(flows.decision)), evenly(len(flows.decision), _MOST_DOTS))
+    dots = flows.decision.filter(pl.col("centre") | pl.Series(shown))
+    numbers = dots.select("centre", pl.col("density", "separation").round(5))
+    return {
+        "decision": {
+            **labels(study, dots["flight"].to_numpy()),
+            **numbers.to_dict(as_series=False),
+            "total": len(flows.decision),
+        },
+        "repairs": _repairs(study.movements.take(sample)),
+        "reconstruction": {
+            **labels(study, few),
+            "before": packed(evenly_spaced(flows.features[few]), POINTS),
+            "after": packed(evenly_spaced(flows.reconstructions(few)), POINTS),
+        },
+    }
+
+
+def labels(study: "Study", flights: Ints) -> Json:
+    """Return the flow of each of these movements, or -1, and whether it is an arrival."""
+    arriving = study.movements.table["movement"].gather(flights) == "arrival"
+    return {"flow": study.flows.flow[flights].tolist(), "arriving": arriving.cast(int).to_list()}
+
+
+def _repairs(movements: Movements) -> list[Json]:
+    """Return the flights that repair changed most: one in position, and one in altitude."""
+    if not len(movements):
+        return []
+    tracks = movements.tracks
+    change = np.nan_to_num(tracks.state[:, : Z + 1] - movements.reported.state[:, : Z + 1])
+    found = []
+    for kind, size in (
+        ("position", np.hypot(change[:, X], change[:, Y]) / NM),
+        ("altitude", np.abs(change[:, Z]) / FT),
+    ):
+        if not size.any():
+            continue
+        one = movements.take(np.add.reduceat(size, tracks.offsets[:-1]).argmax(keepdims=True))
+        time_s = one.tracks.time_s - one.tracks.time_s[0]
+        kept = np.linspace(0, len(time_s) - 1, min(len(time_s), _MOST_REPAIR_POINTS)).astype(int)
+        found.append(
+            {
+                "kind": kind,
+                "flight": one.table["callsign"][0] or one.table["flight_id"][0],
+                "minutes": (time_s[kept] / 60).round(3).tolist(),
+                "before": packed(one.reported, _MOST_REPAIR_POINTS),
+                "after": packed(one.tracks, _MOST_REPAIR_POINTS),
+            }
+        )
+    return found

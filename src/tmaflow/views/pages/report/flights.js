@@ -1,0 +1,136 @@
+// Single flights against their flows: the outliers, and those found by call sign.
+
+/** A list of cards that grows by a few at each press of its section's button. */
+class Cards {
+  constructor(section, few) {
+    Object.assign(this, { few, flights: [], count: few });
+    this.list = section.querySelector(".cards");
+    this.more = section.querySelector(".more");
+    this.more.onclick = () => {
+      this.count += 2 * few;
+      this.draw();
+    };
+  }
+
+  show(flights) {
+    Object.assign(this, { flights, count: this.few });
+    this.draw();
+  }
+
+  draw() {
+    const shown = this.flights.slice(0, this.count);
+    const cards = shown.map((flight) =>
+      html("article", { class: "card" }, flightWords(flight), html("div"), html("div")));
+    this.list.replaceChildren(...cards);
+    this.more.hidden = this.flights.length <= this.count;
+    cards.forEach((card, i) => drawFlight(shown[i], card.children[1], card.children[2]));
+  }
+}
+
+function flightWords(flight) {
+  const { status, movement, reason, runway, origin, destination } = flight;
+  const facts = [
+    flight.start !== null && `${dayOf(flight.start)} ${hourOf(flight.start)}`,
+    movement !== "other" && (runway ? `${movement} on ${runway}` : movement),
+    flight.typecode,
+    origin && movement !== "departure" && `from ${origin}`,
+    destination && movement !== "arrival" && `to ${destination}`,
+  ];
+  const measures = [
+    flight.duration_s && `${minutes(flight.duration_s)} min and ${flight.distance_nm.toFixed(1)} NM`,
+    flight.additional_s > 0 && `${minutes(flight.additional_s)} additional`,
+    flight.level_s && `${minutes(flight.level_s)} level`,
+    flight.hold_s && `${minutes(flight.hold_s)} held`,
+    flight.go_arounds && counted(flight.go_arounds, "go-around"),
+  ];
+  const verdict = {
+    in_flow: `In ${flight.nearest_flow}: ${measures.filter(Boolean).join(", ")}`,
+    outlier: flight.rank ? reason : `Outlier: ${reason}`,
+    rejected: `Rejected: ${reason}`,
+    other: `Neither landed nor took off here: ${reason}`,
+  }[status];
+  const name = flight.callsign ?? flight.flight_id;
+  return html(
+    "div",
+    {},
+    html("h3", { title: flight.flight_id }, flight.rank ? `${flight.rank}. ${name}` : name),
+    html("p", { class: "note" }, facts.filter(Boolean).join(" · ")),
+    html("p", {}, `${capital(verdict)}.`),
+  );
+}
+
+function drawFlight(flight, map, profile) {
+  const flow = flowsByName.get(flight.nearest_flow);
+  const points = flight.track === null ? [] : pointsOf(tracks[flight.track]);
+  if (flow && !points.length) {
+    const words = "Its track is not in this page's sample. It is in tracks.parquet.";
+    profile.append(html("p", { class: "note" }, words));
+  }
+  if (!flow && !points.length) return;
+
+  const paint = (view) => {
+    if (flow) {
+      view.area(flow.corridor, flow.colour, 0.2);
+      const along = drawCentreLine(view, flow, { arrows: [0.3] });
+      const anchors = along.filter((_, i) => i % 4 === 0).map(([x, y]) => [x, y]);
+      view.labels.add({ text: flow.flow, anchors, gaps: [8, 20], kind: "boxed", colour: flow.colour });
+    }
+    view.line(points, { colour: INK, arrows: [0.1, 0.5, 0.9], name: flight.flight_id });
+  };
+  const around = [[0, 0], ...points, ...(flow?.line ?? [])];
+  new PlanView(map, chart, paint, { title: `Track of ${flight.flight_id}`, around }).draw();
+  if (!points.length || !data.hasAltitudes) return;
+
+  const [distances, altitudes] = [fromRunway(points, flight.movement), points.map((p) => p[2])];
+  const usual = flow ? fromRunway(flow.line, flow.movement) : [];
+  const plot = axes(profile, 135, distanceAxis(flight.movement, [...distances, ...usual]), {
+    title: "Altitude (ft)",
+    values: [...altitudes, ...(flow?.altitudes.flat() ?? [])],
+  });
+  if (flow) drawProfile(plot, usual, flow.altitudes, flow.colour);
+  plot.line(distances, altitudes, INK, 1.5);
+}
+
+function showOutliers() {
+  if (!$("#outliers")) return;
+  const cards = new Cards($("#outliers"), innerWidth < 640 ? 4 : 8);
+  let shownFor;
+  keepDrawn(() => {
+    if (shownFor === chosen) return cards.draw();
+    shownFor = chosen;
+    const near = data.outliers.filter((flight) => !chosen || flight.nearest_flow === chosen.flow);
+    $("#outliers-shown").textContent = chosen
+      ? `${counted(near.length, "outlier")} here nearest to ${chosen.flow}.`
+      : "";
+    cards.show(near);
+  });
+}
+
+async function everyFlight() {
+  const stream = new Blob([bytesOf(data.flights)]).stream();
+  return new Response(stream.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function showSearch() {
+  const [input, status] = [$("#find input"), $("#find [role=status]")];
+  const cards = new Cards($("#find"), 4);
+  const plain = (text) => (text ?? "").toUpperCase().replaceAll(" ", "");
+  let loading;
+  input.oninput = async () => {
+    const columns = await (loading ??= everyFlight());
+    const wanted = plain(input.value);
+    const [exact, partial] = [[], []];
+    for (let row = 0; wanted && row < columns.flight_id.length; row++) {
+      const names = [plain(columns.callsign[row]), plain(columns.flight_id[row])];
+      if (names.includes(wanted)) exact.push(row);
+      else if (names.some((name) => name.includes(wanted))) partial.push(row);
+    }
+    const rows = exact.concat(partial);
+    const flightAt = (row) =>
+      Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[row]]));
+    status.textContent = wanted && `${rows.length ? counted(rows.length, "flight") : "No flight"} found`;
+    // Only the flights shown are ever put together from the columns.
+    cards.show({ length: rows.length, slice: (...ends) => rows.slice(...ends).map(flightAt) });
+  };
+  keepDrawn(() => cards.draw());
+}

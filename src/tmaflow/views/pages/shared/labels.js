@@ -1,0 +1,112 @@
+// Placing labels so that none covers another, and few cover a line.
+
+const CELL_PX = 6;
+const LINE_PX = 13;
+const COMPASS = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
+
+class Labels {
+  constructor(width, height) {
+    Object.assign(this, { width, height, wanted: [] });
+    this.columns = Math.ceil(width / CELL_PX) + 1;
+    this.cells = new Uint8Array(this.columns * (Math.ceil(height / CELL_PX) + 1));
+    this.boxes = [];
+  }
+
+  /** Note that a line runs through these pixels. */
+  avoid(pixels) {
+    for (const [x, y] of pixels) {
+      if (this.holds([x, y, x, y])) {
+        this.cells[Math.floor(y / CELL_PX) * this.columns + Math.floor(x / CELL_PX)] = 1;
+      }
+    }
+  }
+
+  holds([left, top, right, bottom]) {
+    return left >= 1 && top >= 1 && right < this.width - 1 && bottom < this.height - 1;
+  }
+
+  /**
+   * Ask for a label by one of its `anchors`, each [x, y, cost], at one of its `gaps` in pixels.
+   * The highest `rank` chooses first. A label that finds no room is left out.
+   */
+  add(label) {
+    this.wanted.push({ rank: 0, gaps: [5], kind: "", ...label });
+  }
+
+  /** Return each label that found room, with its `box` and `element`. */
+  place() {
+    const placed = [];
+    for (const label of this.wanted.sort((a, b) => b.rank - a.rank)) {
+      const spot = this.bestSpot(label);
+      if (!spot) continue;
+      this.boxes.push(spot.box);
+      placed.push({ ...label, box: spot.box, element: labelElement(label, spot) });
+    }
+    return placed;
+  }
+
+  bestSpot({ text, anchors, gaps, kind }) {
+    const lines = text.split("\n");
+    const padding = kind.includes("boxed") ? 4 : 1;
+    const wide = Math.max(...lines.map((line) => textWidth(line, kind.includes("strong"))));
+    const [across, up] = [wide / 2 + padding, (lines.length * LINE_PX + padding) / 2];
+    let best = null;
+    for (const [x, y, anchorCost = 0] of anchors) {
+      if (!this.holds([x, y, x, y])) continue;
+      for (const gap of gaps) {
+        for (const [dx, dy] of gap ? COMPASS : [[0, 0]]) {
+          let cost = anchorCost + gap / 3;
+          if (best && cost >= best.cost) break;
+          const reach = dx && dy ? gap * Math.SQRT1_2 : gap;
+          const [midX, midY] = [x + dx * (across + reach), y + dy * (up + reach)];
+          const box = [midX - across, midY - up, midX + across, midY + up];
+          if (!this.holds(box) || this.boxes.some((other) => overlap(box, other))) continue;
+          cost += this.covered(box);
+          if (!best || cost < best.cost) best = { cost, box, x, y, gap };
+        }
+      }
+    }
+    return best;
+  }
+
+  covered(box) {
+    const [left, top, right, bottom] = box.map((edge) => Math.floor(edge / CELL_PX));
+    let count = 0;
+    for (let row = top; row <= bottom; row++) {
+      for (let cell = left; cell <= right; cell++) count += this.cells[row * this.columns + cell];
+    }
+    return count;
+  }
+}
+
+const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
+
+function labelElement({ text, kind, colour }, { box: [left, top, right, bottom], x, y, gap }) {
+  const lines = text.split("\n");
+  const leader = pathThrough([[x, y], [clamp(x, left, right), clamp(y, top, bottom)]]);
+  const firstY = (top + bottom - (lines.length - 1) * LINE_PX) / 2;
+  return svg(
+    "g",
+    { class: `label ${kind}`, style: colour && `--colour:${colour}` },
+    gap > 5 && svg("path", { d: leader }),
+    svg("rect", { x: left, y: top, width: right - left, height: bottom - top, rx: 3 }),
+    lines.map((line, i) => svg("text", { x: (left + right) / 2, y: firstY + i * LINE_PX }, line)),
+  );
+}
+
+/** Return points every few pixels along a line, leaving out stretches far off the page. */
+function alongLine(pixels, spacing) {
+  const points = [];
+  let owed = 0;
+  for (let i = 1; i < pixels.length; i++) {
+    const [[x0, y0], [x1, y1]] = [pixels[i - 1], pixels[i]];
+    if (Math.min(Math.hypot(x0, y0), Math.hypot(x1, y1)) > 5000) continue;
+    const length = Math.hypot(x1 - x0, y1 - y0);
+    for (; owed < length; owed += spacing) {
+      const share = owed / length;
+      points.push([x0 + share * (x1 - x0), y0 + share * (y1 - y0), Math.atan2(y1 - y0, x1 - x0)]);
+    }
+    owed -= length;
+  }
+  return points;
+}
