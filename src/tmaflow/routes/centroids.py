@@ -32,11 +32,12 @@ CHILD = 2  # the first of a route that follows it
 SIBLING = 3  # the first of the next route from the same fork, round to its own
 NEIGHBOUR = 4  # the next in the same cell of the grid
 
-# Items of `Pool.tally`. TURNS and NEW have an item for each movement.
-USED, EDITION, OFF_ROUTE_KM, NOW_S, MANAGED_S, LAST_ID, VERSION = range(7)
-TURNS = 7  # flights learned
-NEW = 9  # those since the last management
-TALLIES = 11
+# Items of `Pool.tally`. The last three have an item for each movement.
+USED, EDITION, NOW_S, MANAGED_S, LAST_ID, VERSION = range(6)
+TURNS = 6  # flights learned
+NEW = 8  # those since the last management
+NEWS = 10  # how much there has been to learn since then, in flights
+TALLIES = 12
 
 CELL_M = 4000.0
 CELLS = 64  # a side; the grid wraps round
@@ -130,7 +131,7 @@ def update(centroids: Floats, tally: Floats, j: int, point: Point, limits: Limit
     wait = min(turn - centroids[j, LAST_TURN], 4 * centroids[j, RHYTHM] + 4)  # not a closure
     centroids[j, RHYTHM] += max(rate, 0.1) * (wait - centroids[j, RHYTHM])
     centroids[j, LAST_TURN] = turn
-    centroids[j, LAST_S] = tally[NOW_S]
+    centroids[j, LAST_S] = max(centroids[j, LAST_S], tally[NOW_S])
     return True
 
 

@@ -1,8 +1,6 @@
-"""How lines become routes: tied together, split at junctions, and merged in cascade."""
+"""How lines become routes: tied together where they part, meet or cross."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -10,67 +8,30 @@ import numpy as np
 from tmaflow.compiled import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
-from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM
+from tmaflow.routes.graph import Route, leads, meeting, merge_cascades, split
+from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM, running_mean
 from tmaflow.routes.settings import DEPARTURE
 
-_SAME_JUNCTION_KM = 4
+_SAME_JUNCTION_KM = 6
+_LONGEST_CUT_KM = 10
+_AIRFIELD_M = 5000.0
+_TURN_KM = 20  # before and after a crossing, where traffic is counted
+_TURNING_SHARE, _TURNING_FLIGHTS = 0.15, 8.0  # of both routes, to make a crossing a junction
 _REACH_WIDTHS = 7.0  # how far a loose end looks for a route
 # Cosines of the sharpest turn into or out of a link. One that leads to the runway must be made.
 _STRAIGHT, _TO_THE_RUNWAY = 0.75, 0.45
+_RIGHT_ANGLE = -0.2  # and of the whole turn, as from base leg to final
 _LONE_WIDTHS = 10.0  # the least length of a route that meets no other
 _CIRCUIT_M = 35_000.0  # within this, downwind legs lead away from the runway with good reason
 _PROGRESS = 0.3  # the cosine of the angle between a route and the way to or from the airport
-
-
-@dataclass(eq=False)
-class Route:
-    """A line of centroids from one junction to another. A loose end is a junction too."""
-
-    line: Floats
-    start: int
-    end: int
-
-
-Junctions = defaultdict[int, list[Route]]
-
-
-def meeting(routes: list[Route]) -> tuple[Junctions, Junctions]:
-    """Return the routes into each junction, and those out of it."""
-    into: Junctions = defaultdict(list)
-    out_of: Junctions = defaultdict(list)
-    for route in routes:
-        into[route.end].append(route)
-        out_of[route.start].append(route)
-    return into, out_of
-
-
-def _weight(route: Route) -> float:
-    return float(route.line[:, c.WEIGHT].mean())
-
-
-def merge_cascades(routes: list[Route], through_junctions: bool = False) -> list[Route]:
-    """Join each route to its only child; or else, at every junction, the busiest in and out."""
-    into, out_of = meeting(routes)
-    onward = {
-        max(into[at], key=_weight): max(out_of[at], key=_weight)
-        for at in list(into)
-        if out_of[at] and (through_junctions or len(into[at]) == len(out_of[at]) == 1)
-    }
-    merged, tails = [], set(onward.values())
-    for head in routes:
-        if head not in tails:
-            chain = [head]
-            while chain[-1] in onward:
-                chain.append(onward[chain[-1]])
-            line = np.concatenate([route.line for route in chain])
-            merged.append(Route(line, head.start, chain[-1].end))
-    return merged
 
 
 def connect(lines: Sequence[Floats], movement: int, limits: Limits) -> list[Route]:
     """Tie the ends of lines, busiest first, to the lines that they leave or run into."""
     routes = [Route(line, 2 * i, 2 * i + 1) for i, line in enumerate(lines)]
     fresh = count(2 * len(lines))
+    while routes and _link_crossing(routes, next(fresh)):
+        pass
     for i in range(len(lines)):
         for junction in (2 * i, 2 * i + 1):
             ends = [route for route in routes if junction in (route.start, route.end)]
@@ -86,6 +47,8 @@ def _tie(
     routes: list[Route], route: Route, ahead: bool, movement: int, fresh: int, limits: Limits
 ) -> None:
     tip = route.line[-1 if ahead else 0]
+    if np.hypot(*tip[PLACE]) < _AIRFIELD_M:
+        return
     centroids = np.concatenate([other.line[:, : c.SIGMA] for other in routes])
     owners = np.repeat(np.arange(len(routes)), [len(other.line) for other in routes])
     width_m = float(c.width_m(tip[None], limits)[0])
@@ -96,6 +59,7 @@ def _tie(
     ways = gaps[rows] / gaps_m[rows, None]
     own, theirs = ways @ tip[DIRECTION], (ways * centroids[rows][:, DIRECTION]).sum(axis=1)
     fits = np.minimum(own, theirs) > (_STRAIGHT if outward else _TO_THE_RUNWAY)
+    fits &= centroids[rows][:, DIRECTION] @ tip[DIRECTION] > _RIGHT_ANGLE
     if not fits.any():
         return
     costs = np.where(fits, gaps_m[rows] / reach_m - own - theirs, np.inf)
@@ -113,43 +77,73 @@ def _tie(
 
     # A way round and back to where it began is a hold or a go-around, not a route.
     if ahead:
-        loops = _leads(routes, host.start if cut == 0 else host.end, route.start)
+        loops = leads(routes, host.start if cut == 0 else host.end, route.start)
     else:
-        loops = _leads(routes, route.end, host.end if cut == len(host.line) else host.start)
+        loops = leads(routes, route.end, host.end if cut == len(host.line) else host.start)
     if loops:
-        if len(route.line) <= HOLD_KM:
+        span_m = np.hypot(*(route.line[-1, PLACE] - route.line[0, PLACE]))
+        if len(route.line) <= HOLD_KM or span_m < len(route.line) * SPACING_M / 3:
             routes.remove(route)
         return
 
     anchor = host.line[min(cut, len(host.line) - 1) if ahead else max(cut - 1, 0)]
-    junction = _split(routes, host, cut, fresh)
-    steps = round(float(np.hypot(*(anchor[PLACE] - tip[PLACE]))) / SPACING_M)
-    bridge = np.tile(tip, (max(steps - 1, 0), 1))
-    bridge[:, PLACE] += np.arange(1, steps)[:, None] / steps * (anchor[PLACE] - tip[PLACE])
-    bridge[:, DIRECTION] = ways[costs.argmin()]
+    junction = split(routes, host, cut, fresh)
+    route.line = _bridged(route.line if ahead else route.line[::-1], anchor[PLACE], ahead)
     if ahead:
-        route.line, route.end = np.concatenate([route.line, bridge]), junction
+        route.end = junction
     else:
-        route.line, route.start = np.concatenate([bridge[::-1], route.line]), junction
+        route.line, route.start = route.line[::-1], junction
 
 
-def _split(routes: list[Route], route: Route, cut: int, fresh: int) -> int:
-    """Cut a route, leaving its children with the tail, and return the junction there."""
-    if cut in (0, len(route.line)):
-        return route.end if cut else route.start
-    routes.append(Route(route.line[cut:], fresh, route.end))
-    route.line, route.end = route.line[:cut], fresh
-    return fresh
+def _bridged(line: Floats, anchor: Floats, ahead: bool) -> Floats:
+    """Carry a line's last centroid on to a place, first cutting back whatever overshoots it."""
+    gaps = anchor - line[:, PLACE]
+    gaps_m, sign = np.hypot(gaps[:, 0], gaps[:, 1]).clip(min=1.0), 1 if ahead else -1
+    faces = sign * (gaps * line[:, DIRECTION]).sum(axis=1) / gaps_m > _TO_THE_RUNWAY
+    tip = len(line) - 1 - int(faces[::-1][: min(len(line) // 2, _LONGEST_CUT_KM)].argmax())
+    steps = round(float(gaps_m[tip]) / SPACING_M)
+    bridge = np.tile(line[tip], (max(steps - 1, 0), 1))
+    bridge[:, PLACE] += np.arange(1, steps)[:, None] / steps * gaps[tip]
+    bridge[:, DIRECTION] = sign * gaps[tip] / gaps_m[tip]
+    return np.concatenate([line[: tip + 1], bridge])
 
 
-def _leads(routes: list[Route], start: int, goal: int) -> bool:
-    _, out_of = meeting(routes)
-    seen, waiting = {start}, [start]
-    while waiting:
-        onward = {route.end for route in out_of[waiting.pop()]} - seen
-        seen |= onward
-        waiting += onward
-    return goal in seen
+def _link_crossing(routes: list[Route], fresh: int) -> bool:
+    """Make a junction where two routes cross and one loses the traffic that the other gains.
+
+    Flights that turn there are never far from both, so they leave no trail.
+    """
+    changes = []
+    for route in routes:
+        weight, at = running_mean(route.line[:, c.WEIGHT], 2), np.arange(len(route.line))
+        before, after = (
+            weight.take(at - _TURN_KM, mode="clip"),
+            weight.take(at + _TURN_KM, mode="clip"),
+        )
+        least = np.maximum(_TURNING_SHARE * np.maximum(before, after), _TURNING_FLIGHTS)
+        inner = np.minimum(at, len(at) - at) > 2
+        changes.append((after - before) * (abs(after - before) > least) * inner)
+    change, centroids = (
+        np.concatenate(changes),
+        np.concatenate([r.line[:, : c.SIGMA] for r in routes]),
+    )
+    owners = np.repeat(np.arange(len(routes)), [len(route.line) for route in routes])
+    losing, gaining = np.flatnonzero(change < 0), np.flatnonzero(change > 0)
+    places = centroids[:, c.X] + 1j * centroids[:, c.Y]
+    pairs = np.nonzero(abs(places[losing, None] - places[gaining]) < SPACING_M)
+    losing, gaining = losing[pairs[0]], gaining[pairs[1]]
+    for k in np.argsort(-np.minimum(-change[losing], change[gaining]), kind="stable"):
+        rows = np.array([losing[k], gaining[k]])
+        left, taken = (routes[owner] for owner in owners[rows])
+        turn = centroids[rows[0], DIRECTION] @ centroids[rows[1], DIRECTION]
+        loops = leads(routes, left.end, taken.start) or leads(routes, taken.end, left.start)
+        if left is not taken and -_STRAIGHT < turn < _STRAIGHT and not loops:
+            for route, cut in zip(
+                (left, taken), rows - np.searchsorted(owners, owners[rows]), strict=True
+            ):
+                split(routes, route, int(cut), fresh)
+            return True
+    return False
 
 
 def _trim_holds(routes: list[Route], movement: int) -> None:

@@ -45,7 +45,7 @@ def runs(mask: Bools) -> list[tuple[int, int]]:
     return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 
-def _running_mean(values: Floats, reach: int) -> Floats:
+def running_mean(values: Floats, reach: int) -> Floats:
     window = np.ones(2 * reach + 1)
     mean: Floats = np.convolve(values, window) / np.convolve(np.ones(len(values)), window)
     return mean[reach:-reach]
@@ -65,7 +65,7 @@ def delete_holds(line: Floats) -> list[Floats]:
 
 def delete_thin(line: Floats, carried: Floats, movement: int) -> list[Floats]:
     """Return the parts of a line that carry enough traffic, each with its way to the runway."""
-    carried = _running_mean(carried.clip(max=1.0), 3)
+    carried = running_mean(carried.clip(max=1.0), 3)
     sound = np.zeros(len(line), dtype=bool)
     for start, stop in runs(carried >= KEPT_SUPPORT):
         sound[start:stop] = stop - start >= SHORTEST_KM
@@ -89,7 +89,7 @@ def merge_parallel(line: Floats, carried: Floats, others: Floats, limits: Limits
     needed_m = np.minimum(_APART_SIGMAS * (line[:, c.SIGMA] + their_sigma), _APART_WIDTHS * width_m)
     kept_part = np.where(line[:, c.ROUTE] > 0, _KEPT_APART, 1.0)
     # Equation 3, over the stretch around each centroid.
-    apart = _running_mean((gap_m / needed_m).clip(max=1.5), 1) >= kept_part
+    apart = running_mean((gap_m / needed_m).clip(max=1.5), 1) >= kept_part
     widths = SPACING_M / width_m
     telling = widths * (carried >= KEPT_SUPPORT) / kept_part**2
 
@@ -120,6 +120,8 @@ def _lengthen(kept: Bools, gaps: Floats, widths: Floats, movement: int) -> None:
 
 def _average(centroids: Floats, rows: Ints, added: Floats) -> None:
     """Equation 4."""
+    stepped_over = np.flatnonzero(np.diff(rows) == 2)
+    rows, added = np.append(rows, rows[stepped_over] + 1), np.vstack([added, added[stepped_over]])
     rows, first = np.unique(rows, return_index=True)
     own, added = centroids[rows], added[first]
     part = added[:, c.WEIGHT] / (added[:, c.WEIGHT] + own[:, c.WEIGHT])
@@ -145,7 +147,7 @@ def smooth(line: Floats) -> Floats:
     flown = np.concatenate([[[0, 0]], (steps_m[:, None] * ways).cumsum(axis=0)])
     for axis in (c.X, c.Y):
         left = place[:, axis] - flown[:, axis]
-        place[:, axis] = flown[:, axis] + _running_mean(_running_mean(left, 3), 3)
+        place[:, axis] = flown[:, axis] + running_mean(running_mean(left, 3), 3)
     return line
 
 

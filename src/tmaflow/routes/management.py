@@ -8,7 +8,8 @@ from tmaflow.compiled import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes import lines
 from tmaflow.routes.centroids import Limits, Pool
-from tmaflow.routes.junctions import Route, connect, meeting, merge_cascades
+from tmaflow.routes.graph import Route, meeting, merge_cascades
+from tmaflow.routes.junctions import connect
 from tmaflow.routes.settings import ARRIVAL, DEPARTURE, RouteSettings
 from tmaflow.routes.trails import Tracer
 
@@ -33,7 +34,7 @@ def manage(
     tally = pool.tally
     centroids = pool.centroids[: int(tally[c.USED])]
     # A gap in the recording says nothing against any route.
-    days = min((tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S, 2.0) if tally[c.MANAGED_S] else 0.0
+    days = np.clip((tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S, 0, 2) * (tally[c.EDITION] > 0)
     centroids[:, c.SEEN] += tally[c.NEW + centroids[:, c.MOVEMENT].astype(int)]
     centroids[:, c.WEIGHT : c.SEEN + 1] *= 0.5 ** (days / settings.half_life_days)
 
@@ -42,7 +43,7 @@ def manage(
     for movement in (DEPARTURE, ARRIVAL):
         own = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
         own_trails = all_trails[all_trails[:, c.MOVEMENT] == movement]
-        if recounted or tally[c.NEW + movement]:
+        if recounted or tally[c.NEWS + movement]:
             own, own_trails = _reshape(own, own_trails, movement, tally, settings, limits)
         # Junctions are numbered afresh, those of departures even and those of arrivals odd.
         numbers = {at: i for i, at in enumerate(at for r in own for at in (r.start, r.end))}
@@ -56,7 +57,7 @@ def manage(
     _name(managed, tally)
     managed.sort(key=lambda route: route.line[0, c.ROUTE])
     tally[c.VERSION] += _links(managed) != links_before
-    tally[c.MANAGED_S], tally[c.OFF_ROUTE_KM], tally[c.NEW :] = tally[c.NOW_S], 0, 0
+    tally[c.MANAGED_S], tally[c.NEW :] = tally[c.NOW_S], 0
     tally[c.EDITION] += 1
     lay_out(pool, managed, np.concatenate(trails))
     return managed
@@ -90,14 +91,14 @@ def _reshape(
 
     accepted, kept, length = np.empty((_ROUTE_KM // 2, c.COLUMNS)), [], 0
     for line in candidates:
-        smooth = lines.tidy(lines.smooth(line), limits)
-        carried = lines.support(smooth, learned, settings, limits)
-        for piece in lines.merge_parallel(smooth, carried, accepted[:length], limits):
+        even = lines.tidy(line, limits)
+        carried = lines.support(even, learned, settings, limits)
+        for piece in lines.merge_parallel(even, carried, accepted[:length], limits):
             if length + len(piece) <= len(accepted):
                 accepted[length : length + len(piece)] = piece
                 kept.append(accepted[length : length + len(piece)])
                 length += len(piece)
-    routes = connect(kept, movement, limits)
+    routes = connect([lines.smooth(line) for line in kept], movement, limits)
     for route in routes:
         route.line = lines.tidy(route.line, limits)
         route.line[:, c.MOVEMENT] = movement  # exactly, after all the averaging

@@ -26,8 +26,7 @@ _UNDECIDED_KM = 20  # after a fork, the other branches stay in the window this l
 _FASTEST_M_S = 450.0
 _LONGEST_STEP_M = 30_000.0
 _FARTHEST_M = 2e7
-
-OFF_ROUTE_KM_PER_FLIGHT = 10.0  # in bringing management forward
+_NEWS_PER_KM = 0.1  # flown off every route; it brings management forward
 
 
 def new_cursors(count: int) -> Floats:
@@ -84,7 +83,7 @@ def _teach(pool: Pool, j: int, movement: int, point: Point, limits: Limits) -> N
             abeam |= c.update(centroids, tally, k, point, limits)
         if abeam or first < j < stop - 1:
             return
-    tally[c.OFF_ROUTE_KM] += j < 0
+    tally[c.NEWS + movement] += (j < 0) * _NEWS_PER_KM
     c.leave_trail(pool, movement, point, limits)  # just past the end of a route, it may grow there
 
 
@@ -103,7 +102,8 @@ def _take(
         at, sigmas, second = _in_window(centroids, links, at, point)
         cursor[_FAR] = cursor[_FAR] + 1 if sigmas > limits.high else 0.0
         if sigmas <= limits.low:  # rule 1, and rule 2 if there is a reserve
-            on_route, clearly, within = True, second**2 - sigmas**2 > limits.low**2, limits.high
+            on_route, within = True, limits.high
+            clearly = second**2 - sigmas**2 > limits.low**2 or at + 2 >= links[at, c.STOP]
         elif cursor[_FAR] < limits.short_run_km and reserved + 1 < limits.long_run_km:
             hold = True
         else:  # rules 3 and 4: split, to the route that matches or to a new one
@@ -182,9 +182,10 @@ def advance(
         if not (possible and abs(x) + abs(y) < _FARTHEST_M and np.isfinite(elapsed_s)):
             continue
         if learn:
-            tally[c.NOW_S] = max(tally[c.NOW_S], time_s[i])
+            tally[c.NOW_S] = time_s[i]
             tally[c.TURNS + movement] += new
             tally[c.NEW + movement] += new
+            tally[c.NEWS + movement] += new
 
         afresh = new or step_m > _LONGEST_STEP_M
         east, north = np.float64(state[i, 3]), np.float64(state[i, 4])
@@ -207,7 +208,6 @@ def advance(
         cursor[_TIME_S], cursor[_X], cursor[_Y] = time_s[i], x, y
         routes[i] = cursor[_ROUTE]
 
-        off_route = tally[c.OFF_ROUTE_KM] / OFF_ROUTE_KM_PER_FLIGHT
-        if learn and tally[c.NEW] + tally[c.NEW + 1] + off_route >= manage_after:
+        if learn and tally[c.NEWS] + tally[c.NEWS + 1] >= manage_after:
             return -(done + 1)
     return len(order)

@@ -24,8 +24,8 @@ class RouteSettings:
     least_rate: float = 0.005
 
     # The greatest standard deviation of a route; the least is half of it. Flights leave a runway
-    # in line and spread at an angle. Far out, `low` times this is near 3 NM, the radar separation
-    # of a terminal area: a controller does not think of nearer lines as two routes.
+    # in line and spread at an angle. Far out, tight lines are two routes from about 3 NM apart,
+    # the radar separation of a terminal area; at the airport, close parallel runways are one.
     runway_width_m: float = 1000.0
     width_per_m: float = 0.035
     greatest_width_m: float = 3000.0

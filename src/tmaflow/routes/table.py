@@ -9,7 +9,7 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.compiled import Bools, Floats, Ints
 from tmaflow.routes import centroids as c
-from tmaflow.routes.junctions import Route, meeting
+from tmaflow.routes.graph import Route, meeting
 from tmaflow.routes.settings import DEPARTURE, MOVEMENTS
 
 # A route is closed once it has been passed over for this many times its usual wait, and by at
@@ -133,7 +133,11 @@ class Routes:
 
     def features(self, airport: Airport) -> list[dict[str, Any]]:
         """Return a GeoJSON feature for each route: its centre line, and its row of the table."""
-        raise NotImplementedError
+        from tmaflow import geojson  # Shapely is slow to import, and only this needs it
+
+        rows = self.table().with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
+        lines = (geojson.line(airport, self.line(row)) for row in range(len(self)))
+        return [geojson.feature(line, row) for line, row in zip(lines, rows, strict=True)]
 
 
 def _centre_lines(routes: list[Route]) -> list[Floats]:

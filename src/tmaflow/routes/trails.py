@@ -15,7 +15,7 @@ class Tracer:
 
     def __init__(self, trails: Floats, support: Floats) -> None:
         self.used: Bools = np.zeros(len(trails), dtype=bool)
-        rows = np.flatnonzero(support >= LINK_SUPPORT)
+        rows = np.flatnonzero((support >= LINK_SUPPORT) & (trails[:, c.FLIGHTS] > 1))
         self._rows = rows[np.argsort(-trails[rows, c.WEIGHT], kind="stable")]
         self._trails, self._support = trails[self._rows], support[self._rows]
         self._places = self._trails[:, c.X] + 1j * self._trails[:, c.Y]

@@ -1,7 +1,7 @@
 """The route tree: what callers use."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import astuple, fields
+from dataclasses import asdict, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tmaflow.compiled import Floats, Ints
 from tmaflow.flights.tracks import Tracks
 from tmaflow.routes import centroids as c
-from tmaflow.routes.junctions import Route
+from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
 from tmaflow.routes.rules import advance, new_cursors
 from tmaflow.routes.settings import ARRIVAL, DEPARTURE, MOVEMENTS, UNKNOWN, RouteSettings
@@ -183,7 +183,9 @@ class RouteTree:
         pool = self._pool
         ends = [(len(route.line), route.start, route.end) for route in self._routes]
         return {
-            "settings": np.array(astuple(self.settings), dtype=np.float64),
+            **{
+                f"settings.{name}": np.array(value) for name, value in asdict(self.settings).items()
+            },
             "tally": pool.tally.copy(),
             "centroids": pool.centroids[: int(pool.tally[c.USED])].copy(),
             "routes": np.array(ends, dtype=np.int64).reshape(-1, 3),
@@ -192,13 +194,15 @@ class RouteTree:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """Return the tree that `to_arrays` gave, or raise ValueError if they are damaged."""
-        if missing := {"settings", "tally", "centroids", "routes"} - set(arrays):
+        if missing := {"tally", "centroids", "routes"} - set(arrays):
             raise ValueError(f"the route tree lacks its {' and '.join(sorted(missing))}")
         tally, centroids, ends = arrays["tally"], arrays["centroids"], arrays["routes"]
         if not _is_whole(tally, centroids, ends):
             raise ValueError("the arrays of the route tree do not fit together")
-        named = zip(fields(RouteSettings), arrays["settings"], strict=True)
-        tree = cls(RouteSettings(**{f.name: type(f.default)(v) for f, v in named}))  # type: ignore[misc]
+        keys = {field.name: f"settings.{field.name}" for field in fields(RouteSettings)}
+        tree = cls(
+            RouteSettings(**{n: arrays[key].item() for n, key in keys.items() if key in arrays})
+        )
         *lines, trails = np.split(centroids, ends[:, 0].cumsum())
         tree._routes = [Route(a, *b) for a, b in zip(lines, ends[:, 1:].tolist(), strict=True)]
         tree._pool.tally[:] = tally
