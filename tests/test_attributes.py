@@ -8,6 +8,8 @@ from recordings import arrivals
 
 import tmaflow
 from tmaflow.sources.attributes import apply_attributes, apply_labels, read_attributes, read_labels
+from tmaflow.sources.landmarks import read_runways, read_waypoints
+from tmaflow.sources.options import ReadOptions
 
 FLIGHTS = pl.DataFrame(
     {
@@ -83,3 +85,30 @@ def test_labels_fall_back_on_call_signs_where_ids_are_unknown():
 def test_a_doubtful_table_is_refused(tmp_path, text, words):
     with pytest.raises(tmaflow.InputError, match=f"attributes.csv: .*{words}"):
         applied(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"id","ident","name","latitude_deg","longitude_deg"\n1,"ARKEL","Ark",-47.5,8.25\n2,"X",,,\n',
+        "Points\nName;Lat;Lon\narkel;47,5 S;8,25\n",
+    ],
+)
+def test_waypoints(tmp_path, text):
+    (tmp_path / "points").write_text(text)
+    assert read_waypoints(tmp_path / "points", ReadOptions()).rows() == [("ARKEL", -47.5, 8.25)]
+
+
+def test_runways_give_a_row_for_each_end_that_is_open_and_placed(tmp_path):
+    ends = (f"{e}_ident,{e}_latitude_deg,{e}_longitude_deg" for e in ("le", "he"))
+    rows = "0,H1,,,,,\n" * 99 + "1,09,5,5,27,5,6\n0,7,1.5,2,25,3,4\n"
+    (tmp_path / "runways").write_text(f"closed,{','.join(ends)}\n{rows}")
+    assert read_runways(tmp_path / "runways", ReadOptions()).rows() == [
+        ("07", 1.5, 2, 3, 4),
+        ("25", 3, 4, 1.5, 2),
+    ]
+
+
+def test_swapped_waypoints_are_refused():
+    with pytest.raises(tmaflow.InputError, match="not a latitude"):
+        read_waypoints(pl.DataFrame({"name": "A", "lat": 114.0, "lon": 22.0}), ReadOptions())

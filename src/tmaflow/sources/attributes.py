@@ -1,8 +1,6 @@
 """A second table about flights, of attributes or labels, and matching its rows with traffic."""
 
-import os
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,13 +9,10 @@ from tmaflow.errors import InputError
 from tmaflow.progress import tell
 from tmaflow.reports import ATTRIBUTES, TIME
 from tmaflow.sources.airlines import call_sign_key
-from tmaflow.sources.inputs import tell_tally
-from tmaflow.sources.kinds import as_table, naming
 from tmaflow.sources.options import ReadOptions
-from tmaflow.sources.streams import opened
+from tmaflow.sources.side_tables import SideTable, side_table
 from tmaflow.sources.tables.cells import each_distinct, texts
-from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, Names, find_layout, listed
-from tmaflow.sources.tables.table import Table, frame_table
+from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, Names
 from tmaflow.sources.tables.times import TimeReader
 
 _KEYS = {
@@ -33,12 +28,13 @@ _NO_OPTIONS = ReadOptions()
 
 def read_attributes(source: Any, options: ReadOptions = _NO_OPTIONS) -> pl.DataFrame:
     """Return `flight_id`, `callsign`, `timestamp` and the attributes that a file or frame has."""
-    return _read(source, ATTRIBUTE_NAMES | _KEYS, options)
+    return _read(source, ATTRIBUTE_NAMES | _KEYS, list(ATTRIBUTES[1:]), options)
 
 
 def read_labels(source: Any, options: ReadOptions = _NO_OPTIONS) -> pl.DataFrame:
     """Return `flight_id`, `callsign`, `timestamp` and `label`."""
-    return _read(source, _KEYS | {"label": "class cluster flow route procedure sid star"}, options)
+    names = _KEYS | {"label": "class cluster flow route procedure sid star"}
+    return _read(source, names, ["label"], options)
 
 
 def apply_attributes(
@@ -65,31 +61,15 @@ def apply_labels(flights: pl.DataFrame, labels: pl.DataFrame, time: str = "start
     return flights.with_columns(_matched(flights, labels, time, "labels", Counter())["label"])
 
 
-def _read(source: Any, names: Names, options: ReadOptions) -> pl.DataFrame:
-    tally: Counter[str] = Counter()
-    if isinstance(source, str | os.PathLike):
-        with naming(source), opened(Path(source)) as stream:
-            rows = _rows(as_table(stream, names, options, tally), names, options, tally)
-        tell_tally(Counter({f"{words}, in {source}": count for words, count in tally.items()}))
-        return rows
-    with naming("The frame"):
-        return _rows(frame_table(source), names, options, tally)
+def _read(source: Any, names: Names, values: list[str], options: ReadOptions) -> pl.DataFrame:
+    with side_table(source, names, [["flight_id", "callsign"], values], options) as table:
+        rows = _rows(table, options)
+        _refuse_contradictions(rows, [name for name in values if name in rows])
+    return rows
 
 
-def _rows(table: Table, names: Names, options: ReadOptions, tally: Counter[str]) -> pl.DataFrame:
-    layout = find_layout(table.headers, names, options)
-    columns, values = layout.columns, [name for name in names if name not in _KEYS]
-    by_id = ["callsign"] if "flight_id" in columns and "label" not in names else []
-    for needed in (["flight_id", "callsign"], values + by_id):
-        if columns.keys().isdisjoint(needed):
-            raise InputError(
-                f"it has no column of {' or '.join(needed)} among {listed(table.headers)}. "
-                f"Rename yours, or name it with --column {needed[0]}=NAME."
-            )
-    if not (pieces := [piece for piece in table.pieces(layout) if len(piece)]):
-        raise InputError("it has columns but no rows. Check that it was saved in full.")
-    whole = pl.concat(pieces, how="vertical_relaxed")
-    raw = {ours: whole[theirs] for ours, theirs in columns.items()}
+def _rows(table: SideTable, options: ReadOptions) -> pl.DataFrame:
+    raw = dict(table.cells)
     dates = raw.pop("date", None)
     clock = raw.pop("timestamp", dates)
     rows = pl.DataFrame({name: texts(raw[name], name, table.protected) for name in raw})
@@ -102,15 +82,14 @@ def _rows(table: Table, names: Names, options: ReadOptions, tally: Counter[str])
         timestamp=pl.lit(None, TIME),
     )
     if clock is not None and "callsign" in raw:
-        reader = TimeReader(options, layout.units.get("timestamp") == "utc", tally, in_order=False)
-        times = reader.read(clock, dates, decimal_comma=table.decimal_comma(layout))
+        is_utc = table.layout.units.get("timestamp") == "utc"
+        reader = TimeReader(options, is_utc, table.tally, in_order=False)
+        times = reader.read(clock, dates, decimal_comma=table.decimal_comma)
         rows = rows.with_columns(
             timestamp=times.dt.offset_by("12h") if reader.has_days_only else times
         )
     rows = rows.filter(pl.any_horizontal(pl.col("flight_id", "callsign").is_not_null()))
-    rows = rows.unique(maintain_order=True)
-    _refuse_contradictions(rows, [name for name in values if name in rows])
-    return rows
+    return rows.unique(maintain_order=True)
 
 
 def _refuse_contradictions(rows: pl.DataFrame, values: list[str]) -> None:

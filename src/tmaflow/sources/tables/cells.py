@@ -19,6 +19,10 @@ _TYPED_NUMBER = (
     r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
 )
 _TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
+HEMISPHERES = {
+    "latitude": {"n": 1.0, "s": -1.0, "deg": 1.0},
+    "longitude": {"e": 1.0, "w": -1.0, "deg": 1.0},
+}
 
 
 def each_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

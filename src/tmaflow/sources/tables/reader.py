@@ -18,10 +18,6 @@ from tmaflow.sources.tables.times import TimeReader
 
 _KINDS = {**SCHEMA, **OPTIONAL}
 _SLOWEST_LINK_S = 60
-_HEMISPHERES = {
-    "latitude": {"n": 1.0, "s": -1.0, "deg": 1.0},
-    "longitude": {"e": 1.0, "w": -1.0, "deg": 1.0},
-}
 
 
 def read_table(table: Table, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
@@ -96,7 +92,7 @@ class _Reader:
         return self._numbers(name, raw).cast(kind, strict=False)
 
     def _numbers(self, name: str, raw: pl.Series) -> pl.Series:
-        factor, units = 1.0, _HEMISPHERES.get(name, {})
+        factor, units = 1.0, cells.HEMISPHERES.get(name, {})
         if name in UNITS:
             factor = UNITS[name][self.units[name]]
             units = {unit: other / factor for unit, other in UNITS[name].items()}

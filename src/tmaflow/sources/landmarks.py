@@ -1,0 +1,68 @@
+"""The user's waypoints and runways, in the columns of OurAirports or in plainer ones."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.side_tables import SideTable, side_table
+from tmaflow.sources.tables.cells import HEMISPHERES, account_for, flags, numbers, texts
+
+_WAYPOINT_NAMES = {
+    "ident": "name waypoint fix designator",
+    "latitude": "lat",
+    "longitude": "lon lng long",
+}
+_RUNWAY_NAMES = {
+    "le_ident": "",
+    "latitude": "lelatitude lelat",
+    "longitude": "lelongitude lelon",
+    "he_ident": "",
+    "he_latitude": "helat",
+    "he_longitude": "helon",
+}
+
+
+def read_waypoints(source: Any, options: ReadOptions) -> pl.DataFrame:
+    """Return `name`, `latitude` and `longitude`."""
+    needed = [[name] for name in _WAYPOINT_NAMES]
+    with side_table(source, _WAYPOINT_NAMES, needed, replace(options, columns={})) as table:
+        return _points(table, "ident", "").drop_nulls()
+
+
+def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
+    """Return a row for each end of the open runways whose two ends have positions.
+
+    It has `name`, `latitude`, `longitude`, and the other end's `far_latitude` and `far_longitude`.
+    """
+    names, needed = _RUNWAY_NAMES | {"closed": ""}, [[name] for name in _RUNWAY_NAMES]
+    with side_table(source, names, needed, replace(options, columns={})) as table:
+        low, high = _points(table, "le_ident", ""), _points(table, "he_ident", "he_")
+        is_open = (
+            ~flags(table.cells["closed"]).fill_null(False) if "closed" in table.cells else True
+        )
+    ends = [
+        near.with_columns(far_latitude=far["latitude"], far_longitude=far["longitude"])
+        for near, far in ((low, high), (high, low))
+    ]
+    # A spreadsheet turns runway 07 into 7.
+    named = pl.col("name").str.replace("^([1-9][LCR]?)$", "0$1")
+    return pl.concat(end.filter(is_open) for end in ends).drop_nulls().with_columns(named)
+
+
+def _points(table: SideTable, ident: str, prefix: str) -> pl.DataFrame:
+    points = {"name": texts(table.cells[ident], "ident", table.protected)}
+    for axis, most in (("latitude", 90), ("longitude", 180)):
+        cells = table.cells[prefix + axis]
+        points[axis] = degrees = numbers(cells, table.decimal_comma, HEMISPHERES[axis])
+        account_for(cells, degrees, "numbers", "Save decimal degrees.", table.tally)
+        if (off_earth := (degrees.abs() > most).fill_null(False)).sum() > degrees.count() / 20:
+            raise InputError(
+                f"{degrees.filter(off_earth)[0]:g} in column {cells.name!r} is not a {axis}. "
+                "Save decimal degrees, and check that the columns are not swapped."
+            )
+        table.tally["positions skipped that are not on Earth"] += int(off_earth.sum())
+        points[axis] = degrees.set(off_earth, None)
+    return pl.DataFrame(points)
