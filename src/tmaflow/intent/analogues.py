@@ -146,7 +146,8 @@ def compare(states: Floats, radius_m: float, pairs: Floats) -> None:
             out[STRANGE, j] = (
                 (dx * dx + dy * dy) / (aside_m * aside_m)
                 + higher_m * higher_m / (above_m * above_m)
-                + (faster * faster + drift * drift) / _F(150 * 150)
+                + faster * faster / _F(70 * 70)
+                + drift * drift / _F(150 * 150)
                 + climb * climb / _F(25 * 25)
             )
             dx = out[_PAST + st.FLOWN_X, j] - own[st.FLOWN_X]

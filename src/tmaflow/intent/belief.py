@@ -45,7 +45,7 @@ DEFAULT_TERMS = np.array(
 
 _BLOCK, _TASK = 64, 1024  # reports: a block's comparisons stay in the cache
 _OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
-_DOUBT = 0.02  # the weight of all that no analogue shows
+_DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
 
 
 class Skill(NamedTuple):
@@ -165,12 +165,15 @@ def believe(
     familiar = (summaries[:, forecast.STRANGENESS] < forecast.UNLIKE) & (now.role != FOREIGN)
     judged = np.where(familiar, np.where(presumed < 0, movements.argmax(axis=1), presumed), OTHER)
     shifts_km, radii_km = forecast.corrected(summaries, outputs)
-    heard = branches.sum(axis=1, keepdims=True)
+    heard = branches.sum(axis=1, keepdims=True) + 0.02
+    voted = (branches[:, :-1] + 0.02 * forks.shares[route]) / heard
+    doubt = _DOUBT / np.sqrt(forks.flights[route, None] + 1)
+    ways = forks.branches[route] >= 0
     return Belief(
         np.where(now.role < INBOUND, now.role, judged),
         familiar,
-        flows[:, :-1] * (1 - _DOUBT),
-        (branches[:, :-1] + _DOUBT * forks.shares[route]) / (heard + _DOUBT),
+        flows[:, :-1] * (1 - _DOUBT / np.sqrt(len(library.flights) + 1)),
+        (1 - doubt) * voted + doubt * ways / (ways.sum(axis=1, keepdims=True) + 1),
         forecast.to_plane(now.states, shifts_km),
         radii_km * 1000,
     )

@@ -31,33 +31,42 @@ PUBLISHED = {
 _STATIC = [level(name) for name in ("call sign", "place", "size", "approach category")]
 _HEADING_SD = np.radians(30.0)
 _UNSEEN = 0.5  # flights added to each count, so that a value never seen rules nothing out
+_HABIT, _FEWEST_HABIT = 0.05, 3  # the share and number of flights that make a short cut a branch
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Forks:
     """For each route's row, its branches, the commonest first. Row -1, off route, has none.
 
+    A route's branches are its children, and any route to which its flights often cut across.
     `branches` holds rows of the tree's routes, padded with -1, and `shares` their part of the fork.
     """
 
     def __init__(self, tree: RouteTree, library: Library) -> None:
         self.routes, self._library = tree.routes, library
         count = len(self.routes.id)
-        flights = np.pad(self.routes.transitions, ((0, 1), (0, 1)))
-        self.width = max(int((flights > 0).sum(axis=1).max()), 1)
-        order = np.argsort(-flights, axis=1, kind="stable")[:, : self.width]
-        flights = np.take_along_axis(flights, order, axis=1)
-        self.branches = np.where(flights > 0, order, -1)
-        self.shares = flights / np.maximum(flights.sum(axis=1, keepdims=True), 1e-30)
         self.ids, self.movement = np.append(self.routes.id, 0), np.append(self.routes.movement, -1)
-
-        # taken[row, flight]: the branch, `width` if it went elsewhere, -1 if it never came by.
         flown = library.flights["routes"]
         flight = np.repeat(np.arange(len(flown)), flown.list.len().to_numpy())
         ids = flown.filter(flown.list.len() > 0).explode().to_numpy() if len(flight) else flight
         rows = self.routes.rows(ids)
         flight, rows = flight[rows >= 0], rows[rows >= 0]
-        onward = np.where(np.diff(flight, append=-1) == 0, np.roll(rows, -1), -2)
+        onward = np.where(np.diff(flight, append=-1) == 0, np.roll(rows, -1), count)
+
+        flights = np.zeros((count + 1, count + 1))
+        np.add.at(flights, (rows, onward), 1)
+        self.flights = flights.sum(axis=1)
+        child = np.pad(self.routes.transitions, (0, 1)) > 0
+        habit = flights >= np.maximum(_HABIT * flights.sum(axis=1, keepdims=True), _FEWEST_HABIT)
+        habit[:, count] = False
+        flights = np.where(child | (habit & child.any(axis=1, keepdims=True)), flights + _UNSEEN, 0)
+        self.width = max(int((flights > 0).sum(axis=1).max()), 1)
+        order = np.argsort(-flights, axis=1, kind="stable")[:, : self.width]
+        flights = np.take_along_axis(flights, order, axis=1)
+        self.branches = np.where(flights > 0, order, -1)
+        self.shares = flights / np.maximum(flights.sum(axis=1, keepdims=True), _UNSEEN)
+
+        # taken[row, flight]: the branch, `width` if it went elsewhere, -1 if it never came by.
         matches = self.branches[rows] == onward[:, None]
         self.taken = np.full((count + 1, len(flown)), -1, np.int16)
         self.taken[rows, flight] = np.where(matches.any(axis=1), matches.argmax(axis=1), self.width)

@@ -10,7 +10,7 @@ from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
 from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.belief import Knowledge
 from tmaflow.intent.forks import Forks
-from tmaflow.intent.library import Library, bare
+from tmaflow.intent.library import Library, bare, routes_flown
 from tmaflow.intent.roster import Description, last_rows
 from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.intent.states import sector
@@ -57,7 +57,8 @@ class Learner:
             flow = nearest_flows(
                 known.library, trails, table["movement"].to_numpy(), known.radius_m
             )
-            known.library = known.library.with_flights(table.with_columns(flow), trails, known.tree)
+            routes = routes_flown(known.tree, trails, table["movement"].to_numpy())
+            known.library = known.library.with_flights(table.with_columns(flow, routes), trails)
             self._tables, self._trails = [], []
         if learned or waiting >= due:
             known.forks = Forks(known.tree, known.library)

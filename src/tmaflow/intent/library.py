@@ -54,8 +54,8 @@ class Library:
         states = np.zeros((0, st.MOTION), np.float32)
         return cls(airport, pl.DataFrame(schema=FLIGHTS), states, DEFAULT_SMOOTHING)
 
-    def with_flights(self, table: pl.DataFrame, trails: Tracks, tree: RouteTree) -> Self:
-        """Add flights, given their attributes, `flow` and `movement`, and let the oldest go."""
+    def with_flights(self, table: pl.DataFrame, trails: Tracks) -> Self:
+        """Add flights, with their attributes, `flow`, `movement` and `routes`. The oldest go."""
         movement = table["movement"].to_numpy()
         first, last = trails.state[trails.offsets[:-1]], trails.state[trails.offsets[1:] - 1]
         far, near = (
@@ -65,7 +65,6 @@ class Library:
             gate=st.sector(far[:, X], far[:, Y]),
             runway=st.sector(near[:, VX], near[:, VY]),
             points=trails.lengths,
-            routes=routes_flown(tree, trails, movement),
         )
         flights = pl.concat([self.flights, table.select(*FLIGHTS).cast(FLIGHTS)])
         states = np.concatenate([self.states, trails.state[:, : st.MOTION]])

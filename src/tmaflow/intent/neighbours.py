@@ -8,12 +8,12 @@ from tmaflow.intent.states import ENTRY_X, ENTRY_Y
 from tmaflow.intent.trails import EARLIER, LEG, SEEN
 
 LEAF = 8
-FROM_LIBRARY, FROM_RECENT = 9 * LEAF, 24
+FROM_LIBRARY, FROM_RECENT = 8 * LEAF, 16
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
 
 RECENT_S = 3 * 3600.0
 RECENT_POINTS = 60_000  # no further back in the ring than this, which is then safe to overwrite
-_CHAIN_LENGTH = 20
+_CHAIN_LENGTH = 12
 
 # The columns that are searched, and the metres of position that a unit of each is worth.
 _COLUMNS = [X, Y, Z, VX, VY, VZ, ENTRY_X, ENTRY_Y]

@@ -76,12 +76,16 @@ def _knowledge(about: dict[str, Any], arrays: Arrays) -> Knowledge:
     smoothing = like("smoothing", float, DEFAULT_SMOOTHING.shape)
     require((smoothing > 0).all(), "smoothing")
 
+    directions = pl.DataFrame(about["directions"], DIRECTIONS)
+    named = pl.col("direction").str.contains("^[0-9]{2}"), pl.col("course_deg").is_finite()
+    require(len(directions.filter(named)) == len(directions), "runways")
+
     plain = Skill()
     layers = (like(f"network.{n}", np.float32, a.shape) for n, a in plain.network._asdict().items())
     terms, wander = (like(n, np.float32, getattr(plain, n).shape) for n in ("terms", "wander"))
     tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
     return Knowledge(
-        *(airport, radius_m, pl.DataFrame(about["directions"], DIRECTIONS), tree),
+        *(airport, radius_m, directions, tree),
         Library(airport, flights, states, smoothing),
         Skill(terms, Network(*layers), wander),
     )

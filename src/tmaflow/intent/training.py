@@ -16,7 +16,7 @@ from tmaflow.intent import descent, forecast
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import FLOW, NEXT_ROUTE, POSITION, Comparer, Knowledge, Skill, factors
-from tmaflow.intent.library import MOST_FLIGHTS, Library
+from tmaflow.intent.library import MOST_FLIGHTS, Library, routes_flown
 from tmaflow.intent.neighbours import ANALOGUES
 from tmaflow.intent.runway_use import DIRECTIONS
 from tmaflow.intent.traffic import Situation, Traffic
@@ -65,11 +65,12 @@ def train(movements: Movements) -> Knowledge:
     step("Learning routes")
     known.tree.fit(movements.tracks, movement)
     step("Learning intent")
+    table = table.with_columns(routes_flown(known.tree, movements.tracks, movement))
     trails, legs, examples = _replay(known, movements, movement == ARRIVAL)
     flown = np.flatnonzero(legs)
     if not len(flown):
         return replace(known)
-    library = known.library.with_flights(table[flown], trails.of_legs(legs[flown], 0), known.tree)
+    library = known.library.with_flights(table[flown], trails.of_legs(legs[flown], 0))
     known = replace(known, library=replace(library, smoothing=library.gates.best_smoothing()))
     if len(flown) >= _FEWEST_FLIGHTS:
         with threadpool_limits(1):  # small products: threads cost time and change the last digit

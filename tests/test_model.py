@@ -1,0 +1,124 @@
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from intent_traffic import RADIUS_M, answers, copy_of, misses_km, model, split
+from polars.testing import assert_frame_equal
+
+from tmaflow import InputError, Model
+from tmaflow.simulation import AIRPORT
+
+FORMAT_1 = Path(__file__).parent / "data" / "model_format_1"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    model().save(tmp_path)
+    return tmp_path / "model.npz"
+
+
+def rewrite(path, **changes):
+    with np.load(path) as arrays:
+        kept = {name: changes.get(name, lambda a: a)(array) for name, array in arrays.items()}
+    np.savez(path, **{name: array for name, array in kept.items() if array is not None})
+
+
+def in_json(**changes):
+    def change(array):
+        content = json.loads(array.tobytes())
+        content |= {name: edit(content[name]) for name, edit in changes.items()}
+        return np.frombuffer(json.dumps(content).encode(), np.uint8)
+
+    return change
+
+
+def test_a_loaded_model_gives_identical_answers(saved):
+    for path in saved, saved.parent:
+        assert_frame_equal(Model.load(path).predict(split()[1]), answers(), check_exact=True)
+
+
+def test_so_does_one_that_has_gone_on_learning(tmp_path):
+    reports = split()[1]
+    learner = copy_of(model(), tmp_path)
+    learner.predict(reports.head(len(reports) // 2), learn=True)
+    later = reports.tail(10_000)
+    said = copy_of(learner, tmp_path).predict(later)
+    assert_frame_equal(said, learner.predict(later), check_exact=True)
+
+
+def test_fitting_twice_gives_the_same_model():
+    assert Model.fit(split()[0]).predict(split()[1]).equals(answers())
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 45])
+def test_few_flights_and_no_flows_still_make_a_model(tmp_path, count):
+    few = split()[0].take(np.arange(count))
+    few = replace(few, table=few.table.with_columns(flow=pl.lit(None, pl.String)))
+    reports = split()[1].head(5000)
+    said = copy_of(Model.fit(few), tmp_path).predict(reports)
+    assert said.schema == answers().schema
+    assert said["flow"].is_null().all()
+    assert misses_km(said, answers().head(len(said))).mean() < 6
+
+
+def test_a_newer_format_is_refused_by_name(saved):
+    rewrite(saved, about=in_json(format=lambda _: 99, version=lambda _: "7.0"))
+    with pytest.raises(InputError, match=r"model\.npz has model format 99, from tmaflow 7\.0"):
+        Model.load(saved.parent)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"states": lambda a: a[:-1]},
+        {"states": lambda a: a * np.nan},
+        {"terms": lambda a: None},
+        {"terms": lambda a: a.astype(object)},  # would need pickle
+        {"network.first": lambda a: a.T},
+        {"smoothing": lambda a: -a},
+        {"tree.centroids": lambda a: a[:3]},
+        {"about": lambda a: a[:20]},
+        {"about": in_json(radius_m=lambda _: -1)},
+        {"about": in_json(airport=lambda _: {})},
+        {"about": in_json(directions=lambda d: d | {"direction": ["?"] * len(d["direction"])})},
+        {"flights": in_json(gate=lambda gates: [72, *gates[1:]])},
+        {"flights": in_json(movement=lambda kinds: [None, *kinds[1:]])},
+        {"flights": in_json(routes=lambda routes: [None, *routes[1:]])},
+    ],
+)
+def test_contents_that_do_not_fit_are_refused_by_name(saved, changes):
+    rewrite(saved, **changes)
+    with pytest.raises(InputError, match=r"model\.npz is damaged"):
+        Model.load(saved.parent)
+
+
+def test_a_file_cut_short_or_with_a_changed_byte_is_refused(saved):
+    whole = saved.read_bytes()
+    middle = len(whole) // 2
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for content in b"", b"flight_id,flow\n", whole[:middle], whole[:-30], flipped:
+        saved.write_bytes(content)
+        with pytest.raises(InputError, match=r"model\.npz is damaged"):
+            Model.load(saved.parent)
+
+
+def test_a_folder_without_a_model_is_refused(run, tmp_path):
+    refused = run("predict", tmp_path, "day.csv", "-o", tmp_path / "said.csv", status=2)
+    assert "holds no model.npz" in refused.stderr
+
+
+def test_a_save_that_is_cut_short_leaves_the_old_model(saved, monkeypatch):
+    before = saved.read_bytes()
+
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(zipfile.ZipFile, "open", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Model.empty(AIRPORT, RADIUS_M).save(saved.parent)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
