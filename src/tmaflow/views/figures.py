@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_TRACKS = 4000
 MOST_OUTLIERS = 500
+MOST_EVENTS = 100
 MOST_SEARCHED = 150_000
 _TRACK_POINTS = 120
 _USERS = 5
@@ -33,12 +34,11 @@ _FLIGHT_COLUMNS = (
 
 def figures(study: "Study", looks: dict[str, Look]) -> Json:
     """Return everything that the report's scripts draw."""
-    table = study.movements.table.select("flight_id", "movement").with_row_index("row")
-    outliers = study.measures.outliers.head(MOST_OUTLIERS).select("flight_id", "rank")
-    sample = evenly(len(table), MOST_TRACKS)
-    ranked = outliers.join(table, "flight_id")["row"].to_numpy()
-    # The sample comes first, and the maps draw only it, so that outliers are not overdrawn.
-    carried = np.append(sample, np.setdiff1d(ranked, sample)).astype(np.int64)
+    table = study.movements.table.select("flight_id").with_row_index("row")
+    unusual, sample = _unusual(study), evenly(len(table), MOST_TRACKS)
+    listed = pl.concat(own.select("flight_id") for own in unusual.values()).join(table, "flight_id")
+    # The sample comes first, and the maps draw only it, or outliers would be overdrawn.
+    carried = np.append(sample, np.setdiff1d(listed["row"], sample)).astype(np.int64)
     track = table[carried].select("flight_id").with_row_index("track")
     flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"))
     flights = flights.join(track, "flight_id", "left", maintain_order="left")
@@ -53,11 +53,28 @@ def figures(study: "Study", looks: dict[str, Look]) -> Json:
         "flows": _flows(study, looks),
         "tracks": geometry.packed(study.movements.tracks.take(carried), _TRACK_POINTS),
         "sample": labels(study, sample),
-        "outliers": outliers.join(flights, "flight_id", maintain_order="left").to_dicts(),
+        "unusual": {
+            kind: own.join(flights, "flight_id", maintain_order="left").to_dicts()
+            for kind, own in unusual.items()
+        },
         "flights": _compressed(flights.tail(MOST_SEARCHED)),
         "use": _use(study),
         "routes": geometry.route_lines(study.model.tree.routes),
         **diagnostics(study, sample),
+    }
+
+
+def _unusual(study: "Study") -> dict[str, pl.DataFrame]:
+    """Return the ids of the flights that are shown one by one, in their order."""
+    flights = study.measures.flights
+    outliers = study.measures.outliers.head(0 if study.verdict else MOST_OUTLIERS)
+    held = flights.filter(pl.col("holds") > 0).sort("hold_s", descending=True, maintain_order=True)
+    return {
+        "outliers": outliers.select("flight_id", "rank"),
+        "holds": held.head(MOST_EVENTS).select("flight_id"),
+        "go_arounds": flights.filter(pl.col("go_arounds") > 0)
+        .head(MOST_EVENTS)
+        .select("flight_id"),
     }
 
 

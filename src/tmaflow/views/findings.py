@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from tmaflow.units import NM
-from tmaflow.views.words import counted, listed, minutes, percent
+from tmaflow.views.words import counted, duration, listed, percent
 
 if TYPE_CHECKING:
     from tmaflow.study import Study
@@ -54,7 +54,7 @@ def _runways(movements: pl.DataFrame) -> str:
         parts = [f"{name} ({percent(n / len(own))})" for name, n in used.head(_NAMED).iter_rows()]
         mostly = "mostly " * (len(used) > _NAMED)
         if parts:
-            sentences.append(f"{movement.capitalize()}s {mostly}used {listed(parts)}.")
+            sentences.append(f"{movement.capitalize()}s {mostly}used runway {listed(parts)}.")
     return " ".join(sentences)
 
 
@@ -65,8 +65,8 @@ def _time_lost(study: "Study") -> str:
     )
     for worst in slow.top_k(1, by="additional_s_median").iter_rows(named=True):
         sentences.append(
-            f"A typical flight on {worst['flow']} takes {minutes(worst['additional_s_median'])} "
-            "min longer than an unimpeded one."
+            f"A typical flight on {worst['flow']} takes {duration(worst['additional_s_median'])} "
+            "longer than an unimpeded one."
         )
     flights = study.measures.flights
     held, around = int((flights["holds"] > 0).sum()), int(flights["go_arounds"].sum())

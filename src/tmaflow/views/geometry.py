@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.compiled import Floats
-from tmaflow.flights.tracks import Tracks, X, Y, Z
+from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
 from tmaflow.units import FT, NM
 

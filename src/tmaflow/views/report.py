@@ -32,6 +32,12 @@ def report_page(study: "Study") -> str:
         comparison=None if study.comparison is None else study.comparison.to_dicts(),
         routes=study.model.tree.routes.table().to_dicts(),
         rejected=flights.filter(pl.col("status") == "rejected").head(_REJECTED_LISTED).to_dicts(),
+        unusual={
+            "outliers": 0 if study.verdict else len(study.measures.outliers),
+            "holds": int((flights["holds"] > 0).sum()),
+            "go_arounds": int((flights["go_arounds"] > 0).sum()),
+        },
+        has_holes=study.measures.configurations["start"].diff().drop_nulls().n_unique() > 1,
         charted_runways=study.chart.runways is not None,
         most_searched=MOST_SEARCHED,
         data=figures(study, look),

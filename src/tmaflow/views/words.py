@@ -24,6 +24,12 @@ def minutes(seconds: int | None) -> str:
     return f"{'−' * (seconds < 0)}{abs(seconds) // 60}:{abs(seconds) % 60:02}"
 
 
+def duration(seconds: int) -> str:
+    """Return a time for a sentence, as in 4 min 7 s."""
+    parts = zip(divmod(seconds, 60), ("min", "s"), strict=True)
+    return " ".join(f"{count}\N{NO-BREAK SPACE}{unit}" for count, unit in parts if count)
+
+
 def moment(time: datetime | None) -> str:
     return _MISSING if time is None else f"{time.day} {time:%b %Y %H:%M}"
 

@@ -1,4 +1,4 @@
-// Single flights against their flows: the outliers, and those found by call sign.
+// Single flights against their flows: the unusual ones, and those found by call sign.
 
 /** A list of cards that grows by a few at each press of its section's button. */
 class Cards {
@@ -27,6 +27,12 @@ class Cards {
   }
 }
 
+/** Write a time for a sentence, as in 4 min 7 s. */
+const duration = (seconds) => [[Math.floor(seconds / 60), "min"], [seconds % 60, "s"]]
+  .filter(([count]) => count)
+  .map((words) => words.join("\u00a0"))
+  .join(" ");
+
 function flightWords(flight) {
   const { status, movement, reason, runway, origin, destination } = flight;
   const facts = [
@@ -37,10 +43,10 @@ function flightWords(flight) {
     destination && movement !== "arrival" && `to ${destination}`,
   ];
   const measures = [
-    flight.duration_s && `${minutes(flight.duration_s)} min and ${flight.distance_nm.toFixed(1)} NM`,
-    flight.additional_s > 0 && `${minutes(flight.additional_s)} additional`,
-    flight.level_s && `${minutes(flight.level_s)} level`,
-    flight.hold_s && `${minutes(flight.hold_s)} held`,
+    flight.duration_s && `${flight.distance_nm.toFixed(1)} NM in ${duration(flight.duration_s)}`,
+    flight.additional_s > 0 && `${duration(flight.additional_s)} additional`,
+    flight.level_s && `${duration(flight.level_s)} level`,
+    flight.hold_s && `${duration(flight.hold_s)} held`,
     flight.go_arounds && counted(flight.go_arounds, "go-around"),
   ];
   const verdict = {
@@ -95,15 +101,18 @@ function showOutliers() {
   if (!$("#outliers")) return;
   const cards = new Cards($("#outliers"), innerWidth < 640 ? 4 : 8);
   let shownFor;
-  keepDrawn(() => {
-    if (shownFor === chosen) return cards.draw();
+  const show = () => {
     shownFor = chosen;
-    const near = data.outliers.filter((flight) => !chosen || flight.nearest_flow === chosen.flow);
+    const near = data.unusual[$(".kinds :checked").value].filter(
+      (flight) => !chosen || flight.nearest_flow === chosen.flow,
+    );
     $("#outliers-shown").textContent = chosen
-      ? `${counted(near.length, "outlier")} here nearest to ${chosen.flow}.`
+      ? `Showing only those on or nearest to ${chosen.flow}: ${near.length || "none"}.`
       : "";
     cards.show(near);
-  });
+  };
+  $(".kinds").onchange = show;
+  keepDrawn(() => (shownFor === chosen ? cards.draw() : show()));
 }
 
 async function everyFlight() {
@@ -114,14 +123,13 @@ async function everyFlight() {
 function showSearch() {
   const [input, status] = [$("#find input"), $("#find [role=status]")];
   const cards = new Cards($("#find"), 4);
-  const plain = (text) => (text ?? "").toUpperCase().replaceAll(" ", "");
   let loading;
   input.oninput = async () => {
     const columns = await (loading ??= everyFlight());
-    const wanted = plain(input.value);
+    const wanted = searchKey(input.value);
     const [exact, partial] = [[], []];
     for (let row = 0; wanted && row < columns.flight_id.length; row++) {
-      const names = [plain(columns.callsign[row]), plain(columns.flight_id[row])];
+      const names = [searchKey(columns.callsign[row]), searchKey(columns.flight_id[row])];
       if (names.includes(wanted)) exact.push(row);
       else if (names.some((name) => name.includes(wanted))) partial.push(row);
     }

@@ -21,10 +21,15 @@ function drawFlow(panel, flow) {
     html("h3", {}, flow.flow),
     html("p", { class: "note" }, `${facts.filter(Boolean).join("; ")}.${hint}`),
     html("div", { class: "figures" }, map, width, data.hasAltitudes && altitude, speed),
+    html("p", { class: "note" }, "Bands hold the middle 80% of flights. From profiles.csv and "
+      + "corridors.csv."),
+  );
+  $("#flow-facts").replaceChildren(
+    html("h3", {}, `Flights on ${flow.flow}`),
     spreadTable(flow),
     html("div", { class: "users" }, userTables(flow)),
-    html("p", { class: "note" }, "Bands hold the middle 80% of flights. Users' shares are of the "
-      + "flights that say. From profiles.csv, corridors.csv and users.csv."),
+    html("p", { class: "note" }, "Users' shares are of the flights for which that is known. From "
+      + "flows.csv and users.csv."),
   );
 
   const own = byFlow(tracks, data.sample, flow.movement).get(flow) ?? [];
@@ -63,7 +68,7 @@ function spreadTable(flow) {
     const values = ["p10", "median", "p90"].map((level) => flow[`${column}_${level}`]);
     return tableRow("td", [name, ...values.map((value) => (value === null ? "–" : write(value)))]);
   });
-  const head = tableRow("th", ["Per flight", "10% under", "Median", "10% over"]);
+  const head = tableRow("th", ["", "10% are under", "Median", "10% are over"]);
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
 }
 

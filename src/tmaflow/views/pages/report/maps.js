@@ -42,8 +42,13 @@ function drawFlows(view, flows, withCorridors) {
   for (const flow of ordered.filter((flow) => withCorridors && !dimmed(flow))) {
     view.area(flow.corridor, flow.colour, chosen ? 0.2 : 0.1);
   }
+  const widthOf = (flow) => 1.4 + 2.6 * Math.sqrt(flow.flights / most);
+  for (const flow of ordered) {
+    view.line(flow.line, { colour: "#fff", width: widthOf(flow) + 2, opacity: 0.85 });
+  }
   const lines = ordered.map((flow) => drawCentreLine(view, flow, {
-    width: 1.4 + 2.6 * Math.sqrt(flow.flights / most),
+    width: widthOf(flow),
+    cased: flow === chosen,
     opacity: dimmed(flow) ? 0.25 : 1,
     arrows: flow.movement === "arrival" ? [0.12, 0.45] : [0.55, 0.97],
     target: flowTarget(flow),
@@ -51,7 +56,8 @@ function drawFlows(view, flows, withCorridors) {
   ordered.forEach((flow, k) => {
     const others = lines.filter((_, other) => other !== k).flat();
     view.labels.add({
-      text: flow.flow,
+      // The title over a small map stands in for the ARR or DEP of each name.
+      text: view.isSmall ? flow.flow.replace(/^(ARR|DEP) /, "") : flow.flow,
       anchors: whereAlone(flow.movement === "arrival" ? lines[k] : lines[k].toReversed(), others),
       gaps: [8, 20, 36],
       colour: flow.colour,

@@ -20,8 +20,9 @@ function useGroups() {
     name,
     flights: configurations.map((configuration) => Number(configuration === name)),
   }));
+  const hasSides = (name) => runways.some((row) => row.name !== name && row.name?.startsWith(name));
   const runwayRows = runways.map(({ movement, name, flights }) => ({
-    name: `${short(movement)} ${name ?? "unknown"}`,
+    name: `${short(movement)} ${name ?? "unknown"}${hasSides(name) ? ", side unsure" : ""}`,
     flights,
   }));
   return [
@@ -100,13 +101,13 @@ function timeTicks({ width, left, step }, top, bottom) {
     const x = left + i * step;
     const afterHole = i > 0 && start - starts[i - 1] > PERIOD_S[period];
     const line = `M${x} ${top}V${bottom + 3}`;
-    if (afterHole) marks.push(svg("path", { d: line, stroke: GREY, "stroke-dasharray": "3 3" }));
     const round = (start / PERIOD_S[period]) % every === 0 || starts.length < every;
+    if (afterHole) marks.push(svg("path", { d: line, stroke: INK, "stroke-dasharray": "3 3" }));
     if (!round || x < free || x > width - 36) return;
     const [day, month, year] = dayOf(start).split(" ");
     const [fine, coarse] = hourly ? [hourOf(start), `${day} ${month}`] : [`${day} ${month}`, year];
     marks.push(
-      svg("path", { d: line, class: "grid" }),
+      !afterHole && svg("path", { d: line, class: "grid" }),
       svg("text", { x, y: bottom + 13, class: "soft" }, fine),
       coarse !== lastDay && svg("text", { x, y: bottom + 25, class: "soft" }, coarse),
     );

@@ -39,9 +39,9 @@ function drawLandmarks(view) {
       view.labels.add({ text: name, anchors: [start], kind: "strong", rank: -0.5 });
     }
   }
-  for (const { name, at } of waypoints) {
+  for (const { name, at } of view.isSmall && !view.zoomable ? [] : waypoints) {
     const [x, y] = view.toPixels(at);
     view.svg.append(svg("path", { d: `M${x} ${y - 4}l3.5 6.5h-7z`, class: "waypoint" }));
-    if (view.zoomable) view.labels.add({ text: name, anchors: [[x, y]], kind: "soft", rank: -0.7 });
+    if (!view.isSmall) view.labels.add({ text: name, anchors: [[x, y]], kind: "soft", rank: -0.7 });
   }
 }

@@ -3,6 +3,7 @@
 
 const CANVAS_SCALE = 2;
 const REACH_PX = 12;
+const SMALL_PX = 450;
 const MOST_ZOOM = 40;
 
 class PlanView {
@@ -40,12 +41,18 @@ class PlanView {
     const scale = (this.zoom * Math.min(width / this.span[0], height / this.span[1])) / 1.1;
     Object.assign(this, { width, height, scale, targets: [], pen: null });
     this.labels = new Labels(width, height);
+    this.isSmall = Math.min(width, height) * this.zoom < SMALL_PX;
     this.canvas.width = 0;
     this.element.classList.toggle("zoomed", this.zoom > 1);
     this.svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     this.svg.replaceChildren();
     drawRings(this);
     this.paint(this);
+    if (this.pen) {
+      // Drawn apart and copied, tracks print as they look, not as thousands of dark lines.
+      Object.assign(this.canvas, { width: this.pen.canvas.width, height: this.pen.canvas.height });
+      this.canvas.getContext("2d").drawImage(this.pen.canvas, 0, 0);
+    }
     drawLandmarks(this);
     for (const label of this.labels.place()) {
       this.svg.append(label.element);
@@ -55,11 +62,8 @@ class PlanView {
 
   /** Draw tracks, each a flat array of x, y and altitude. */
   tracks(tracks, colour, opacity) {
-    if (!this.pen) {
-      this.canvas.width = CANVAS_SCALE * this.width;
-      this.canvas.height = CANVAS_SCALE * this.height;
-      this.pen = this.canvas.getContext("2d");
-    }
+    const size = [CANVAS_SCALE * this.width, CANVAS_SCALE * this.height];
+    this.pen ??= new OffscreenCanvas(...size).getContext("2d");
     const { pen } = this;
     const [left, top] = this.toPixels([0, 0]).map((pixel) => pixel * CANVAS_SCALE);
     const scale = this.scale * CANVAS_SCALE;
