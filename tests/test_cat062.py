@@ -1,5 +1,6 @@
 import datetime as dt
 import random
+import re
 import struct
 from collections import Counter
 
@@ -211,3 +212,12 @@ def test_real_recordings_agree_with_other_decoders(real_data):
 def test_real_recordings_that_cannot_be_read_say_why(real_data, name, words):
     with pytest.raises(tmaflow.InputError, match=words):
         tmaflow.read(real_data / "asterix" / name, date=DATE)
+
+
+@given(
+    sent=st.binary(min_size=7, max_size=7)
+    | st.text(" !A~\x7f", min_size=7, max_size=7).map(str.encode)
+)
+def test_any_bytes_give_their_first_printable_word(sent):
+    word = re.match(rb" *([!-~]*)", sent)[1].decode()
+    assert decode(block(record(1, callsign=sent)))["callsign"].to_list() == [word or None]

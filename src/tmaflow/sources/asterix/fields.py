@@ -16,17 +16,10 @@ ALTITUDE_SOURCES = cast(pl.Enum, OPTIONAL["altitude_source"])
 _LATITUDE, _LONGITUDE, _ALTITUDE, _EAST, _NORTH, _CLIMB = range(6)
 _TICK, _TRACK_NUMBER, _TRACKER, _STATUS = range(4)
 _TEXTS = ("icao24", "callsign", "typecode", "origin", "destination", "wake")
-# A field, its column, the bytes before its text, and its characters. The first with text wins.
-_WORDS = np.array(
-    [
-        (layout.PLAN_ID, 1, 0, 7),
-        (layout.AIRCRAFT_ID, 1, 0, 8),
-        (layout.SURFACE_ID, 1, 1, 8),
-        (layout.TYPE, 2, 0, 4),
-        (layout.ORIGIN, 3, 0, 4),
-        (layout.DESTINATION, 4, 0, 4),
-        (layout.WAKE, 5, 0, 1),
-    ]
+_ICAO24, _CALLSIGN, _TYPECODE, _ORIGIN, _DESTINATION, _WAKE = range(6)
+_EACH_BYTE = 0x0101010101010101
+_SIX_BIT_LETTERS = np.array(
+    list(b" ABCDEFGHIJKLMNOPQRSTUVWXYZ".ljust(48) + b"0123456789".ljust(16))
 )
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8).astype(np.int64)
 _MEASURED_HEIGHTS = 1 << 1 | 1 << 2 | 1 << 3 | 1 << 7  # GNSS, 3D radar, triangulation, MLAT
@@ -141,21 +134,32 @@ def _read_numbers(data: Octets, places: Ints, numbers: Floats, integers: Ints) -
 
 
 @inner
-def _word(data: Octets, at: int, length: int, six_bit: bool) -> int:
-    """Return text up to its padding or to any garbage, as the bytes of one number."""
-    packed = u16(data, at) << 32 | u32(data, at + 2) if six_bit else 0
-    word = shift = 0
-    for index in range(length):
-        if six_bit:
-            code = packed >> 42 - 6 * index & 63
-            letter = code + 64 if 1 <= code <= 26 else code if 48 <= code <= 57 else 32
-        else:
-            letter = u8(data, at + index)
-        if 32 < letter < 127:
-            word, shift = word | letter << shift, shift + 8
-        elif shift or letter != 32:
-            break
-    return word
+def _trimmed(letters: int) -> int:
+    """Return text, as the bytes of one number, from after any spaces up to padding or garbage."""
+    while letters & 0xFF == ord(" "):
+        letters >>= 8
+    # All eight bytes at once: the top bit of each is set unless it is from 33 to 126.
+    low = letters & 0x7F * _EACH_BYTE
+    unprintable = (letters | low + _EACH_BYTE | ~(low + 95 * _EACH_BYTE)) >> 7 & _EACH_BYTE
+    return letters & (unprintable & -unprintable) - 1
+
+
+@inner
+def _ascii(data: Octets, at: int, length: int) -> int:
+    letters = 0
+    for index in range(length if at else 0):
+        letters |= u8(data, at + index) << 8 * index
+    return _trimmed(letters)
+
+
+@inner
+def _six_bit(data: Octets, at: int) -> int:
+    if not at:
+        return 0
+    letters, packed = 0, u16(data, at) << 32 | u32(data, at + 2)
+    for index in range(8):
+        letters |= _SIX_BIT_LETTERS[packed >> 42 - 6 * index & 63] << 8 * index
+    return _trimmed(letters)
 
 
 @kernel
@@ -163,13 +167,22 @@ def _read_texts(data: Octets, places: Ints, texts: Ints) -> None:
     for row in range(len(places)):
         at = places[row, layout.ADDRESS]
         address = u32(data, at - 1) & 0xFFFFFF if at else 0
-        for digit in range(6 if address else 0):
-            texts[0, row] |= _HEX_DIGITS[address >> 20 - 4 * digit & 15] << 8 * digit
-        for field in range(len(_WORDS)):
-            at, column = places[row, _WORDS[field, 0]], _WORDS[field, 1]
-            if at and not texts[column, row]:
-                length = _WORDS[field, 3]
-                texts[column, row] = _word(data, at + _WORDS[field, 2], length, length == 8)
+        if address:
+            digits = 0
+            for digit in range(6):
+                digits |= _HEX_DIGITS[address >> 20 - 4 * digit & 15] << 8 * digit
+            texts[_ICAO24, row] = digits
+        plan, sent = places[row, layout.PLAN_ID], places[row, layout.AIRCRAFT_ID]
+        callsign = _ascii(data, plan, 7)
+        if not callsign:
+            callsign = _six_bit(data, sent)
+        if not callsign and places[row, layout.SURFACE_ID]:
+            callsign = _six_bit(data, places[row, layout.SURFACE_ID] + 1)
+        texts[_CALLSIGN, row] = callsign
+        texts[_TYPECODE, row] = _ascii(data, places[row, layout.TYPE], 4)
+        texts[_ORIGIN, row] = _ascii(data, places[row, layout.ORIGIN], 4)
+        texts[_DESTINATION, row] = _ascii(data, places[row, layout.DESTINATION], 4)
+        texts[_WAKE, row] = _ascii(data, places[row, layout.WAKE], 1)
 
 
 def _strings(words: Ints) -> pl.Series:
