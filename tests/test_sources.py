@@ -75,6 +75,11 @@ def test_flightradar_downloads_of_one_call_sign_stay_apart(tmp_path):
     assert set(reports["flight_id"]) == {"TST1_20240315T120000", "TST1_20240316T120000"}
 
 
+def test_a_download_is_one_flight_though_its_call_sign_changes(tmp_path):
+    text = recordings.flightradar(ONE).replace("TST1", "OLD9", 3)
+    assert set(read_bytes(tmp_path, text)[0]["flight_id"]) == {"TST1_20240315T120000"}
+
+
 def test_a_receiver_with_a_wrong_clock_is_timed_by_the_network(tmp_path):
     text = recordings.granular(ONE).replace("2024-03-15 12:00:10Z.000", "1970-01-01 00:00:00Z.000")
     late = read_bytes(tmp_path, text)[0]["timestamp"] - ONE["timestamp"]

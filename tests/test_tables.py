@@ -155,6 +155,12 @@ def test_addresses_that_became_numbers_are_six_characters_again():
     assert tmaflow.read(frame.assign(icao24=0x4001E5))["icao24"][0] == "4001e5"
 
 
+def test_addresses_that_a_spreadsheet_has_spoiled_are_counted(tmp_path):
+    reports, tally = read_bytes(tmp_path, CSV.replace("4001e5", "4.00E+08"))
+    assert reports["icao24"].null_count() == 60
+    assert list(tally.values()) == [60]
+
+
 def test_a_bare_table_loads_and_says_what_it_assumed(run, tmp_path):
     bare = TABLE.select(
         "icao24",

@@ -82,7 +82,11 @@ class _Reader:
         if kind == pl.Boolean:
             return cells.flags(raw)
         if kind == pl.String:
-            return cells.texts(raw, name, self.table.protected)
+            texts = cells.texts(raw, name, self.table.protected)
+            if name == "icao24" and texts.count() < raw.count():
+                lost = int((~cells.is_blank(raw)).sum()) - texts.count()
+                self.tally["addresses left empty that are 000000 or read like 4.00E+08"] += lost
+            return texts
         if not kind.is_numeric():
             return raw.cast(kind, strict=False)
         if raw.dtype == kind and kind.is_integer():
@@ -175,11 +179,12 @@ class _Reader:
             anonymous = not any(reports[name].count() for name in IDENTITIES)
             if self.checked or not (anonymous or self.layout.source.one_flight):
                 return reports
-            callsigns = reports["callsign"].drop_nulls().unique()
-            if len(callsigns) > 1 or reports["flight_id"].count():
+            times, callsigns = reports["timestamp"], reports["callsign"].drop_nulls()
+            in_order = times.is_sorted() or times.is_sorted(descending=True)
+            if reports["flight_id"].count() or (callsigns.n_unique() > 1 and not in_order):
                 return reports  # several downloads pasted together
-            name = callsigns[0] if len(callsigns) else self.table.name
-            start = reports["timestamp"].bottom_k(1).dt.strftime("%Y%m%dT%H%M%S").item()
+            name = callsigns.mode().sort()[0] if len(callsigns) else self.table.name
+            start = times.bottom_k(1).dt.strftime("%Y%m%dT%H%M%S").item()
             self.flight_id = f"{name}_{start}"
             self.tally["tables taken as one flight, since no column tells flights apart"] += (
                 anonymous
