@@ -5,9 +5,11 @@ import click
 from tmaflow import __version__
 from tmaflow.cli.convert import convert
 from tmaflow.cli.demo import demo
+from tmaflow.cli.evaluate import evaluate
 from tmaflow.cli.mine import mine
 from tmaflow.cli.predict import predict
 from tmaflow.cli.simulate import simulate
+from tmaflow.cli.watch import watch
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -18,6 +20,8 @@ def main() -> None:
 
 main.add_command(demo)
 main.add_command(mine)
+main.add_command(evaluate)
 main.add_command(convert)
 main.add_command(predict)
+main.add_command(watch)
 main.add_command(simulate)

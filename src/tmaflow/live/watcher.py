@@ -1,0 +1,144 @@
+"""Following one feed: answer each report, announce what changes, and keep the model saved."""
+
+import json
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tmaflow.intent.predictor import Predictor
+from tmaflow.live import events
+from tmaflow.live.events import Event
+from tmaflow.live.feeds import Feed
+from tmaflow.live.picture import Picture
+from tmaflow.model import Model
+
+QUIET_S = 15.0  # longer than a turn of any terminal radar
+_BATCH_S = 0.015  # a batch costs about the same however small, so reports gather for this long
+_EVENTS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """Where the model is saved, and how often at most."""
+
+    folder: Path
+    every_s: float
+
+
+class Watcher:
+    """`write` gets whole lines of JSON. Other threads may call `state` and `flight`."""
+
+    def __init__(
+        self,
+        model: Model,
+        predictor: Predictor,
+        feed: Feed,
+        write: Callable[[bytes], object],
+        learning: bool = False,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        self.model, self.predictor, self.feed = model, predictor, feed
+        self.reports = self.answered = 0
+        self._write, self._learning, self._checkpoints = write, learning, checkpoints
+        self._picture = Picture(model)
+        self._events: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
+        self._lock = threading.Lock()
+        self._simulated = False
+        self._heard_s = self._saved_s = time.monotonic()
+        self._saved_flights = 0
+
+    def run(self, stop: threading.Event, past_the_end: bool = False) -> None:
+        """Answer until stopped, or until the feed ends. What was learned is saved in any case."""
+        try:
+            while not stop.is_set() and (past_the_end or not self.feed.ended):
+                reports = self.feed.take()
+                began_s = time.monotonic()
+                if reports is not None and len(reports):
+                    self._write(self._answer(reports))
+                if self._checkpoints and began_s - self._saved_s >= self._checkpoints.every_s:
+                    self._save()
+                time.sleep(max(began_s + _BATCH_S - time.monotonic(), 0))
+        finally:
+            with self._lock:
+                self.predictor.finish()
+            self._save(always=True)
+
+    def _answer(self, reports: pl.DataFrame) -> bytes:
+        with self._lock:
+            answers = self.predictor.answer(reports)
+            changes = self.predictor.take_runway_changes()
+            news = self._picture.take(answers)
+            news += [events.runway_changed(change) for change in changes if change.before]
+            news.sort(key=lambda event: event["timestamp"])
+            self._events.extendleft(news)
+            self.reports += len(reports)
+            self.answered += len(answers)
+            self._heard_s = time.monotonic()
+            if "simulated" in reports:  # a test target among real traffic does not make it so
+                everything = reports["simulated"].sum() == len(reports)
+                self._simulated = everything and (self._simulated or self.reports == len(reports))
+        return (answers.write_ndjson() + "".join(f"{json.dumps(e)}\n" for e in news)).encode()
+
+    def _save(self, always: bool = False) -> None:
+        learned = self.predictor.flights_learned
+        if self._checkpoints and (always or learned != self._saved_flights):
+            self.model.save(self._checkpoints.folder)
+            self._saved_s, self._saved_flights = time.monotonic(), learned
+
+    def state(self) -> dict[str, Any]:
+        """Return all that the page shows."""
+        with self._lock:
+            airport, now_s = self.model.airport, self._picture.now_s
+            return {
+                "airport": {"code": airport.code, "name": airport.name},
+                "radius_m": self.model.radius_m,
+                "simulated": self._simulated,
+                "learning": self._learning,
+                "time": None if now_s is None else events.iso(now_s),
+                "feed": self._feed_state(),
+                "runways": self.predictor.runways_in_use(),
+                "routes": self._picture.routes(),
+                "aircraft": self._picture.aircraft(),
+                "events": list(self._events),
+            }
+
+    def _feed_state(self) -> dict[str, Any]:
+        feed, silent_s = self.feed, time.monotonic() - self._heard_s
+        states = {
+            "ended": feed.ended,
+            "reconnecting": feed.reconnecting,
+            "waiting": not self.reports,
+            "quiet": silent_s > QUIET_S,
+        }
+        faults = {why: count for why, count in feed.tally.copy().items() if "skipped" in why}
+        return {
+            "name": feed.name,
+            "state": next((state for state, holds in states.items() if holds), "live"),
+            "silent_s": round(silent_s, 1),
+            "reports": self.reports,
+            "skipped": self.predictor.skipped + Counter(faults),
+        }
+
+    def flight(self, flight_id: str) -> dict[str, Any] | None:
+        """Return a flight's likely ways on and why, or None if it is not in the air."""
+        with self._lock:
+            ways = self.predictor.ways_on(flight_id)
+        if ways is None:
+            return None
+        degrees = (ways.path[name].to_numpy() for name in ("latitude", "longitude"))
+        x, y = self.model.airport.to_plane(*degrees)
+        path = ways.path.select("seconds", "radius_m", altitude_ft="altitude")
+        tables = {
+            "next_routes": ways.next_routes,
+            "flows": ways.flows,
+            "path": path.with_columns(x=x.round(), y=y.round()),
+            "why": ways.why,
+        }
+        rows = {name: table.fill_nan(None).to_dicts() for name, table in tables.items()}
+        return {"id": ways.flight_id, "movement": ways.movement, "route": ways.route, **rows}
