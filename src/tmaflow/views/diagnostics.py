@@ -60,7 +60,7 @@ def _repairs(movements: Movements) -> list[Json]:
     ):
         if not size.any():
             continue
-        one = movements.take(np.add.reduceat(size, tracks.offsets[:-1]).argmax(keepdims=True))
+        one = movements.take(np.add.reduceat(size, tracks.offsets[:-1]).argmax(0, keepdims=True))
         time_s = one.tracks.time_s - one.tracks.time_s[0]
         kept = np.linspace(0, len(time_s) - 1, min(len(time_s), _MOST_REPAIR_POINTS)).astype(int)
         found.append(

@@ -31,7 +31,7 @@ function showState({ airport, simulated, learning, time, feed, runways, aircraft
 
   const silence = feed.silent_s < 120 ? `${Math.round(feed.silent_s)} s` : `${Math.round(feed.silent_s / 60)} min`;
   const words = {
-    live: "Live",
+    live: "Receiving",
     waiting: "Waiting for the first report",
     quiet: `Feed quiet: no report for ${silence}`,
     reconnecting: "Feed lost: reconnecting",
@@ -45,7 +45,7 @@ function showState({ airport, simulated, learning, time, feed, runways, aircraft
   replaceIfChanged($("#events"), items.length ? items : [html("li", { class: "note" }, "None yet.")]);
   const skipped = Object.entries(feed.skipped).map(([why, count]) => `${why}: ${number(count)}`);
   say($("#about"), [
-    `${feed.name}: ${counted(feed.reports, "report")}.`,
+    `${capital(feed.name)}: ${counted(feed.reports, "report")}.`,
     skipped.length ? `Skipped, ${skipped.join("; ")}.` : "",
     learning ? "Learning as it runs." : "Not learning.",
   ].join(" "));

@@ -3,6 +3,7 @@
 const NM_M = 1852;
 const COLOURS = { arrival: "#0072b2", departure: "#d55e00" };
 const PALE = { arrival: "#9cc7e2", departure: "#f0bf99" };
+const TRAIL_POINTS = 8;
 const MOST_LABELS = 150;
 
 const inNm = ([x, y]) => [x / NM_M, y / NM_M];
@@ -14,6 +15,7 @@ function paintTraffic(view, { state, chosenId, ways }, choose) {
   drawRoutes(view, routes, (route) => route.recent, ({ id, movement, recent, in_use }) => ({
     colour: in_use ? PALE[movement] : "#c3c9d2",
     dash: in_use ? null : "5 4",
+    arrows: [], // they would pass for aircraft
     target: { tip: `${capital(movement)} route ${id}\n${counted(recent, "flight")} in the last hour` },
   }));
   const chosen = state.aircraft.find((aircraft) => aircraft.id === chosenId);
@@ -48,7 +50,7 @@ function dataBlock({ label, altitude_ft, groundspeed_kt }, full) {
 
 function paintAircraft(view, aircraft, [x, y], isChosen) {
   const colour = colourOf(aircraft);
-  const trail = [...aircraft.trail, [aircraft.x, aircraft.y]].map(inNm);
+  const trail = [...aircraft.trail.slice(isChosen ? 0 : -TRAIL_POINTS), [aircraft.x, aircraft.y]].map(inNm);
   view.line(trail, { colour, width: isChosen ? 2 : 1.2, opacity: 0.8 });
   if (isLost(aircraft)) view.circle(trail.at(-1), 9, { fill: "none", stroke: INK, class: "lost" });
   view.svg.append(svg("polygon", {
@@ -70,6 +72,7 @@ function paintWaysOn(view, aircraft, ways, routes) {
   drawRoutes(view, next, (route) => chances.get(route.id), ({ id }) => ({
     colour,
     opacity: 0.75,
+    arrows: [],
     label: `Route ${id}: ${percent(chances.get(id))}`,
     rank: 15,
   }));
