@@ -10,6 +10,7 @@ from intent_traffic import RADIUS_M, answers, copy_of, misses_km, model, split
 from polars.testing import assert_frame_equal
 
 from tmaflow import InputError, Model
+from tmaflow.intent import library
 from tmaflow.simulation import AIRPORT
 
 FORMAT_1 = Path(__file__).parent / "data" / "model_format_1"
@@ -63,6 +64,17 @@ def test_few_flights_and_no_flows_still_make_a_model(tmp_path, count):
     assert said.schema == answers().schema
     assert said["flow"].is_null().all()
     assert misses_km(said, answers().head(len(said))).mean() < 6
+
+
+def test_a_flow_long_out_of_use_is_not_forgotten(monkeypatch):
+    monkeypatch.setattr(library, "MOST_FLIGHTS", 250)
+    movements = split()[0]
+    flow = pl.when(pl.int_range(pl.len()) < 3).then(pl.lit("OLD")).otherwise("flow")
+    fitted = Model.fit(replace(movements, table=movements.table.with_columns(flow=flow)))
+    flights = fitted.knowledge.library.flights
+    assert len(flights) == 250
+    assert flights.filter(flow="OLD")["points"].sum() > 0
+    assert flights["callsign"].tail(200).equals(movements.table["callsign"].tail(200))
 
 
 def test_a_newer_format_is_refused_by_name(saved):
@@ -122,3 +134,13 @@ def test_a_save_that_is_cut_short_leaves_the_old_model(saved, monkeypatch):
         Model.empty(AIRPORT, RADIUS_M).save(saved.parent)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_model_of_format_1_still_opens_and_gives_its_answers():
+    """These files, of simulated traffic, are never to be made again: users have such models."""
+    expected = pl.read_parquet(FORMAT_1 / "answers.parquet")
+    said = Model.load(FORMAT_1).predict(FORMAT_1 / "reports.parquet")
+    assert expected["flow"].n_unique() > 2
+    assert said["flow"].eq_missing(expected["flow"]).mean() > 0.95
+    assert said["route"].eq_missing(expected["route"]).mean() > 0.8
+    assert misses_km(said, expected).mean() < 0.2

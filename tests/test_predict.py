@@ -238,6 +238,16 @@ def test_changes_of_runway_are_announced_soon_and_once():
     assert not predictor.take_runway_changes()
 
 
+def test_no_flow_is_named_on_a_runway_that_the_model_has_never_seen():
+    movements = split()[0]
+    eastwards = movements.table["runway"].str.starts_with("07").fill_null(False)
+    one_way = Model.fit(movements.take(np.flatnonzero(eastwards)))
+    day = simulate(flights=80, hours=4, seed=9, runway="25", interval_s=12.0).reports
+    said = one_way.predict(day).filter(movement="arrival", runway_in_use="25")
+    assert len(said) > 500
+    assert said["flow_probability"].fill_null(0).mean() < 0.05
+
+
 def test_hong_kong_changes_runway_three_times(real_data):
     reports = in_order(tmaflow.read(real_data / "tracks" / "hong_kong.parquet"))
     predictor = Model.empty(find_airport("VHHH"), 120_000).predictor()

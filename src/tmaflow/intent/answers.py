@@ -21,6 +21,7 @@ from tmaflow.units import FT, KT
 
 _AT_REST = OTHER + 1
 _RADIUS = 3
+_LEAST_PROBABLE = 0.05  # a flow less likely than this is not worth naming
 _MOVEMENTS = [*(MOVEMENTS[m] for m in range(OTHER)), "other", None]
 _AHEAD = [f"{n}_{h}s" for h in HORIZONS_S for n in ("latitude", "longitude", "altitude", "radius")]
 _NODES, _FURTHEST_AHEAD_M = 128, 80_000.0
@@ -80,7 +81,7 @@ def answer(
         ahead[flying[usual], :, :_RADIUS] = belief.positions_m[usual]
         ahead[flying[usual], :, _RADIUS] = belief.radii_m[usual]
         likeliest = belief.flows.max(axis=1, initial=0)
-        if (named := usual & (likeliest > 0)).any():
+        if (named := usual & (likeliest > _LEAST_PROBABLE)).any():
             flow[flying[named]] = belief.flows.argmax(axis=1)[named]
             flow_probability[flying[named]] = likeliest[named]
     next_probability[next_route == 0] = np.nan

@@ -45,6 +45,7 @@ DEFAULT_TERMS = np.array(
 
 _BLOCK, _TASK = 64, 1024  # reports: a block's comparisons stay in the cache
 _OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
+_HABIT = 0.02  # the weight of the usual shares of a fork, beside 1 for all the analogues
 _DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
 
 
@@ -108,6 +109,12 @@ class Comparer:
         expected = use / (known.library.runway_shares + 0.02) + _OTHER_RUNWAY
         self._runways = np.log(expected / (use.max(axis=2, keepdims=True) + _OTHER_RUNWAY))
         self._epoch = np.where(now.role == DEPARTURE, now.own_runway, now.epoch + st.SECTORS)
+        seen = (use * known.library.runway_seen).max(axis=2)
+        self._seen = (seen + _OTHER_RUNWAY) / (use.max(axis=2) + _OTHER_RUNWAY)
+
+    def known_runway(self, movement: Ints) -> Floats:
+        """Return the chance that each report's runway is one of which the library has flights."""
+        return np.asarray(self._seen[self._epoch, np.minimum(movement, ARRIVAL)])
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Floats, Ints]]:
         """Yield rows, their comparisons and each analogue's flight, in arrays that are reused."""
@@ -164,15 +171,18 @@ def believe(
     in_threads(work, count, _TASK)
     familiar = (summaries[:, forecast.STRANGENESS] < forecast.UNLIKE) & (now.role != FOREIGN)
     judged = np.where(familiar, np.where(presumed < 0, movements.argmax(axis=1), presumed), OTHER)
+    movement = np.where(now.role < INBOUND, now.role, judged)
+    # On a runway that the model has never seen, a flight is in none of its flows.
+    trust = comparer.known_runway(movement) * (1 - _DOUBT / np.sqrt(len(library.flights) + 1))
     shifts_km, radii_km = forecast.corrected(summaries, outputs)
-    heard = branches.sum(axis=1, keepdims=True) + 0.02
-    voted = (branches[:, :-1] + 0.02 * forks.shares[route]) / heard
+    heard = branches.sum(axis=1, keepdims=True) + _HABIT
+    voted = (branches[:, :-1] + _HABIT * forks.shares[route]) / heard
     doubt = _DOUBT / np.sqrt(forks.flights[route, None] + 1)
     ways = forks.branches[route] >= 0
     return Belief(
-        np.where(now.role < INBOUND, now.role, judged),
+        movement,
         familiar,
-        flows[:, :-1] * (1 - _DOUBT / np.sqrt(len(library.flights) + 1)),
+        flows[:, :-1] * trust[:, None],
         (1 - doubt) * voted + doubt * ways / (ways.sum(axis=1, keepdims=True) + 1),
         forecast.to_plane(now.states, shifts_km),
         radii_km * 1000,

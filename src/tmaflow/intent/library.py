@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Floats, Ints
+from tmaflow.compiled import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, rows_of
 from tmaflow.intent import states as st
 from tmaflow.intent.analogues import EXCLUDED
@@ -72,12 +72,13 @@ class Library:
 
         # Every flow keeps its latest trails, as many as any other, so a thin one is never lost.
         fit = (pl.col("points") > 0) & (pl.col("points") <= LONGEST_TRAIL)
-        fit &= pl.int_range(pl.len()) >= len(flights) - MOST_FLIGHTS
+        remembered = worth_remembering(flights)
+        fit &= pl.lit(remembered)
         flights = flights.with_columns(fit=fit)
         turn = pl.when("fit").then(pl.col("fit").cum_sum(reverse=True).over(_stratum()))
         kept = flights.select((turn.rank("ordinal") <= MOST_TRAILS).fill_null(False)).to_series()
         rows = rows_of(offsets[:-1][kept], offsets[1:][kept])[1]
-        flights = flights.with_columns(pl.col("points") * kept).drop("fit").tail(MOST_FLIGHTS)
+        flights = flights.with_columns(pl.col("points") * kept).drop("fit").filter(remembered)
         return replace(self, flights=flights.rechunk(), states=states.take(rows, axis=0))
 
     def rerouted(self, tree: RouteTree) -> Self:
@@ -136,6 +137,13 @@ class Library:
         return np.array([rows.sum(axis=0) / max(len(rows), 1) for rows in used], np.float32)
 
     @cached_property
+    def runway_seen(self) -> Bools:
+        """By movement and sector, whether any flight used a runway in about that direction."""
+        movement, runway = self.flights["movement"].to_numpy(), self.flights["runway"].to_numpy()
+        used = (SAME_RUNWAY[np.unique(runway[movement == m])] for m in range(2))
+        return np.array([(rows > 0.15).any(axis=0) for rows in used])
+
+    @cached_property
     def index(self) -> Index:
         """The points with their futures, ordered for searching."""
         order, boxes = build_index(search_keys(self.states))
@@ -156,6 +164,15 @@ class Library:
         padded[:, st.FLIGHT], padded[:, st.WEIGHT] = -1, EXCLUDED
         points.take(order, axis=0, out=padded[: len(order)])
         return Index(padded.reshape(-1, LEAF, st.POINT).transpose(0, 2, 1).copy(), boxes)
+
+
+def worth_remembering(flights: pl.DataFrame) -> pl.Series:
+    """Choose the latest flights, and a few of each flow, whose runway may come back into use."""
+    age = pl.int_range(pl.len()).reverse()
+    few = pl.col("flow").is_not_null() & (age.over("flow") < MOST_FLIGHTS // 250)
+    return flights.select(pl.when(few).then(-1).otherwise(age).rank("ordinal") <= MOST_FLIGHTS)[
+        :, 0
+    ]
 
 
 def _stratum() -> pl.Expr:

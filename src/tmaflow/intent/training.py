@@ -16,7 +16,7 @@ from tmaflow.intent import descent, forecast
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import FLOW, NEXT_ROUTE, POSITION, Comparer, Knowledge, Skill, factors
-from tmaflow.intent.library import MOST_FLIGHTS, Library, routes_flown
+from tmaflow.intent.library import Library, routes_flown, worth_remembering
 from tmaflow.intent.neighbours import ANALOGUES
 from tmaflow.intent.runway_use import DIRECTIONS
 from tmaflow.intent.traffic import Situation, Traffic
@@ -24,7 +24,7 @@ from tmaflow.intent.trails import LEG, Trails
 from tmaflow.progress import step
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
 
-_FEWEST_FLIGHTS = 40  # with fewer, the defaults are better than anything fitted
+_FEWEST_FLIGHTS = 40  # fewer would fit the network to their accidents
 _EXAMPLES, _COMPARED = 20_000, 3000
 _SAME_SPELL_S = 1800.0
 _CHUNK = 16_384
@@ -48,16 +48,14 @@ def untrained(airport: Airport, radius_m: float) -> Knowledge:
 
 
 def train(movements: Movements) -> Knowledge:
-    """Learn from the latest `MOST_FLIGHTS` movements."""
+    """Learn from as many of the movements as the library will remember."""
     known = untrained(movements.airport, movements.radius_m)
     if not len(movements):
         return known
-    if len(movements) > MOST_FLIGHTS:
-        movements = movements.take(np.arange(len(movements) - MOST_FLIGHTS, len(movements)))
+    if not (wanted := worth_remembering(movements.table)).all():
+        movements = movements.take(np.flatnonzero(wanted))
     movement = np.where(movements.table["movement"] == "arrival", ARRIVAL, DEPARTURE)
     table = movements.table.with_columns(movement=movement)
-    if "flow" not in table:
-        table = table.with_columns(flow=pl.lit(None, pl.String))
     if len(movements.runways):
         directions = movements.runways.unique("direction", keep="first", maintain_order=True)
         known.directions = directions.select(*DIRECTIONS)
