@@ -124,7 +124,7 @@ def to_degrees(
 
     latitude, east = map(between, _graticule(airport, reach_m))
     longitude = airport.longitude + east
-    return latitude, longitude - 360 * np.rint(longitude / 360)
+    return latitude.round(6), (longitude - 360 * np.rint(longitude / 360)).round(6)
 
 
 def as_table(
