@@ -43,7 +43,7 @@ DEFAULT_TERMS = np.array(
     np.float32,
 )
 
-_BLOCK, _TASK = 64, 1024  # reports: a block's comparisons stay in the cache
+_BLOCK, _TASK = 128, 1024  # reports compared at a time, and given to a thread at a time
 _OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
 _HABIT = 0.02  # the weight of the usual shares of a fork, beside 1 for all the analogues
 _DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
