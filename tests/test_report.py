@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -212,13 +213,15 @@ def test_unusual_flights_are_ranked_explained_and_drawn_against_a_flow(page, fol
 @pytest.mark.parametrize("status", ["in_flow", "outlier", "other"])
 def test_any_flight_is_found_by_its_call_sign(page, study, status):
     flight = study.flights.filter(status=status).drop_nulls("callsign").row(-1, named=True)
-    page.fill("#find input", f" {flight['callsign'].lower()}")
+    page.fill("#find [type=search]", f" {flight['callsign'].lower()}")
     card = page.locator("#find .card").first
     expect(card.locator("h3")).to_have_text(flight["callsign"])
     expect(card).to_contain_text(flight["flow"] or flight["reason"])
     assert card.locator(f"[data-name='{flight['flight_id']}']").count() == (status != "other")
-    page.fill("#find input", "no such flight")
+    page.fill("#find [type=date]", f"{flight['start'] + timedelta(days=1):%F}")
     expect(page.locator("#find [role=status]")).to_have_text("No flight found")
+    page.fill("#find [type=date]", f"{flight['start']:%F}")
+    expect(card.locator("h3")).to_have_text(flight["callsign"])
 
 
 def test_the_tree_shows_each_route_with_its_share(page, folder):
@@ -272,7 +275,7 @@ def test_a_sample_is_called_one_and_still_holds_every_ranked_outlier(
     with report(browser, tmp_path / "out") as page:
         assert "a sample of 40 flights" in page.inner_text("#sample")
         assert page.locator("#outliers .card .chart").count() == 8
-        page.fill("#find input", "SIM0001")
+        page.fill("#find [type=search]", "SIM0001")
         expect(page.locator("#find")).to_contain_text("Its track is not in this page's sample")
 
 
@@ -281,7 +284,7 @@ def test_users_text_stays_text_and_their_chart_is_drawn(report_of, traffic):
     reports = traffic.reports.with_columns(marked).drop("simulated")
     waypoints = traffic.waypoints.with_columns(pl.col("ident") + MARKUP)
     with report_of(reports, waypoints=waypoints, runways=traffic.runways) as page:
-        page.fill("#find input", "onerror")
+        page.fill("#find [type=search]", "onerror")
         for place in "#find h3", "#outliers h3", "#findings", ".users", "#flow-table", "#use":
             expect(page.locator(place).first).to_contain_text(MARKUP, ignore_case=True)
         page.select_option("#choice", index=2)
@@ -313,7 +316,7 @@ def test_one_flight_is_drawn_and_said_to_be_too_few(report_of, traffic, study):
     with report_of(traffic.reports.filter(flight_id=flight["flight_id"])) as page:
         assert page.inner_text("#headline").startswith("Too few flights for any flow")
         assert page.locator("[data-flows] canvas:not([width='0'])").count() == 1
-        page.fill("#find input", flight["callsign"])
+        page.fill("#find [type=search]", flight["callsign"])
         expect(page.locator("#find .card .map")).to_be_visible()
 
 

@@ -33,7 +33,7 @@ def findings(study: "Study") -> dict[str, str]:
     found = {
         "Then and now": _changes(study.comparison),
         "Busiest": _busiest(study.measures.flows),
-        "Runways": _runways(study.movements.table),
+        "Runways": _runways(study.summary["runways"]),
         "Time lost": _time_lost(study),
         "Outliers": "" if study.verdict else _outliers(study),
     }
@@ -46,12 +46,12 @@ def _busiest(flows: pl.DataFrame) -> str:
     return ", and ".join(parts) + "." if parts else ""
 
 
-def _runways(movements: pl.DataFrame) -> str:
+def _runways(runways: dict[str, dict[str, int]]) -> str:
     sentences = []
-    for (movement,), own in movements.sort("movement").group_by("movement", maintain_order=True):
-        used = own.drop_nulls("runway").group_by("runway").len()
-        used = used.sort("len", "runway", descending=[True, False])
-        parts = [f"{name} ({percent(n / len(own))})" for name, n in used.head(_NAMED).iter_rows()]
+    for movement, counts in runways.items():
+        used = sorted((name for name in counts if name != "unknown"), key=lambda n: -counts[n])
+        total = sum(counts.values())
+        parts = [f"{name} ({percent(counts[name] / total)})" for name in used[:_NAMED]]
         mostly = "mostly " * (len(used) > _NAMED)
         if parts:
             sentences.append(f"{movement.capitalize()}s {mostly}used runway {listed(parts)}.")
@@ -68,8 +68,8 @@ def _time_lost(study: "Study") -> str:
             f"A typical flight on {worst['flow']} takes {duration(worst['additional_s_median'])} "
             "longer than an unimpeded one."
         )
-    flights = study.measures.flights
-    held, around = int((flights["holds"] > 0).sum()), int(flights["go_arounds"].sum())
+    events = study.summary["events"]
+    held, around = events["held_flights"], events["go_arounds"]
     if held or around:
         holding = counted(held, "flight") if held else "No flight"
         were = "was" if around == 1 else "were"

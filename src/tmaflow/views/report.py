@@ -34,7 +34,7 @@ def report_page(study: "Study") -> str:
         rejected=flights.filter(pl.col("status") == "rejected").head(_REJECTED_LISTED).to_dicts(),
         unusual={
             "outliers": 0 if study.verdict else len(study.measures.outliers),
-            "holds": int((flights["holds"] > 0).sum()),
+            "holds": study.summary["events"]["held_flights"],
             "go_arounds": int((flights["go_arounds"] > 0).sum()),
         },
         has_holes=study.measures.configurations["start"].diff().drop_nulls().n_unique() > 1,

@@ -29,7 +29,8 @@ function showState({ airport, simulated, learning, time, feed, runways, aircraft
   const inUse = [["Landing", runways.arrival], ["Departing", runways.departure]];
   say($("#runways"), inUse.filter(([, name]) => name).map((words) => words.join(" ")).join(" · "));
 
-  const silence = feed.silent_s < 120 ? `${Math.round(feed.silent_s)} s` : `${Math.round(feed.silent_s / 60)} min`;
+  const seconds = Math.round(feed.silent_s);
+  const silence = seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
   const words = {
     live: "Receiving",
     waiting: "Waiting for the first report",
@@ -75,7 +76,9 @@ function showFlight({ state, chosenId, ways }) {
   const aircraft = state.aircraft.find(({ id }) => id === chosenId);
   const note = (words) => html("p", { class: "note" }, words);
   if (!aircraft) {
-    const words = chosenId === null ? "Click an aircraft to see where it is likely to go, and why." : "That aircraft is no longer tracked.";
+    const words = chosenId === null
+      ? "Click an aircraft to see where it is likely to go, and why."
+      : "That aircraft is no longer tracked.";
     return replaceIfChanged($("#flight"), [note(words)]);
   }
   const [label, doing, figures] = describe(aircraft);

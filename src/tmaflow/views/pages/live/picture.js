@@ -44,7 +44,8 @@ function paintTraffic(view, { state, chosenId, ways }, choose) {
 
 function dataBlock({ label, altitude_ft, groundspeed_kt }, full) {
   if (!full) return label;
-  const level = altitude_ft === null ? "–" : String(Math.max(Math.round(altitude_ft / 100), 0)).padStart(3, "0");
+  const hundreds = Math.max(Math.round(altitude_ft / 100), 0);
+  const level = altitude_ft === null ? "–" : String(hundreds).padStart(3, "0");
   return `${label}\n${level} ${groundspeed_kt === null ? "–" : Math.round(groundspeed_kt)}`;
 }
 

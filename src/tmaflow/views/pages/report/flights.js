@@ -121,14 +121,16 @@ async function everyFlight() {
 }
 
 function showSearch() {
-  const [input, status] = [$("#find input"), $("#find [role=status]")];
+  const [[input, date], status] = [$$("#find input"), $("#find [role=status]")];
   const cards = new Cards($("#find"), 4);
   let loading;
-  input.oninput = async () => {
+  input.oninput = date.oninput = async () => {
     const columns = await (loading ??= everyFlight());
     const wanted = searchKey(input.value);
+    const day = date.valueAsNumber / 1000 / PERIOD_S.day;
     const [exact, partial] = [[], []];
     for (let row = 0; wanted && row < columns.flight_id.length; row++) {
+      if (date.value && Math.floor(columns.start[row] / PERIOD_S.day) !== day) continue;
       const names = [searchKey(columns.callsign[row]), searchKey(columns.flight_id[row])];
       if (names.includes(wanted)) exact.push(row);
       else if (names.some((name) => name.includes(wanted))) partial.push(row);

@@ -1,6 +1,7 @@
 // The maps of flows and of routes.
 
 const CLEAR_PX = 22;
+const FEW_TRACKS = 100;
 
 const flowTarget = (flow) => ({
   tip: `${flow.flow}\n${counted(flow.flights, "flight")}, ${percent(flow.share)} of ${flow.movement}s`,
@@ -21,11 +22,12 @@ function byFlow(items, labels, movement) {
 
 /** Draw the tracks of each flow, the more faintly the more they are, and the chosen flow's last. */
 function drawTracks(view, groups, shown = () => true) {
+  const width = [...groups.values()].flat().length < FEW_TRACKS ? 1 : 0.5;
   for (const [flow, own] of [...groups].sort(([a], [b]) => (a === chosen) - (b === chosen))) {
     if (!shown(flow)) continue;
-    const opacity = clamp((flow === chosen ? 6 : 3.5) / Math.sqrt(own.length), 0.12, 0.7);
+    const opacity = clamp((flow === chosen ? 9 : 6) / own.length ** 0.65, 0.07, 0.7);
     if (dimmed(flow)) view.tracks(own, "#c9cfd8", opacity / 2);
-    else view.tracks(own, flow?.colour ?? GREY, opacity);
+    else view.tracks(own, flow?.colour ?? (data.flows.length ? GREY : INK), opacity, width);
   }
 }
 
@@ -61,6 +63,7 @@ function drawFlows(view, flows, withCorridors) {
       anchors: whereAlone(flow.movement === "arrival" ? lines[k] : lines[k].toReversed(), others),
       gaps: [8, 20, 36],
       colour: flow.colour,
+      dash: flow.dash,
       kind: `boxed ${flow === chosen ? "strong" : ""} ${dimmed(flow) ? "faint" : ""}`,
       rank: flow === chosen ? Infinity : flow.flights,
       target: flowTarget(flow),

@@ -47,7 +47,11 @@ function showRepairs() {
         for (const point of known) view.circle(point, 2, { fill: "#a9b1bd" });
         view.line(after, { colour: INK, width: 1.2, arrows: [0.5] });
       };
-      const options = { title: "A track before and after repair", around: after, zoomable: true };
+      // Most repairs are too small to see on the whole track, so the largest is framed.
+      const moved = after.map(([x, y], i) => Math.hypot(x - before[i][0], y - before[i][1]) || 0);
+      const worst = moved.indexOf(Math.max(...moved));
+      const around = [before[worst], ...after.slice(Math.max(worst - 12, 0), worst + 12)];
+      const options = { title: "A track before and after repair", around, zoomable: true };
       const view = new PlanView(element, chart, paint, options);
       keepDrawn(() => view.draw());
       continue;

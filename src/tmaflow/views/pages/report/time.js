@@ -28,7 +28,7 @@ function useGroups() {
   return [
     { title: "Configuration", rows: inUse, most: 1 },
     { title: "Runways", ...counts(runwayRows) },
-    { title: "Flows", ...counts(flowRows) },
+    { title: "Flows", ...counts(data.flows.length ? flowRows : []) },
   ].filter((group) => group.rows.length);
 }
 
@@ -79,11 +79,12 @@ function useChart({ title, unit, rows, most }, frame) {
       svg("path", { d: d.join(""), fill: flow?.colour ?? (isFlow ? GREY : "#39465a") }),
     );
   });
+  const scale = unit && svg("tspan", { "font-weight": "normal" }, `: ${unit}`);
   const axis = `${capital(data.use.period)} (UTC)`;
   return svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${bottom + 32}`, role: "img", "aria-label": title },
-    svg("text", { y: 20, class: "heading" }, title, unit && svg("tspan", { "font-weight": "normal" }, `: ${unit}`)),
+    svg("text", { y: 20, class: "heading" }, title, scale),
     timeTicks(frame, top, bottom),
     bars,
     svg("text", { y: bottom + 13, class: "soft axis" }, axis),

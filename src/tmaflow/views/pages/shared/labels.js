@@ -81,15 +81,16 @@ class Labels {
 
 const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
 
-function labelElement({ text, kind, colour }, { box: [left, top, right, bottom], x, y, gap }) {
+function labelElement({ text, kind, colour, dash }, { box: [left, top, right, bottom], x, y, gap }) {
   const lines = text.split("\n");
   const leader = pathThrough([[x, y], [clamp(x, left, right), clamp(y, top, bottom)]]);
+  const box = { x: left, y: top, width: right - left, height: bottom - top };
   const firstY = (top + bottom - (lines.length - 1) * LINE_PX) / 2;
   return svg(
     "g",
     { class: `label ${kind}`, style: colour && `--colour:${colour}` },
     gap > 5 && svg("path", { d: leader }),
-    svg("rect", { x: left, y: top, width: right - left, height: bottom - top, rx: 3 }),
+    svg("rect", { ...box, rx: 3, "stroke-dasharray": dash }),
     lines.map((line, i) => svg("text", { x: (left + right) / 2, y: firstY + i * LINE_PX }, line)),
   );
 }

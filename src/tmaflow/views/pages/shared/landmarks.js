@@ -18,13 +18,17 @@ function drawRings(view) {
     const text = `${Number(range.toPrecision(3))} NM`;
     view.labels.add({ text, anchors, gaps: [0], kind: "soft", rank: -1 });
   }
-  view.svg.append(svg("text", { x: 7, y: 16, class: "soft" }, "↑ N"));
-  view.labels.boxes.push([0, 0, 30, 20]);
-  if (view.zoomable) view.labels.boxes.push([view.width - 36, view.height - 68, 1e4, 1e4]);
-  if (view.chart.simulated) {
-    view.svg.append(svg("text", { x: 7, y: view.height - 7, class: "soft" }, "Simulated"));
-    view.labels.boxes.push([0, view.height - 18, 62, 1e4]);
-  }
+}
+
+function drawCorners(view) {
+  const corner = (text, y) => {
+    const box = [4, y, 8 + textWidth(text), y + 14];
+    view.svg.append(labelElement({ text, kind: "soft" }, { box, x: 0, y, gap: 0 }));
+    view.labels.boxes.push(box);
+  };
+  corner("↑ N", 4);
+  if (view.chart.simulated) corner("Simulated", view.height - 18);
+  if (view.zoomable) view.labels.boxes.push([view.width - 36, view.height - 68, Infinity, Infinity]);
 }
 
 function drawLandmarks(view) {

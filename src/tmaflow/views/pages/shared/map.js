@@ -54,6 +54,7 @@ class PlanView {
       this.canvas.getContext("2d").drawImage(this.pen.canvas, 0, 0);
     }
     drawLandmarks(this);
+    drawCorners(this);
     for (const label of this.labels.place()) {
       this.svg.append(label.element);
       if (label.target) this.targets.push({ ...label.target, box: label.box });
@@ -61,13 +62,14 @@ class PlanView {
   }
 
   /** Draw tracks, each a flat array of x, y and altitude. */
-  tracks(tracks, colour, opacity) {
+  tracks(tracks, colour, opacity, width = 0.5) {
     const size = [CANVAS_SCALE * this.width, CANVAS_SCALE * this.height];
-    this.pen ??= new OffscreenCanvas(...size).getContext("2d");
+    // The option keeps drawing off the graphics card, which is slow at many long thin lines.
+    this.pen ??= new OffscreenCanvas(...size).getContext("2d", { willReadFrequently: true });
     const { pen } = this;
     const [left, top] = this.toPixels([0, 0]).map((pixel) => pixel * CANVAS_SCALE);
     const scale = this.scale * CANVAS_SCALE;
-    Object.assign(pen, { strokeStyle: colour, globalAlpha: opacity });
+    Object.assign(pen, { strokeStyle: colour, globalAlpha: opacity, lineWidth: width * CANVAS_SCALE });
     for (const track of tracks) {
       pen.beginPath();
       for (let i = 0; i < track.length; i += 3) {
