@@ -1,5 +1,6 @@
 """Following one feed: answer each report, announce what changes, and keep the model saved."""
 
+import gc
 import json
 import threading
 import time
@@ -60,11 +61,16 @@ class Watcher:
                 reports = self.feed.take()
                 began_s = time.monotonic()
                 if reports is not None and len(reports):
+                    is_first = not self.answered
                     self._write(self._answer(reports))
+                    if is_first and self.answered:
+                        # Numba has now loaded, and each search of its objects would take 50 ms.
+                        gc.freeze()
                 if self._checkpoints and began_s - self._saved_s >= self._checkpoints.every_s:
                     self._save()
                 time.sleep(max(began_s + _BATCH_S - time.monotonic(), 0))
         finally:
+            gc.unfreeze()
             with self._lock:
                 self.predictor.finish()
             self._save(always=True)
