@@ -133,8 +133,6 @@ def _open_feed(
 def watch_simulation(model: Path, http: str) -> None:
     """Serve the page on a simulated day that the demo's model has not seen, until Ctrl-C."""
     with working():
-        from datetime import timedelta
-
         import polars as pl
 
         from tmaflow.live import session
@@ -142,16 +140,16 @@ def watch_simulation(model: Path, http: str) -> None:
         from tmaflow.live.replay import Replay
         from tmaflow.model import Model
         from tmaflow.simulation import Scenario, simulate
+        from tmaflow.simulation.scenario import DAY_S, START_S
 
-        def next_day() -> Replay:
+        def next_morning() -> Replay:
             reports = simulate(2 * Scenario.flights, days=2).reports
-            morning = pl.col("timestamp").min().dt.truncate("1d") + timedelta(days=1, hours=8)
-            reports = reports.filter(pl.col("timestamp") >= morning)
+            reports = reports.filter(pl.col("timestamp").dt.epoch("s") >= START_S + DAY_S * 4 / 3)
             return Replay(f"simulated traffic at {_DEMO_SPEED:g}×", [reports], _DEMO_SPEED)
 
         session.watch(
             Model.load(model),
-            next_day,
+            next_morning,
             lambda: nullcontext(lambda _: None),
             http=Address.parse(http, "--http", _LOCAL),
             past_the_end=True,

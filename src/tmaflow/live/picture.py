@@ -17,6 +17,7 @@ from tmaflow.routes.settings import MOVEMENTS
 _SETTLED_S = 20.0  # on a route, or off all of them, before that is believed
 _BACK_S = 180.0  # on routes again before leaving is news again; a lap of a hold is not
 _AT_THE_END_M = 15_000.0  # of a last route: to go on from there is not to leave it
+_REVIEW_S = 5.0  # between looks at which routes are open, however many aircraft there are
 _SHOWN_S, _REMEMBERED_S = 150.0, 900.0
 _TRAIL_STEP_S, _TRAIL_POINTS = 10.0, 24
 
@@ -59,7 +60,8 @@ class Picture:
         self.model, self.use = model, RouteUse()
         self.now_s: float | None = None
         self._aircraft: dict[str, Aircraft] = {}
-        self._swept_s = 0.0
+        self._swept_s = self._reviewed_s = 0.0
+        self._use_changed = False
 
     def take(self, answers: pl.DataFrame) -> list[Event]:
         """Take answers in the order in which they were given, and return what is new."""
@@ -85,6 +87,9 @@ class Picture:
             elif not aircraft.settled and seen.time_s - aircraft.since.time_s >= _SETTLED_S:
                 aircraft.settled = True
                 news += self._settle(aircraft)
+            if self._use_changed and abs(seen.time_s - self._reviewed_s) >= _REVIEW_S:
+                self._use_changed, self._reviewed_s = False, seen.time_s
+                news += self.use.review(self.model.tree.routes, seen.time_s)
         self._forget()
         return news
 
@@ -104,7 +109,8 @@ class Picture:
         else:
             self.use.count_use(seen.route, seen.movement, seen.time_s)
         aircraft.flown.append(seen.route)
-        return self.use.review(self.model.tree.routes, seen.time_s)
+        self._use_changed = True
+        return []
 
     def _left(self, aircraft: Aircraft) -> list[Event]:
         seen, left, routes = aircraft.latest, aircraft.since, self.model.tree.routes
