@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -75,6 +75,21 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
             table.lazy().sink_parquet(draft)
         else:
             _inert(table.lazy()).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+@contextmanager
+def spilled(pieces: Iterable[pl.DataFrame], beside: Path) -> Iterator[pl.LazyFrame]:
+    """Yield pieces as one lazy table, of all their columns, while holding only one in memory.
+
+    Polars cannot append to Parquet. It can pull pieces from Python, but on threads of its own,
+    where pyproj crashes; so they wait on disk, next to the file that they are meant for.
+    """
+    with _scratch_in(beside.parent, beside) as scratch:
+        parts = []
+        for number, piece in enumerate(pieces):
+            piece.write_parquet(scratch / str(number), compression="lz4", statistics=False)
+            parts.append(pl.scan_parquet(scratch / str(number), glob=False))
+        yield pl.concat(parts, how="diagonal", parallel=False)
 
 
 def _inert(table: pl.LazyFrame) -> pl.LazyFrame:

@@ -10,14 +10,14 @@ import polars as pl
 from tmaflow import geojson
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
 from tmaflow.flows.book import FILE_NAME as FLOW_BOOK
-from tmaflow.output import replacing_files, write_table
+from tmaflow.output import replacing_files, spilled, write_table
 from tmaflow.progress import step
 from tmaflow.reports import from_epoch
 from tmaflow.study import Study
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
 _FLIGHTS_AT_ONCE = 2000
-_COMPARISON = "comparison.csv"
+_COMPARISON, _TRACKS = "comparison.csv", "tracks.parquet"
 _TRACK_LABELS = ("flight_id", "icao24", "callsign", "typecode", "origin", "destination", "flow")
 
 
@@ -37,7 +37,8 @@ def save(study: Study, folder: Path) -> None:
             write_table(table, draft / f"{name}.csv")
         if study.comparison is not None:
             write_table(study.comparison, draft / _COMPARISON)
-        write_table(tracks_table(study.movements, study.simulated), draft / "tracks.parquet")
+        with spilled(_tracks(study.movements, study.simulated), draft / _TRACKS) as tracks:
+            write_table(tracks, draft / _TRACKS)
         marks = {"simulated": study.simulated}
         for name, features in (
             ("flows", _flow_features(study)),
@@ -59,18 +60,12 @@ def save(study: Study, folder: Path) -> None:
         (folder / _COMPARISON).unlink(missing_ok=True)
 
 
-def tracks_table(movements: Movements, simulated: bool) -> pl.LazyFrame:
-    """Return the repaired tracks inside the radius as reports, made a batch at a time."""
-
-    def batch(start: int) -> pl.DataFrame:
+def _tracks(movements: Movements, simulated: bool) -> Iterator[pl.DataFrame]:
+    """Yield the repaired tracks inside the radius as reports, a batch at a time."""
+    for start in range(0, max(len(movements), 1), _FLIGHTS_AT_ONCE):
         flights = np.arange(start, min(start + _FLIGHTS_AT_ONCE, len(movements)))
         reports = _as_reports(movements.take(flights))
-        return reports.with_columns(simulated=True) if simulated else reports
-
-    def batches(*_: object) -> Iterator[pl.DataFrame]:
-        return map(batch, range(0, max(len(movements), 1), _FLIGHTS_AT_ONCE))
-
-    return pl.io.plugins.register_io_source(batches, schema=batch(len(movements)).schema)
+        yield reports.with_columns(simulated=True) if simulated else reports
 
 
 def _as_reports(movements: Movements) -> pl.DataFrame:

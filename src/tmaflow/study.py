@@ -19,7 +19,8 @@ from tmaflow.flows.mining import Flows, find_flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.intake import Inputs, Intake, busiest_airport, take_in
 from tmaflow.measures import Measures, measure
-from tmaflow.progress import step, tell
+from tmaflow.measures.vertical import went_around
+from tmaflow.progress import tell
 from tmaflow.settings import DEFAULT_RADIUS, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
@@ -80,7 +81,6 @@ class Study:
     def model(self) -> "Model":
         from tmaflow.model import Model
 
-        step("Learning routes and intent")
         return Model.fit(self.movements)
 
     @cached_property
@@ -113,6 +113,8 @@ class Study:
 
         statuses = "in_flow", "outlier", "rejected", "other"
         cause = pl.col("reason").str.split(":").list.first()
+        usable = flights.filter(pl.col("status").is_in(statuses[:2]))
+        kinds, runway = ("arrival", "departure"), pl.col("runway").fill_null("unknown")
         fit = silhouette(flows.features, flows.flow, plan_distances, _SILHOUETTE_FLIGHTS)
         return {
             "version": __version__,
@@ -125,10 +127,15 @@ class Study:
             "reports": {"total": self.intake.reports.total(), **self.intake.reports},
             "reading": dict(sorted(self.intake.notes.items())),
             "flights": {"total": len(flights), **counted(flights, pl.col("status"), *statuses)},
-            "movements": counted(flights, pl.col("movement"), "arrival", "departure", "other"),
+            "movements": counted(flights, pl.col("movement"), *kinds, "other"),
             "rejected": counted(flights.filter(status="rejected"), cause),
             "other": counted(flights.filter(status="other"), cause),
             "flows": {name: int((flows.flow == k).sum()) for k, name in enumerate(flows.names)},
+            "runways": {kind: counted(usable.filter(movement=kind), runway) for kind in kinds},
+            "events": {
+                "held_flights": int((usable["holds"] > 0).sum()),
+                "go_arounds": int(usable["go_arounds"].sum()),
+            },
             "quality": {
                 "silhouette": None if fit is None else round(fit, 4),
                 "outlier_share": round(int((flows.flow < 0).sum()) / max(len(flows.flow), 1), 4),
@@ -190,7 +197,9 @@ def mine(
         intake = take_in(inputs, airport, settings, chart.runways)
     if known is not None:
         intake = _with_attributes(intake, known)
-    found = find_flows(intake.movements, settings, chart.waypoints, earlier)
+    found = find_flows(
+        intake.movements, settings, went_around(intake.movements), chart.waypoints, earlier
+    )
     study = Study(inputs.name, settings, intake, found, chart, earlier)
     if study.verdict:
         tell(study.verdict)

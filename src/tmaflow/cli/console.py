@@ -1,6 +1,7 @@
 """Progress on standard error, and bad input as one message with status 2."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -26,11 +27,14 @@ class _Display(logging.Handler):
         self.bar = bar
         self.task = bar.add_task("Starting", total=None)
         self.doing = ""
+        self.told: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         if not hasattr(record, "step"):
-            self.bar.console.out(message, highlight=False)
+            if message not in self.told:  # an input may be read twice
+                self.told.add(message)
+                self.bar.console.out(message, highlight=False)
             return
         done = getattr(record, "done", None)
         if message != self.doing:
@@ -77,8 +81,10 @@ def show_table(headings: list[str], rows: list[list[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = (Column(h, justify="right" if k else "left") for k, h in enumerate(headings))
+    columns = (
+        Column(h, justify="right" if k else "left", overflow="fold") for k, h in enumerate(headings)
+    )
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))  # as Text, so that a user's brackets are not markup
-    Console().print(table)
+    Console(width=None if sys.stdout.isatty() else 160).print(table)

@@ -37,10 +37,8 @@ def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
     return _longest_chains(*tracks, known, Z, Z + 1, _TOP_CLIMB_MS, _ALTITUDE_SLACK_M)
 
 
-def repair(
-    tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair
-) -> tuple[Tracks, Bools]:
-    """Return tracks with every doubtful point replaced, and which positions were left alone.
+def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> Tracks:
+    """Return tracks with every doubtful point replaced.
 
     A point is replaced if it is outside the paper's bounds and also further from the line
     between its neighbours than manoeuvre and noise explain: on a clean track the bounds alone
@@ -54,7 +52,7 @@ def repair(
     _bridge(*repaired, placed, X, Y + 1)
     _bridge(*repaired, levelled, Z, Z + 1)
     _settle_velocities(*repaired)
-    return repaired, placed
+    return repaired
 
 
 @inner

@@ -10,7 +10,7 @@ from tmaflow.airport import Airport
 from tmaflow.compiled import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 
-_FIT_M, _FIT_POINTS = 1200.0, 24  # of the track beside the runway: departures soon turn
+_FINAL_M, _CLIMB_OUT_M, _FIT_POINTS = 3000.0, 1200.0, 40  # departures soon turn
 _ON_FINAL_M = 15_000.0
 _SAME_AXIS_DEG = 4.0
 _ALIGNED_DEG = 25.0
@@ -26,6 +26,7 @@ class _Ends(NamedTuple):
     y_m: Floats
     course_deg: Floats
     aligned: Bools  # near, low and straight enough to lie on a runway's extended centre line
+    doubt_deg: float  # courses closer than this may be of one runway
 
 
 def find_runways(
@@ -83,15 +84,19 @@ def _ends(tracks: Tracks, landing: Bools, airport: Airport) -> _Ends:
         landing[:, None], tracks.offsets[1:, None] - 1 - steps, tracks.offsets[:-1, None] + steps
     )
     state = tracks.state[rows].astype(float)
-    used = np.linalg.norm(state[:, :, :2] - state[:, :1, :2], axis=2) <= _FIT_M
+    fit_m = np.where(landing, _FINAL_M, _CLIMB_OUT_M)[:, None]
+    used = np.linalg.norm(state[:, :, :2] - state[:, :1, :2], axis=2) <= fit_m
     mean = (state * used[:, :, None]).sum(axis=1) / used.sum(axis=1)[:, None]
     low = ~(state[:, 0, Z] - airport.elevation_m > _RUNWAY_HEIGHT_M)
     near = np.hypot(mean[:, X], mean[:, Y]) < _ON_FINAL_M
     course = np.degrees(np.arctan2(mean[:, VX], mean[:, VY])) % 360
     courses = np.degrees(np.arctan2(state[:, :, VX], state[:, :, VY]))
-    straight = (angle_between(courses, course[:, None]) * used).max(axis=1) < _SAME_AXIS_DEG
+    wobble_deg = (angle_between(courses, course[:, None]) * used).max(axis=1)
+    noise_deg = float(np.quantile(wobble_deg, 0.25)) if len(course) else 0.0
+    straight = wobble_deg < max(_SAME_AXIS_DEG, 3 * noise_deg)
     flying = np.hypot(mean[:, VX], mean[:, VY]) > _SLOWEST_MS
-    return _Ends(mean[:, X], mean[:, Y], course, near & straight & flying & (landing | low))
+    aligned = near & straight & flying & (landing | low)
+    return _Ends(mean[:, X], mean[:, Y], course, aligned, max(_SAME_AXIS_DEG, noise_deg))
 
 
 def angle_between(a: Floats, b: Floats | float, period: float = 360) -> Floats:
@@ -118,13 +123,13 @@ def _axes(ends: _Ends) -> list[tuple[float, Ints]]:
         if axes and votes.max() < max(2, 0.005 * len(free), 4 * scattered):
             break
         offset = (ends.course_deg - peak + 90) % 180 - 90
-        axis = (peak + float(np.median(offset[free & (abs(offset) <= _SAME_AXIS_DEG)]))) % 180
+        axis = (peak + float(np.median(offset[free & (abs(offset) <= ends.doubt_deg)]))) % 180
         apart = angle_between(ends.course_deg, axis, 180)
-        close = free & (apart <= _SAME_AXIS_DEG)
+        close = free & (apart <= ends.doubt_deg)
         # A turn that all departures make leaves a straight leg, but not one over the airfield.
         if not axes or np.median(abs(_across_m(ends, axis)[close])) < 3000:
             axes.append(axis)
-        free &= apart > 1.5 * _SAME_AXIS_DEG
+        free &= apart > 1.5 * ends.doubt_deg
     if not axes:
         return []
     apart = angle_between(ends.course_deg[:, None], np.array(axes), 180)

@@ -17,6 +17,7 @@ from tmaflow.settings import Repair
 
 NO_POSITION = "no position"
 
+_JUMP_M = 750.0  # a smaller repair is only noise
 _ROLL_HEIGHT_M = 15.0  # pressure altitude wanders by this much during a take-off roll
 _RUNWAY_REACH_M = 6000.0
 _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor departed
@@ -45,7 +46,7 @@ def trace(sessions: Sessions, airport: Airport, radius_m: float, settings: Repai
     offsets, rows = np.cumsum(np.append(0, distinct))[offsets], rows[distinct]
     reported = Tracks(offsets, whole.time_s[rows], state.take(rows, axis=0))
     levelled = credible_altitudes(reported, placed[rows])
-    tracks, unmoved = repair(reported, placed[rows], levelled, settings)
+    tracks = repair(reported, placed[rows], levelled, settings)
 
     first, last = tracks.state[offsets[:-1]], tracks.state[offsets[1:] - 1]
     origin = airports_served(first, legs.from_ground, False, airport)
@@ -55,7 +56,9 @@ def trace(sessions: Sessions, airport: Airport, radius_m: float, settings: Repai
 
     cut_offsets, cut = rows_of(starts, stops)
     parts = [Tracks(cut_offsets, t.time_s[cut], t.state.take(cut, 0)) for t in (tracks, reported)]
-    quality = _quality(parts[0], unmoved[cut], measured[rows][cut], levelled[cut])
+    moved_m = np.hypot(*(parts[0].state[:, : Y + 1] - parts[1].state[:, : Y + 1]).T)
+    jumped = measured[rows][cut] & (~placed[rows][cut] | (moved_m > _JUMP_M))
+    quality = _quality(parts[0], placed[rows][cut] & ~jumped, jumped, levelled[cut])
     _end_on_circle(parts[0], parts[1], radius_m)
     found = sessions.describe(legs.starts, legs.stops)[leg].with_columns(
         sessions.names[legs.session[leg]],
@@ -156,18 +159,18 @@ def _end_on_circle(tracks: Tracks, reported: Tracks, radius_m: float) -> None:
         tracks.state[ends] = reported.state[ends] = state
 
 
-def _quality(tracks: Tracks, unmoved: Bools, measured: Bools, levelled: Bools) -> dict[str, Floats]:
+def _quality(tracks: Tracks, good: Bools, jumped: Bools, levelled: Bools) -> dict[str, Floats]:
     """Return what screening judges a track by."""
     starts = tracks.offsets[:-1]
-    good_s = np.where(unmoved, tracks.time_s, np.nan)
-    good_s[starts] = tracks.time_s[starts]
-    latest = np.maximum.accumulate(np.where(np.isnan(good_s), 0, np.arange(len(good_s))))
-    silence_s = np.zeros(len(good_s))
+    latest = np.where(good, np.arange(len(good)), 0)
+    latest[starts] = starts
+    latest = np.maximum.accumulate(latest)
+    silence_s = np.zeros(len(good))
     silence_s[1:] = tracks.time_s[1:] - tracks.time_s[latest[:-1]]
     silence_s[starts] = 0
     return {
-        "good_points": np.add.reduceat(unmoved, starts, dtype=float),
-        "jumps": np.add.reduceat(measured & ~unmoved, starts, dtype=float),
+        "good_points": np.add.reduceat(good, starts, dtype=float),
+        "jumps": np.add.reduceat(jumped, starts, dtype=float),
         "altitudes": np.add.reduceat(levelled, starts, dtype=float),
         "longest_gap_s": np.maximum.reduceat(silence_s, starts),
     }

@@ -8,6 +8,7 @@ import numpy as np
 from tmaflow.compiled import Bools, Floats, Ints
 from tmaflow.flights.runways import angle_between
 from tmaflow.flows import peaks
+from tmaflow.flows.dtw import LANES
 from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import distances_to, nearest
 
@@ -178,19 +179,40 @@ def _flows_on(hills: Hills, ways: Ways, strain: Floats, fewest: int) -> list[Cat
     labels = hills.peaks.labels(hills.centres)
     for k, centre in enumerate(hills.centres):
         rows = hills.rows[labels == k]
-        spacing = _spacing(ways.paths[rows])
-        reach = _reach(spacing)
-        core = rows[spacing <= max(reach, spacing.min() if not fewest else 0)]
-        support = len(core)
-        if np.isfinite(strain[hills.rows[centre]]):
-            # Among leftovers, a flow must be tight and clear of the others, not their fringe.
-            top = ways.paths[hills.rows[[centre]]]
-            tight = core[distances_to(top, ways.paths, core[None])[0] <= _LEAST_REACH]
-            support = int((strain[tight] > 1.5).sum())
-            core, reach = tight, _LEAST_REACH
+        paths, top = ways.paths[rows], int(rows.searchsorted(hills.rows[centre]))
+        spacing = _spacing(paths)
+        if np.isinf(strain[rows[top]]):
+            reach = link = _reach(spacing)
+            witnesses = np.ones(len(rows), bool)
+        else:  # among leftovers, a flow must be tight and clear of the others, not their fringe
+            tight = distances_to(paths[[top]], paths, np.arange(len(rows))[None])[0] <= _LEAST_REACH
+            reach = _LEAST_REACH
+            link = min(reach, _REACH_IN_SPACINGS * float(np.median(spacing[tight])))
+            witnesses = tight & (strain[rows] > 1.5)
+        joined = _joined_to(top, paths, link) if fewest else np.ones(len(rows), bool)
+        core = rows[joined & (spacing <= max(reach, spacing[top]))]
+        support = int((joined & witnesses & (spacing <= reach)).sum())
         if not fewest or support >= max(fewest * hills.sampled, 3):
             flows.append(Catalogue(ways.take(core), np.zeros(len(core), int), np.array([reach])))
     return flows
+
+
+def _joined_to(top: int, paths: Floats, link: float) -> Bools:
+    """Return the paths that steps no longer than `link` lead to. A thin flow too small to be a
+    peak is left out this way, and found in the next search."""
+    joined = np.zeros(len(paths), bool)
+    joined[top] = True
+    neighbours, distances = nearest(paths, paths, min(LANES, len(paths)))
+    steps = np.where(distances <= link, neighbours, np.arange(len(paths))[:, None])
+    while not joined.all():
+        grown = joined | joined[steps].any(axis=1)
+        grown[steps[joined]] = True
+        if grown.sum() == joined.sum():  # a dense strand has all its neighbours within itself
+            grown[~joined] = nearest(paths[~joined], paths[joined], 1)[1][:, 0] <= link
+        if grown.sum() == joined.sum():
+            break
+        joined = grown
+    return joined
 
 
 def _spacing(paths: Floats) -> Floats:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from tmaflow.compiled import Floats, Ints
 from tmaflow.flights.features import features
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.tracks import Movements, Z
 from tmaflow.flows import published
 from tmaflow.flows.book import FlowBook
 from tmaflow.flows.catalogue import Catalogue, Hills, Ways, discover, fewest_flights
@@ -21,7 +21,8 @@ from tmaflow.progress import step
 from tmaflow.settings import Settings
 
 _UNUSUAL_IN_FLOW = 3.0  # times the flow's median residual: a rare flow reconstructs badly too
-_HIGHEST_SCORE = 99.0
+_LONE_HEIGHT_M, _FEWEST_FOR_HEIGHTS = 750.0, 20
+_GO_AROUND_SCORE, _HIGHEST_SCORE = 2.0, 99.0
 _DECISION = pl.Schema(
     {"flight": int, "density": float, "separation": float, "claim": float, "centre": bool}
 )
@@ -76,6 +77,7 @@ class _Found(NamedTuple):
 def find_flows(
     movements: Movements,
     settings: Settings,
+    went_around: Ints,
     waypoints: pl.DataFrame | None = None,
     earlier: FlowBook | None = None,
 ) -> Flows:
@@ -88,10 +90,11 @@ def find_flows(
     ways = _ways(movements, direct)
     # The matrices are small, so threads gain nothing; and one thread always rounds alike.
     with threadpool_limits(1, "blas"):
-        training = flights if len(flights) else np.zeros((1, *flights.shape[1:]), np.float32)
-        network = earlier.network if earlier and earlier.names else Autoencoder.train(training)
+        network = (
+            earlier.network if earlier and earlier.names else _train(flights, movements.radius_m)
+        )
         if settings.method == "auto" or len(flights) < fewest_flights(0):
-            found = _by_default(ways, network.scores(flights), settings.flows, earlier)
+            found = _by_default(ways, flights, network, went_around, settings.flows, earlier)
         else:
             found = _as_published(ways, flights, network, settings)
 
@@ -103,7 +106,7 @@ def find_flows(
     place = np.full(len(counts) + 1, -1)
     place[shown] = np.arange(len(shown))
     flow = place[found.flow]
-    shapes = shapes_of(direct, flow, len(shown))
+    shapes = shapes_of(direct, flow, len(shown), movements.radius_m)
 
     new = np.flatnonzero(shown >= len(old_names))
     runways = [runway_of(movements.table["runway"].filter(flow == k)) for k in new]
@@ -119,6 +122,12 @@ def find_flows(
     return Flows(in_order, shapes, flow, scores, flights, _decision(found.hills), book)
 
 
+def _train(flights: Floats, radius_m: float) -> Autoencoder:
+    samples = flights if len(flights) else np.zeros((1, *flights.shape[1:]), np.float32)
+    least_span = np.array([radius_m, radius_m, 1000, 50, 10, 2, 2])  # m, m/s, and sines
+    return Autoencoder.train(samples, least_span=least_span)
+
+
 def _ways(movements: Movements, direct: Floats) -> Ways:
     landing = (movements.table["movement"] == "arrival").to_numpy()
     ends = movements.runways
@@ -128,15 +137,38 @@ def _ways(movements: Movements, direct: Floats) -> Ways:
     return Ways(paths_of(direct, landing, movements.radius_m), landing, course_deg)
 
 
-def _by_default(ways: Ways, scores: Floats, count: int | None, earlier: FlowBook | None) -> _Found:
-    """An outlier is beyond every flow's reach, or reconstructs badly even for its own flow."""
+def _by_default(
+    ways: Ways,
+    flights: Floats,
+    network: Autoencoder,
+    went_around: Ints,
+    count: int | None,
+    earlier: FlowBook | None,
+) -> _Found:
+    """An outlier is beyond every flow's reach, reconstructs badly even for its own flow, flies
+    at a height that none of its flow does, or went around."""
     catalogue, flow, strain, hills = discover(ways, earlier.catalogue if earlier else None, count)
-    usual = _usual(scores, np.where(strain <= 1, flow, -1), len(catalogue.reach))
+    residual, within = network.scores(flights), np.where(strain <= 1, flow, -1)
+    usual = _usual(residual, within, len(catalogue.reach))
     if earlier:
         usual[: len(earlier.names)] = earlier.usual_scores
-    in_own_flow = scores / (_UNUSUAL_IN_FLOW * np.append(usual, 1)[flow])
-    combined = np.maximum(strain, np.minimum(scores, in_own_flow))
-    return _Found(catalogue, usual, np.where(combined <= 1, flow, -1), combined, hills)
+    residual = np.minimum(residual, residual / (_UNUSUAL_IN_FLOW * np.append(usual, 1)[flow]))
+    height = _height_apart_m(flights, within) / _LONE_HEIGHT_M
+    scores = np.maximum.reduce([strain, residual, height])
+    scores[went_around] = np.maximum(scores[went_around], _GO_AROUND_SCORE)
+    return _Found(catalogue, usual, np.where(scores <= 1, flow, -1), scores, hills)
+
+
+def _height_apart_m(flights: Floats, flow: Ints) -> Floats:
+    """Return how far each flight's mean altitude is beyond nearly all the others of its flow."""
+    mean_m, apart_m = flights[:, :, Z].mean(axis=1), np.zeros(len(flow))
+    for k in range(flow.max(initial=-1) + 1):
+        own_m = mean_m[flow == k]
+        if len(own_m) >= _FEWEST_FOR_HEIGHTS:
+            spare = max(2, len(own_m) // 100)
+            low_m, high_m = np.sort(own_m)[[spare, -1 - spare]]
+            apart_m[flow == k] = np.maximum(low_m - own_m, own_m - high_m)
+    return apart_m
 
 
 def _as_published(ways: Ways, flights: Floats, network: Autoencoder, settings: Settings) -> _Found:

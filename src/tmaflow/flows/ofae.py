@@ -6,8 +6,9 @@ import numpy as np
 
 from tmaflow.compiled import Floats, Ints
 
-_BATCH, _STEPS_A_ROUND, _RATE = 64, 60, 0.01
-_SETTLED = 0.02  # of λ: the root mean square change of a row of S in one round
+_BATCH, _STEPS_A_ROUND, _RATE = 64, 80, 0.03
+_NEGLIGIBLE = 0.02  # of each feature's range: so small an error makes no outlier
+_SETTLED = 0.002  # of λ: the root mean square change of a row of S in one round
 
 
 class Autoencoder:
@@ -41,26 +42,28 @@ class Autoencoder:
         rounds: int = 10,
         most_samples: int = 3000,
         seed: int | None = 0,
+        least_span: Floats | float = 1e-9,
     ) -> Self:
         """Alternate back-propagation on L = X - S with the proximal step on S.
 
         Without `threshold`, λ is the median residual plus `deviations` robust deviations.
+        `least_span` keeps a feature that hardly varies from being scaled up into noise.
         """
         network, random = cls(), np.random.default_rng(seed)
         samples = samples[evenly(len(samples), most_samples)]
         # A feature has one scale along the whole track, or the runway end would be all noise.
         axes = tuple(range(max(samples.ndim - 1, 1)))
         network.low = samples.min(axis=axes).astype(np.float32)
-        network.span = np.maximum(np.ptp(samples, axis=axes), 1e-9).astype(np.float32)
+        network.span = np.maximum(np.ptp(samples, axis=axes), least_span).astype(np.float32)
         rows = network.scale(samples)
         network.middle = rows.mean(axis=0)
-        network.weights = random.normal(0, 0.05, (rows.shape[1], size)).astype(np.float32)
+        network.weights = random.normal(0, 0.005, (rows.shape[1], size)).astype(np.float32)
         network.code_bias = np.zeros(size, np.float32)
         typical = np.clip(network.middle, 0.02, 0.98)
         network.output_bias = np.log(typical / (1 - typical))
 
         optimiser = _Adam([network.weights, network.code_bias, network.output_bias])
-        sparse = np.zeros_like(rows)
+        sparse, least = np.zeros_like(rows), _NEGLIGIBLE * np.sqrt(rows.shape[1])
         for finished in range(rounds):
             low_rank, rate = rows - sparse, _RATE * (1 - 0.9 * finished / rounds)
             for batch in random.integers(len(rows), size=(_STEPS_A_ROUND, _BATCH)):
@@ -69,11 +72,11 @@ class Autoencoder:
             norms = np.linalg.norm(error, axis=1)
             middle = np.median(norms)
             robust = middle + deviations * 1.4826 * np.median(abs(norms - middle))
-            network.threshold = np.array(max(threshold or robust, 1e-3), np.float32)
+            network.threshold = np.array(threshold or max(robust, least), np.float32)
             before, sparse = sparse, shrink_rows(error, float(network.threshold))
             change = np.linalg.norm(sparse - before) / np.sqrt(len(rows))
             network.rounds = finished + 1
-            if finished >= rounds // 2 and change < _SETTLED * network.threshold / 10:
+            if finished >= rounds // 2 and change < _SETTLED * network.threshold:
                 break
         return network
 
@@ -84,7 +87,9 @@ class Autoencoder:
 
     def unscale(self, rows: Floats) -> Floats:
         """Return rows in the samples' units, shaped (rows, points, features)."""
-        return rows.reshape(len(rows), -1, self.low.size) * self.span + self.low
+        return (
+            rows.reshape(-1, rows.shape[1] // self.low.size, self.low.size) * self.span + self.low
+        )
 
     # Centring the input and the code only moves the biases, and lets training converge sooner.
     def encode(self, rows: Floats) -> Floats:

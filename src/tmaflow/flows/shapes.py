@@ -23,6 +23,7 @@ class Shapes(NamedTuple):
     sides_m: Floats  # (flows, 100, 2): the corridor's edges, to the right of the centre line
     altitudes_m: Floats  # (flows, 100, 3): the 10th, 50th and 90th percentiles
     speeds_ms: Floats  # the same
+    radius_m: float
 
     def corridor(self, flow: int) -> shapely.Geometry:
         """Return the area that holds 90% of the flow's flights at each point."""
@@ -32,12 +33,14 @@ class Shapes(NamedTuple):
         area = shapely.union_all(shapely.buffer(steps, _NARROWEST_M / 2, quad_segs=2))
         # Closing fills the notches that wide steps leave on the outside of a turn.
         notch_m = float(np.ptp(self.sides_m[flow], axis=1).max()) / 4
-        return area.buffer(notch_m).buffer(-notch_m).simplify(_NARROWEST_M / 5)
+        area = area.buffer(notch_m).buffer(-notch_m) & shapely.Point(0, 0).buffer(self.radius_m, 64)
+        return area.simplify(_NARROWEST_M / 5)
 
 
-def shapes_of(flights: Floats, flow: Ints, count: int) -> Shapes:
+def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shapes:
     """Summarise the features of the flights in each of `count` flows."""
-    shapes = Shapes(*(np.empty((count, POINTS, depth)) for depth in (3, 2, 3, 3)))
+    centres, altitudes_m, speeds_ms = np.empty((3, count, POINTS, 3))
+    shapes = Shapes(centres, np.empty((count, POINTS, 2)), altitudes_m, speeds_ms, radius_m)
     for k in range(count):
         rows = np.flatnonzero(flow == k)
         members = flights[rows[evenly(len(rows), _MOST_FLIGHTS)]]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
-from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, NM
 
 _LEVEL_MS = 300 * FT_PER_MIN
@@ -31,6 +31,11 @@ def level_time_s(tracks: Tracks, arriving: Bools, elevation_m: float) -> Floats:
 def find_go_arounds(tracks: Tracks, elevation_m: float) -> Ints:
     """Return a row for each go-around: its flight, its lowest row, and the top of its climb."""
     return _go_arounds(*tracks, float(elevation_m + _FINAL_HEIGHT_M))
+
+
+def went_around(movements: Movements) -> Ints:
+    """Return the flights that went around, as rows of `movements`."""
+    return find_go_arounds(movements.tracks, movements.airport.elevation_m)[:, 0]
 
 
 @kernel

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tmaflow.output import check_suffix, replacing_files, write_table
+from tmaflow.output import check_suffix, replacing_files, spilled, write_table
 from tmaflow.simulation.capture import PCAP_HEADER, packets
 from tmaflow.simulation.scenario import Scenario
 from tmaflow.simulation.traffic import simulate_pieces
@@ -53,13 +53,8 @@ def _write_sbs(pieces: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _write_table(pieces: Iterable[pl.DataFrame], path: Path) -> None:
-    parts: list[Path] = []
-    for reports in pieces:  # Polars cannot append to Parquet, but it can stream from many files
-        parts.append(path.with_name(f"{len(parts)}.part"))
-        reports.write_parquet(parts[-1], compression="lz4")
-    write_table(pl.scan_parquet(parts, glob=False), path)
-    for part in parts:
-        part.unlink()
+    with spilled(pieces, path) as reports:
+        write_table(reports, path)
 
 
 def sbs_lines(reports: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,65 @@
+"""`tmaflow evaluate`."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tmaflow.cli.console import show_table, working
+from tmaflow.cli.mine import study_options
+from tmaflow.cli.reading import reading_options
+from tmaflow.sources.options import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SHOWN = {
+    "flow_methods": "Methods of finding flows",
+    "intent_methods": "Next route, on the latest flights held out",
+    "intent_position": "Position ahead",
+    "intent_summary": "The default intent model",
+}
+
+
+@click.command()
+@study_options
+@click.option("--labels", type=Path, metavar="FILE", help="Each flight's true class, for ARI.")
+@reading_options
+def evaluate(
+    inputs: tuple[Path, ...],
+    output: Path,
+    labels: Path | None,
+    reading: ReadOptions,
+    **choices: Any,
+) -> None:
+    """Measure every method of both papers, and the defaults, on your own data."""
+    with working():
+        from tmaflow.evaluation.flows import evaluate_flows
+        from tmaflow.evaluation.intent import evaluate_intent
+        from tmaflow.output import check_folder, replacing_files, write_table
+        from tmaflow.sources.attributes import read_labels
+        from tmaflow.study import mine
+
+        check_folder(output)
+        truth = read_labels(labels, replace(reading, columns={}, units={})) if labels else None
+        study = mine(inputs, **choices, **asdict(reading))
+        tables = {"flow_methods": evaluate_flows(study, truth), **evaluate_intent(study.movements)}
+        with replacing_files(output) as draft:
+            for name, table in tables.items():
+                marked = table.with_columns(simulated=True) if study.simulated else table
+                write_table(marked, draft / f"{name}.csv")
+    for name, title in _SHOWN.items():
+        click.echo(f"\n{title}{' (simulated traffic)' if study.simulated else ''}")
+        _show(tables[name])
+    click.echo(f"\nThese and {len(tables) - len(_SHOWN)} more tables are in {output}")
+
+
+def _show(table: "pl.DataFrame") -> None:
+    def cell(value: object) -> str:
+        return (
+            "" if value is None else f"{round(value, 3):g}" if type(value) is float else str(value)
+        )
+
+    headings = [name.replace("_", " ") for name in table.columns]
+    show_table(headings, [list(map(cell, row)) for row in table.iter_rows()])
