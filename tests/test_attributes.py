@@ -112,3 +112,24 @@ def test_runways_give_a_row_for_each_end_that_is_open_and_placed(tmp_path):
 def test_swapped_waypoints_are_refused():
     with pytest.raises(tmaflow.InputError, match="not a latitude"):
         read_waypoints(pl.DataFrame({"name": "A", "lat": 114.0, "lon": 22.0}), ReadOptions())
+
+
+def test_waypoints_without_a_position_are_counted(tmp_path, caplog):
+    (tmp_path / "points").write_text("name,lat,lon\nARKEL,47.5,8.25\nTOLVA,,8\n,,\n")
+    with caplog.at_level(logging.INFO, "tmaflow"):
+        assert len(read_waypoints(tmp_path / "points", ReadOptions())) == 1
+    assert "1 waypoints skipped" in caplog.text
+
+
+def test_a_label_pasted_from_a_web_page_is_the_same_label():
+    table = pl.DataFrame({"flight_id": ["a", "b"], "label": ["07 TOLVA", "07\xa0TOLVA"]})
+    assert set(read_labels(table)["label"]) == {"07 TOLVA"}
+
+
+def test_the_columns_named_for_the_reports_do_not_apply_to_attributes():
+    table = pl.DataFrame({"callsign": ["CPA123"], "name": ["Cathay"], "type": ["A359"]})
+    options = ReadOptions(columns={"callsign": "name", "typecode": ""})
+    assert read_attributes(table, options).select("callsign", "typecode").row(0) == (
+        "CPA123",
+        "A359",
+    )

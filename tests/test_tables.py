@@ -269,3 +269,38 @@ def test_feet_and_metres_are_told_apart_in_simulated_traffic():
 @pytest.mark.parametrize("name", ["barcelona", "hong_kong", "paris"])
 def test_feet_and_metres_are_told_apart_in_real_traffic(real_data, name):
     check_units_are_told_apart(pl.read_parquet(real_data / "tracks" / f"{name}.parquet"))
+
+
+def test_a_position_in_one_cell_keeps_its_points_among_decimal_commas(tmp_path):
+    text = "time;position;speed\n1710504320;47.412,8.403;240,5\n"
+    reports, _ = read_bytes(tmp_path, text)
+    assert reports.select("latitude", "longitude", "groundspeed").row(0) == (47.412, 8.403, 240.5)
+
+
+def dateless_tables(folder, spans, callsigns=("A1", "B2")):
+    for number, span in enumerate(spans):
+        rows = [f"{time}:00,47,8,{callsign}\n" for time in span.split() for callsign in callsigns]
+        (folder / f"part{number}.csv").write_text("time,lat,lon,callsign\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
+def test_hourly_tables_with_only_times_of_day_pass_midnight(tmp_path, zone):
+    dateless_tables(tmp_path, ["08:00 08:59", "23:00 23:59", "00:00 00:59", "00:58 01:59"])
+    (tmp_path / "part2b.csv").write_text("time,lat,lon\n2024-03-02 12:00:00,47,8\n")
+    times = tmaflow.read(tmp_path, date="2024-03-15", time_zone=zone)["timestamp"]
+    days = times.dt.convert_time_zone(zone).dt.day().to_list()
+    assert days == [15] * 8 + [16] * 4 + [2] + [16] * 4
+
+
+@pytest.mark.parametrize(
+    "spans", [["18:00 23:00", "06:00 12:00"], ["00:10 09:00 18:00 23:50"] * 2, ["10:00 11:00"] * 2]
+)
+def test_tables_that_may_be_of_one_day_or_two_are_refused(tmp_path, spans):
+    dateless_tables(tmp_path, spans)
+    with pytest.raises(tmaflow.InputError, match=r"part1\.csv: .* same day or the next"):
+        tmaflow.read(tmp_path, date="2024-03-15")
+
+
+def test_tables_of_one_flight_each_share_the_date(tmp_path):
+    dateless_tables(tmp_path, ["23:00 23:40", "00:10 00:50", "09:00 09:30", "06:00 06:30"], ["A1"])
+    assert set(tmaflow.read(tmp_path, date="2024-03-15")["timestamp"].dt.day()) == {15}

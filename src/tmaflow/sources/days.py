@@ -1,15 +1,25 @@
 """Dates for input that has only times of day."""
 
 import datetime as dt
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tmaflow.compiled import Ints
 from tmaflow.errors import InputError
+from tmaflow.progress import tell
 
 MINUTE_NS = 60 * 1_000_000_000
 HOUR_NS = 60 * MINUTE_NS
 DAY_NS = 24 * HOUR_NS
+_OVERLAP_NS = 5 * MINUTE_NS  # by which a table may begin before the last one ends
+
+
+class NoDateError(InputError):
+    """The input has only times of day, and no date was given."""
 
 
 def midnight_ns(date: dt.date) -> int:
@@ -32,7 +42,7 @@ class Calendar:
     @property
     def first_midnight_ns(self) -> int:
         if self.date is None:
-            raise InputError(
+            raise NoDateError(
                 "it holds times of day but no date. Give its first day with --date YYYY-MM-DD."
             )
         return midnight_ns(self.date)
@@ -50,3 +60,43 @@ class Calendar:
         latest = steady.cumsum()
         day_of_each: Ints = days[latest] + days_passed(clock_ns[latest], of_day_ns)
         return day_of_each * DAY_NS + of_day_ns
+
+
+class Span(NamedTuple):
+    """The times in a file that has no date, if it is read as beginning on the first day."""
+
+    file: Path
+    start_ns: int
+    end_ns: int
+    is_table: bool
+    is_one_flight: bool
+
+
+def days_later(spans: Sequence[Span]) -> list[int]:
+    """Return, for files in order of name, the days from the first day to that on which each begins.
+
+    Recordings follow one another. Tables may also be cut by flight, by sensor or by movement, so
+    they pass midnight only where their times leave no doubt.
+    """
+    days = [0] * len(spans)
+    for at, (last, span) in enumerate(pairwise(spans), 1):
+        end_ns = last.end_ns + days[at - 1] * DAY_NS
+        earliest_ns = end_ns - (_OVERLAP_NS if span.is_table else HOUR_NS)
+        days[at] = -((span.start_ns - earliest_ns) // DAY_NS)
+        start_ns = span.start_ns + days[at] * DAY_NS
+        if start_ns // DAY_NS <= end_ns // DAY_NS:
+            continue
+        gap_ns = start_ns - end_ns
+        both_ns = last.end_ns - last.start_ns + gap_ns + span.end_ns - span.start_ns
+        if not span.is_table:
+            days[at] -= gap_ns >= 12 * HOUR_NS
+        elif gap_ns > HOUR_NS or both_ns > DAY_NS:
+            if all(one.is_one_flight for one in spans):
+                tell(f"{len(spans):,} tables of one flight each are all taken to begin on --date")
+                return [0] * len(spans)
+            raise InputError(
+                f"{span.file}: it has only times of day, which do not run on from those of "
+                f"{last.file}, so it may be of the same day or the next. Add a column of dates, "
+                "or `tmaflow convert` each table with its own --date and give the results."
+            )
+    return days

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.progress import step, tell
+from tmaflow.sources.days import NoDateError, Span, days_later
 from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import read_sbs
 from tmaflow.sources.streams import Stream, UnknownKindError, opened
-from tmaflow.sources.tables.columns import REPORT_NAMES
+from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES
 from tmaflow.sources.tables.reader import read_table
 from tmaflow.sources.tables.table import frame_table
 
@@ -136,7 +137,7 @@ def plan_files(
 ) -> list[tuple[Path, ReadOptions]]:
     """Return each file with options that let it be read alone, perhaps on another machine.
 
-    A file found in a folder may be skipped if it holds no tracks. Recordings that have only times
+    A file found in a folder may be skipped if it holds no tracks. Files that have only times
     of day are taken to follow one another, and each is given its own first date.
     """
     named = list(map(Path, inputs))
@@ -145,7 +146,7 @@ def plan_files(
     plan = [(file, options if file in strict else lenient) for file in files]
     if files and strict.isdisjoint(files):
         _check_some_tracks(files, options)
-    return _with_dates(plan) if options.date and len(plan) > 1 else plan
+    return _with_dates(plan, options.date) if options.date and len(plan) > 1 else plan
 
 
 def _check_some_tracks(files: list[Path], options: ReadOptions) -> None:
@@ -161,20 +162,30 @@ def _check_some_tracks(files: list[Path], options: ReadOptions) -> None:
     raise faults[0] if faults else InputError(f"No file in the folder holds tracks. {reasons[0]}")
 
 
-def _with_dates(plan: list[tuple[Path, ReadOptions]]) -> list[tuple[Path, ReadOptions]]:
-    dated, last = [], None
-    for file, options in plan:
+def _with_dates(
+    plan: list[tuple[Path, ReadOptions]], first_day: date
+) -> list[tuple[Path, ReadOptions]]:
+    spans = [span for file, options in plan if (span := _dateless_span(file, options))]
+    later = dict(zip((span.file for span in spans), days_later(spans), strict=True))
+    return [(f, replace(o, date=first_day + timedelta(later.get(f, 0)))) for f, o in plan]
+
+
+def _dateless_span(file: Path, options: ReadOptions) -> Span | None:
+    """Return None for a file that has dates of its own, or no reports."""
+    try:
+        next(read_pieces(file, replace(options, date=None), Counter()), None)
+    except NoDateError:
         with naming(file), opened(file) as stream:
-            is_recording = kind_of(stream) == Kind.RECORDING
-        pieces = read_pieces(file, options, Counter()) if is_recording else []
-        ends = [p["timestamp"].gather([0, -1]).to_list() for p in pieces]
-        if ends:
-            first, end = ends[0][0], ends[-1][1]
-            later = timedelta() if last is None else last.date() - first.date()
-            if last is not None and first + later < last - timedelta(hours=12):
-                later += timedelta(days=1)
-            elif last is not None and first + later > last + timedelta(hours=23):
-                later -= timedelta(days=1)  # it overlaps the end of the last, across midnight
-            options, last = replace(options, date=(first + later).date()), end + later
-        dated.append((file, options))
-    return dated
+            is_table = kind_of(stream) not in (Kind.CAPTURE, Kind.RECORDING)
+    else:
+        return None
+    ends_ns, flights = list[Any](), set[str]()
+    for piece in read_pieces(file, replace(options, time_zone=None), Counter()):
+        times_ns = piece["timestamp"].dt.epoch("ns")
+        # A table may be in any order, and a recording may hold a garbled time.
+        ends_ns += [times_ns.min(), times_ns.max()] if is_table else [times_ns[0], times_ns[-1]]
+        flights.update(piece.select(pl.coalesce(IDENTITIES).unique().head(2)).to_series())
+    if not ends_ns:
+        return None
+    ends_ns = sorted(ends_ns) if is_table else ends_ns
+    return Span(file, ends_ns[0], ends_ns[-1], is_table, len(flights) == 1)

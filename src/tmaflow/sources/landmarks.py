@@ -1,6 +1,5 @@
 """The user's waypoints and runways, in the columns of OurAirports or in plainer ones."""
 
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -28,8 +27,12 @@ _RUNWAY_NAMES = {
 def read_waypoints(source: Any, options: ReadOptions) -> pl.DataFrame:
     """Return `name`, `latitude` and `longitude`."""
     needed = [[name] for name in _WAYPOINT_NAMES]
-    with side_table(source, _WAYPOINT_NAMES, needed, replace(options, columns={})) as table:
-        return _points(table, "ident", "").drop_nulls()
+    with side_table(source, _WAYPOINT_NAMES, needed, options) as table:
+        points = _points(table, "ident", "")
+        whole, filled = points.drop_nulls(), pl.any_horizontal(pl.all().is_not_null())
+        lost = len(points.filter(filled)) - len(whole)
+        table.tally["waypoints skipped that have no name or no position"] += lost
+    return whole
 
 
 def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
@@ -38,7 +41,7 @@ def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
     It has `name`, `latitude`, `longitude`, and the other end's `far_latitude` and `far_longitude`.
     """
     names, needed = _RUNWAY_NAMES | {"closed": ""}, [[name] for name in _RUNWAY_NAMES]
-    with side_table(source, names, needed, replace(options, columns={})) as table:
+    with side_table(source, names, needed, options) as table:
         low, high = _points(table, "le_ident", ""), _points(table, "he_ident", "he_")
         is_open = (
             ~flags(table.cells["closed"]).fill_null(False) if "closed" in table.cells else True

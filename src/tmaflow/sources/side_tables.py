@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +31,11 @@ class SideTable(NamedTuple):
 def side_table(
     source: Any, names: Names, needed: Sequence[Sequence[str]], options: ReadOptions
 ) -> Iterator[SideTable]:
-    """Read a file or frame that has a column of each `needed` group. Messages will name it."""
+    """Read a file or frame that has a column of each `needed` group. Messages will name it.
+
+    The names and units of columns in `options` are those of the reports, and do not apply.
+    """
+    options = replace(options, columns={}, units={})
     tally: Counter[str] = Counter()
     is_file = isinstance(source, str | os.PathLike)
     name = source if is_file else "The frame"

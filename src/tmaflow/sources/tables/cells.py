@@ -150,7 +150,7 @@ def _tidy(name: str, protected: bool) -> pl.Expr:
         address = pl.coalesce(digits.str.zfill(6), text)
         # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
         return pl.when(~address.str.contains(r"^(0{6}|[0-9][.,0-9]*[eE]\+[0-9]+)$")).then(address)
-    return text.str.normalize("NFC")
+    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
 
 
 _TIDY = {

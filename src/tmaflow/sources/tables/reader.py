@@ -100,7 +100,8 @@ class _Reader:
         if name in UNITS:
             factor = UNITS[name][self.units[name]]
             units = {unit: other / factor for unit, other in UNITS[name].items()}
-        values = cells.numbers(raw, self.decimal_comma, units)
+        is_paired = name in cells.HEMISPHERES and "position" in self.layout.columns
+        values = cells.numbers(raw, self.decimal_comma and not is_paired, units)  # as 47.4,8.403
         remedy = f"Correct them, or name another column with --column {name}=NAME."
         cells.account_for(raw, values, "numbers", remedy, self.tally)
         return values if factor == 1 else values * factor
