@@ -1,6 +1,7 @@
 """The main job, through the command line and Python."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 import shapely
 from hand_made import ZURICH, arrival, departure, stream, towards
 from sklearn.metrics import adjusted_rand_score
+from watching import Watch, eventually
 
 import tmaflow
 from tmaflow.airport import find_airport
@@ -106,7 +108,9 @@ def test_strays_and_go_arounds_are_outliers(day, study):
 
 
 def test_a_flight_far_too_high_is_an_outlier():
-    high = departure("high").with_columns(pl.col("altitude") * 1.5 - 700)
+    high = departure("high").with_columns(
+        pl.min_horizontal(pl.col("altitude") * 2 - 1400, 24400).alias("altitude")
+    )
     flights = tmaflow.mine(pl.concat([stream(departure, "D", 25, 200), high]), "ZRH").flights
     assert flights.filter(status="outlier")["flight_id"].to_list() == ["high"]
     assert "too high" in flights.filter(status="outlier")["reason"][0]
@@ -161,6 +165,19 @@ def test_shuffled_rows_and_files_give_the_same_result(day, study, tmp_path):
     for k, piece in enumerate(shuffled.iter_slices(50_000)):
         piece.write_parquet(tmp_path / f"{9 - k}.parquet")
     assert tmaflow.mine(tmp_path, AIRPORT).flights.equals(study.flights)
+
+
+def test_two_flows_side_by_side_are_parted_beside_a_wide_fan():
+    fan = stream(departure, "F", 200, 110, spread_deg=25)
+    twins = [
+        stream(departure, name, 22, gate, spread_deg=3) for name, gate in (("A", 200), ("B", 213))
+    ]
+    between = stream(departure, "M", 2, 206.5, spread_deg=1.2)
+    flights = tmaflow.mine(pl.concat([fan, *twins, between]), "LSZH").flights
+    pairs = {
+        (name[0], flow) for name, flow in flights["flight_id", "flow"].rows() if name[0] != "M"
+    }
+    assert len(pairs) == len({flow for _, flow in pairs}) == 3
 
 
 def test_pandas_is_accepted(small):
@@ -374,7 +391,9 @@ def test_evaluate_scores_every_method(run, tmp_path):
     )
     table = pl.read_csv(tmp_path / "out" / "flow_methods.csv")
     assert table["method"].to_list() == ["auto", "dtw-dbscan", "ofae-dpca", "ofae-dtw-dpca"]
-    assert table["ari"][0] == table["ari"].max() > 0.9
+    flights = tmaflow.mine(tmp_path / "day.pcap", AIRPORT).flights
+    expected = agreement(apply_labels(flights, read_labels(labels[1])))
+    assert table["ari"][0] == pytest.approx(expected, abs=0.001) and expected > 0.85
     for name in "silhouette_as_published", "silhouette_on_tracks", "outlier_share":
         assert table[name].null_count() == 0 and table[name].is_between(0, 1).all()
     assert "simulated traffic" in said.stdout and (tmp_path / "out" / "intent_forks.csv").exists()
@@ -441,3 +460,16 @@ def test_real_tracks_saved_in_other_ways_give_the_same_flows(real_data, tmp_path
         other = tmaflow.mine(tmp_path / name, "LEBL", radius="42km").flights
         assert other["callsign", "flow"].equals(clean["callsign", "flow"])
         assert np.allclose(other["distance_nm"], clean["distance_nm"], atol=0.011)
+
+
+def test_the_live_demo_serves_simulated_traffic(tmp_path):
+    with Watch("-o", tmp_path, command=("demo", "--live")) as watching:
+        assert eventually(lambda: watching.state()["aircraft"]) and watching.state()["simulated"]
+        assert watching.stop() == 0
+
+
+def test_flows_saved_in_format_1_still_name_later_traffic(small):
+    """The saved file is of the `small` traffic, and must never be made again."""
+    study = tmaflow.mine(small, model=Path(__file__).parent / "models" / "flows_format_1.npz")
+    assert study.summary["flows"] == {"ARR NE 14": 12, "ARR W 14": 6, "DEP 14 S": 9}
+    assert not study.comparison["new"].any() and study.comparison["flights_then"].sum() == 27

@@ -48,8 +48,8 @@ class _Display(logging.Handler):
 
 
 @contextmanager
-def working() -> Iterator[None]:
-    """Wrap the body of a command."""
+def working(animated: bool = True) -> Iterator[None]:
+    """Wrap the body of a command. One that writes to the terminal itself is not `animated`."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -60,7 +60,7 @@ def working() -> Iterator[None]:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not (animated and console.is_terminal),
     )
     display = _Display(bar)
     log.addHandler(display)

@@ -6,11 +6,14 @@ import click
 
 from tmaflow.cli.console import working
 from tmaflow.cli.mine import show_study
+from tmaflow.cli.watch import watch_simulation
 
 
 @click.command()
 @click.option("-o", "--output", default="tmaflow-demo", show_default=True, type=Path, metavar="DIR")
-def demo(output: Path) -> None:
+@click.option("--live", is_flag=True, help="Then watch simulated traffic on a live page.")
+@click.option("--http", default="0", metavar="PORT", help="The page's port.  [default: any free]")
+def demo(output: Path, live: bool, http: str) -> None:
     """Simulate a day of traffic as a CAT062 capture, and mine it."""
     with working():
         from tmaflow.output import check_folder
@@ -25,3 +28,5 @@ def demo(output: Path) -> None:
         study = mine(capture, AIRPORT)
         study.save(output)
     show_study(study, output)
+    if live:
+        watch_simulation(output / "model", http)

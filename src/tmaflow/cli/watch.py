@@ -68,7 +68,7 @@ def watch(
 
     For analysis and research. It is not for separating aircraft.
     """
-    with working():
+    with working(animated=output is not None):
         _check_choices(udp, sbs, replay, speed, interface, output)
         from tmaflow.live import session
         from tmaflow.live.addresses import Address

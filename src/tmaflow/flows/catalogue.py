@@ -10,12 +10,14 @@ from tmaflow.flights.runways import angle_between
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import LANES
 from tmaflow.flows.ofae import evenly
-from tmaflow.flows.paths import distances_to, nearest
+from tmaflow.flows.paths import distances_to, gates_of, nearest
 
 # Distances between paths are in radii of the study.
-_RESOLUTION = 0.02  # 0.8 NM in 40: about how well aircraft keep to a route
+_RESOLUTION = 0.015  # 0.6 NM in 40: about how well aircraft keep to a route
 _LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
+
+_SMALLEST_HALF, _CLEAR_PROMINENCE, _GATES_APART = 8, 1.0, 0.2
 
 _LANDMARKS = 1200  # for each runway direction; the flows must not multiply with the flights
 _SAME_DIRECTION_DEG = 5.0
@@ -124,16 +126,14 @@ def discover(
         if not len(catalogue.reach) and 2 * sum(map(len, placed)) > len(left):
             groups = placed
         sizes = [(rows, fewest[int(ways.landing[rows[0]])]) for rows in groups]
-        found = [(_hills(ways, r, least), least) for r, least in sizes if len(r) >= least]
-        if count:
-            found = list(
-                zip(_strongest([h for h, _ in found], count), (n for _, n in found), strict=True)
-            )
+        searched = [(rows, least) for rows, least in sizes if len(rows) >= least]
+        found = [_hills(ways, rows, least) for rows, least in searched]
+        found = _strongest(found, count) if count else [_look_closer(h, ways) for h in found]
         before = len(catalogue.reach)
-        for hills, least in found:
+        for hills, (_, least) in zip(found, searched, strict=True):
             for new in _flows_on(hills, ways, strain, 0 if count else least):
                 catalogue += new
-        seen = seen or [hills for hills, _ in found]
+        seen = seen or found
         if len(catalogue.reach) == before:
             break
         flow[left], strain[left] = catalogue.match(ways.take(left))
@@ -160,6 +160,28 @@ def _hills(ways: Ways, flights: Ints, fewest: int) -> Hills:
         neighbours[:, 1:], distances[:, 1:], distances_from, _RESOLUTION, least
     )
     return Hills(rows, found, np.flatnonzero(found.claim > peaks.least_prominence(count)), sampled)
+
+
+def _look_closer(hills: Hills, ways: Ways) -> Hills:
+    """Part a hill that is two flows side by side, which the wide view of its group blurred.
+
+    On its own a hill is judged by fewer neighbours, so the evidence must be stronger: a deeper
+    saddle, two sizeable halves, and gates well apart.
+    """
+    labels, leader = hills.peaks.labels(hills.centres), hills.peaks.leader.copy()
+    centres = []
+    for k, centre in enumerate(hills.centres):
+        members, tops = np.flatnonzero(labels == k), np.array([centre])
+        if len(members) >= 3 * _SMALLEST_HALF:
+            close = _hills(ways, hills.rows[members], max(len(members) // 5, _SMALLEST_HALF)).peaks
+            pair = close.strongest(2)
+            gates, half = gates_of(ways.paths[hills.rows[members]]), close.labels(pair)
+            apart = np.linalg.norm(gates[half == 0].mean(axis=0) - gates[half == 1].mean(axis=0))
+            if close.claim[pair[1]] > _CLEAR_PROMINENCE and apart > _GATES_APART:
+                leader[members] = np.where(close.leader < 0, -1, members[close.leader])
+                tops = members[pair]
+        centres += tops.tolist()
+    return hills._replace(peaks=hills.peaks._replace(leader=leader), centres=np.array(centres))
 
 
 def _strongest(groups: list[Hills], count: int) -> list[Hills]:

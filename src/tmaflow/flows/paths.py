@@ -11,6 +11,7 @@ _PATH_POINTS = 48
 PATH_SHAPE = _PATH_POINTS + 1, 2
 _REJOINS_M = 1500.0
 _SAME_COURSE = 0.7  # cosine
+_GATE_SHARE = 0.3
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
 
 
@@ -61,15 +62,20 @@ def paths_of(flights: Floats, landing: Bools, radius_m: float) -> Floats:
     return np.concatenate([places, _COURSE_LEVER * course], axis=1, dtype=np.float32)
 
 
+def gates_of(paths: Floats) -> Floats:
+    """Return where each path meets the circle, or the edge of coverage."""
+    return paths[:, -2]
+
+
 def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
     """Return, in radii, how unlike each path is to those of `others` in its row of candidates.
 
-    Half is the DTW distance per point. The other half is the distance between the gates, where
-    the flight plan rules; nearer the runway, vectoring scatters flights of one flow.
+    It blends the DTW distance per point with the distance between the gates, where the flight
+    plan rules; nearer the runway, vectoring scatters flights of one flow.
     """
     warped = dtw_to(paths[:, :-1], others[:, :-1], candidates) ** 2 / _PATH_POINTS
     gate, course = (((paths[:, None, k] - others[candidates, k]) ** 2).sum(2) for k in (-2, -1))
-    return np.asarray(np.sqrt((warped + gate) / 2 + course))
+    return np.asarray(np.sqrt((1 - _GATE_SHARE) * warped + _GATE_SHARE * gate + course))
 
 
 def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
@@ -98,5 +104,6 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
 
 def _sketch(paths: Floats) -> Floats:
     """Return a few numbers whose plain distance is close to that of `distances_to`."""
-    parts = paths[:, 5:-2:8] / 12**0.5, paths[:, -2:-1] / 2**0.5, paths[:, -1:]
+    way, gate = paths[:, 5:-2:8], paths[:, -2:-1]
+    parts = way * ((1 - _GATE_SHARE) / 6) ** 0.5, gate * _GATE_SHARE**0.5, paths[:, -1:]
     return np.concatenate(parts, axis=1).reshape(len(paths), 16)

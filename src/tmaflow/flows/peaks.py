@@ -113,7 +113,7 @@ def by_prominence(
 
 def neighbour_count(samples: int) -> int:
     """Enough neighbours to steady the density, and few enough to see a small flow."""
-    return int(min(np.clip(round(np.sqrt(samples) / 2), 2, 12), samples - 1))
+    return int(min(round(np.sqrt(samples) / 1.5), 12, max(samples // 3, 2), samples - 1)) or 1
 
 
 def least_prominence(neighbours: int) -> float:
