@@ -258,3 +258,13 @@ def test_files_as_their_makers_write_them(real_data, name, rows, day, callsigns,
     assert str(reports["timestamp"].min().date()) == day
     assert reports["callsign"].drop_nulls().n_unique() == callsigns
     assert reports["altitude"].quantile(0.95) == pytest.approx(highest_ft, rel=0.1)
+
+
+def test_reports_without_addresses_are_converted_so_that_pandas_groups_them(run, tmp_path):
+    reports = CLEAN.with_columns(icao24=pl.lit(None, pl.String))
+    reports.write_parquet(tmp_path / "in")
+    run("convert", tmp_path / "in", "-o", tmp_path / "out.parquet")
+    table = pl.read_parquet(tmp_path / "out.parquet").to_pandas()
+    assert "flight_id" not in table  # or traffic would group by that
+    assert table.groupby(["icao24", "callsign"]).ngroups == CLEAN["callsign"].n_unique() > 1
+    assert_same(tmaflow.read(tmp_path / "out.parquet"), reports)

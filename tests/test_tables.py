@@ -304,3 +304,11 @@ def test_tables_that_may_be_of_one_day_or_two_are_refused(tmp_path, spans):
 def test_tables_of_one_flight_each_share_the_date(tmp_path):
     dateless_tables(tmp_path, ["23:00 23:40", "00:10 00:50", "09:00 09:30", "06:00 06:30"], ["A1"])
     assert set(tmaflow.read(tmp_path, date="2024-03-15")["timestamp"].dt.day()) == {15}
+
+
+@pytest.mark.parametrize(
+    ("order", "spelling"), [("dmy", "%d.%m.%Y %T"), ("mdy", "%m/%d/%Y %T%.3f")]
+)
+def test_an_order_that_is_given_reads_the_same_times(tmp_path, order, spelling):
+    text = changed(timestamp=TIME.dt.strftime(spelling))
+    assert_clean(read_bytes(tmp_path, text, date_order=order)[0])

@@ -20,6 +20,10 @@ def convert_files(inputs: Sequence[Path], output: Path, options: ReadOptions) ->
     with spilled(read_each(inputs, options, Counter()), output) as reports:
         counts = reports.select(pl.len(), pl.col("flight_id", "icao24").count())
         rows, ids, addresses = counts.collect(engine="streaming").row(0)
-        # traffic tells flights apart by address and call sign only if there is no column of ids.
-        write_table(reports.drop("flight_id") if addresses and not ids else reports, output)
+        # traffic tells flights apart by address and call sign only if there is no column of ids,
+        # and passes over rows whose address is null. An empty one is read back here as null.
+        table = reports if ids else reports.drop("flight_id")
+        if not (ids or addresses) and output.suffix.lower() == ".parquet":
+            table = table.with_columns(icao24=pl.lit(""))
+        write_table(table, output)
     return int(rows)

@@ -46,8 +46,8 @@ def _count(chunk: bytes, mark: bytes, start: int, stop: int) -> int:
     if chunk.find(mark, start, stop) < 0:
         return 0
     data = np.frombuffer(chunk, np.uint8)[start:stop]
-    parts = np.array_split(data, len(data) // _CACHED_BYTES + 1)  # ten times quicker than `count`
-    return sum(int(np.count_nonzero(part == ord(mark))) for part in parts)
+    parts = (data[at : at + _CACHED_BYTES] for at in range(0, len(data), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(part == mark[0])) for part in parts)  # far quicker than `count`
 
 
 def _last_line_end(chunk: bytes, start: int, stop: int, quotes_before: int | None) -> int:

@@ -181,6 +181,8 @@ class _Reader:
             if self.checked or not (anonymous or self.layout.source.one_flight):
                 return reports
             times, callsigns = reports["timestamp"], reports["callsign"].drop_nulls()
+            if len(callsigns) and (callsigns == callsigns[0]).all():
+                callsigns = callsigns.head(1)  # which spares counting them
             in_order = times.is_sorted() or times.is_sorted(descending=True)
             if reports["flight_id"].count() or (callsigns.n_unique() > 1 and not in_order):
                 return reports  # several downloads pasted together

@@ -14,8 +14,10 @@ from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.tables.cells import account_for, each_distinct, is_blank, numbers
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_ISO = re.compile(
-    r"\d{4}([-/])\d\d\1\d\d([T ])\d\d:\d\d:\d\d(Z??)(?:\.\d+)?(Z| ?UTC|[-+]\d\d:?\d\d|)", re.ASCII
+_FIXED_WIDTH = re.compile(
+    r"(?:\d{4}([-/])\d\d\1\d\d|\d\d([-/.])\d\d\2\d{4})"
+    r"([T ])\d\d:\d\d:\d\d(Z??)(?:\.\d+)?(Z| ?UTC|[-+]\d\d:?\d\d|)",
+    re.ASCII,
 )
 _SPELLED = (
     r"^(?:[a-z]{3,9},? )??"
@@ -25,10 +27,11 @@ _SPELLED = (
     r" ?(?<half>[ap]m)? ?(?<utc>z|utc|gmt)?(?<fraction>\.[0-9]+)?"
     r"(?:(?<east>[-+][0-9]{1,2}):?(?<east_minutes>[0-5][0-9])?)?)?$"
 )
+_DATE_FIELDS = {"dmy": ("%d", "%m", "%Y"), "mdy": ("%m", "%d", "%Y")}
 _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t _]?([0-9]{2})([0-9]{2})([0-9]{2}))?"
 _LATEST_NS = midnight_ns(dt.date(2200, 1, 1))
 _SERIAL_1970 = 25569  # a spreadsheet counts days from the end of 1899
-_SHAPES = 3  # of ISO times tried in turn: a file may have two offsets and an odd row
+_SHAPES = 3  # of fixed-width times tried in turn: a file may have two offsets and an odd row
 
 
 class TimeReader:
@@ -132,7 +135,7 @@ class TimeReader:
         return _clock(_scaled(cells.set((cells >= 2 * 86400).fill_null(False), None), 10**9), False)
 
     def _parse_text(self, cells: pl.Series, shapes: int = _SHAPES) -> pl.DataFrame:
-        times = _parse_iso(cells) if shapes else None
+        times = _parse_fixed(cells, self.date_order) if shapes else None
         if times is None:
             return each_distinct(cells, self._parse_spelled).struct.unnest()
         if times["ns"].null_count() == cells.null_count():
@@ -247,17 +250,21 @@ def _fractions_ns(rests: pl.Series, zone: str) -> pl.Series:
     )
 
 
-def _parse_iso(cells: pl.Series) -> pl.DataFrame | None:
+def _parse_fixed(cells: pl.Series, date_order: str | None) -> pl.DataFrame | None:
     """Read the times that are shaped like the first, if that is as 2024-01-31 23:59:59.5+01:00.
 
+    The year may also come last, once the order of day and month is settled.
     Polars is ten times faster on the part of fixed width than on the whole, so the rest is cut off.
     """
-    shape = next(filter(None, map(_ISO.fullmatch, cells.drop_nulls().head(3))), None)
+    shape = next(filter(None, map(_FIXED_WIDTH.fullmatch, cells.drop_nulls().head(3))), None)
     if shape is None:
         return None
-    mark, gap, early_zone, zone = shape.groups()
+    iso_mark, mark, gap, early_zone, zone = shape.groups()
+    if not (iso_mark or date_order):
+        return None
     zone = zone or early_zone
-    start = f"%Y{mark}%m{mark}%d{gap}%H:%M:%S"
+    order = ("%Y", "%m", "%d") if iso_mark else _DATE_FIELDS[str(date_order)]
+    start = f"{(iso_mark or mark).join(order)}{gap}%H:%M:%S"
     if (cells.str.len_bytes() == 19 + len(zone)).all():
         whole_s = cells.str.to_datetime(start + zone, time_unit="ms", strict=False)
         clock_ns = _scaled(whole_s.to_physical(), 10**6)
