@@ -54,11 +54,6 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"nnan", "nsz", "arcp", "contract", "reassoc"})
 
 
-def fused_kernel(function: Function) -> Function:
-    """The same, but sums keep their order, which keeps a recurrence's chain of steps short."""
-    return _compile(function, fastmath={"nnan", "nsz", "contract"})
-
-
 def inner(function: Function) -> Function:
     """A function that only kernels call. With no Python wrapper it compiles much sooner."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}

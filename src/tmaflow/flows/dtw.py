@@ -1,16 +1,21 @@
 """Dynamic time warping, vectorised across pairs: one track against many laid side by side."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 
-from tmaflow.compiled import Floats, Ints, fused_kernel, in_threads
+from tmaflow.compiled import Floats, Ints, in_threads, kernel
 from tmaflow.errors import InputError
 
-LANES = 64
-_FAR = np.float32(1e30)  # not infinity, which fast arithmetic may not meet
+LANES = 64  # a good number of candidates for each track: whole sweeps, with none wasted
+_WIDTH = 16  # lanes in a sweep: two AVX2 registers, and tracks that fit the first-level cache
 
 
 def dtw_matrix(tracks: ArrayLike, band: int | None = None) -> Floats:
@@ -25,13 +30,13 @@ def dtw_matrix(tracks: ArrayLike, band: int | None = None) -> Floats:
 
     def work(start: int, stop: int) -> None:
         for block in range(start, stop):  # the longest blocks first, so that threads end together
-            last = count - block * LANES
-            columns = np.arange(max(last - LANES, 0), last)
+            last = count - block * _WIDTH
+            columns = np.arange(max(last - _WIDTH, 0), last)
             found = warp(series[:last], series, columns[None])
             out[:last, columns[0] : last] = found
             out[columns[0] : last, :last] = found.T
 
-    in_threads(work, -(-count // LANES), 1)
+    in_threads(work, -(-count // _WIDTH), 1)
     return out
 
 
@@ -41,9 +46,8 @@ def dtw_to(tracks: Floats, others: Floats, candidates: Ints, band: int | None = 
     out, warp = np.empty(candidates.shape, np.float32), _warper(series, band)
 
     def work(start: int, stop: int) -> None:
-        for low in range(0, candidates.shape[1], LANES):
-            columns = np.ascontiguousarray(candidates[start:stop, low : low + LANES], np.int64)
-            out[start:stop, low : low + LANES] = warp(series[start:stop], pool, columns)
+        columns = np.ascontiguousarray(candidates[start:stop], np.int64)
+        out[start:stop] = warp(series[start:stop], pool, columns)
 
     in_threads(work, len(series), 256)
     return out
@@ -74,52 +78,91 @@ def _warper(series: Floats, band: int | None) -> Callable[[Floats, Floats, Ints]
 
 @cache
 def _warp_kernel(depth: int, rows: int) -> Callable[[Floats, Floats, Ints, int], Floats]:
-    """Compile for one number of features, and of table rows filled in each sweep.
+    """Compile for one number of features, and of table rows filled in each sweep."""
 
-    With both constant the two inner loops unroll, the loop over lanes becomes vector
-    instructions, and a cell's neighbours are mostly still in registers.
-    """
-
-    @fused_kernel
+    @kernel
     def warp(tracks: Floats, pool: Floats, columns: Ints, band: int) -> Floats:
         points, used = tracks.shape[1], columns.shape[1]
         out = np.empty((len(tracks), used), np.float32)
-        lanes = np.zeros(points * depth * LANES, np.float32)
-        above = np.empty(points * LANES, np.float32)  # the last row filled
-        left = np.empty((rows + 1) * LANES, np.float32)  # the last column, from the row above
-        for t in range(len(tracks)):
-            if t < len(columns):
-                for lane in range(used):
-                    other = pool[columns[t, lane]].ravel()
+        others = np.zeros((points * depth, _WIDTH), np.float32)
+        above = np.empty((points + 1, _WIDTH), np.float32)  # the last row filled, from column -1
+        for first in range(0, used, _WIDTH):
+            lanes = min(_WIDTH, used - first)
+            for t in range(len(tracks)):
+                for lane in range(lanes if t < len(columns) else 0):
+                    other = pool[columns[t, first + lane]].ravel()
                     for k in range(points * depth):
-                        lanes[k * LANES + lane] = other[k]
-            for cell in range(len(above)):
-                above[cell] = _FAR
-            for i in range(0, points, rows):
-                low, high = max(i - band, 0), min(i + rows + band, points)
-                own = tracks[t, i : i + rows].ravel()
-                for cell in range(len(left)):
-                    left[cell] = _FAR
-                for lane in range(LANES):
-                    left[lane] = 0 if i == 0 else above[(low - 1) * LANES + lane] if low else _FAR
-                for j in range(low, high):
-                    at, column = np.uint64(j * LANES), np.uint64(j * depth * LANES)
-                    for lane in range(np.uint64(LANES)):
-                        corner, total = left[lane], above[at + lane]
-                        left[lane] = total
-                        for r in range(rows):
-                            beside = left[np.uint64((r + 1) * LANES) + lane]
-                            cost = np.float32(0)
-                            for f in range(depth):
-                                gap = (
-                                    own[r * depth + f] - lanes[column + np.uint64(f * LANES) + lane]
-                                )
-                                cost += gap * gap
-                            total = cost + min(min(corner, beside), total)
-                            left[np.uint64((r + 1) * LANES) + lane], corner = total, beside
-                        above[at + lane] = total
-            for lane in range(used):
-                out[t, lane] = np.sqrt(above[(points - 1) * LANES + lane])
+                        others[k, lane] = other[k]
+                for j in range(points + 1):
+                    for lane in range(_WIDTH):
+                        above[j, lane] = np.inf if j else 0
+                for i in range(0, points, rows):
+                    low, high = max(i - band, 0), min(i + rows + band, points)
+                    _sweep(tracks[t, i:], others, above, low, high, depth, rows)
+                    for lane in range(_WIDTH):
+                        above[0, lane] = np.inf
+                for lane in range(lanes):
+                    out[t, first + lane] = np.sqrt(above[points, lane])
         return out
 
     return warp
+
+
+def _typed_sweep(
+    _: Any, own: Any, others: Any, above: Any, low: Any, high: Any, depth: Any, rows: Any
+) -> Any:
+    """Fill `rows` rows of `_WIDTH` tables, from column `low` to `high`, and leave the last above.
+
+    This is written in LLVM's vectors, which suit any processor, because Numba's own loops would
+    store every cell. Here a cell's neighbours stay in registers.
+    """
+    floats, ints = (ir.VectorType(kind, _WIDTH) for kind in (ir.FloatType(), ir.IntType(32)))
+    features, count = depth.literal_value, rows.literal_value
+
+    def generate(context: Any, code: Any, signature: Any, given: Any) -> None:
+        own, others, above = (
+            context.make_array(kind)(context, code, array).data
+            for kind, array in zip(signature.args[:3], given, strict=False)
+        )
+
+        def vector(array: Any, row: Any, step: int = 1, offset: int = 0) -> Any:
+            at = code.add(code.mul(row, row.type(step)), row.type(offset))
+            return code.gep(code.bitcast(array, floats.as_pointer()), [at])
+
+        def in_all_lanes(k: int) -> Any:
+            one = code.insert_element(
+                floats(None), code.load(cgutils.gep(code, own, k)), ints.element(0)
+            )
+            return code.shuffle_vector(one, one, ints(None))
+
+        def least(a: Any, b: Any) -> Any:
+            # Totals are never negative, so they order as integers, which more units can compare.
+            a, b = code.bitcast(a, ints), code.bitcast(b, ints)
+            return code.bitcast(code.select(code.icmp_signed("<", a, b), a, b), floats)
+
+        def fused(a: Any, b: Any) -> Any:
+            return code.fadd(a, b, flags=["contract"])
+
+        opening = [
+            code.load(vector(above, given[3]), align=4),
+            *[floats([np.inf] * _WIDTH)] * count,
+        ]
+        left = [cgutils.alloca_once_value(code, cell) for cell in opening]  # from the row above
+        with cgutils.for_range(code, given[4], start=given[3]) as loop:
+            theirs = [
+                code.load(vector(others, loop.index, features, f), align=4) for f in range(features)
+            ]
+            before = [code.load(cell) for cell in left]
+            total = code.load(top := vector(above, loop.index, offset=1), align=4)
+            code.store(total, left[0])
+            for r in range(count):
+                gaps = [code.fsub(v, in_all_lanes(r * features + f)) for f, v in enumerate(theirs)]
+                cost = reduce(fused, [code.fmul(gap, gap, flags=["contract"]) for gap in gaps])
+                total = fused(cost, least(least(before[r], total), before[r + 1]))
+                code.store(total, left[r + 1])
+            code.store(total, top, align=4)
+
+    return types.void(own, others, above, types.intp, types.intp, depth, rows), generate
+
+
+_sweep: Any = intrinsic(prefer_literal=True)(_typed_sweep)
