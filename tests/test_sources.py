@@ -268,3 +268,16 @@ def test_reports_without_addresses_are_converted_so_that_pandas_groups_them(run,
     assert "flight_id" not in table  # or traffic would group by that
     assert table.groupby(["icao24", "callsign"]).ngroups == CLEAN["callsign"].n_unique() > 1
     assert_same(tmaflow.read(tmp_path / "out.parquet"), reports)
+
+
+def test_flightradar24_writes_zero_for_what_it_did_not_receive(tmp_path):
+    header = "network_time,hex,latitude,longitude,no_position,altitude,speed,track,vspeed,on_ground"
+    rows = ["47,8,P,9000,250,0,0,A", "47,8,P,9000,0,0,0,A", "0,0,N,0,0,90,0,N", "47,8,P,0,0,0,0,G"]
+    lines = [f"2024-03-15 12:00:0{n}Z.5,0x4b1801,{row}" for n, row in enumerate(rows)]
+    reports, _ = read_bytes(tmp_path, "\n".join([header, *lines, ""]))
+    assert reports.select("altitude", "groundspeed", "track", "vertical_rate").rows() == [
+        (9000, 250, 0, 0),
+        (9000, None, None, None),
+        (None, None, 90, None),
+        (0, 0, 0, 0),
+    ]

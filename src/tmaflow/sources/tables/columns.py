@@ -77,6 +77,7 @@ class KnownSource:
     units: Mapping[str, str] = field(default_factory=dict)
     one_flight: bool = False
     own_clocks: bool = False  # positions are timed by receivers, whose clocks may be wrong
+    zero_is_missing: bool = False  # a value that was not received is written as 0
     ragged: bool = False  # rows go on past the last named column
 
 
@@ -95,6 +96,7 @@ KNOWN_SOURCES = {
         names={"timestamp": "networktime", "position_time": "receivertime"},
         units=_AVIATION,
         own_clocks=True,
+        zero_is_missing=True,
         ragged=True,
     ),
 }

@@ -71,6 +71,8 @@ class _Reader:
         if reports.is_empty():
             return reports
         reports = self._identified(complete(reports))
+        if self.layout.source.zero_is_missing and "onground" in reports:
+            reports = _without_false_zeros(reports)
         if not self.checked:
             self.altitude_proved = check_plausible(reports, self.units, set(self.layout.units))
             self.checked = True
@@ -202,3 +204,14 @@ class _Reader:
             if quantity in UNITS and quantity not in (*self.layout.units, "track") and not evident:
                 words = f"values of {theirs!r} taken as {self.units[quantity]} (see --unit)"
                 self.tally[words] += reports[quantity].count()
+
+
+def _without_false_zeros(reports: pl.DataFrame) -> pl.DataFrame:
+    """Empty the zeros of rows that are incomplete: with no position, or no speed in the air."""
+    unplaced = pl.col("latitude").is_null()
+    incomplete = unplaced | ((pl.col("groundspeed") == 0) & ~pl.col("onground"))
+    motion = dict.fromkeys(["groundspeed", "track", "vertical_rate"], incomplete)
+    return reports.with_columns(
+        pl.when(doubtful & (pl.col(name) == 0)).then(None).otherwise(name).alias(name)
+        for name, doubtful in (motion | {"altitude": unplaced}).items()
+    )
