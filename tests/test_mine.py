@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from hand_made import ZURICH, arrival, departure, stream, towards
+from hand_made import START_S, ZURICH, along, arrival, as_reports, departure, stream, towards
 from sklearn.metrics import adjusted_rand_score
 from watching import Watch, eventually
 
@@ -178,6 +178,20 @@ def test_two_flows_side_by_side_are_parted_beside_a_wide_fan():
         (name[0], flow) for name, flow in flights["flight_id", "flow"].rows() if name[0] != "M"
     }
     assert len(pairs) == len({flow for _, flow in pairs}) == 3
+
+
+def test_left_and_right_turns_to_one_gate_are_two_flows():
+    def turning(name, side, k):
+        abeam = towards(140 + 90 * side, 8e3 + 900 * k)
+        gate = towards(320 - side * (k - 1), 90e3)
+        xy, flown = along([[0, 0], towards(140, 9e3), towards(140, 9e3) + abeam, abeam, gate], 4)
+        return as_reports(name, xy, np.minimum(flown * 0.1, 7000), START_S + 300 * k + flown / 90)
+
+    reports = [turning(f"{n}{k}", side, k) for n, side in (("L", -1), ("R", 1)) for k in range(4)]
+    others = stream(departure, "D", 40, 140)
+    flights = tmaflow.mine(pl.concat([*reports, others]), "LSZH").flights
+    pairs = {(name[0], flow) for name, flow in flights["flight_id", "flow"].rows()}
+    assert len(pairs) == len({flow for _, flow in pairs} - {None}) == 3
 
 
 def test_pandas_is_accepted(small):
@@ -470,6 +484,6 @@ def test_the_live_demo_serves_simulated_traffic(tmp_path):
 
 def test_flows_saved_in_format_1_still_name_later_traffic(small):
     """The saved file is of the `small` traffic, and must never be made again."""
-    study = tmaflow.mine(small, model=Path(__file__).parent / "models" / "flows_format_1.npz")
+    study = tmaflow.mine(small, model=Path(__file__).parent / "data" / "model_format_1")
     assert study.summary["flows"] == {"ARR NE 14": 12, "ARR W 14": 6, "DEP 14 S": 9}
     assert not study.comparison["new"].any() and study.comparison["flights_then"].sum() == 27

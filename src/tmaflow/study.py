@@ -186,14 +186,12 @@ def mine(
     if earlier:
         _check_comparable(earlier, airport, settings, model)
         airport = earlier.airport
-    # A side file has columns and units of its own.
-    plain = replace(options, columns={}, units={})
-    known = None if attributes is None else read_attributes(attributes, plain)
+    known = None if attributes is None else read_attributes(attributes, options)
 
     with workers_at(scheduler) as workers:
         inputs = Inputs.of(reports, options, workers)
         airport = airport or busiest_airport(inputs)
-        chart = read_chart(waypoints, runways, airport, radius_m, plain)
+        chart = read_chart(waypoints, runways, airport, radius_m, options)
         intake = take_in(inputs, airport, settings, chart.runways)
     if known is not None:
         intake = _with_attributes(intake, known)

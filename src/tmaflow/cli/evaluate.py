@@ -1,6 +1,6 @@
 """`tmaflow evaluate`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,7 @@ def evaluate(
         from tmaflow.study import mine
 
         check_folder(output)
-        truth = read_labels(labels, replace(reading, columns={}, units={})) if labels else None
+        truth = read_labels(labels, reading) if labels else None
         study = mine(inputs, **choices, **asdict(reading))
         tables = {"flow_methods": evaluate_flows(study, truth), **evaluate_intent(study.movements)}
         with replacing_files(output) as draft:

@@ -10,9 +10,9 @@ from tmaflow.airport import Airport
 from tmaflow.archive import Arrays, locate, read_archive, require, write_archive
 from tmaflow.compiled import Floats
 from tmaflow.flights.features import POINTS
-from tmaflow.flows.catalogue import Catalogue, Ways
+from tmaflow.flows.catalogue import Catalogue
 from tmaflow.flows.ofae import Autoencoder
-from tmaflow.flows.paths import PATH_SHAPE
+from tmaflow.flows.paths import PATH_SHAPE, Ways
 
 FORMAT = 1
 FILE_NAME = "flows.npz"

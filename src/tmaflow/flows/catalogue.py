@@ -1,44 +1,24 @@
 """The default method: a catalogue of flows, each known by examples, that flights are matched to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from tmaflow.compiled import Bools, Floats, Ints
 from tmaflow.flights.runways import angle_between
-from tmaflow.flows import peaks
 from tmaflow.flows.dtw import LANES
+from tmaflow.flows.hills import LANDMARKS, Hills, find_hills, look_closer, strongest
 from tmaflow.flows.ofae import evenly
-from tmaflow.flows.paths import distances_to, gates_of, nearest
+from tmaflow.flows.paths import Ways, distances_to, nearest
 
 # Distances between paths are in radii of the study.
-_RESOLUTION = 0.015  # 0.6 NM in 40: about how well aircraft keep to a route
 _LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
 
-_SMALLEST_HALF, _CLEAR_PROMINENCE, _GATES_APART = 8, 1.0, 0.2
 
-_LANDMARKS = 1200  # for each runway direction; the flows must not multiply with the flights
 _SAME_DIRECTION_DEG = 5.0
 _LEAST_SHARE = 0.0015
 _MOST_ROUNDS = 6
-
-
-class Ways(NamedTuple):
-    """Paths, whether each is an arrival's, and the course of its runway (NaN if unknown)."""
-
-    paths: Floats
-    landing: Bools
-    course_deg: Floats
-
-    def take(self, rows: Ints | Bools) -> "Ways":
-        return Ways(self.paths[rows], self.landing[rows], self.course_deg[rows])
-
-    def groups(self) -> list[Ints]:
-        """Return the rows of each movement and runway direction. No flow spans two."""
-        key = np.nan_to_num(self.course_deg, nan=999) + 1000 * self.landing
-        return [np.flatnonzero(key == value) for value in np.unique(key)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +33,7 @@ class Catalogue:
     def of(cls, examples: Ways, flow: Ints) -> "Catalogue":
         """Make a catalogue of flows that another method found."""
         members = [np.flatnonzero(flow == k) for k in range(flow.max(initial=-1) + 1)]
-        members = [rows[evenly(len(rows), _LANDMARKS // 4)] for rows in members]
+        members = [rows[evenly(len(rows), LANDMARKS // 4)] for rows in members]
         rows = np.concatenate([np.empty(0, int), *members])
         reach = [_reach(_spacing(examples.paths[m])) for m in members]
         return cls(examples.take(rows), flow[rows], np.array(reach))
@@ -92,15 +72,6 @@ class Catalogue:
         return flow, strain
 
 
-class Hills(NamedTuple):
-    """The density peaks among some flights of one runway direction."""
-
-    rows: Ints
-    peaks: peaks.Peaks
-    centres: Ints
-    sampled: float  # the share of the flights that these are
-
-
 def fewest_flights(movements: int) -> int:
     """Return how many flights make a flow, out of so many arrivals or departures."""
     return 3 if movements < 100 else max(4, round(_LEAST_SHARE * movements))
@@ -127,8 +98,8 @@ def discover(
             groups = placed
         sizes = [(rows, fewest[int(ways.landing[rows[0]])]) for rows in groups]
         searched = [(rows, least) for rows, least in sizes if len(rows) >= least]
-        found = [_hills(ways, rows, least) for rows, least in searched]
-        found = _strongest(found, count) if count else [_look_closer(h, ways) for h in found]
+        found = [find_hills(ways, rows, least) for rows, least in searched]
+        found = strongest(found, count) if count else [look_closer(h, ways) for h in found]
         before = len(catalogue.reach)
         for hills, (_, least) in zip(found, searched, strict=True):
             for new in _flows_on(hills, ways, strain, 0 if count else least):
@@ -144,55 +115,6 @@ def discover(
             ways
         )  # a later flow may be nearer than the one first matched
     return catalogue, flow, strain, seen
-
-
-def _hills(ways: Ways, flights: Ints, fewest: int) -> Hills:
-    rows = flights[evenly(len(flights), _LANDMARKS)]
-    paths, sampled = ways.paths[rows], len(rows) / len(flights)
-    count = peaks.neighbour_count(len(rows))
-    neighbours, distances = nearest(paths, paths, count + 1)
-
-    def distances_from(some: Ints) -> Floats:
-        return distances_to(paths[some], paths, np.tile(np.arange(len(rows)), (len(some), 1)))
-
-    least = max(round(fewest * sampled), 3)
-    found = peaks.by_prominence(
-        neighbours[:, 1:], distances[:, 1:], distances_from, _RESOLUTION, least
-    )
-    return Hills(rows, found, np.flatnonzero(found.claim > peaks.least_prominence(count)), sampled)
-
-
-def _look_closer(hills: Hills, ways: Ways) -> Hills:
-    """Part a hill that is two flows side by side, which the wide view of its group blurred.
-
-    On its own a hill is judged by fewer neighbours, so the evidence must be stronger: a deeper
-    saddle, two sizeable halves, and gates well apart.
-    """
-    labels, leader = hills.peaks.labels(hills.centres), hills.peaks.leader.copy()
-    centres = []
-    for k, centre in enumerate(hills.centres):
-        members, tops = np.flatnonzero(labels == k), np.array([centre])
-        if len(members) >= 3 * _SMALLEST_HALF:
-            close = _hills(ways, hills.rows[members], max(len(members) // 5, _SMALLEST_HALF)).peaks
-            pair = close.strongest(2)
-            gates, half = gates_of(ways.paths[hills.rows[members]]), close.labels(pair)
-            apart = np.linalg.norm(gates[half == 0].mean(axis=0) - gates[half == 1].mean(axis=0))
-            if close.claim[pair[1]] > _CLEAR_PROMINENCE and apart > _GATES_APART:
-                leader[members] = np.where(close.leader < 0, -1, members[close.leader])
-                tops = members[pair]
-        centres += tops.tolist()
-    return hills._replace(peaks=hills.peaks._replace(leader=leader), centres=np.array(centres))
-
-
-def _strongest(groups: list[Hills], count: int) -> list[Hills]:
-    """Keep `count` peaks in all: the top of each group, busiest first, then by prominence."""
-    claims = sorted(
-        (-claim, -len(h.rows) / h.sampled, -h.peaks.separation[i], k, i)
-        for k, h in enumerate(groups)
-        for i, claim in enumerate(h.peaks.claim)
-    )[:count]
-    chosen = [np.array([i for *_, g, i in claims if g == k], int) for k in range(len(groups))]
-    return [h._replace(centres=centres) for h, centres in zip(groups, chosen, strict=True)]
 
 
 def _flows_on(hills: Hills, ways: Ways, strain: Floats, fewest: int) -> list[Catalogue]:

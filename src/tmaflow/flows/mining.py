@@ -12,10 +12,11 @@ from tmaflow.flights.features import features
 from tmaflow.flights.tracks import Movements, Z
 from tmaflow.flows import published
 from tmaflow.flows.book import FlowBook
-from tmaflow.flows.catalogue import Catalogue, Hills, Ways, discover, fewest_flights
+from tmaflow.flows.catalogue import Catalogue, discover, fewest_flights
+from tmaflow.flows.hills import Hills
 from tmaflow.flows.names import name_flows, runway_of
 from tmaflow.flows.ofae import Autoencoder
-from tmaflow.flows.paths import paths_of, without_loops
+from tmaflow.flows.paths import Ways, paths_of, without_loops
 from tmaflow.flows.shapes import Shapes, shapes_of
 from tmaflow.progress import step
 from tmaflow.settings import Settings

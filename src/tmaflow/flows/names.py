@@ -1,5 +1,6 @@
 """Names that an analyst can say aloud: `ARR NW 07`, `DEP 24L SW`, `ARR SIERA 07L`."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -11,6 +12,7 @@ from tmaflow.compiled import Bools, Floats
 from tmaflow.flights.tracks import Y
 
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
+_LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")
 _ONE_RUNWAY_SHARE = 0.8
 _BESIDE_M = 4000.0
 _BEYOND_GATE_M = 20_000.0
@@ -57,7 +59,11 @@ def name_flows(
     options = [choices(k) for k in range(len(centres))]
     while True:
         wanted = Counter([*taken, *(names[0] for names in options)])
-        clashing = [names for names in options if wanted[names[0]] > 1 and len(names) > 1]
+        # "DEP 07 SW" beside "DEP 07R SW" would sound like a family and one of its members.
+        family = Counter(_LETTER.sub("", name) for name in wanted.elements())
+        shared = {name for name, count in wanted.items() if count > 1}
+        shared |= {n for n in wanted if (bare := _LETTER.sub("", n)) in wanted and family[bare] > 1}
+        clashing = [names for names in options if names[0] in shared and len(names) > 1]
         if not clashing:
             break
         for names in clashing:

@@ -1,5 +1,7 @@
 """A flight's way between the runway and its gate, and how unlike two such ways are."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tmaflow.compiled import Bools, Floats, Ints, in_threads, kernel
@@ -13,6 +15,22 @@ _REJOINS_M = 1500.0
 _SAME_COURSE = 0.7  # cosine
 _GATE_SHARE = 0.3
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
+
+
+class Ways(NamedTuple):
+    """Paths, whether each is an arrival's, and the course of its runway (NaN if unknown)."""
+
+    paths: Floats
+    landing: Bools
+    course_deg: Floats
+
+    def take(self, rows: Ints | Bools) -> "Ways":
+        return Ways(self.paths[rows], self.landing[rows], self.course_deg[rows])
+
+    def groups(self) -> list[Ints]:
+        """Return the rows of each movement and runway direction. No flow spans two."""
+        key = np.nan_to_num(self.course_deg, nan=999) + 1000 * self.landing
+        return [np.flatnonzero(key == value) for value in np.unique(key)]
 
 
 def without_loops(flights: Floats) -> Floats:
@@ -62,9 +80,9 @@ def paths_of(flights: Floats, landing: Bools, radius_m: float) -> Floats:
     return np.concatenate([places, _COURSE_LEVER * course], axis=1, dtype=np.float32)
 
 
-def gates_of(paths: Floats) -> Floats:
-    """Return where each path meets the circle, or the edge of coverage."""
-    return paths[:, -2]
+def places_of(paths: Floats) -> Floats:
+    """Return the places of each path, of which the last is its gate."""
+    return paths[:, :-1]
 
 
 def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
@@ -73,7 +91,7 @@ def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
     It blends the DTW distance per point with the distance between the gates, where the flight
     plan rules; nearer the runway, vectoring scatters flights of one flow.
     """
-    warped = dtw_to(paths[:, :-1], others[:, :-1], candidates) ** 2 / _PATH_POINTS
+    warped = dtw_to(places_of(paths), places_of(others), candidates) ** 2 / _PATH_POINTS
     gate, course = (((paths[:, None, k] - others[candidates, k]) ** 2).sum(2) for k in (-2, -1))
     return np.asarray(np.sqrt((1 - _GATE_SHARE) * warped + _GATE_SHARE * gate + course))
 

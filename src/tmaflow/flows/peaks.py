@@ -54,9 +54,9 @@ def by_gamma(distances: Floats, cutoff: float | None = None) -> Peaks:
 
 
 def count_by_gamma(peaks: Peaks) -> int:
-    """Stand in for the paper's eye: cut the sorted γ at its largest drop, after the second."""
-    gamma = np.sort(peaks.claim[peaks.claim > 0])[::-1][: _MOST_CENTRES + 1]
-    return int(np.argmax(gamma[1:-1] / gamma[2:])) + 2 if len(gamma) > 2 else max(len(gamma), 1)
+    """Stand in for the paper's eye: count the γ that stand far out from the rest."""
+    low, high = np.quantile(peaks.claim, (0.25, 0.75))
+    return int(np.clip((peaks.claim > high + 5 * (high - low)).sum(), 1, _MOST_CENTRES))
 
 
 def by_prominence(
