@@ -194,6 +194,19 @@ def test_left_and_right_turns_to_one_gate_are_two_flows():
     assert len(pairs) == len({flow for _, flow in pairs} - {None}) == 3
 
 
+def test_an_unlisted_airport_is_found_from_its_tracks(day, study):
+    found = tmaflow.mine(day.reports)
+    assert np.hypot(*AIRPORT.to_plane(found.airport.latitude, found.airport.longitude)) < 1500
+    assert set(found.flows.names) == set(study.flows.names)
+    with pytest.raises(tmaflow.InputError, match="give --airport 4"):
+        tmaflow.mine(day.reports, "LSZH")
+
+
+def test_traffic_that_stays_high_makes_no_airport(day):
+    with pytest.raises(tmaflow.InputError, match="no arrival or departure at any airport"):
+        tmaflow.mine(day.reports.filter(pl.col("altitude") > 9000))
+
+
 def test_pandas_is_accepted(small):
     assert tmaflow.mine(small.to_pandas(), "LSZH").flights.equals(
         tmaflow.mine(small, "LSZH").flights

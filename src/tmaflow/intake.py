@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from tmaflow.flights.assemble import assemble
 from tmaflow.flights.gradients import altitude_unit_doubt
 from tmaflow.flights.movements import find_flights, with_elevation
 from tmaflow.flights.points import cut, join
-from tmaflow.flights.survey import airports_in, glimpses
+from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_airport
 from tmaflow.flights.tracks import Movements
 from tmaflow.progress import step, tell
 from tmaflow.settings import Settings
@@ -79,20 +80,26 @@ def _reduce(
     work: Callable[[pl.DataFrame], Reduced], part: tuple[Any, ReadOptions]
 ) -> tuple[list[Reduced], Counter[str]]:
     tally: Counter[str] = Counter()
-    return [work(piece) for piece in read_pieces(*part, tally)], tally
+    reduced: list[Future[Reduced]] = []
+    with ThreadPoolExecutor(1) as beside:  # works on one piece while the next is read
+        for piece in read_pieces(*part, tally):
+            wait(reduced[-1:])
+            reduced.append(beside.submit(work, piece))
+    return [future.result() for future in reduced], tally
 
 
 def busiest_airport(inputs: Inputs) -> Airport:
     """Return the airport at which most tracks begin or end, and say which it is."""
-    seen = inputs.reduce("Looking for the airport", glimpses, Counter())
-    served = airports_in(seen)
-    if not served or _swapped(seen):
-        raise InputError(
-            f"{inputs.name} has no arrival or departure at a known airport. {_hint(seen)}"
-        )
-    airport = served[0][0]
-    tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
-    return airport
+    ends = track_ends(inputs.reduce("Looking for the airport", glimpses, Counter()))
+    if not _swapped(ends):
+        if served := airports_at(ends):
+            airport = served[0][0]
+            tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
+            return airport
+        if unlisted := unlisted_airport(ends):
+            tell(f"Taking the unlisted airport where tracks begin and end: {unlisted.code}")
+            return unlisted
+    raise InputError(f"{inputs.name} has no arrival or departure at any airport. {_hint(ends)}")
 
 
 def take_in(
@@ -114,7 +121,7 @@ def take_in(
     del points
     table, movements = find_flights(sessions, airport, settings, inputs.workers, charted)
     if (table["movement"] == "other").all():
-        hint = _hint(inputs.reduce("Looking for other airports", glimpses, Counter()))
+        hint = _hint(track_ends(inputs.reduce("Looking for other airports", glimpses, Counter())))
         raise InputError(f"{inputs.name} has no arrival or departure at {airport.code}. {hint}")
     declared = any("altitude" in options.units for _, options in inputs.parts)
     if not declared and (doubt := altitude_unit_doubt(movements)):
@@ -122,20 +129,22 @@ def take_in(
     return Intake(table, movements, reports, notes)
 
 
-def _swapped(seen: list[pl.DataFrame]) -> bool:
-    given, swapped = (sum(n for _, n in airports_in(seen, way)) for way in (False, True))
+def _swapped(ends: pl.DataFrame) -> bool:
+    given, swapped = (sum(n for _, n in airports_at(ends, way)) for way in (False, True))
     return swapped > 3 * given
 
 
-def _hint(seen: list[pl.DataFrame]) -> str:
-    if _swapped(seen):
+def _hint(ends: pl.DataFrame) -> str:
+    if _swapped(ends):
         return (
-            f"It would serve {airports_in(seen, True)[0][0].code} with latitude and longitude "
+            f"It would serve {airports_at(ends, True)[0][0].code} with latitude and longitude "
             "swapped. Say which is which with --column latitude=NAME --column longitude=NAME."
         )
-    if served := airports_in(seen)[:_AIRPORTS_LISTED]:
+    if served := airports_at(ends)[:_AIRPORTS_LISTED]:
         listed = ", ".join(f"{airport.code} (about {count:,})" for airport, count in served)
         return f"Its tracks begin or end at {listed}. Choose one with --airport."
+    if unlisted := unlisted_airport(ends):
+        return f"Its tracks begin or end at an unlisted airport: give --airport {unlisted.code}."
     return (
         "No track in it begins or ends low over any known airport. If yours is not a known one, "
         "give its position with --airport LAT,LON."

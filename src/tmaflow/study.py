@@ -20,7 +20,6 @@ from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.intake import Inputs, Intake, busiest_airport, take_in
 from tmaflow.measures import Measures, measure
 from tmaflow.measures.vertical import went_around
-from tmaflow.progress import tell
 from tmaflow.settings import DEFAULT_RADIUS, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
@@ -198,10 +197,7 @@ def mine(
     found = find_flows(
         intake.movements, settings, went_around(intake.movements), chart.waypoints, earlier
     )
-    study = Study(inputs.name, settings, intake, found, chart, earlier)
-    if study.verdict:
-        tell(study.verdict)
-    return study
+    return Study(inputs.name, settings, intake, found, chart, earlier)
 
 
 def _check_comparable(

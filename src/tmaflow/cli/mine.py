@@ -66,9 +66,9 @@ def show_study(study: "Study", output: Path) -> None:
         "Simulated traffic" if study.simulated else f"{study.airport.code}, {study.airport.name}"
     )
     click.echo(
-        f"{place}: {counts['total']:,} flights, of which {counts['in_flow']:,} in "
-        f"{len(study.flows.names)} flows, {counts['outlier']:,} outliers, "
-        f"{counts['rejected']:,} rejected and {counts['other']:,} other."
+        f"{place}. Flows: {len(study.flows.names)}. Flights: {counts['total']:,} "
+        f"(in a flow {counts['in_flow']:,}, outliers {counts['outlier']:,}, "
+        f"rejected {counts['rejected']:,}, other {counts['other']:,})."
     )
     click.echo(f"Report: {output / 'report.html'}")
     if study.verdict:

@@ -8,7 +8,7 @@ from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
 from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.states import HORIZONS_S, positions_at
 from tmaflow.model import Model
-from tmaflow.progress import step
+from tmaflow.progress import step, tell
 from tmaflow.reports import from_epoch
 from tmaflow.units import FT, FT_PER_MIN, KT
 
@@ -27,6 +27,12 @@ def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[st
     first = count - min(round(count * held_out), _MOST_HELD_OUT)
     model = Model.fit(movements.take(np.arange(first)))
     later = movements.take(np.arange(first, count))
+    flows = movements.table["flow"]
+    if unseen := (~flows[first:].drop_nulls().is_in(flows[:first].implode())).sum():
+        tell(
+            f"{unseen:,} of the {len(later):,} held-out flights are in flows that no earlier one "
+            "flew, as after a change of runway. No method can name those."
+        )
     step("Foretelling the held-out flights")
     answers = with_route_flown(_answers(model, later))
     claims = _claims(answers)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tmaflow.airport import Airport, known_airports, known_positions, on_sphere
+from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
 from tmaflow.flights.identity import GAP_S, IDENTITY_COLUMNS, identity
 from tmaflow.reports import complete
 from tmaflow.units import FT
 
 _NEAR_M, _LOW_M = 15_000.0, 1200.0
 _TRAVELLED_M = 10_000.0
+_HIGHEST_AIRPORT_M, _AIRFIELD_M, _LANDING_SPEED_MS = 4500.0, 6000.0, 105.0
 
 
 def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
@@ -30,29 +31,58 @@ def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
     return rows.filter("named", outermost).drop("named")
 
 
-def airports_in(pieces: Sequence[pl.DataFrame], swapped: bool = False) -> list[tuple[Airport, int]]:
-    """Return the airports at which tracks begin or end, and about how many do, busiest first."""
-    from scipy.spatial import KDTree
-
+def track_ends(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Return both ends of each track that went somewhere, with the `speed_ms` next to them."""
     rows = pl.concat(pieces).sort("identity", "time_s", "latitude", "longitude")
-    latitude, longitude = (rows[name].to_numpy() for name in ("latitude", "longitude"))
-    if rows.is_empty() or (swapped and abs(longitude).max() > 90):
-        return []
-    places = on_sphere(longitude, latitude) if swapped else on_sphere(latitude, longitude)
+    if rows.is_empty():
+        return rows.with_columns(speed_ms=0.0)
+    places = on_sphere(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
     new = (pl.col("identity") != pl.col("identity").shift()) | (pl.col("time_s").diff() > GAP_S)
     firsts = rows.select(new.fill_null(True).arg_true()).to_series().to_numpy().astype(int)
     lasts = np.append(firsts[1:], len(rows)) - 1
     extent = np.maximum.reduceat(places, firsts) - np.minimum.reduceat(places, firsts)
     flown = np.linalg.norm(extent, axis=1) > _TRAVELLED_M
     ends = np.concatenate([firsts[flown], lasts[flown]])
+    beside, time_s = (
+        np.concatenate([firsts[flown] + 1, lasts[flown] - 1]),
+        rows["time_s"].to_numpy(),
+    )
+    apart_m = np.linalg.norm(places[ends] - places[beside], axis=1)
+    return rows[ends].with_columns(
+        speed_ms=apart_m / np.maximum(abs(time_s[ends] - time_s[beside]), 1)
+    )
 
+
+def airports_at(ends: pl.DataFrame, swapped: bool = False) -> list[tuple[Airport, int]]:
+    """Return the airports at which tracks begin or end, and about how many do, busiest first."""
+    from scipy.spatial import KDTree
+
+    latitude, longitude = (ends[name].to_numpy() for name in ("latitude", "longitude"))
+    if ends.is_empty() or (swapped and abs(longitude).max() > 90):
+        return []
+    places = on_sphere(longitude, latitude) if swapped else on_sphere(latitude, longitude)
     airports = known_airports()
-    distance, near = KDTree(known_positions()).query(places[ends], 4)
+    distance, near = KDTree(known_positions()).query(places, 4)
     elevation_m, minor = np.array([(a.elevation_m, not a.iata) for a in airports]).T
-    height_m = np.nan_to_num(rows["altitude_m"].to_numpy()[ends, None] - elevation_m[near])
+    height_m = np.nan_to_num(ends["altitude_m"].to_numpy()[:, None] - elevation_m[near])
     # A track that ends in the air is more likely bound for an airline's airport than a strip.
     cost = distance + minor[near] * (2 * distance + 20 * np.maximum(height_m, 0))
     cost = np.where(height_m < _LOW_M, cost, np.inf)
     served = near[np.arange(len(ends)), cost.argmin(axis=1)][cost.min(axis=1) < _NEAR_M]
     found, counts = np.unique(served, return_counts=True)
     return [(airports[found[k]], int(counts[k])) for k in np.argsort(-counts, kind="stable")]
+
+
+def unlisted_airport(ends: pl.DataFrame) -> Airport | None:
+    """Return the spot, if there is one, where the lowest ends of tracks gather at landing speed."""
+    altitude_m = pl.col("altitude_m")
+    low = ends.filter(altitude_m < altitude_m.quantile(0.1) + 300, altitude_m < _HIGHEST_AIRPORT_M)
+    if len(low) < 3:
+        return None
+    places = on_sphere(low["latitude"].to_numpy(), low["longitude"].to_numpy())
+    there = np.linalg.norm(places - np.median(places, axis=0), axis=1) < _AIRFIELD_M
+    if there.mean() < 0.6 or np.median(low["speed_ms"].to_numpy()[there]) > _LANDING_SPEED_MS:
+        return None
+    x, y, z = places[there].mean(axis=0)
+    latitude, longitude = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    return find_airport(f"{latitude:.2f},{longitude:.2f}")
