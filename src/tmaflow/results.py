@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from tmaflow import geojson
+from tmaflow.compiled import Ints, in_threads
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
 from tmaflow.flows.book import FILE_NAME as FLOW_BOOK
 from tmaflow.output import replacing_files, spilled, write_table
@@ -16,7 +18,7 @@ from tmaflow.reports import from_epoch
 from tmaflow.study import Study
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
-_FLIGHTS_AT_ONCE = 2000
+_FLIGHTS_AT_ONCE, _FLIGHTS_A_THREAD = 4000, 500
 _COMPARISON, _TRACKS = "comparison.csv", "tracks.parquet"
 _TRACK_LABELS = ("flight_id", "icao24", "callsign", "typecode", "origin", "destination", "flow")
 
@@ -64,11 +66,13 @@ def _tracks(movements: Movements, simulated: bool) -> Iterator[pl.DataFrame]:
     """Yield the repaired tracks inside the radius as reports, a batch at a time."""
     for start in range(0, max(len(movements), 1), _FLIGHTS_AT_ONCE):
         flights = np.arange(start, min(start + _FLIGHTS_AT_ONCE, len(movements)))
-        reports = _as_reports(movements.take(flights))
+        work = partial(_as_reports, movements, flights)
+        reports = pl.concat(in_threads(work, len(flights), _FLIGHTS_A_THREAD))
         yield reports.with_columns(simulated=True) if simulated else reports
 
 
-def _as_reports(movements: Movements) -> pl.DataFrame:
+def _as_reports(movements: Movements, flights: Ints, start: int, stop: int) -> pl.DataFrame:
+    movements = movements.take(flights[start:stop])
     state = movements.tracks.state.astype(float)
     latitude, longitude = movements.airport.to_degrees(state[:, X], state[:, Y])
     course = np.degrees(np.arctan2(state[:, VX], state[:, VY]))

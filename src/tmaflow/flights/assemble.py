@@ -1,6 +1,8 @@
 """Points to sessions: the unbroken stretches in which one aircraft was tracked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,9 @@ from tmaflow.flights.tracks import rows_of
 from tmaflow.reports import ATTRIBUTES, from_epoch
 
 DESCRIPTION = ("icao24", *ATTRIBUTES, "simulated")
+
+_BATCH_POINTS = 200_000
+_SORTED_AT_ONCE, _MOST_SORTS = 1_000_000, 32  # sorting takes several times the rows' own memory
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,13 @@ class Sessions:
     def __len__(self) -> int:
         return len(self.names)
 
-    def slice(self, start: int, stop: int) -> "Sessions":
-        """Return some sessions with only their own labels, to be worked on anywhere."""
+    def batches(self) -> Iterator["Sessions"]:
+        """Yield some sessions at a time, with only their own labels, to be worked on anywhere."""
+        cuts = self.offsets.searchsorted(np.arange(0, self.offsets[-1], _BATCH_POINTS))
+        for start, stop in list(pairwise(np.union1d(cuts, [len(self)]).tolist())) or [(0, 0)]:
+            yield self._slice(start, stop)
+
+    def _slice(self, start: int, stop: int) -> "Sessions":
         first, last = int(self.offsets[start]), int(self.offsets[stop])
         rows = self.rows[first:last]
         used = rows["label"].unique().sort()
@@ -52,24 +62,49 @@ class Sessions:
 
 
 def assemble(points: Points) -> Sessions:
-    """Group by identity, split where an identity passes to a new flight, and rejoin handovers."""
+    """Group by identity, split where an identity passes to a new flight, and rejoin handovers.
+
+    This empties `points.rows`, so that they are never held twice.
+    """
     labels = points.labels
     codes = labels.select(
         identity=identity().rank("dense"),
         callsign=pl.col("callsign").rank("dense"),
         given=pl.col("flight_id").is_not_null(),
     )
-    rows = points.rows.with_columns(codes["identity"].gather(points.rows["label"]))
-    # Every column takes part, so that reports of the same instant come in one order.
-    ties = ~pl.col("track_begin"), "track_end", "coasted", *STATE_COLUMNS, "label"
-    rows = rows.sort("identity", "time_s", *ties)
-    starts = _session_starts(rows, codes)
+    order, starts = _in_order(points.rows, codes)
+    rows = _moved(points.rows, order)
     offsets = np.append(starts, len(rows))
     first = rows[starts]
     opening = labels[first["label"]].with_columns(first["time_s"])
     names = opening.select(flight_name(from_epoch(pl.col("time_s")))).to_series()
-    sessions = Sessions(rows.drop("identity", "track_begin", "track_end"), offsets, names, labels)
+    sessions = Sessions(rows.drop("track_begin", "track_end"), offsets, names, labels)
+    del rows, order
     return _join_handovers(sessions, opening)
+
+
+def _in_order(rows: pl.DataFrame, codes: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Return the order of the rows by identity and time, and where in it sessions start."""
+    # Every column takes part, so that reports of the same instant come in one order.
+    ties = ~pl.col("track_begin"), "track_end", "coasted", *STATE_COLUMNS, "label"
+    identities = codes["identity"].to_numpy()  # ascending, as the labels are sorted
+    sorts = min(len(rows) // _SORTED_AT_ONCE + 1, _MOST_SORTS)
+    firsts = identities.searchsorted(identities[:: len(identities) // sorts + 1])
+    numbered, order, starts, done = rows.with_row_index(), np.empty(len(rows), np.uint32), [], 0
+    for first, stop in pairwise([*firsts.tolist(), len(identities)]):
+        part = numbered.filter(pl.col("label").is_between(first, stop, "left"))
+        part = part.with_columns(codes["identity"].gather(part["label"]))
+        part = part.sort("identity", "time_s", *ties)
+        order[done : done + len(part)] = part["index"].to_numpy()
+        starts.append(done + _session_starts(part, codes))
+        done += len(part)
+    return order, np.concatenate([np.empty(0, np.int64), *starts])
+
+
+def _moved(rows: pl.DataFrame, order: Ints) -> pl.DataFrame:
+    """Return the rows in this order, taking them out of `rows` a column at a time."""
+    index = pl.Series(order).cast(pl.UInt32)
+    return pl.DataFrame([rows.drop_in_place(name).rechunk()[index] for name in rows.columns])
 
 
 def _session_starts(rows: pl.DataFrame, codes: pl.DataFrame) -> Ints:
@@ -94,7 +129,8 @@ def _join_handovers(sessions: Sessions, opening: pl.DataFrame) -> Sessions:
     starts, stops = sessions.offsets[:-1].copy(), sessions.offsets[1:]
     # With no name, a track is still the same in every service of its tracker.
     number = pl.format("{} {}", pl.col("tracker").fill_null(0) // 256, "track_number")
-    known = sessions.describe(starts, stops).hstack(opening[["tracker", "track_number", "time_s"]])
+    known = pl.concat(b.describe(b.offsets[:-1], b.offsets[1:]) for b in sessions.batches())
+    known = known.hstack(opening[["tracker", "track_number", "time_s"]])
     candidates = known.with_row_index().filter(numbered)
     candidates = candidates.select(
         "index", "time_s", name=pl.coalesce("icao24", "callsign", number)
@@ -122,4 +158,5 @@ def _join_handovers(sessions: Sessions, opening: pl.DataFrame) -> Sessions:
     order = np.lexsort((time_s[stops - 1], leader))
     offsets, rows = rows_of(starts[order], stops[order])
     offsets = np.append(offsets[leader[order].searchsorted(leaders)], len(rows))
-    return Sessions(sessions.rows[rows], offsets, sessions.names[leaders], sessions.labels)
+    del time_s, x, y
+    return Sessions(_moved(sessions.rows, rows), offsets, sessions.names[leaders], sessions.labels)

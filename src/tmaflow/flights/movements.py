@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ from tmaflow.reports import from_epoch
 from tmaflow.settings import Settings
 from tmaflow.workers import Workers
 
-_BATCH_POINTS = 200_000
 _COLUMNS = ("flight_id", *DESCRIPTION, "movement", "runway", "start", "end")
 
 
@@ -59,11 +57,8 @@ def find_flights(
 ) -> Flights:
     """Repair, classify and screen."""
     step("Repairing flights")
-    cuts = sessions.offsets.searchsorted(np.arange(0, sessions.offsets[-1], _BATCH_POINTS))
-    cuts = np.unique(np.append(cuts, len(sessions))).tolist()
-    batches = [sessions.slice(*ends) for ends in pairwise(cuts)] or [sessions]
     work = partial(trace, airport=airport, radius_m=settings.radius_m, settings=settings.repair)
-    traced: list[Traced] = list(workers.map(work, batches))
+    traced: list[Traced] = list(workers.map(work, list(sessions.batches())))
 
     found = pl.concat(_with_extent(t.found, t.tracks) for t in traced).with_row_index("track")
     others = pl.concat(t.others for t in traced).with_columns(movement=pl.lit("other"))

@@ -65,12 +65,14 @@ def cut(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Points:
             "around the airport": int((~rows["remote"]).sum()),
         }
     )
-    rows = _in_plane(_thin(rows, "placed"), airport)
+    rows = pl.concat([rows.filter(~pl.col("remote")), _thin(rows.filter("remote"), "placed")])
+    rows = _in_plane(rows, airport)
     numbers = pl.int_range(len(labels), dtype=pl.UInt32, eager=True)
     label = pl.col("label").replace_strict(labels["label"], numbers, return_dtype=pl.UInt32)
     # A copy made through a list lets go of the piece's own text buffers.
     own = pl.DataFrame(labels.drop("label").to_dict(as_series=False), labels.drop("label").schema)
-    return Points(rows.with_columns(label), own, counts)
+    # Sorting also moves the columns into Polars' memory, which returns to the system when freed.
+    return Points(rows.with_columns(label).sort("remote", "label"), own, counts)
 
 
 def join(pieces: Sequence[Points]) -> Points:
@@ -80,14 +82,16 @@ def join(pieces: Sequence[Points]) -> Points:
     labels = listed.unique().sort(order).with_row_index("label")
     numbers = listed.join(labels, on=order, nulls_equal=True, maintain_order="left")["label"]
     firsts = np.cumsum([0] + [len(piece.labels) for piece in pieces])
-    rows = pl.concat(
-        piece.rows.with_columns(numbers.slice(int(first)).gather(piece.rows["label"]))
-        for piece, first in zip(pieces, firsts, strict=False)
-    )
+    near, remote = [], []
     counts: Counter[str] = Counter()
-    for piece in pieces:
+    for piece, first in zip(pieces, firsts, strict=False):
+        rows = piece.rows.with_columns(numbers.slice(int(first)).gather(piece.rows["label"]))
+        edge = len(rows) - int(rows["remote"].sum())  # slices, unlike filters, copy nothing
+        near.append(rows[:edge])
+        remote.append(rows[edge:])
         counts.update(piece.counts)
-    return Points(_thin(rows, pl.col("x").is_nan()), labels.drop("label", "identity"), counts)
+    rows = pl.concat([*near, _thin(pl.concat(remote), pl.col("x").is_nan())])
+    return Points(rows, labels.drop("label", "identity"), counts)
 
 
 def _flag(name: str) -> pl.Expr:
@@ -102,15 +106,12 @@ def _within(airport: Airport, distance_m: float) -> pl.Expr:
     return north**2 + east**2 < (distance_m / EARTH_RADIUS_M) ** 2
 
 
-def _thin(rows: pl.DataFrame, placed: str | pl.Expr) -> pl.DataFrame:
+def _thin(remote: pl.DataFrame, placed: str | pl.Expr) -> pl.DataFrame:
     """Keep a remote track's first and last report in each half of the gap that would end it."""
-    if not rows["remote"].any():
-        return rows
     time_s = pl.col("time_s")
     group = "label", (time_s // (GAP_S / 2)).cast(pl.Int64), placed
     outermost = (time_s == time_s.min().over(group)) | (time_s == time_s.max().over(group))
-    remote = rows.filter("remote").filter(outermost | pl.col("track_begin") | pl.col("track_end"))
-    return pl.concat([rows.filter(~pl.col("remote")), remote])
+    return remote.filter(outermost | pl.col("track_begin") | pl.col("track_end"))
 
 
 def _in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
