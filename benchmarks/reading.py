@@ -58,6 +58,8 @@ def text(scratch: Path) -> Iterator[Figure]:
         ours = call(partial(tmaflow.read, path, date_order="dmy"))
         theirs = call(partial(parse, path))
         detail = f"{ours}; Polars {theirs}"
+        if path.suffix == ".csv":
+            detail += f"; Polars with times {call(partial(parse, path, try_parse_dates=True))}"
         yield Figure(name, ours.wall_s / theirs.wall_s, "× Polars", detail, most=2)
     converted = command(TMAFLOW, "convert", scratch / "traffic.csv", "-o", scratch / "a.parquet")
     yield Figure("convert traffic.csv", converted.wall_s, "s", converted)
@@ -146,6 +148,6 @@ def _write_traces(reports: pl.DataFrame, folder: Path) -> None:
 
 
 def _parse_traces(folder: Path) -> list[pl.DataFrame]:
-    """Polars has no type for rows of mixed values, so it is asked to keep them all as text."""
-    schema = {"icao": pl.String, "timestamp": pl.Float64, "trace": pl.List(pl.List(pl.String))}
+    """Polars has no type for rows of mixed values, so it parses the file and keeps no rows."""
+    schema = {"icao": pl.String, "timestamp": pl.Float64}
     return [pl.read_json(path, schema=schema) for path in folder.iterdir()]
