@@ -48,7 +48,7 @@ def latency(_: Path) -> Iterator[Figure]:
 def month(_: Path) -> Iterator[Figure]:
     """`watch`, replaying 30 days of 1,000 flights. Flat is taken to mean within a tenth."""
     megabytes = live.memory()
-    detail = f"{megabytes[0]} MB after day 1, {megabytes[-1]} MB after day {len(megabytes)}"
+    detail = f"MiB by day: {' '.join(map(str, megabytes))}"
     yield Figure(
         "most memory over the first day's", max(megabytes) / megabytes[0], "×", detail, most=1.1
     )
