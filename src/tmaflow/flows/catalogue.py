@@ -107,13 +107,7 @@ def discover(
         seen = seen or found
         if len(catalogue.reach) == before:
             break
-        flow[left], strain[left] = catalogue.match(ways.take(left))
-    if len(catalogue.reach) > (len(known.reach) if known else 0) and (
-        known or len(left) < len(flow)
-    ):
-        flow, strain = catalogue.match(
-            ways
-        )  # a later flow may be nearer than the one first matched
+        flow, strain = catalogue.match(ways)
     return catalogue, flow, strain, seen
 
 
