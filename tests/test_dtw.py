@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import naive_flows
 import numpy as np
 import pytest
@@ -38,3 +42,12 @@ def test_chosen_pairs_equal_the_matrix():
 def test_bad_tracks_are_refused(tracks):
     with pytest.raises(tmaflow.InputError, match="finite numbers shaped"):
         tmaflow.dtw_matrix(tracks)
+
+
+def test_shapes_compiled_by_different_runs_work_together(tmp_path):
+    script = "import numpy, tmaflow\nfor shape in {}: tmaflow.dtw_matrix(numpy.ones((2, *shape)))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for shapes in ([(8, 2)], [(8, 2), (8, 3)], [(7, 2), (8, 2), (8, 3)]):
+        command = sys.executable, "-c", script.format(shapes)
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr

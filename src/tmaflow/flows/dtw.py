@@ -80,7 +80,6 @@ def _warper(series: Floats, band: int | None) -> Callable[[Floats, Floats, Ints]
 def _warp_kernel(depth: int, rows: int) -> Callable[[Floats, Floats, Ints, int], Floats]:
     """Compile for one number of features, and of table rows filled in each sweep."""
 
-    @kernel
     def warp(tracks: Floats, pool: Floats, columns: Ints, band: int) -> Floats:
         points, used = tracks.shape[1], columns.shape[1]
         out = np.empty((len(tracks), used), np.float32)
@@ -105,7 +104,9 @@ def _warp_kernel(depth: int, rows: int) -> Callable[[Floats, Floats, Ints, int],
                     out[t, first + lane] = np.sqrt(above[points, lane])
         return out
 
-    return warp
+    # Numba links cached code by name: variants that different runs compiled must not share one.
+    warp.__qualname__ += f"_{depth}_{rows}"
+    return kernel(warp)
 
 
 def _typed_sweep(
