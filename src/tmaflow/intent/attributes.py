@@ -118,7 +118,8 @@ class GateCounts:
         counts = np.bincount(cells, minlength=len(self._keys) * SECTORS).reshape(-1, SECTORS)
         counts[0] = 0
         self._totals = counts.sum(axis=1).astype(np.float32)
-        self._counts = counts.astype(np.float32) @ _NEAR_GATE
+        # Not BLAS, whose last digit depends on its threads: a loaded model must answer alike.
+        self._counts = np.einsum("ks,sg->kg", counts.astype(np.float32), _NEAR_GATE)
         overall = np.array([_NEAR_GATE[gate[movement == m]].sum(axis=0) for m in range(2)])
         overall += 1 / SECTORS
         self._overall = overall / overall.sum(axis=1, keepdims=True)
