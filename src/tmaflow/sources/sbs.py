@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import polars as pl
 
+from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.reports import TIME, complete
 from tmaflow.sources.days import MINUTE_NS
@@ -52,11 +55,11 @@ class SbsDecoder:
 
     def decode(self, data: bytes) -> pl.DataFrame:
         """Return the reports in some whole lines."""
-        return self.decode_table(_HEADER + data)
+        return self.reports(_parse(_HEADER + data))
 
-    def decode_table(self, data: bytes) -> pl.DataFrame:
-        """As `decode`, for lines under our own header, which fixes the number of columns."""
-        lines = self._lines(data)
+    def reports(self, fields: pl.DataFrame) -> pl.DataFrame:
+        """As `decode`, for lines that are already parsed."""
+        lines = self._lines(fields)
         old = 0 if self._recent is None else len(self._recent)
         lines = lines if self._recent is None else pl.concat([self._recent, lines])
         row, time_ns = pl.int_range(pl.len(), dtype=pl.UInt32), pl.col("time_ns")
@@ -93,14 +96,14 @@ class SbsDecoder:
             ).drop("time_ns", "address")
         )
 
-    def _lines(self, data: bytes) -> pl.DataFrame:
+    def _lines(self, fields: pl.DataFrame) -> pl.DataFrame:
         """Return the sound messages, each with its time and its address as a number."""
         time = pl.col("time")
         hour, minute = (time.str.slice(at, 2).cast(pl.UInt8, strict=False) for at in (0, 3))
         seconds = time.str.slice(6).cast(pl.Float64, strict=False)
         on_clock = (hour < 24) & (minute < 60) & seconds.is_between(0, 61)
         of_day_s = pl.when(on_clock).then(hour * 3600.0 + minute * 60.0 + seconds)
-        lines = _parse(data).select(
+        lines = fields.select(
             *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
             *("latitude", "longitude"),
             altitude=pl.col("altitude").str.strip_suffix("H").cast(pl.Float64, strict=False),
@@ -160,18 +163,15 @@ class SbsDecoder:
 
 
 def _parse(data: bytes) -> pl.DataFrame:
-    """Return the fields that are used. A line with a garbled number is marked in `message`."""
+    """Return the fields that are used. A line with a garbled number is marked in `message`.
 
-    def read(schema: pl.Schema) -> pl.DataFrame:
-        scan = pl.scan_csv(
-            data, schema=schema, quote_char=None, truncate_ragged_lines=True, encoding="utf8-lossy"
-        )
-        return scan.drop(_UNUSED).collect()
-
-    try:
-        return read(_FIELDS)
-    except pl.exceptions.ComputeError:
-        text = read(pl.Schema(dict.fromkeys(_FIELDS, pl.String)))
+    The lines stand under our own header, which fixes the number of columns.
+    """
+    scan = partial(pl.scan_csv, data, quote_char=None, truncate_ragged_lines=True)
+    with suppress(pl.exceptions.ComputeError):
+        return scan(schema=_FIELDS).drop(_UNUSED).collect()
+    as_text = dict.fromkeys(_FIELDS, pl.String)
+    text = scan(schema=as_text, encoding="utf8-lossy").drop(_UNUSED).collect()
     cells = {n: pl.col(n).str.strip_chars() for n, kind in _FIELDS.items() if kind.is_numeric()}
     numbers = {name: cell.cast(_FIELDS[name], strict=False) for name, cell in cells.items()}
     garbled = pl.any_horizontal((cells[name] != "") & numbers[name].is_null() for name in cells)
@@ -190,13 +190,15 @@ def _days_ns(cells: pl.Series) -> pl.Series:
 
 
 def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
-    decoder, count = SbsDecoder(options, tally), 0
-    for block in whole_lines(stream, _HEADER):
+    def parsed(block: bytes) -> tuple[pl.DataFrame, bool]:
         last = block.rfind(b"\n") + 1
-        if last < len(block) and not SBS_LINE.search(block, last):
-            tally[f"lines skipped at the end of {stream.name}, which is cut short"] += 1
-            block = block[:last]
-        reports = decoder.decode_table(block)
+        cut = last < len(block) and not SBS_LINE.search(block, last)
+        return _parse(block[:last] if cut else block), cut
+
+    decoder, count = SbsDecoder(options, tally), 0
+    for fields, cut in ahead(map(parsed, ahead(whole_lines(stream, _HEADER)))):
+        tally[f"lines skipped at the end of {stream.name}, which is cut short"] += cut
+        reports = decoder.reports(fields)
         count += len(reports)
         if len(reports):
             yield reports

@@ -67,19 +67,25 @@ def numbers(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -
     """Return finite numbers or nulls. `units` gives the factor for a unit typed in a cell."""
     if cells.dtype.is_numeric() or cells.dtype == pl.Null:
         values = cells.cast(pl.Float64)
+    elif decimal_comma and cells.head(2000).n_unique() < 1000:  # such as altitudes
+        values = each_distinct(cells.cast(pl.String), lambda c: _written(c, True, units))
     else:
-        cells = cells.cast(pl.String)
-        plain = cells
-        if decimal_comma:  # a point may then stand between thousands, and is left for later
-            plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-        values = plain.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count():
-            rows = (values.is_null() & cells.is_not_null()).arg_true()
-            typed = each_distinct(cells.gather(rows), lambda c: _typed(c, decimal_comma, units))
-            values = values.scatter(rows, typed)
+        values = _written(cells.cast(pl.String), decimal_comma, units)
     if math.isfinite(values.sum()):
         return values
     return values.set(~values.is_finite().fill_null(True), None)
+
+
+def _written(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -> pl.Series:
+    plain = cells
+    if decimal_comma:  # a point may then stand between thousands, and is left for later
+        plain = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    values = plain.cast(pl.Float64, strict=False)
+    if values.null_count() == cells.null_count():
+        return values
+    rows = (values.is_null() & cells.is_not_null()).arg_true()
+    typed = each_distinct(cells.gather(rows), lambda c: _typed(c, decimal_comma, units))
+    return values.scatter(rows, typed)
 
 
 def _typed(cells: pl.Series, decimal_comma: bool, units: Mapping[str, float]) -> pl.Series:

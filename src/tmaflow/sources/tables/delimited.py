@@ -4,9 +4,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import polars as pl
 
+from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.lines import whole_lines
@@ -72,7 +75,7 @@ def _separator(lines: list[str]) -> str:
 
 class _Delimited:
     def __init__(self, stream: Stream, title_lines: int, lines: list[str], tally: Counter[str]):
-        self.stream, self.tally = stream, tally
+        self.stream, self.tally, self.cut = stream, tally, False
         self.separator = _separator([line for line in lines if line.strip()])
         self.padded = any(f'{self.separator} "' in line for line in lines)
         headers, *self.sample = (self._split(line) for line in lines)
@@ -101,49 +104,48 @@ class _Delimited:
         return self.separator == ";" and "position" not in layout.columns
 
     def pieces(self, layout: Layout) -> Iterator[pl.DataFrame]:
-        comma = self.decimal_comma(layout)
         wanted = {str(self.headers.index(header)): header for header in layout.columns.values()}
-        names = [*map(str, range(len(self.headers))), _OVERFLOW]
-        schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
-        # Polars takes 1.234 for a decimal even among decimal commas, so such columns stay text.
-        for name in _BELOW_1000 if comma else _NUMERIC:
-            cells = self._sampled(layout.columns[name]) if name in layout.columns else []
-            if cells and all(re.fullmatch(f"[-+0-9e.{',' * comma}]+", cell) for cell in cells):
-                at, whole = self.headers.index(layout.columns[name]), "".join(cells).isdigit()
-                schema[str(at)] = pl.Int64 if whole and "time" in name else pl.Float64
-        flags = self._sampled(layout.columns["onground"]) if "onground" in layout.columns else []
-        if flags and {flag.lower() for flag in flags} <= {"true", "false"}:
-            schema[str(self.headers.index(layout.columns["onground"]))] = pl.Boolean
         if not layout.source.ragged:
             wanted[_OVERFLOW] = "\0" + _OVERFLOW
-        header = self.separator.join(names).encode() + b"\n"
-
-        for block in whole_lines(self.stream, header, self.skip_lines, quoted=True):
-            lines = block if block.endswith(b"\n") else self._uncut(block)
-            if self.padded:
-                lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
-            try:
-                piece = self._parse(lines, schema, list(wanted), comma)
-            except POLARS_ERRORS:  # a cell is not a plain number, so all are read as text
-                piece = self._parse_as_text(lines, names, list(wanted))
+        schema, comma = self._schema(layout), self.decimal_comma(layout)
+        header = self.separator.join(schema).encode() + b"\n"
+        blocks = ahead(whole_lines(self.stream, header, self.skip_lines, quoted=True))
+        parsed = (self._parse(self._uncut(block), schema, list(wanted), comma) for block in blocks)
+        for piece in ahead(parsed):
             yield self._aligned(piece).rename(wanted, strict=False)
+        self.tally[f"lines skipped at the end of {self.stream.name}, which is cut short"] += (
+            self.cut
+        )
+
+    def _schema(self, layout: Layout) -> dict[str, type[pl.DataType]]:
+        """Return a type for each column, by its number: text, unless the sample is plainly not."""
+        comma = self.decimal_comma(layout)
+        names = [*map(str, range(len(self.headers))), _OVERFLOW]
+        schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
+        for name, header in layout.columns.items():
+            cells, at = self._sampled(header), str(self.headers.index(header))
+            if name == "onground" and cells and {c.lower() for c in cells} <= {"true", "false"}:
+                schema[at] = pl.Boolean
+            elif name in _NUMERIC and re.fullmatch(f"[-+0-9e.{',' * comma}]+", "".join(cells)):
+                # Polars takes 1.234 for a decimal even among decimal commas, but never for a whole.
+                may_group = comma and name not in _BELOW_1000
+                if "".join(cells).replace("-", "").isdigit() and (may_group or "time" in name):
+                    schema[at] = pl.Int64
+                elif not may_group:
+                    schema[at] = pl.Float64
+        return schema
 
     def _parse(
         self, lines: bytes, schema: dict[str, type[pl.DataType]], wanted: list[str], comma: bool
     ) -> pl.DataFrame:
-        scan = pl.scan_csv(
-            lines,
-            separator=self.separator,
-            schema=schema,
-            decimal_comma=comma,
-            truncate_ragged_lines=True,
-            encoding="utf8-lossy",
-        )
-        return scan.select(wanted).collect()
-
-    def _parse_as_text(self, lines: bytes, names: list[str], wanted: list[str]) -> pl.DataFrame:
-        try:
-            return self._parse(lines, dict.fromkeys(names, pl.String), wanted, False)
+        if self.padded:
+            lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
+        scan = partial(pl.scan_csv, lines, separator=self.separator, truncate_ragged_lines=True)
+        with suppress(*POLARS_ERRORS):
+            return scan(schema=schema, decimal_comma=comma).select(wanted).collect()
+        try:  # a cell is not what the sample promised, so all are read as text
+            as_text = dict.fromkeys(schema, pl.String)
+            return scan(schema=as_text, encoding="utf8-lossy").select(wanted).collect()
         except POLARS_ERRORS:
             odd = next((line for line in lines.splitlines() if line.count(b'"') % 2), b"")
             where = f", as in {odd[:80].decode(errors='replace')!r}" if odd else ""
@@ -153,14 +155,13 @@ class _Delimited:
 
     def _uncut(self, block: bytes) -> bytes:
         """Drop a last line that has no end, if it also lacks cells."""
-        last = block[block.rfind(b"\n") + 1 :]
+        if not (last := block[block.rfind(b"\n") + 1 :]):
+            return block
         widths = [len(row) for row in self.sample[:-1] if any(row)] or [len(self.headers)]
         cells = re.sub(b'"[^"]*"', b"", last).split(self.separator.encode())
         if block.count(b'"') % 2 == 0 and len(cells) >= min(widths):
             return block + b"\n"
-        self.tally[f"lines skipped at the end of {self.stream.name}, which is cut short"] += bool(
-            last.strip()
-        )
+        self.cut = bool(last.strip())
         return block[: -len(last)]
 
     def _aligned(self, piece: pl.DataFrame) -> pl.DataFrame:

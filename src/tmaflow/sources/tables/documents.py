@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -16,11 +17,12 @@ from tmaflow.sources.lines import whole_lines
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.columns import Layout
 from tmaflow.sources.tables.table import Table, frame_table
+from tmaflow.sources.tables.traces import TRACE_START, trace_frame
 
 JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[][{])')
 _JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*\{")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_STALE, _NEW_LEG = 1, 2
+_EXACT_FLOAT = 2**50  # whole numbers of a column that starts below this stay exact as floats
 
 
 def json_table(stream: Stream) -> Table:
@@ -29,6 +31,8 @@ def json_table(stream: Stream) -> Table:
         return _json_lines(stream)
     remedy = "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
     data = _checked(stream.whole(limits.WHOLE_BYTES, remedy))
+    if TRACE_START.match(head):
+        return frame_table(trace_frame(data.decode(errors="replace")))
     if re.match(rb"\[\s*\{", head) and (records := _records(data)) is not None:
         return frame_table(records, stream.stem)
     try:
@@ -37,8 +41,6 @@ def json_table(stream: Stream) -> Table:
         raise InputError(
             f"it is JSON that is cut short or damaged ({error}). Copy it again."
         ) from None
-    if isinstance(document, dict) and "trace" in document:
-        return frame_table(_trace(document).rename({"altitude": "altitude_ft"}))
     return frame_table(_frame(_columns(document)), stream.stem)
 
 
@@ -58,10 +60,17 @@ def _checked(data: bytes) -> bytes:
 
 def _records(data: bytes) -> pl.DataFrame | None:
     """Parse a list of records quickly, or return None and leave it to the more lenient parser."""
-    try:
+    # Types taken from the first records halve the time. Polars refuses a later record that does
+    # not fit them, except that it would cut 1.5 to 1, so whole numbers are read as floats.
+    with suppress(pl.exceptions.PolarsError):
+        start = data[: data.rfind(b"}", 0, limits.HEAD_BYTES) + 1] + b"]"
+        first = pl.read_json(start, infer_schema_length=None)
+        whole = (column for column in first if column.dtype.is_integer())
+        floats = {c.name: pl.Float64 for c in whole if (c.abs() < _EXACT_FLOAT).all()}
+        return pl.read_json(data, schema_overrides=floats, infer_schema_length=len(first))
+    with suppress(pl.exceptions.PolarsError):
         return pl.read_json(data, infer_schema_length=None)
-    except pl.exceptions.PolarsError:  # such as NaN, which Python writes though JSON has none
-        return None
+    return None  # for such as NaN, which Python writes though JSON has none
 
 
 def _json_lines(stream: Stream) -> Table:
@@ -111,34 +120,3 @@ def _series(values: list[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64, strict=False)
     texts = [None if value is None else str(value) for value in values]
     return pl.Series(texts, dtype=pl.String, strict=False)
-
-
-def _trace(document: dict[str, Any]) -> pl.DataFrame:
-    """Return a readsb trace under our own column names."""
-    rows, start_s = document["trace"], document.get("timestamp")
-    if not (
-        isinstance(start_s, int | float)
-        and 0 < start_s < 2**32
-        and isinstance(rows, list)
-        and all(type(row) is list and len(row) >= 8 for row in rows)
-    ):
-        raise InputError(
-            "it is a readsb trace with no timestamp in seconds, or with broken rows. Copy it again."
-        )
-    names = ["offset", "latitude", "longitude", "altitude", "groundspeed", "track", "flags"]
-    columns = {name: [row[at] for row in rows] for at, name in enumerate([*names, "vertical_rate"])}
-    columns["onground"] = [None if a is None else a == "ground" for a in columns["altitude"]]
-    columns["altitude"] = [None if a == "ground" else a for a in columns["altitude"]]
-    columns["callsign"] = [
-        row[8].get("flight") if len(row) > 8 and type(row[8]) is dict else None for row in rows
-    ]
-    flags = pl.col("flags").cast(pl.Int64, strict=False).fill_null(0)
-    new_leg = flags & _NEW_LEG != 0
-    return _frame(columns).with_columns(
-        timestamp=pl.col("offset").cast(pl.Float64, strict=False) + float(start_s),
-        icao24=pl.lit(_series([document.get("icao")])).first(),
-        typecode=pl.lit(_series([document.get("t")])).first(),
-        callsign=pl.col("callsign").forward_fill().over(new_leg.cum_sum()),
-        track_begin=new_leg,
-        coasted=flags & _STALE != 0,
-    )

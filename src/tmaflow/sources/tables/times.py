@@ -16,7 +16,7 @@ from tmaflow.sources.tables.cells import account_for, each_distinct, is_blank, n
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _FIXED_WIDTH = re.compile(
     r"(?:\d{4}([-/])\d\d\1\d\d|\d\d([-/.])\d\d\2\d{4})"
-    r"([T ])\d\d:\d\d:\d\d(Z??)(?:\.\d+)?(Z| ?UTC|[-+]\d\d:?\d\d|)",
+    r"([T ])\d\d:\d\d:\d\d(Z??)(\.\d+|)(Z| ?UTC|[-+]\d\d:?\d\d|)",
     re.ASCII,
 )
 _SPELLED = (
@@ -28,6 +28,7 @@ _SPELLED = (
     r"(?:(?<east>[-+][0-9]{1,2}):?(?<east_minutes>[0-5][0-9])?)?)?$"
 )
 _DATE_FIELDS = {"dmy": ("%d", "%m", "%Y"), "mdy": ("%m", "%d", "%Y")}
+_FRACTIONS = {0: "", 4: ".%3f", 7: ".%6f"}  # by length, those that Polars reads at a fixed width
 _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t _]?([0-9]{2})([0-9]{2})([0-9]{2}))?"
 _LATEST_NS = midnight_ns(dt.date(2200, 1, 1))
 _SERIAL_1970 = 25569  # a spreadsheet counts days from the end of 1899
@@ -108,7 +109,8 @@ class TimeReader:
             cells = cells.cast(pl.String)
             sample = cells.drop_nulls().head(100)
             sample = sample.filter(~is_blank(sample))
-            if numbers(sample, decimal_comma, {}).count() <= len(sample) / 2:
+            on_clock = sample.str.contains(":", literal=True).all()
+            if on_clock or numbers(sample, decimal_comma, {}).count() <= len(sample) / 2:
                 return self._parse_text(cells)
             whole = cells.cast(pl.Int64, strict=False)  # a float would round nanoseconds
             exact = whole.count() == cells.count()
@@ -254,20 +256,21 @@ def _parse_fixed(cells: pl.Series, date_order: str | None) -> pl.DataFrame | Non
     """Read the times that are shaped like the first, if that is as 2024-01-31 23:59:59.5+01:00.
 
     The year may also come last, once the order of day and month is settled.
-    Polars is ten times faster on the part of fixed width than on the whole, so the rest is cut off.
+    Polars is ten times faster on text of fixed width, so a part whose width varies is cut off.
     """
     shape = next(filter(None, map(_FIXED_WIDTH.fullmatch, cells.drop_nulls().head(3))), None)
     if shape is None:
         return None
-    iso_mark, mark, gap, early_zone, zone = shape.groups()
+    iso_mark, mark, gap, early_zone, fraction, late_zone = shape.groups()
     if not (iso_mark or date_order):
         return None
-    zone = zone or early_zone
+    zone = late_zone or early_zone
     order = ("%Y", "%m", "%d") if iso_mark else _DATE_FIELDS[str(date_order)]
     start = f"{(iso_mark or mark).join(order)}{gap}%H:%M:%S"
-    if (cells.str.len_bytes() == 19 + len(zone)).all():
-        whole_s = cells.str.to_datetime(start + zone, time_unit="ms", strict=False)
-        clock_ns = _scaled(whole_s.to_physical(), 10**6)
+    if len(fraction) in _FRACTIONS and (cells.str.len_bytes() == len(shape[0])).all():
+        whole = f"{start}{early_zone}{_FRACTIONS[len(fraction)]}{late_zone}"
+        times = cells.str.to_datetime(whole, time_unit="us", strict=False, cache=False)
+        clock_ns = _scaled(times.to_physical(), 1000)
     else:
         whole_s = cells.str.head(19).str.to_datetime(start, time_unit="ms", strict=False)
         clock_ns, rest = _scaled(whole_s.to_physical(), 10**6), cells.str.slice(19)
