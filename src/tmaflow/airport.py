@@ -8,7 +8,7 @@ import airportsdata
 import numpy as np
 import pyproj
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.errors import InputError
 from tmaflow.units import FT, KT
 

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow import geojson
-from tmaflow.compiled import Ints, in_threads
+from tmaflow.arrays import Ints
+from tmaflow.compiled import in_threads
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
 from tmaflow.flows.book import FILE_NAME as FLOW_BOOK
 from tmaflow.output import replacing_files, spilled, write_table

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
 from tmaflow.intent.runway_use import MOVEMENTS

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Ints
+from tmaflow.arrays import Ints
 from tmaflow.flights.identity import GAP_S, NEW_CALLSIGN_GAP_S, flight_name, identity
 from tmaflow.flights.points import STATE_COLUMNS, Points
 from tmaflow.flights.repair import reachable_m

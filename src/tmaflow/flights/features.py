@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, in_threads, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import in_threads, kernel
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 POINTS = 100

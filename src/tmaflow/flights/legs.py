@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.identity import GAP_S
 from tmaflow.flights.tracks import Tracks, X, Y, Z
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.settings import Repair
 

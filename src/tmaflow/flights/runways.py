@@ -7,7 +7,7 @@ import polars as pl
 from pygeomag import GeoMag
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 
 _FINAL_M, _CLIMB_OUT_M, _FIT_POINTS = 3000.0, 1200.0, 40  # departures soon turn

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from tmaflow.airport import Airport, known_airports, known_positions, on_sphere
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 
 GLIDE_GRADIENT, CLIMB_GRADIENT = 0.052, 0.09

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import kernel
 from tmaflow.flights.assemble import Sessions
 from tmaflow.flights.legs import find_legs
 from tmaflow.flights.points import MARGIN_M, STATE_COLUMNS, ceiling_m

@@ -8,7 +8,7 @@ import numpy as np
 
 from tmaflow.airport import Airport
 from tmaflow.archive import Arrays, locate, read_archive, require, write_archive
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.flights.features import POINTS
 from tmaflow.flows.catalogue import Catalogue
 from tmaflow.flows.ofae import Autoencoder

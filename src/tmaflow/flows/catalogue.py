@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.runways import angle_between
 from tmaflow.flows.dtw import LANES
 from tmaflow.flows.hills import LANDMARKS, Hills, find_hills, look_closer, strongest

@@ -11,7 +11,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 
-from tmaflow.compiled import Floats, Ints, in_threads, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import in_threads, kernel
 from tmaflow.errors import InputError
 
 LANES = 64  # a good number of candidates for each track: whole sweeps, with none wasted

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flows import peaks
 from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import Ways, distances_to, nearest, places_of

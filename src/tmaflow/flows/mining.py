@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.features import features
 from tmaflow.flights.tracks import Movements, Z
 from tmaflow.flows import published

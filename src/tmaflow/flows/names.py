@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.compiled import Bools, Floats
+from tmaflow.arrays import Bools, Floats
 from tmaflow.flights.tracks import Y
 
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints, in_threads, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import in_threads, kernel
 from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.flows.dtw import LANES, dtw_to

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix

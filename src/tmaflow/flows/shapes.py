@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.flights.tracks import Y, Z
 from tmaflow.flows.ofae import evenly

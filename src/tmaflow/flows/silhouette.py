@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import Y
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.ofae import evenly

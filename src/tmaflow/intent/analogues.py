@@ -11,7 +11,8 @@ import math
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, kernel, vector_kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import kernel, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY, FROM_RECENT, LEAF

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import OTHER, Knowledge, believe

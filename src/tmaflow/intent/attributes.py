@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.aircraft import AIRCRAFT
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints, in_threads
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import in_threads
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast
 from tmaflow.intent import states as st

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import factors

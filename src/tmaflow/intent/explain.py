@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.intent.attributes import LEVELS, level, level_keys, tags
 from tmaflow.intent.belief import OTHER, Knowledge, believe
 from tmaflow.intent.roster import Description

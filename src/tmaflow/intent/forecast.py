@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Floats, vector_kernel
+from tmaflow.arrays import Floats
+from tmaflow.compiled import vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import states as st

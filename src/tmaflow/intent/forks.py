@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.attributes import level
 from tmaflow.intent.library import Library
 from tmaflow.routes.tree import RouteTree

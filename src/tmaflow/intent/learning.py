@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.identity import GAP_S
 from tmaflow.flights.serving import airports_served
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of

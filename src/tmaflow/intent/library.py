@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, rows_of
 from tmaflow.intent import states as st
 from tmaflow.intent.analogues import EXCLUDED

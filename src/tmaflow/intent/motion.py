@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 
 # Further columns of an estimate, after X to VZ. Z is NaN until an altitude has been reported.

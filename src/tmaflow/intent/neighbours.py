@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, kernel, vector_kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import kernel, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.states import ENTRY_X, ENTRY_Y
 from tmaflow.intent.trails import EARLIER, LEG, SEEN

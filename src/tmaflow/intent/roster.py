@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Bools, Floats, Ints, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import kernel
 from tmaflow.flights.identity import GAP_S, NEW_CALLSIGN_GAP_S, flight_name, identity
 from tmaflow.intent.attributes import Attributes
 from tmaflow.reports import ATTRIBUTES, OPTIONAL, SCHEMA, complete

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.flights.runways import declination_deg
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 HORIZONS_S = (60, 120, 180)

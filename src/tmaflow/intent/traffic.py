@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.serving import airports_served
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.roster import carry

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.points import MARGIN_M, ceiling_m
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
 from tmaflow.intent import motion

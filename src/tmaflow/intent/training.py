@@ -9,7 +9,8 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints, in_threads
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import in_threads
 from tmaflow.flights.tracks import VX, VY, Movements, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import descent, forecast

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.errors import InputError
 from tmaflow.intent.roster import in_order
 from tmaflow.live.feeds import POLL_S, Feed

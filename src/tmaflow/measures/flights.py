@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import kernel
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds

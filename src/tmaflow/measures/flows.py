@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.flows.names import runway_of
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.units import NM

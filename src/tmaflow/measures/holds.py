@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 

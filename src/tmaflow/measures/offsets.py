@@ -5,7 +5,8 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints, in_threads, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import in_threads, kernel
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints, inner, kernel
+from tmaflow.arrays import Bools, Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, NM
 

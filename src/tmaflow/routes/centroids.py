@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import inner, kernel
 
 SPACING_M = 1000.0
 

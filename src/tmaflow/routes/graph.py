@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
 
 

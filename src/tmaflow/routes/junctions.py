@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.graph import Route, leads, meeting, merge_cascades, split

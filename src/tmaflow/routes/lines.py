@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.settings import DEPARTURE, RouteSettings

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes import lines
 from tmaflow.routes.centroids import Limits, Pool

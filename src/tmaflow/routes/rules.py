@@ -5,7 +5,8 @@ Rules apply to a point for each kilometre flown, so it does not matter how often
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits, Point, Pool
 from tmaflow.routes.settings import LONGEST_RUN_KM

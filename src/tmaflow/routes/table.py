@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.routes import centroids as c
 from tmaflow.routes.graph import Route, meeting
 from tmaflow.routes.settings import DEPARTURE, MOVEMENTS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmaflow.compiled import Bools, Floats
+from tmaflow.arrays import Bools, Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M
 from tmaflow.routes.lines import DIRECTION, LINK_SUPPORT, PLACE, SHORTEST_KM

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import Tracks
 from tmaflow.routes import centroids as c
 from tmaflow.routes.graph import Route

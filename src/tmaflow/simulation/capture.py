@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tmaflow.compiled import Ints
+from tmaflow.arrays import Ints
 from tmaflow.units import KT
 
 PORT = 8600  # the one that Wireshark takes for ASTERIX

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.simulation.airspace import DIRECTIONS, TO_PLANE
 from tmaflow.simulation.plans import Plan
 from tmaflow.units import FT, KT, NM

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.simulation.airspace import ENTRIES, EXITS, Gate
 from tmaflow.simulation.scenario import DAY_S, START_S, Scenario
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from tmaflow.compiled import Bools, Floats, Ints
+from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z, rows_of
 from tmaflow.reports import TIME
 from tmaflow.simulation.airspace import AIRPORT

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.compiled import Ints
+from tmaflow.arrays import Ints
 from tmaflow.errors import InputError
 from tmaflow.progress import tell
 

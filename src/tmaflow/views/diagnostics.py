@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Ints
+from tmaflow.arrays import Ints
 from tmaflow.flights.features import POINTS
 from tmaflow.flights.tracks import Movements, X, Y, Z
 from tmaflow.flows.ofae import evenly

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
 from tmaflow.units import FT, NM

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.compiled import Ints, inner, kernel
+from tmaflow.arrays import Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.layout import IS_CATEGORY, PLACE_OF, SIZES
 from tmaflow.sources.asterix.octets import NS_PER_S, RECEIVED_NS, START, STOP, Octets, u8, u16, u32

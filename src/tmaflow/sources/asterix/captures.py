@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from tmaflow.compiled import Floats, Ints, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import kernel
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.asterix.octets import NS_PER_S, Octets, octets, ordered_u32

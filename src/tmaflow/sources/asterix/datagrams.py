@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tmaflow.compiled import Ints, kernel
+from tmaflow.arrays import Ints
+from tmaflow.compiled import kernel
 from tmaflow.sources import limits
 from tmaflow.sources.asterix.captures import LINK
 from tmaflow.sources.asterix.octets import (

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints
+from tmaflow.arrays import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.reports import OPTIONAL, SCHEMA, TIME
 from tmaflow.sources.asterix import blocks, layout

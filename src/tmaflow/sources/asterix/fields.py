@@ -5,7 +5,8 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats, Ints, inner, kernel
+from tmaflow.arrays import Floats, Ints
+from tmaflow.compiled import inner, kernel
 from tmaflow.reports import OPTIONAL
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.octets import Octets, signed, u8, u16, u32

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.compiled import Ints, kernel
+from tmaflow.arrays import Ints
+from tmaflow.compiled import kernel
 from tmaflow.sources.asterix.layout import IS_CATEGORY
 from tmaflow.sources.asterix.octets import Octets, octets, ordered_u32, u8, u16, u32
 

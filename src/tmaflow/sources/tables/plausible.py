@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.compiled import Floats
+from tmaflow.arrays import Floats
 from tmaflow.errors import InputError
 from tmaflow.sources.options import UNITS
 from tmaflow.sources.tables.columns import IDENTITIES
