@@ -1,6 +1,7 @@
 """Each way of saving a table gives the clean table's reports, or a message that names the cause."""
 
 import datetime as dt
+import json
 
 import pandas as pd
 import polars as pl
@@ -112,6 +113,33 @@ def test_chunks_do_not_cut_a_quoted_line_break(tmp_path, monkeypatch):
     monkeypatch.setattr("tmaflow.sources.limits.CHUNK_BYTES", 1009)
     monkeypatch.setattr("tmaflow.sources.limits.HEAD_BYTES", 2000)
     assert_clean(read_bytes(tmp_path, changed(note=pl.lit('two\n"lines"')))[0])
+
+
+def test_types_guessed_from_the_first_rows_do_not_change_later_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("tmaflow.sources.limits.HEAD_BYTES", 2000)
+    whole = TABLE.with_columns(pl.col("altitude").cast(int), TIME.dt.epoch("ms"))
+    last = {"altitude": 1234.5}
+    for late in (last, last | {"typecode": "B739"}):
+        *records, record = whole.to_dicts()
+        reports, _ = read_bytes(tmp_path, json.dumps([*records, record | late]))
+        assert reports.select(*late).row(-1, named=True) == late
+        assert_frame_equal(reports[:-1].select(*SCHEMA), CLEAN[:-1], abs_tol=0.99)
+
+    heights = pl.Series([*whole["altitude"][:-1].cast(pl.String), "1.234"])
+    saved = whole.with_columns(altitude=heights).write_csv(separator=";", decimal_comma=True)
+    assert read_bytes(tmp_path, saved)[0]["altitude"][-1] == 1234
+
+
+def test_a_byte_that_is_not_utf8_spoils_only_its_cell(tmp_path):
+    assert_clean(read_bytes(tmp_path, changed(note=pl.lit("Zürich")).encode("latin-1"))[0])
+
+
+@pytest.mark.parametrize("spelling", ["%F %T%.3f+00:00", "%FT%T%.6fZ", "%F %TZ%.3f", "%F %T%.9f"])
+def test_fractions_of_a_fixed_width(tmp_path, spelling):
+    times = TIME + pl.duration(milliseconds=pl.int_range(pl.len()) * 7 % 1000)
+    table = TABLE.with_columns(timestamp=times)
+    reports, _ = read_bytes(tmp_path, table.with_columns(TIME.dt.strftime(spelling)).write_csv())
+    assert reports["timestamp"].equals(table["timestamp"])
 
 
 def test_the_same_instants_in_any_zone_across_a_clock_change(tmp_path):

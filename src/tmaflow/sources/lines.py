@@ -42,6 +42,11 @@ def whole_lines(
             _check_length(len(left) <= limits.LINE_BYTES)
 
 
+def cut_short(stream: Stream) -> str:
+    """Return the words under which an unfinished last line is counted."""
+    return f"lines skipped at the end of {stream.name}, which is cut short"
+
+
 def _count(chunk: bytes, mark: bytes, start: int, stop: int) -> int:
     if chunk.find(mark, start, stop) < 0:
         return 0

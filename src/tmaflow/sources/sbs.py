@@ -12,7 +12,7 @@ from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.reports import TIME, complete
 from tmaflow.sources.days import MINUTE_NS
-from tmaflow.sources.lines import whole_lines
+from tmaflow.sources.lines import cut_short, whole_lines
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream
 from tmaflow.sources.tables.cells import each_distinct, hexadecimal, texts
@@ -197,7 +197,7 @@ def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Itera
 
     decoder, count = SbsDecoder(options, tally), 0
     for fields, cut in ahead(map(parsed, ahead(whole_lines(stream, _HEADER)))):
-        tally[f"lines skipped at the end of {stream.name}, which is cut short"] += cut
+        tally[cut_short(stream)] += cut
         reports = decoder.reports(fields)
         count += len(reports)
         if len(reports):

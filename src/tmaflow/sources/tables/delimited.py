@@ -12,7 +12,7 @@ import polars as pl
 from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import whole_lines
+from tmaflow.sources.lines import cut_short, whole_lines
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.columns import (
@@ -113,9 +113,7 @@ class _Delimited:
         parsed = (self._parse(self._uncut(block), schema, list(wanted), comma) for block in blocks)
         for piece in ahead(parsed):
             yield self._aligned(piece).rename(wanted, strict=False)
-        self.tally[f"lines skipped at the end of {self.stream.name}, which is cut short"] += (
-            self.cut
-        )
+        self.tally[cut_short(self.stream)] += self.cut
 
     def _schema(self, layout: Layout) -> dict[str, type[pl.DataType]]:
         """Return a type for each column, by its number: text, unless the sample is plainly not."""
