@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-COMMAND = [sys.executable, "-c", "from tmaflow.cli import main; main(prog_name='tmaflow')"]
+COMMAND = [sys.executable, "-c", "from tmaflow.cli import run; run()"]
 _PATIENCE_S = 180  # the first run compiles
 
 

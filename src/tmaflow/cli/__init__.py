@@ -1,5 +1,8 @@
 """The command line: arguments, progress and messages. Each command imports its work when run."""
 
+import gc
+import os
+
 import click
 
 from tmaflow import __version__
@@ -25,3 +28,13 @@ main.add_command(convert)
 main.add_command(predict)
 main.add_command(watch)
 main.add_command(simulate)
+
+
+def run() -> None:
+    """Run `main` as a process of its own, which can start and end half a second sooner."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more are never used, and spin at first
+    gc.set_threshold(50_000)  # Numba and Polars load many objects, none of them garbage
+    try:
+        main()
+    finally:
+        gc.freeze()
