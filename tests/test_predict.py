@@ -166,6 +166,23 @@ def test_a_spike_is_set_aside(reports, judged):
     assert said["flow"].equals(clean["flow"])
 
 
+def test_a_turn_between_sparse_reports_is_no_spike():
+    """A minute apart: 15 km east three times, then back west with the old velocity still told."""
+    x_m = np.array([-60, -45, -30, -15, -24, -39]) * 1000.0
+    y_m = np.array([30, 30, 30, 30, 38, 38]) * 1000.0
+    latitude, longitude = AIRPORT.to_degrees(x_m, y_m)
+    turning = pl.DataFrame({"latitude": latitude, "longitude": longitude}).with_columns(
+        timestamp=1_700_000_000 + 60 * pl.int_range(6),
+        flight_id=pl.lit("turning"),
+        altitude=20_000,
+        groundspeed=486,
+        track=pl.Series([90, 90, 90, 90, 90, 270]),
+    )
+    last = Model.empty(AIRPORT, RADIUS_M).predict(turning)[-1]
+    ahead_m = AIRPORT.to_plane(last["latitude_60s"].to_numpy(), last["longitude_60s"].to_numpy())
+    assert np.ravel(ahead_m) == pytest.approx([-54_000, 38_000], abs=1000)
+
+
 @pytest.mark.parametrize(
     "missing",
     [

@@ -57,6 +57,8 @@ def _place(held: Floats, time_s: float, report: Floats, coasted: bool) -> int:
         reach_m += _TOP_SPEED_MS * elapsed_s
     missed_m = math.hypot(east_m - held[VX] * elapsed_s, north_m - held[VY] * elapsed_s)
     spike = not missed_m <= min(reach_m, 1000 + 2 * _TOP_SPEED_MS * elapsed_s)
+    if elapsed_s > _LONGEST_COAST_S:  # time for any turn, and too long to coast on a doubt
+        spike = spike and not math.hypot(east_m, north_m) <= _TOP_SPEED_MS * elapsed_s
     if held[_STARTED] > 0:
         if elapsed_s <= _LONGEST_COAST_S and (coasted or (east_m == 0 and north_m == 0)):
             return COASTED
