@@ -75,6 +75,30 @@ def test_flightradar_downloads_of_one_call_sign_stay_apart(tmp_path):
     assert set(reports["flight_id"]) == {"TST1_20240315T120000", "TST1_20240316T120000"}
 
 
+def test_one_odd_flight_in_a_folder_is_named_and_several_are_refused(run, tmp_path):
+    folder, out = tmp_path / "downloads", tmp_path / "out"
+    folder.mkdir()
+
+    def save(number, speed_factor):
+        flight = ONE.with_columns(
+            pl.col("groundspeed") * speed_factor,
+            pl.col("timestamp").dt.offset_by(f"{number}h"),
+        )
+        (folder / f"flight{number}.csv").write_text(recordings.flightradar(flight))
+
+    for number in range(8):
+        save(number, 1.15 if number == 3 else 1)
+    said = run("convert", folder, "-o", out.with_suffix(".parquet")).stderr
+    assert "do not fit its positions: flight3" in said
+    assert len(pl.read_parquet(out.with_suffix(".parquet"))) == 8 * len(ONE)
+    assert "mph" in run("convert", folder / "flight3.csv", "-o", out / "a.csv", status=2).stderr
+
+    save(6, 1.15)
+    for command in ("convert", "-o", out / "a.csv"), ("mine", "-o", out):
+        said = run(*command, folder, status=2).stderr
+        assert "flight6.csv" in said and "--unit groundspeed=mph" in said
+
+
 def test_a_download_is_one_flight_though_its_call_sign_changes(tmp_path):
     text = recordings.flightradar(ONE).replace("TST1", "OLD9", 3)
     assert set(read_bytes(tmp_path, text)[0]["flight_id"]) == {"TST1_20240315T120000"}

@@ -21,7 +21,7 @@ from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_a
 from tmaflow.flights.tracks import Movements
 from tmaflow.progress import step, tell
 from tmaflow.settings import Settings
-from tmaflow.sources import plan_files, read_pieces, tell_tally
+from tmaflow.sources import check_odd_flights, plan_files, read_pieces, tell_tally
 from tmaflow.sources.options import ReadOptions
 from tmaflow.workers import Workers
 
@@ -72,6 +72,7 @@ class Inputs:
         ):
             reduced += pieces
             notes.update(tally)
+            check_odd_flights(*self.parts[done], notes, len(self.parts))
             step(doing, (done + 1) / len(self.parts))
         return reduced
 

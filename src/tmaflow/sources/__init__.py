@@ -3,10 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["list_files", "plan_files", "read", "read_all", "read_each", "read_pieces", "tell_tally"]
+__all__ = [
+    "check_odd_flights",
+    "list_files",
+    "plan_files",
+    "read",
+    "read_all",
+    "read_each",
+    "read_pieces",
+    "tell_tally",
+]
 
 if TYPE_CHECKING:
     from tmaflow.sources.inputs import (
+        check_odd_flights,
         list_files,
         plan_files,
         read,

@@ -19,10 +19,11 @@ from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import read_sbs
 from tmaflow.sources.streams import Stream, UnknownKindError, opened
 from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES
-from tmaflow.sources.tables.reader import read_table
+from tmaflow.sources.tables.reader import ODD_FLIGHT, read_table
 from tmaflow.sources.tables.table import frame_table
 
 _TOLD_LINES = 20
+_MANY_FILES, _ODD_SHARE = 5, 0.05
 
 
 def read(source: Any, **options: Any) -> pl.DataFrame:
@@ -50,7 +51,15 @@ def read_each(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterato
         if files:
             step("Reading", number / len(files) if len(files) > 1 else None)
         yield from read_pieces(one, its_options, tally)
+        check_odd_flights(one, its_options, tally, len(files))
     tell_tally(tally)
+
+
+def check_odd_flights(latest: Any, options: ReadOptions, tally: Counter[str], files: int) -> None:
+    """Refuse the file just read if it makes too many odd flights for them to be chance."""
+    odd = sum(count for words, count in tally.items() if words.startswith(ODD_FLIGHT))
+    if odd > max(1, _ODD_SHARE * files):
+        next(read_pieces(latest, replace(options, among_many=False), Counter()), None)
 
 
 def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
@@ -141,8 +150,9 @@ def plan_files(
     of day are taken to follow one another, and each is given its own first date.
     """
     named = list(map(Path, inputs))
-    files, lenient = list_files(named), replace(options, skip_unknown=True)
-    strict = set(named)
+    files, strict = list_files(named), set(named)
+    options = replace(options, among_many=len(files) >= _MANY_FILES)
+    lenient = replace(options, skip_unknown=True)
     plan = [(file, options if file in strict else lenient) for file in files]
     if files and strict.isdisjoint(files):
         _check_some_tracks(files, options)

@@ -32,7 +32,7 @@ def json_table(stream: Stream) -> Table:
     remedy = "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
     data = _checked(stream.whole(limits.WHOLE_BYTES, remedy))
     if TRACE_START.match(head):
-        return frame_table(trace_frame(data.decode(errors="replace")))
+        return frame_table(trace_frame(data.decode(errors="replace")), stream.stem)
     if re.match(rb"\[\s*\{", head) and (records := _records(data)) is not None:
         return frame_table(records, stream.stem)
     try:

@@ -16,6 +16,8 @@ from tmaflow.sources.tables.plausible import SWAP_BACK, check_plausible
 from tmaflow.sources.tables.table import Table
 from tmaflow.sources.tables.times import TimeReader
 
+ODD_FLIGHT = "file read like the others, though its one flight's values do not fit its positions"
+
 _KINDS = {**SCHEMA, **OPTIONAL}
 _SLOWEST_LINK_S = 60
 
@@ -52,6 +54,7 @@ class _Reader:
         self.units |= layout.units
         self.times = TimeReader(options, layout.units.get("timestamp") == "utc", tally)
         self.decimal_comma = table.decimal_comma(layout)
+        self.among_many = options.among_many
         self.flight_id: str | None = None
         self.checked = self.altitude_proved = False
 
@@ -74,10 +77,20 @@ class _Reader:
         if self.layout.source.zero_is_missing and "onground" in reports:
             reports = _without_false_zeros(reports)
         if not self.checked:
-            self.altitude_proved = check_plausible(reports, self.units, set(self.layout.units))
-            self.checked = True
+            self._check(reports)
         self._note_assumed_units(reports)
         return reports
+
+    def _check(self, reports: pl.DataFrame) -> None:
+        self.checked = True
+        try:
+            self.altitude_proved = check_plausible(reports, self.units, set(self.layout.units))
+        except InputError:
+            # One real flight in a thousand fails alone, by a stale value or a chance likeness.
+            who = next((reports[n] for n in IDENTITIES if reports[n].count()), pl.Series([0]))
+            if not self.among_many or who.n_unique() > 1:
+                raise
+            self.tally[f"{ODD_FLIGHT}: {self.table.name}"] += 1
 
     def _column(self, name: str, raw: pl.Series) -> pl.Series:
         kind = _KINDS[name]
