@@ -17,6 +17,7 @@ from playwright.sync_api import sync_playwright
 from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
+from tmaflow.reports import SCHEMA
 from tmaflow.simulation import AIRPORT
 
 
@@ -81,13 +82,19 @@ def _clock_ghz() -> float:
 
 
 def day(scratch: Path) -> Iterator[Figure]:
-    """1,000 flights from a CAT062 capture."""
+    """1,000 flights from a CAT062 capture, and from a file for each."""
     capture = simulated("1000.pcap")
     _compile(scratch)
     ours = call(lambda: tmaflow.mine(capture, AIRPORT))
     yield Figure("tmaflow.mine: read, repair, resample, cluster", ours.wall_s, "s", ours)
     whole = _mine(capture, scratch, runs=3)
     yield Figure("mine", whole.wall_s, "s", whole, most=10)
+    (folder := scratch / "flights").mkdir()
+    reports = tmaflow.read(capture).select(*SCHEMA).drop("flight_id")
+    for number, flight in enumerate(reports.partition_by("icao24", "callsign")):
+        flight.write_csv(folder / f"{number}.csv")
+    whole = command(TMAFLOW, "mine", folder, "-o", scratch / "out", runs=3)
+    yield Figure(f"mine, {number + 1:,} CSV files, no --airport", whole.wall_s, "s", whole, most=10)
 
 
 def traffic(scratch: Path) -> Iterator[Figure]:

@@ -167,6 +167,15 @@ def test_shuffled_rows_and_files_give_the_same_result(day, study, tmp_path):
     assert tmaflow.mine(tmp_path, AIRPORT).flights.equals(study.flights)
 
 
+def test_a_file_for_each_flight_gives_the_same_result(day, tmp_path):
+    for (name,), flight in day.reports.group_by("flight_id"):
+        flight.write_parquet(tmp_path / f"{name}.parquet")
+    for airport in AIRPORT, None:
+        assert tmaflow.mine(tmp_path, airport).flights.equals(
+            tmaflow.mine(day.reports, airport).flights
+        )
+
+
 def test_two_flows_side_by_side_are_parted_beside_a_wide_fan():
     fan = stream(departure, "F", 200, 110, spread_deg=25)
     twins = [

@@ -96,7 +96,7 @@ def test_one_odd_flight_in_a_folder_is_named_and_several_are_refused(run, tmp_pa
     save(6, 1.15)
     for command in ("convert", "-o", out / "a.csv"), ("mine", "-o", out):
         said = run(*command, folder, status=2).stderr
-        assert "flight6.csv" in said and "--unit groundspeed=mph" in said
+        assert "flight3.csv" in said and "--unit groundspeed=mph" in said
 
 
 def test_a_download_is_one_flight_though_its_call_sign_changes(tmp_path):

@@ -1,10 +1,11 @@
 """From a user's inputs to one airport's flights, piece by piece and in bounded memory."""
 
+import math
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -21,13 +22,17 @@ from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_a
 from tmaflow.flights.tracks import Movements
 from tmaflow.progress import step, tell
 from tmaflow.settings import Settings
-from tmaflow.sources import check_odd_flights, plan_files, read_pieces, tell_tally
+from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces, tell_tally
+from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.workers import Workers
 
 Reduced = TypeVar("Reduced")
 
+Part = tuple[Any, ReadOptions]
+
 _AIRPORTS_LISTED = 6
+_BUNDLE_BYTES, _HELD_BYTES, _HELD_FILES = MB, 64 * MB, 50
 
 
 class Intake(NamedTuple):
@@ -43,9 +48,10 @@ class Intake(NamedTuple):
 class Inputs:
     """Files and frames, each with the options that let it be read alone."""
 
-    parts: list[tuple[Any, ReadOptions]]
+    parts: list[Part]
     name: str
     workers: Workers
+    read: tuple[list[pl.DataFrame], Counter[str]] | None = None  # all pieces, and their notes
 
     @classmethod
     def of(cls, source: Any, options: ReadOptions, workers: Workers) -> "Inputs":
@@ -61,29 +67,53 @@ class Inputs:
         more = f" and {len(given) - 1} more" if len(given) > 1 else ""
         return cls([*files, *frames], name + more, workers)
 
+    def for_two_passes(self) -> "Inputs":
+        """Hold a modest folder in memory, since it is opening its files that takes the time."""
+        if len(self.parts) < _HELD_FILES or sum(map(_bytes, self.parts)) > _HELD_BYTES:
+            return self
+        notes: Counter[str] = Counter()
+        return replace(self, read=(self.reduce("Reading", pl.DataFrame.clone, notes), notes))
+
     def reduce(
         self, doing: str, work: Callable[[pl.DataFrame], Reduced], notes: Counter[str]
     ) -> list[Reduced]:
         """Return `work` of every piece of every part."""
         step(doing)
+        if self.read:
+            notes.update(self.read[1])
+            return list(self.workers.map(work, self.read[0]))
         reduced: list[Reduced] = []
-        for done, (pieces, tally) in enumerate(
-            self.workers.map(partial(_reduce, work), self.parts)
-        ):
+        bundles = list(_bundles(self.parts))
+        for done, (pieces, tally) in enumerate(self.workers.map(partial(_reduce, work), bundles)):
             reduced += pieces
             notes.update(tally)
-            check_odd_flights(*self.parts[done], notes, len(self.parts))
-            step(doing, (done + 1) / len(self.parts))
+            check_odd_flights(self.parts, notes)
+            step(doing, (done + 1) / len(bundles))
         return reduced
 
 
+def _bytes(part: Part) -> float:
+    return part[0].stat().st_size if isinstance(part[0], Path) else math.inf
+
+
+def _bundles(parts: list[Part]) -> Iterator[list[Part]]:
+    """Yield large parts alone, and small ones together."""
+    bundle, size = list[Part](), 0.0
+    for part in parts:
+        if (size := size + _bytes(part)) > _BUNDLE_BYTES and bundle:
+            yield bundle
+            bundle, size = [], _bytes(part)
+        bundle.append(part)
+    yield bundle
+
+
 def _reduce(
-    work: Callable[[pl.DataFrame], Reduced], part: tuple[Any, ReadOptions]
+    work: Callable[[pl.DataFrame], Reduced], bundle: list[Part]
 ) -> tuple[list[Reduced], Counter[str]]:
     tally: Counter[str] = Counter()
     reduced: list[Future[Reduced]] = []
     with ThreadPoolExecutor(1) as beside:  # works on one piece while the next is read
-        for piece in read_pieces(*part, tally):
+        for piece in merged(piece for part in bundle for piece in read_pieces(*part, tally)):
             wait(reduced[-1:])
             reduced.append(beside.submit(work, piece))
     return [future.result() for future in reduced], tally

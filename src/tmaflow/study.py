@@ -189,7 +189,9 @@ def mine(
 
     with workers_at(scheduler) as workers:
         inputs = Inputs.of(reports, options, workers)
-        airport = airport or busiest_airport(inputs)
+        if airport is None:
+            inputs = inputs.for_two_passes()
+            airport = busiest_airport(inputs)
         chart = read_chart(waypoints, runways, airport, radius_m, options)
         intake = take_in(inputs, airport, settings, chart.runways)
     if known is not None:

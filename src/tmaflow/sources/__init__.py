@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __all__ = [
     "check_odd_flights",
     "list_files",
+    "merged",
     "plan_files",
     "read",
     "read_all",
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tmaflow.sources.inputs import (
         check_odd_flights,
         list_files,
+        merged,
         plan_files,
         read,
         read_all,

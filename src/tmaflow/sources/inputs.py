@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -23,6 +23,7 @@ from tmaflow.sources.tables.reader import ODD_FLIGHT, read_table
 from tmaflow.sources.tables.table import frame_table
 
 _TOLD_LINES = 20
+_SMALL_ROWS = 50_000
 _MANY_FILES, _ODD_SHARE = 5, 0.05
 
 
@@ -47,19 +48,36 @@ def read_each(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterato
         raise InputError("There is nothing to read. Give a file, a folder or a frame.")
     files = plan_files([part for part in parts if isinstance(part, str | os.PathLike)], options)
     frames = [(part, options) for part in parts if not isinstance(part, str | os.PathLike)]
-    for number, (one, its_options) in enumerate([*files, *frames]):
-        if files:
-            step("Reading", number / len(files) if len(files) > 1 else None)
-        yield from read_pieces(one, its_options, tally)
-        check_odd_flights(one, its_options, tally, len(files))
+
+    def pieces() -> Iterator[pl.DataFrame]:
+        for number, (one, its_options) in enumerate([*files, *frames]):
+            if files:
+                step("Reading", number / len(files) if len(files) > 1 else None)
+            yield from read_pieces(one, its_options, tally)
+            check_odd_flights(files, tally)
+
+    yield from merged(pieces())
     tell_tally(tally)
 
 
-def check_odd_flights(latest: Any, options: ReadOptions, tally: Counter[str], files: int) -> None:
-    """Refuse the file just read if it makes too many odd flights for them to be chance."""
+def merged(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join small pieces, such as files of one flight, since each costs later work the same."""
+    waiting, rows = list[pl.DataFrame](), 0
+    for piece in pieces:
+        waiting.append(piece)
+        if (rows := rows + len(piece)) >= _SMALL_ROWS:
+            yield pl.concat(waiting, how="diagonal", rechunk=len(waiting) > 1)
+            waiting, rows = [], 0
+    if waiting:
+        yield pl.concat(waiting, how="diagonal", rechunk=len(waiting) > 1)
+
+
+def check_odd_flights(parts: Sequence[tuple[Any, ReadOptions]], tally: Counter[str]) -> None:
+    """Refuse the first odd flight once there are too many for them to be chance."""
     odd = sum(count for words, count in tally.items() if words.startswith(ODD_FLIGHT))
-    if odd > max(1, _ODD_SHARE * files):
-        next(read_pieces(latest, replace(options, among_many=False), Counter()), None)
+    if odd > max(1, _ODD_SHARE * len(parts)):
+        for part, options in parts:
+            next(read_pieces(part, replace(options, among_many=False), Counter()), None)
 
 
 def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:

@@ -8,7 +8,6 @@ from functools import partial
 
 import polars as pl
 
-from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.reports import TIME, complete
 from tmaflow.sources.days import MINUTE_NS
@@ -196,7 +195,7 @@ def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Itera
         return _parse(block[:last] if cut else block), cut
 
     decoder, count = SbsDecoder(options, tally), 0
-    for fields, cut in ahead(map(parsed, ahead(whole_lines(stream, _HEADER)))):
+    for fields, cut in stream.ahead(map(parsed, stream.ahead(whole_lines(stream, _HEADER)))):
         tally[cut_short(stream)] += cut
         reports = decoder.reports(fields)
         count += len(reports)

@@ -7,12 +7,15 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
+
+Piece = TypeVar("Piece")
 
 _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -74,6 +77,10 @@ class Stream:
             chunk = following
         yield chunk, False
 
+    def ahead(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
+        """Make each piece on another thread while the last is used, if there may be several."""
+        return _ahead(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
+
     def whole(self, limit: int, remedy: str) -> bytes:
         """Return all the content, for a format that cannot be read in pieces."""
         parts = []
@@ -82,6 +89,15 @@ class Stream:
                 raise InputError(f"it is over the limit of {limit // limits.MB:,} MB. {remedy}")
             parts.append(chunk)
         return b"".join(parts)
+
+
+def _ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    boxed = ([piece] for piece in pieces)
+    with ThreadPoolExecutor(1) as pool:
+        coming: Future[list[Piece]] = pool.submit(next, boxed, [])
+        while box := coming.result():
+            coming = pool.submit(next, boxed, [])
+            yield box.pop()
 
 
 @contextmanager

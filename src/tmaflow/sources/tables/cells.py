@@ -1,6 +1,8 @@
 """Numbers, flags and text out of cells, however they were typed or stored."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
 
@@ -18,6 +20,10 @@ _TYPED_NUMBER = (
     r"^(?<level>fl)?(?<open>\()?(?<sign>[-+])?(?<digits>[0-9.,]+(?:e[-+]?[0-9]+)?)\)?"
     r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
 )
+_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_HEXADECIMAL = re.compile("(?:0x|~)?([0-9a-f]{1,6})")
+# A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
+_NO_ADDRESS = re.compile(r"0{6}|[0-9][.,0-9]*[eE]\+[0-9]+")
 _TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
 HEMISPHERES = {
     "latitude": {"n": 1.0, "s": -1.0, "deg": 1.0},
@@ -128,9 +134,16 @@ def texts(cells: pl.Series, name: str, protected: bool) -> pl.Series:
         cells = cells.cast(pl.Int64, strict=False)  # whole numbers, in a column with gaps
     if name == "icao24" and cells.dtype.is_integer() and (cells > 999_999).any():
         return each_distinct(cells, hexadecimal)
-    rule = _TIDY[name if (name, protected) in _TIDY else "code", protected]
+    rule = _RULES.get(name, _code)
+
+    def tidy(cell: str | None) -> str | None:
+        text = (cell or "").strip(" \t\r\n\0\xa0")
+        if text in MISSING:
+            return None
+        return rule(text[1:] if protected and _GUARDED.match(text) else text)
+
     return each_distinct(
-        cells.cast(pl.String), lambda c: c.to_frame("text").select(rule).to_series()
+        cells.cast(pl.String), lambda c: pl.Series(c.name, [*map(tidy, c)], pl.String)
     )
 
 
@@ -138,29 +151,29 @@ def hexadecimal(addresses: pl.Series) -> pl.Series:
     return pl.Series([n if n is None else f"{n:06x}" for n in addresses], dtype=pl.String)
 
 
-def _tidy(name: str, protected: bool) -> pl.Expr:
-    text = pl.col("text").str.strip_chars(" \t\r\n\0\xa0")
-    text = pl.when(~text.is_in(MISSING)).then(text)
-    if protected:
-        text = text.str.replace(r"^'('*[=+\-@\t\r])", "$1")
-    if name == "code":
-        return (
-            pl.when(text.str.contains("^[0-9A-Za-z]+$"))
-            .then(text.str.to_uppercase())
-            .otherwise(text)
-        )
-    if name == "wake":  # also spelled out, as Heavy
-        return text.str.to_uppercase().str.replace("^SUPER.*", "J").str.extract("^([LMHJ])")
-    if name == "icao24":
-        digits = text.str.to_lowercase().str.extract("^(?:0x|~)?([0-9a-f]{1,6})$")
-        address = pl.coalesce(digits.str.zfill(6), text)
-        # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
-        return pl.when(~address.str.contains(r"^(0{6}|[0-9][.,0-9]*[eE]\+[0-9]+)$")).then(address)
-    return text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+def _code(text: str) -> str:
+    return text.upper() if text.isascii() and text.isalnum() else text
 
 
-_TIDY = {
-    (name, protected): _tidy(name, protected)
-    for name in ("code", "wake", "icao24", "flight_id", "label")
-    for protected in (False, True)
+def _wake(text: str) -> str | None:
+    """It may be spelled out, as Heavy."""
+    letter = "J" if text.upper().startswith("SUPER") else text.upper()[0]
+    return letter if letter in "LMHJ" else None
+
+
+def _address(text: str) -> str | None:
+    digits = _HEXADECIMAL.fullmatch(text.lower())
+    address = digits[1].zfill(6) if digits else text
+    return None if _NO_ADDRESS.fullmatch(address) else address
+
+
+def _name(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+_RULES: dict[str, Callable[[str], str | None]] = {
+    "wake": _wake,
+    "icao24": _address,
+    "flight_id": _name,
+    "label": _name,
 }

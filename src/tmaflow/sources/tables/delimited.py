@@ -9,7 +9,6 @@ from functools import partial
 
 import polars as pl
 
-from tmaflow.ahead import ahead
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.lines import cut_short, whole_lines
@@ -109,9 +108,9 @@ class _Delimited:
             wanted[_OVERFLOW] = "\0" + _OVERFLOW
         schema, comma = self._schema(layout), self.decimal_comma(layout)
         header = self.separator.join(schema).encode() + b"\n"
-        blocks = ahead(whole_lines(self.stream, header, self.skip_lines, quoted=True))
+        blocks = self.stream.ahead(whole_lines(self.stream, header, self.skip_lines, quoted=True))
         parsed = (self._parse(self._uncut(block), schema, list(wanted), comma) for block in blocks)
-        for piece in ahead(parsed):
+        for piece in self.stream.ahead(parsed):
             yield self._aligned(piece).rename(wanted, strict=False)
         self.tally[cut_short(self.stream)] += self.cut
 

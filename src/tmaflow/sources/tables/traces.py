@@ -47,7 +47,7 @@ class _Trace(msgspec.Struct):
 def trace_frame(document: str) -> pl.DataFrame:
     """Return a trace under our own column names."""
     try:
-        trace = msgspec.json.decode(document, type=_Trace)
+        trace = msgspec.json.decode(document, type=_Trace, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(
             "it is a readsb trace that is cut short, has broken rows or has no timestamp in "
