@@ -296,6 +296,25 @@ def test_the_command_answers_and_learns(run, reports, tmp_path):
     assert counts[1] - counts[0] == pytest.approx(len(movements), rel=0.05)
 
 
+def test_the_command_answers_the_same_through_its_files_on_disk(
+    run, reports, tmp_path, monkeypatch
+):
+    for name in "sources.limits.PIECE_ROWS", "sources.inputs._SMALL_ROWS", "output._HELD_ROWS":
+        monkeypatch.setattr(f"tmaflow.{name}", 5000)
+    monkeypatch.setattr("tmaflow.intent.spans._UNSPOOLED_BYTES", 5000)
+    model().save(tmp_path)
+    told = reports.group_by("flight_id").agg(pl.col("destination").drop_nulls().first())
+    told.write_csv(side := tmp_path / "attributes.csv")
+    shuffled = reports.drop("destination").sample(fraction=1, shuffle=True, seed=0)
+    shuffled.write_parquet(day := tmp_path / "day.parquet")
+    said = run("predict", tmp_path, day, "--attributes", side, "-o", tmp_path / "a.parquet").stderr
+    assert f"{len(told):,} of {len(told):,} rows of attributes matched" in said
+    assert_same(pl.read_parquet(tmp_path / "a.parquet"), model().predict(day, attributes=side))
+    for taken in day, side:
+        refused = run("predict", tmp_path, day, "--attributes", side, "-o", taken, status=2)
+        assert "also an input" in refused.stderr
+
+
 def test_the_command_refuses_another_airports_traffic(run, reports, tmp_path):
     model().save(tmp_path)
     reports.head(500).with_columns(pl.col("longitude") + 30).write_parquet(tmp_path / "far.parquet")

@@ -12,6 +12,7 @@ import polars as pl
 from tmaflow.errors import InputError
 
 TABLE_SUFFIXES = (".parquet", ".csv")
+_HELD_ROWS = 500_000
 
 
 @contextmanager
@@ -61,6 +62,13 @@ def check_folder(folder: Path) -> None:
         pass
 
 
+def check_table_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, an output of no known format or that is also an input."""
+    check_suffix(path)
+    if path.resolve() in {each.resolve() for each in inputs}:
+        raise InputError(f"{path} is also an input, and would be lost. Choose another with -o.")
+
+
 def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
     """Refuse, before any work is done, an output whose name does not give its format."""
     if path.suffix.lower() not in suffixes:
@@ -79,14 +87,17 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
 
 @contextmanager
 def spilled(pieces: Iterable[pl.DataFrame], beside: Path) -> Iterator[pl.LazyFrame]:
-    """Yield pieces as one lazy table, of all their columns, while holding only one in memory.
+    """Yield pieces as one lazy table, of all their columns, while holding few in memory.
 
     Polars cannot append to Parquet. It can pull pieces from Python, but on threads of its own,
     where pyproj crashes; so they wait on disk, next to the file that they are meant for.
     """
     with _scratch_in(beside.parent, beside) as scratch:
-        parts = []
+        parts, rows = [], 0
         for number, piece in enumerate(pieces):
+            if (rows := rows + len(piece)) <= _HELD_ROWS:
+                parts.append(piece.lazy())
+                continue
             piece.write_parquet(scratch / str(number), compression="lz4", statistics=False)
             parts.append(pl.scan_parquet(scratch / str(number), glob=False))
         yield pl.concat(parts, how="diagonal", parallel=False)

@@ -1,6 +1,5 @@
 """`tmaflow predict`."""
 
-from collections import Counter
 from pathlib import Path
 
 import click
@@ -8,8 +7,6 @@ import click
 from tmaflow.cli.console import working
 from tmaflow.cli.reading import reading_options
 from tmaflow.sources.options import ReadOptions
-
-_PIECE = 500_000
 
 
 @click.command()
@@ -37,41 +34,6 @@ def predict(
 ) -> None:
     """Tell, at every report, where the aircraft is going, from what was known by then."""
     with working():
-        import polars as pl
+        from tmaflow.predicting import predict_files
 
-        from tmaflow.errors import InputError
-        from tmaflow.intent.roster import in_order
-        from tmaflow.model import Model
-        from tmaflow.output import check_suffix, write_table
-        from tmaflow.progress import step, tell
-        from tmaflow.sources import read_all
-        from tmaflow.sources.attributes import apply_attributes, read_attributes
-
-        check_suffix(output)
-        loaded = Model.load(model)
-        predictor = loaded.predictor(learn, method=method)
-        reports = in_order(read_all(inputs, reading, Counter()))
-        if attributes is not None:
-            table = read_attributes(attributes, reading)
-            reports = apply_attributes(reports, table, tally=Counter())
-        pieces = []
-        for start in range(0, max(len(reports), 1), _PIECE):
-            step("Predicting", start / max(len(reports), 1))
-            pieces.append(predictor.answer(reports.slice(start, _PIECE)))
-        answers = pl.concat(pieces)
-        if answers.is_empty():
-            raise InputError(
-                f"No report in {', '.join(map(str, inputs))} is within "
-                f"{loaded.radius_m / 1000:.0f} km of {loaded.airport.code}, the model's airport. "
-                "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
-            )
-        write_table(answers, output)
-        tell(f"Answered {len(answers):,} reports of {answers['flight_id'].n_unique():,} flights.")
-        skipped = predictor.skipped
-        skipped["outside the radius"] = len(reports) - len(answers) - skipped.total()
-        if +skipped:
-            tell(f"Not answered: {', '.join(f'{n:,} {why}' for why, n in (+skipped).items())}.")
-        if learn:
-            predictor.finish()
-            loaded.save(model)
-            tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")
+        predict_files(model, inputs, output, reading, attributes, learn, method)

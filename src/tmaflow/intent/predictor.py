@@ -18,6 +18,7 @@ from tmaflow.intent.learning import LESSON_S, Learner
 from tmaflow.intent.roster import Roster, last_rows
 from tmaflow.intent.runway_use import MOVEMENTS, RunwayChange
 from tmaflow.intent.traffic import FOREIGN, LEGS, Situation, Traffic
+from tmaflow.progress import tell
 from tmaflow.reports import complete
 from tmaflow.routes.tree import new_cursors
 from tmaflow.sources.attributes import apply_attributes
@@ -53,7 +54,7 @@ class Predictor:
         self._traffic = Traffic(known.airport, known.radius_m, known.directions, _RING)
         self._cursors = new_cursors(LEGS)
         self._learner = Learner(known, self._traffic) if learn else None
-        self._lessons = self._legs = 0
+        self._lessons = self._legs = self._outside = 0
         self._latest: dict[int, tuple[Situation, Ints, int]] = {}
 
     @property
@@ -64,6 +65,12 @@ class Predictor:
     @property
     def flights_learned(self) -> int:
         return self._learner.flights if self._learner else 0
+
+    def tell_unanswered(self) -> None:
+        """Say how many reports got no answer, and why."""
+        counts = self.skipped + Counter({"outside the radius": self._outside})
+        if counts:
+            tell(f"Not answered: {', '.join(f'{n:,} {why}' for why, n in counts.items())}.")
 
     def runways_in_use(self) -> dict[str, str | None]:
         """Return the direction last seen in use by arrivals and by departures."""
@@ -103,6 +110,7 @@ class Predictor:
         keys = level_keys((d.attributes for d in batch.descriptions), known.airport)
         reported, tagged = self._in_plane(batch.measured), tags(keys)
         inside = np.hypot(reported[:, X], reported[:, Y]) <= known.radius_m
+        self._outside += len(inside) - int(inside.sum())
 
         lessons = (batch.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
         due = np.flatnonzero(np.diff(lessons, prepend=self._lessons))

@@ -1,47 +1,26 @@
 """A recording played as a feed, in the order in which `predict` takes it."""
 
-import io
-import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from tmaflow.arrays import Floats
-from tmaflow.errors import InputError
-from tmaflow.intent.roster import in_order
+from tmaflow.intent.spans import Spans
 from tmaflow.live.feeds import POLL_S, Feed
 
-_SPAN_S = 6 * 3600  # of traffic, held in memory at once
 _BATCH = 20_000
 _LONGEST_PAUSE_S = 30.0  # on the clock, however long a gap the recording has
 
 
 class Replay(Feed):
-    """Plays at `speed` times real time, or as fast as it is taken if that is 0.
-
-    A file's rows may be in any order, so they are first sorted into spans of time on disk.
-    """
+    """Plays at `speed` times real time, or as fast as it is taken if that is 0."""
 
     def __init__(self, name: str, pieces: Iterable[pl.DataFrame], speed: float) -> None:
         self.name, self.tally, self._speed = name, Counter(), speed
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (until `close`)
-        parts: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        span = (pl.col("timestamp").dt.epoch("s") // _SPAN_S).fill_null(0)
-        try:
-            for piece in pieces:
-                for (key,), part in piece.group_by(span):
-                    written = io.BytesIO()
-                    part.write_ipc(written, compression="lz4")
-                    parts[key].append((self._spool.tell(), self._spool.write(written.getvalue())))
-        except OSError as error:
-            raise InputError(
-                f"{name} cannot be sorted in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with more room."
-            ) from None
-        self._spans = [parts[key] for key in sorted(parts, reverse=True)]
+        self._spans = Spans(pieces)
         self._reports = pl.DataFrame()
         self._due_s: Floats = np.zeros(0)
         self._last: tuple[float, float] | None = None  # a report's own time, and when it was due
@@ -52,19 +31,15 @@ class Replay(Feed):
             if self.ended:
                 time.sleep(POLL_S if self._speed else 0)
                 return None
-            self._load(self._spans.pop())
+            self._load()
         time.sleep(min(max(self._due_s[0] - time.monotonic(), 0), POLL_S))
         count = min(int(np.searchsorted(self._due_s, time.monotonic(), "right")), _BATCH)
         due, self._reports = self._reports.head(count), self._reports.slice(count)
         self._due_s = self._due_s[count:]
         return due if count else None
 
-    def _load(self, parts: list[tuple[int, int]]) -> None:
-        tables = []
-        for start, size in parts:
-            self._spool.seek(start)
-            tables.append(pl.read_ipc(self._spool.read(size)))
-        self._reports = in_order(pl.concat(tables, how="diagonal"))
+    def _load(self) -> None:
+        self._reports = self._spans.take()
         time_s = self._reports["timestamp"].dt.epoch("us").fill_null(0).to_numpy() / 1e6
         last_s, due_s = self._last or (time_s[0], time.monotonic())
         pauses_s = np.diff(time_s, prepend=last_s) / (self._speed or np.inf)
@@ -72,4 +47,4 @@ class Replay(Feed):
         self._last = time_s[-1], self._due_s[-1]
 
     def close(self) -> None:
-        self._spool.close()
+        self._spans.close()

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
@@ -135,10 +134,7 @@ def watch(
 
 def _sum_up(watcher: Watcher, checkpoints: Checkpoints | None) -> None:
     tell(f"Answered {watcher.answered:,} of {watcher.reports:,} reports.")
-    skipped: Counter[str] = watcher.predictor.skipped
-    skipped["outside the radius"] = watcher.reports - watcher.answered - skipped.total()
-    if +skipped:
-        tell(f"Not answered: {', '.join(f'{n:,} {why}' for why, n in (+skipped).items())}.")
+    watcher.predictor.tell_unanswered()
     tell_tally(watcher.feed.tally.copy())
     if checkpoints:
         learned = watcher.predictor.flights_learned

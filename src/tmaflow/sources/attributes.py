@@ -1,6 +1,7 @@
 """A second table about flights, of attributes or labels, and matching its rows with traffic."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
@@ -48,7 +49,28 @@ def apply_attributes(
     A row matches by flight id or else by call sign and nearest time, and then takes the values of
     `attributes` over its own, but keeps its call sign. With a tally, says how many matched.
     """
-    found = _matched(table, attributes, time, "attributes", tally)
+    rows = _matched(table, attributes, time)
+    if tally is not None:
+        used = rows.drop_nulls().n_unique()
+        tally["rows of attributes that matched"] += used
+        _tell_matched("attributes", used, len(attributes), rows.count(), len(rows))
+    return _filled(table, attributes[rows])
+
+
+def with_attributes(
+    pieces: Iterable[pl.DataFrame], attributes: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    """As `apply_attributes` for reports in pieces, saying at the end how many matched."""
+    used, covered, asked = set[int](), 0, 0
+    for piece in pieces:
+        rows = _matched(piece, attributes, "timestamp")
+        used.update(rows.drop_nulls().unique())
+        covered, asked = covered + rows.count(), asked + len(rows)
+        yield _filled(piece, attributes[rows])
+    _tell_matched("attributes", len(used), len(attributes), covered, asked)
+
+
+def _filled(table: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     filled = {}
     for name in (name for name in ATTRIBUTES if name in found):
         theirs, own = pl.lit(found[name]), pl.col(name) if name in table else None
@@ -58,7 +80,14 @@ def apply_attributes(
 
 def apply_labels(flights: pl.DataFrame, labels: pl.DataFrame, time: str = "start") -> pl.DataFrame:
     """Add `label`, matched as attributes are, and say how many matched."""
-    return flights.with_columns(_matched(flights, labels, time, "labels", Counter())["label"])
+    rows = _matched(flights, labels, time)
+    _tell_matched("labels", rows.drop_nulls().n_unique(), len(labels), rows.count(), len(rows))
+    return flights.with_columns(labels["label"][rows])
+
+
+def _tell_matched(what: str, used: int, offered: int, covered: int, asked: int) -> None:
+    share = covered / max(asked, 1)
+    tell(f"{used:,} of {offered:,} rows of {what} matched, covering {share:.0%} of traffic")
 
 
 def _read(source: Any, names: Names, values: list[str], options: ReadOptions) -> pl.DataFrame:
@@ -105,10 +134,8 @@ def _refuse_contradictions(rows: pl.DataFrame, values: list[str]) -> None:
         )
 
 
-def _matched(
-    table: pl.DataFrame, known: pl.DataFrame, time: str, what: str, tally: Counter[str] | None
-) -> pl.DataFrame:
-    """Return, for each row of `table`, its row of `known` or nulls."""
+def _matched(table: pl.DataFrame, known: pl.DataFrame, time: str) -> pl.Series:
+    """Return, for each row of `table`, the number of its row of `known`, or null."""
 
     def keys(rows: pl.DataFrame, time: str) -> pl.DataFrame:
         key = each_distinct(rows["callsign"].cast(pl.String), call_sign_key)
@@ -138,10 +165,4 @@ def _matched(
         )
         .sort("order")["row"]
     )
-    rows = exactly("flight_id", offered).fill_null(nearest).fill_null(exactly("key", untimed))
-    if tally is not None:
-        used = rows.drop_nulls().n_unique()
-        tally[f"rows of {what} that matched"] += used
-        share = rows.count() / max(len(rows), 1)
-        tell(f"{used:,} of {len(known):,} rows of {what} matched, covering {share:.0%} of traffic")
-    return known[rows]
+    return exactly("flight_id", offered).fill_null(nearest).fill_null(exactly("key", untimed))

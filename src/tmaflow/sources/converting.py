@@ -6,17 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from tmaflow.errors import InputError
-from tmaflow.output import check_suffix, spilled, write_table
+from tmaflow.output import check_table_output, spilled, write_table
 from tmaflow.sources.inputs import read_each
 from tmaflow.sources.options import ReadOptions
 
 
 def convert_files(inputs: Sequence[Path], output: Path, options: ReadOptions) -> int:
     """Write the reports of files and folders as Parquet or CSV, and return how many there are."""
-    check_suffix(output)
-    if output.resolve() in {path.resolve() for path in inputs}:
-        raise InputError(f"{output} is also an input, and would be lost. Choose another with -o.")
+    check_table_output(output, inputs)
     with spilled(read_each(inputs, options, Counter()), output) as reports:
         counts = reports.select(pl.len(), pl.col("flight_id", "icao24").count())
         rows, ids, addresses = counts.collect(engine="streaming").row(0)

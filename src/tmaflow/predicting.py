@@ -1,0 +1,60 @@
+"""Files of reports to a file of answers, in bounded memory."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.intent.spans import Spans
+from tmaflow.model import Model
+from tmaflow.output import check_table_output, spilled, write_table
+from tmaflow.progress import step, tell
+from tmaflow.sources import merged, read_each
+from tmaflow.sources.attributes import read_attributes, with_attributes
+from tmaflow.sources.options import ReadOptions
+
+
+def predict_files(
+    folder: Path,
+    inputs: Sequence[Path],
+    output: Path,
+    options: ReadOptions,
+    attributes: Path | None,
+    learn: bool,
+    method: str,
+) -> None:
+    """Write the answers of the model in `folder`, and save it again if it is to learn."""
+    check_table_output(output, [*inputs, *filter(None, [attributes])])
+    model = Model.load(folder)
+    predictor = model.predictor(learn, method=method)
+    pieces = read_each(inputs, options, Counter())
+    if attributes is not None:
+        pieces = with_attributes(pieces, read_attributes(attributes, options))
+    answered = map(predictor.answer, merged(_in_time_order(pieces)))
+    with spilled(answered, output) as answers:
+        counts = answers.select(pl.len(), pl.col("flight_id").n_unique())
+        rows, flights = counts.collect(engine="streaming").row(0)
+        if not rows:
+            raise InputError(
+                f"No report in {', '.join(map(str, inputs))} is within "
+                f"{model.radius_m / 1000:.0f} km of {model.airport.code}, the model's airport. "
+                "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
+            )
+        write_table(answers, output)
+    tell(f"Answered {rows:,} reports of {flights:,} flights.")
+    predictor.tell_unanswered()
+    if learn:
+        predictor.finish()
+        model.save(folder)
+        tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")
+
+
+def _in_time_order(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    with closing(Spans(pieces)) as spans:
+        count = len(spans)
+        for done in range(count):
+            step("Predicting", done / count)
+            yield spans.take()
