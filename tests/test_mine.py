@@ -402,6 +402,13 @@ def test_a_failure_while_writing_leaves_the_earlier_result_whole(
     assert "No space left" in result.stderr and contents(tmp_path / "out") == before
 
 
+def test_a_users_file_with_the_name_of_a_result_is_not_replaced(run, small, tmp_path):
+    small.write_csv(own := tmp_path / "flights.csv")
+    before = contents(tmp_path)
+    assert "flights.csv is not from an earlier" in run("mine", own, "-o", tmp_path, status=2).stderr
+    assert contents(tmp_path) == before
+
+
 def test_an_output_that_is_a_file_is_refused(run, small_file):
     assert "cannot be written" in run("mine", small_file, "-o", small_file, status=2).stderr
 

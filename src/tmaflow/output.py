@@ -12,6 +12,7 @@ import polars as pl
 from tmaflow.errors import InputError
 
 TABLE_SUFFIXES = (".parquet", ".csv")
+RESULT_MARKS = ("summary.json", "flights.csv", "tracks.parquet")
 _HELD_ROWS = 500_000
 
 
@@ -53,6 +54,11 @@ def replacing_files(folder: Path) -> Iterator[Path]:
                 raise InputError(f"{target} is a folder. Move it, or choose another place with -o.")
         for draft, target in moves:
             shutil.move(draft, target)
+
+
+def holds_result(folder: Path) -> bool:
+    """Return whether `mine` has written to this folder."""
+    return all((folder / name).is_file() for name in RESULT_MARKS)
 
 
 def check_folder(folder: Path) -> None:

@@ -11,9 +11,9 @@ import polars as pl
 from tmaflow import geojson
 from tmaflow.arrays import Ints
 from tmaflow.compiled import in_threads
+from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
-from tmaflow.flows.book import FILE_NAME as FLOW_BOOK
-from tmaflow.output import replacing_files, spilled, write_table
+from tmaflow.output import holds_result, replacing_files, spilled, write_table
 from tmaflow.progress import step
 from tmaflow.reports import from_epoch
 from tmaflow.study import Study
@@ -57,9 +57,14 @@ def save(study: Study, folder: Path) -> None:
         study.flows.book.save(draft / "model")
         step("Drawing the report")
         (draft / "report.html").write_text(report_page(study), encoding="utf-8")
-        # Only an earlier result's comparison is ours to remove, and it would no longer be true.
-        outdated = study.comparison is None and (folder / "model" / FLOW_BOOK).exists()
-    if outdated:
+        earlier = holds_result(folder)
+        taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
+        if taken and not earlier:
+            raise InputError(
+                f"{folder / taken[0]} is not from an earlier result, and would be lost. "
+                "Move it, or choose another folder with -o."
+            )
+    if earlier and study.comparison is None:  # it would no longer be true
         (folder / _COMPARISON).unlink(missing_ok=True)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.output import RESULT_MARKS, holds_result
 from tmaflow.progress import step, tell
 from tmaflow.sources.days import NoDateError, Span, days_later
 from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
@@ -146,11 +147,8 @@ def _files_under(top: Path) -> Iterator[Path]:
     """Leave out what is hidden, and earlier results, whose tracks would double the traffic."""
     for folder, folders, names in os.walk(top):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        earlier = {"summary.json", "flights.csv", "tracks.parquet"}
-        if earlier <= set(names):
+        if earlier := RESULT_MARKS if holds_result(Path(folder)) else ():
             tell(f"{folder} holds an earlier result, whose tracks are not read again")
-        else:
-            earlier = set()
         files = (Path(folder, n) for n in names if not n.startswith(".") and n not in earlier)
         yield from filter(Path.is_file, files)
 
