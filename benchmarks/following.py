@@ -5,7 +5,7 @@ from pathlib import Path
 
 import live
 import polars as pl
-from inputs import simulated
+from inputs import first_10000, simulated
 from measuring import TMAFLOW, Figure, call, command
 
 import tmaflow
@@ -35,6 +35,9 @@ def predict(scratch: Path) -> Iterator[Figure]:
         rate = pl.scan_parquet(output).select(pl.len()).collect().item() / cost.wall_s
         least = None if options else 100_000
         yield Figure(" ".join(["predict", name, *options]), rate, "answers/s", cost, least)
+    for source in first_10000(), simulated("100000.parquet"):
+        cost = command(TMAFLOW, "predict", scratch, source, "-o", output)
+        yield Figure(f"predict {source.name}: peak memory", cost.peak_gb, "GB", cost)
 
 
 def latency(_: Path) -> Iterator[Figure]:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from inputs import first_10000, simulated
+from llvmlite.binding import get_host_cpu_features
 from measuring import TMAFLOW, Cost, Figure, MissingError, call, command, peer
 from playwright.sync_api import sync_playwright
 from sklearn.metrics import adjusted_rand_score
@@ -64,7 +65,8 @@ def dtw(scratch: Path) -> Iterator[Figure]:
         yield Figure(f"greatest relative difference from {name}", error.max(), "", most=1e-5)
     # A cell takes 9 operations: 3 differences, 3 products, 2 minima and a sum.
     clock_ghz = _clock_ghz()
-    detail = f"at {clock_ghz:.2f} GHz; the limit is 4 × 8 / 9 = 3.56 with four AVX2 units"
+    lanes = 16 if get_host_cpu_features().get("avx512f") else 8
+    detail = f"at {clock_ghz:.2f} GHz; four units of {lanes} lanes allow {4 * lanes / 9:.2f}"
     yield Figure("cells per clock cycle", rates[len(tracks)] / clock_ghz, "", detail)
 
 
