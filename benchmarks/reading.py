@@ -55,8 +55,8 @@ def text(scratch: Path) -> Iterator[Figure]:
     reports = reports.with_columns(pl.col("groundspeed", "track", "vertical_rate").round(1))
     for name, write, parse in _sources(reports):
         write(path := scratch / name)
-        ours = call(partial(tmaflow.read, path, date_order="dmy"))
-        theirs = call(partial(parse, path))
+        ours = call(partial(tmaflow.read, path, date_order="dmy"), runs=9)
+        theirs = call(partial(parse, path), runs=9)
         detail = f"{ours}; Polars {theirs}"
         if path.suffix == ".csv":
             detail += f"; Polars with times {call(partial(parse, path, try_parse_dates=True))}"

@@ -148,9 +148,7 @@ def take_in(
             "flight ids, addresses or call signs with --column, as in --column flight_id=NAME."
         )
     step("Assembling flights")
-    sessions = assemble(points)
-    del points
-    table, movements = find_flights(sessions, airport, settings, inputs.workers, charted)
+    table, movements = find_flights(assemble(points), airport, settings, inputs.workers, charted)
     if (table["movement"] == "other").all():
         hint = _hint(track_ends(inputs.reduce("Looking for other airports", glimpses, Counter())))
         raise InputError(f"{inputs.name} has no arrival or departure at {airport.code}. {hint}")

@@ -31,8 +31,10 @@ main.add_command(simulate)
 
 
 def run() -> None:
-    """Run `main` as a process of its own, which can start and end half a second sooner."""
+    """Run `main` as a process of its own, with settings that a library should not impose."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more are never used, and spin at first
+    # By default Polars keeps freed memory for 1.5 s, which adds a tenth to the peak of `mine`.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
     gc.set_threshold(50_000)  # Numba and Polars load many objects, none of them garbage
     try:
         main()

@@ -59,6 +59,7 @@ def find_flights(
     step("Repairing flights")
     work = partial(trace, airport=airport, radius_m=settings.radius_m, settings=settings.repair)
     traced: list[Traced] = list(workers.map(work, list(sessions.batches())))
+    del sessions  # the largest thing held, if the caller has let go of it
 
     found = pl.concat(_with_extent(t.found, t.tracks) for t in traced).with_row_index("track")
     others = pl.concat(t.others for t in traced).with_columns(movement=pl.lit("other"))
