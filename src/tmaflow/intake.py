@@ -4,7 +4,6 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +24,7 @@ from tmaflow.settings import Settings
 from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces, tell_tally
 from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.streams import made_ahead
 from tmaflow.workers import Workers
 
 Reduced = TypeVar("Reduced")
@@ -111,12 +111,8 @@ def _reduce(
     work: Callable[[pl.DataFrame], Reduced], bundle: list[Part]
 ) -> tuple[list[Reduced], Counter[str]]:
     tally: Counter[str] = Counter()
-    reduced: list[Future[Reduced]] = []
-    with ThreadPoolExecutor(1) as beside:  # works on one piece while the next is read
-        for piece in merged(piece for part in bundle for piece in read_pieces(*part, tally)):
-            wait(reduced[-1:])
-            reduced.append(beside.submit(work, piece))
-    return [future.result() for future in reduced], tally
+    pieces = merged(piece for part in bundle for piece in read_pieces(*part, tally))
+    return [work(piece) for piece in made_ahead(pieces)], tally
 
 
 def busiest_airport(inputs: Inputs) -> Airport:

@@ -78,8 +78,8 @@ class Stream:
         yield chunk, False
 
     def ahead(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        """Make each piece on another thread while the last is used, if there may be several."""
-        return _ahead(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
+        """Return `made_ahead` of the pieces, unless the file is too small to give several."""
+        return made_ahead(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
 
     def whole(self, limit: int, remedy: str) -> bytes:
         """Return all the content, for a format that cannot be read in pieces."""
@@ -91,7 +91,8 @@ class Stream:
         return b"".join(parts)
 
 
-def _ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+def made_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Yield the pieces, each made on another thread while the last is used."""
     boxed = ([piece] for piece in pieces)
     with ThreadPoolExecutor(1) as pool:
         coming: Future[list[Piece]] = pool.submit(next, boxed, [])
