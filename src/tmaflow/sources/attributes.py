@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import Any
 
 import polars as pl
@@ -49,25 +50,19 @@ def apply_attributes(
     A row matches by flight id or else by call sign and nearest time, and then takes the values of
     `attributes` over its own, but keeps its call sign. With a tally, says how many matched.
     """
-    rows = _matched(table, attributes, time)
-    if tally is not None:
-        used = rows.drop_nulls().n_unique()
-        tally["rows of attributes that matched"] += used
-        _tell_matched("attributes", used, len(attributes), rows.count(), len(rows))
-    return _filled(table, attributes[rows])
+    if tally is None:
+        return _filled(table, attributes[_matched(table, attributes, time)])
+    ((_, found),) = _counted_matches([table], attributes, time, "attributes", tally)
+    return _filled(table, found)
 
 
 def with_attributes(
     pieces: Iterable[pl.DataFrame], attributes: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
     """As `apply_attributes` for reports in pieces, saying at the end how many matched."""
-    used, covered, asked = set[int](), 0, 0
-    for piece in pieces:
-        rows = _matched(piece, attributes, "timestamp")
-        used.update(rows.drop_nulls().unique())
-        covered, asked = covered + rows.count(), asked + len(rows)
-        yield _filled(piece, attributes[rows])
-    _tell_matched("attributes", len(used), len(attributes), covered, asked)
+    return starmap(
+        _filled, _counted_matches(pieces, attributes, "timestamp", "attributes", Counter())
+    )
 
 
 def _filled(table: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
@@ -80,14 +75,23 @@ def _filled(table: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
 
 def apply_labels(flights: pl.DataFrame, labels: pl.DataFrame, time: str = "start") -> pl.DataFrame:
     """Add `label`, matched as attributes are, and say how many matched."""
-    rows = _matched(flights, labels, time)
-    _tell_matched("labels", rows.drop_nulls().n_unique(), len(labels), rows.count(), len(rows))
-    return flights.with_columns(labels["label"][rows])
+    ((_, found),) = _counted_matches([flights], labels, time, "labels", Counter())
+    return flights.with_columns(found["label"])
 
 
-def _tell_matched(what: str, used: int, offered: int, covered: int, asked: int) -> None:
+def _counted_matches(
+    pieces: Iterable[pl.DataFrame], known: pl.DataFrame, time: str, what: str, tally: Counter[str]
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Yield each piece with its rows of `known`, and at the end say how many matched."""
+    used, covered, asked = set[int](), 0, 0
+    for piece in pieces:
+        rows = _matched(piece, known, time)
+        used.update(rows.drop_nulls().unique())
+        covered, asked = covered + rows.count(), asked + len(rows)
+        yield piece, known[rows]
+    tally[f"rows of {what} that matched"] += len(used)
     share = covered / max(asked, 1)
-    tell(f"{used:,} of {offered:,} rows of {what} matched, covering {share:.0%} of traffic")
+    tell(f"{len(used):,} of {len(known):,} rows of {what} matched, covering {share:.0%} of traffic")
 
 
 def _read(source: Any, names: Names, values: list[str], options: ReadOptions) -> pl.DataFrame:
