@@ -61,10 +61,6 @@ class Routes:
         return len(self.id)
 
     @property
-    def start_xy(self) -> Floats:
-        return self.points[self.offsets[:-1], :2]
-
-    @property
     def end_xy(self) -> Floats:
         return self.points[self.offsets[1:] - 1, :2]
 

@@ -106,7 +106,8 @@ class _Delimited:
         wanted = {str(self.headers.index(header)): header for header in layout.columns.values()}
         if not layout.source.ragged:
             wanted[_OVERFLOW] = "\0" + _OVERFLOW
-        schema, comma = self._schema(layout), self.decimal_comma(layout)
+        comma = self.decimal_comma(layout)
+        schema = self._schema(layout, comma)
         header = self.separator.join(schema).encode() + b"\n"
         blocks = self.stream.ahead(whole_lines(self.stream, header, self.skip_lines, quoted=True))
         parsed = (self._parse(self._uncut(block), schema, list(wanted), comma) for block in blocks)
@@ -114,9 +115,8 @@ class _Delimited:
             yield self._aligned(piece).rename(wanted, strict=False)
         self.tally[cut_short(self.stream)] += self.cut
 
-    def _schema(self, layout: Layout) -> dict[str, type[pl.DataType]]:
+    def _schema(self, layout: Layout, comma: bool) -> dict[str, type[pl.DataType]]:
         """Return a type for each column, by its number: text, unless the sample is plainly not."""
-        comma = self.decimal_comma(layout)
         names = [*map(str, range(len(self.headers))), _OVERFLOW]
         schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
         for name, header in layout.columns.items():
