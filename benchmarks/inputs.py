@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 from measuring import MissingError
 
-from tmaflow.output import write_table
 from tmaflow.simulation import Scenario, write
+from tmaflow.support.writing import write_table
 
 FOLDER = Path(os.environ.get("TMAFLOW_BENCH", Path(tempfile.gettempdir(), "tmaflow-bench")))
 

@@ -8,7 +8,6 @@ from typing import Any, Self
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.archive import locate
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import Movements
 from tmaflow.intent import storage
@@ -21,6 +20,7 @@ from tmaflow.intent.training import train, untrained
 from tmaflow.routes.tree import RouteTree
 from tmaflow.sources import read
 from tmaflow.sources.attributes import read_attributes
+from tmaflow.support.archive import locate
 
 
 class Model:

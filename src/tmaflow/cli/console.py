@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tmaflow.errors import InputError
-from tmaflow.progress import log
+from tmaflow.support.progress import log
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -16,10 +16,10 @@ from tmaflow.cli.watch import watch_simulation
 def demo(output: Path, live: bool, http: str) -> None:
     """Simulate a day of traffic as a CAT062 capture, and mine it."""
     with working():
-        from tmaflow.output import check_folder
-        from tmaflow.progress import step
         from tmaflow.simulation import AIRPORT, Scenario, write
         from tmaflow.study import mine
+        from tmaflow.support.progress import step
+        from tmaflow.support.writing import check_folder
 
         check_folder(output)
         step("Simulating traffic")

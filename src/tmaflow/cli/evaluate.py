@@ -37,9 +37,9 @@ def evaluate(
     with working():
         from tmaflow.evaluation.flows import evaluate_flows
         from tmaflow.evaluation.intent import evaluate_intent
-        from tmaflow.output import check_folder, replacing_files, write_table
         from tmaflow.sources.attributes import read_labels
         from tmaflow.study import mine
+        from tmaflow.support.writing import check_folder, replacing_files, write_table
 
         check_folder(output)
         truth = read_labels(labels, reading) if labels else None

@@ -50,8 +50,8 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
 def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices: Any) -> None:
     """Find an airport's flows, outliers and routes, and write a report."""
     with working():
-        from tmaflow.output import check_folder
         from tmaflow.study import mine
+        from tmaflow.support.writing import check_folder
 
         check_folder(output)
         study = mine(inputs, **choices, **asdict(reading))

@@ -34,6 +34,6 @@ def predict(
 ) -> None:
     """Tell, at every report, where the aircraft is going, from what was known by then."""
     with working():
-        from tmaflow.predicting import predict_files
+        from tmaflow.export.answers import predict_files
 
         predict_files(model, inputs, output, reading, attributes, learn, method)

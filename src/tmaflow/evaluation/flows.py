@@ -14,10 +14,10 @@ from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import distances_to
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.measures.vertical import went_around
-from tmaflow.progress import step, tell
 from tmaflow.settings import METHODS
 from tmaflow.sources.attributes import apply_labels
 from tmaflow.study import Study
+from tmaflow.support.progress import step, tell
 
 _MOST_FLIGHTS = 5000  # the published methods then take a minute between them
 _SILHOUETTE_FLIGHTS = 1500

@@ -8,8 +8,8 @@ from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
 from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.states import HORIZONS_S, positions_at
 from tmaflow.model import Model
-from tmaflow.progress import step, tell
 from tmaflow.reports import from_epoch
+from tmaflow.support.progress import step, tell
 from tmaflow.units import FT, FT_PER_MIN, KT
 
 HELD_OUT = 1 / 3

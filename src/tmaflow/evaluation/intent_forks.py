@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
 from tmaflow.intent.runway_use import MOVEMENTS
 from tmaflow.model import Model
+from tmaflow.support.arrays import Floats, Ints
 
 _ALONE = {f"{name.replace('_', ' ')} alone": Weights(**{name: 1.0}) for name in Weights._fields}
 METHODS = ("commonest branch", "call sign table", *_ALONE, *PUBLISHED, "auto")

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Ints
 from tmaflow.flights.identity import GAP_S, NEW_CALLSIGN_GAP_S, flight_name, identity
 from tmaflow.flights.points import STATE_COLUMNS, Points
 from tmaflow.flights.repair import reachable_m
 from tmaflow.flights.tracks import rows_of
 from tmaflow.reports import ATTRIBUTES, from_epoch
+from tmaflow.support.arrays import Ints
 
 DESCRIPTION = ("icao24", *ATTRIBUTES, "simulated")
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.identity import GAP_S
 from tmaflow.flights.tracks import Tracks, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 _TAXI_SPEED_MS = 18.0  # 35 kt
 _SPEED_SPAN_S = 8.0

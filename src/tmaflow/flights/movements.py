@@ -14,10 +14,10 @@ from tmaflow.flights.runways import find_runways
 from tmaflow.flights.screen import TEST_TARGET, rejection
 from tmaflow.flights.trace import NO_POSITION, Traced, trace
 from tmaflow.flights.tracks import VZ, Movements, Tracks, X, Y, Z, concatenate
-from tmaflow.progress import step
 from tmaflow.reports import from_epoch
 from tmaflow.settings import Settings
-from tmaflow.workers import Workers
+from tmaflow.support.progress import step
+from tmaflow.support.workers import Workers
 
 _COLUMNS = ("flight_id", *DESCRIPTION, "movement", "runway", "start", "end")
 

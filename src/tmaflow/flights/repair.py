@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.settings import Repair
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 # Beyond any civil aircraft. The slack is for position noise and late time stamps.
 _TOP_SPEED_MS, _POSITION_SLACK_M = 400.0, 1000.0

@@ -7,8 +7,8 @@ import polars as pl
 from pygeomag import GeoMag
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 _FINAL_M, _CLIMB_OUT_M, _FIT_POINTS = 3000.0, 1200.0, 40  # departures soon turn
 _ON_FINAL_M = 15_000.0

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from tmaflow.airport import Airport, known_airports, known_positions, on_sphere
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 GLIDE_GRADIENT, CLIMB_GRADIENT = 0.052, 0.09
 PRESSURE_DOUBT_M = 250.0  # pressure altitude against height, for 30 hPa either way

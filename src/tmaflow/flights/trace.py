@@ -6,8 +6,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import kernel
 from tmaflow.flights.assemble import Sessions
 from tmaflow.flights.legs import find_legs
 from tmaflow.flights.points import MARGIN_M, STATE_COLUMNS, ceiling_m
@@ -15,6 +13,8 @@ from tmaflow.flights.repair import credible_altitudes, credible_positions, repai
 from tmaflow.flights.serving import airports_around, airports_served
 from tmaflow.flights.tracks import Tracks, X, Y, Z, rows_of
 from tmaflow.settings import Repair
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import kernel
 
 NO_POSITION = "no position"
 

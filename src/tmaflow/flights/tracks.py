@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats, Ints
 
 # Columns of `Tracks.state`: metres in the airport's plane, altitude as reported, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)

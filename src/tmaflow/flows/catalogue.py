@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.runways import angle_between
+from tmaflow.flows.density import LANDMARKS, Hills, find_hills, look_closer, strongest
 from tmaflow.flows.dtw import LANES
-from tmaflow.flows.hills import LANDMARKS, Hills, find_hills, look_closer, strongest
 from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import Ways, distances_to, nearest
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # Distances between paths are in radii of the study.
 _LEAST_REACH, _MOST_REACH = 0.15, 0.35

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tmaflow.flows.book import FlowBook
+from tmaflow.flows.baseline import FlowBook
 
 
 def compare(then: FlowBook, now: FlowBook) -> pl.DataFrame:

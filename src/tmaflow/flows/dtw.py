@@ -11,9 +11,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import ArrayLike
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import in_threads, kernel
 from tmaflow.errors import InputError
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import in_threads, kernel
 
 LANES = 64  # a good number of candidates for each track: whole sweeps, with none wasted
 _WIDTH = 16  # lanes in a sweep: two AVX2 registers, and tracks that fit the first-level cache

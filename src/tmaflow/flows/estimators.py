@@ -9,10 +9,10 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.ofae import Autoencoder
+from tmaflow.support.arrays import Floats, Ints
 
 
 class OFAE(TransformerMixin, BaseEstimator):  # type: ignore[misc]

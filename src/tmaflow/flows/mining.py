@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.features import features
 from tmaflow.flights.tracks import Movements, Z
 from tmaflow.flows import published
-from tmaflow.flows.book import FlowBook
+from tmaflow.flows.baseline import FlowBook
 from tmaflow.flows.catalogue import Catalogue, discover, fewest_flights
-from tmaflow.flows.hills import Hills
+from tmaflow.flows.density import Hills
 from tmaflow.flows.names import name_flows, runway_of
 from tmaflow.flows.ofae import Autoencoder
 from tmaflow.flows.paths import Ways, paths_of, without_loops
 from tmaflow.flows.shapes import Shapes, shapes_of
-from tmaflow.progress import step
 from tmaflow.settings import Settings
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.progress import step
 
 _UNUSUAL_IN_FLOW = 3.0  # times the flow's median residual: a rare flow reconstructs badly too
 _LONE_HEIGHT_M, _FEWEST_FOR_HEIGHTS = 750.0, 20

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.arrays import Bools, Floats
 from tmaflow.flights.tracks import Y
+from tmaflow.support.arrays import Bools, Floats
 
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats, Ints
 
 _BATCH, _STEPS_A_ROUND, _RATE = 64, 80, 0.03
 _NEGLIGIBLE = 0.02  # of each feature's range: so small an error makes no outlier

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import in_threads, kernel
 from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.flows.dtw import LANES, dtw_to
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import in_threads, kernel
 
 _PATH_POINTS = 48
 PATH_SHAPE = _PATH_POINTS + 1, 2

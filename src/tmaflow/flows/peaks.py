@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats, Ints
 
 _ROWS_AT_ONCE = 512
 _USUAL_NEIGHBOUR_SHARE = 0.02  # Rodriguez and Laio's rule for d_c

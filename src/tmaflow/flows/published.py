@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.ofae import Autoencoder
+from tmaflow.support.arrays import Floats, Ints
 
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
 _DBSCAN_NEIGHBOURS = 9  # the paper's η

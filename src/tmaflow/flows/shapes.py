@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.flights.tracks import Y, Z
 from tmaflow.flows.ofae import evenly
+from tmaflow.support.arrays import Floats, Ints
 
 _MOST_FLIGHTS = 400
 _CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles

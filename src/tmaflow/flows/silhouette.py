@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import Y
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.ofae import evenly
+from tmaflow.support.arrays import Floats, Ints
 
 
 def silhouette(

@@ -11,12 +11,12 @@ import math
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import kernel, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY, FROM_RECENT, LEAF
 from tmaflow.intent.trails import SEEN
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel, vector_kernel
 
 # Rows of a comparison. Gaps are the analogue's value less the aircraft's, in the aircraft's axes
 # and in units of about the same importance.

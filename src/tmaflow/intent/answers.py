@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import OTHER, Knowledge, believe
@@ -17,6 +16,7 @@ from tmaflow.intent.runway_use import MOVEMENTS
 from tmaflow.intent.states import HORIZONS_S, LEVELLED
 from tmaflow.intent.traffic import Situation
 from tmaflow.intent.trails import FLYING_MS, Trails
+from tmaflow.support.arrays import Floats, Ints
 from tmaflow.units import FT, KT
 
 _AT_REST = OTHER + 1

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
-from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.aircraft import AIRCRAFT
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.support.arrays import Floats, Ints
 
 # From the vaguest to the most telling. Each level's counts are smoothed towards the belief from
 # the levels before it, which is worth this many flights until the traffic shows otherwise.

@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import in_threads
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast
 from tmaflow.intent import states as st
@@ -29,6 +27,8 @@ from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.intent.traffic import FOREIGN, INBOUND, Situation
 from tmaflow.intent.trails import Trails
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import in_threads
 
 POSITION, FLOW, NEXT_ROUTE = range(3)
 OTHER = 2  # a movement, after DEPARTURE and ARRIVAL

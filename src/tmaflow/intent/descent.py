@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import factors
 from tmaflow.intent.forecast import Network
 from tmaflow.intent.neighbours import FROM_LIBRARY
 from tmaflow.intent.states import HORIZONS_S
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 COVERAGE = 0.9
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats
 from tmaflow.intent.attributes import LEVELS, level, level_keys, tags
 from tmaflow.intent.belief import OTHER, Knowledge, believe
 from tmaflow.intent.roster import Description
@@ -14,6 +13,7 @@ from tmaflow.intent.states import AIRLINE, HORIZONS_S
 from tmaflow.intent.traffic import Situation
 from tmaflow.intent.trails import Trails
 from tmaflow.routes.tree import ARRIVAL
+from tmaflow.support.arrays import Floats
 from tmaflow.units import FT
 
 # The clues after track and runway, in the order in which they are added, with their last level.

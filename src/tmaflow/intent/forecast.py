@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Floats
-from tmaflow.compiled import vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import states as st
 from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY
+from tmaflow.support.arrays import Floats
+from tmaflow.support.kernels import vector_kernel
 
 # Columns of a summary, in km. For each horizon: the median ahead, right and up; the mean's offset
 # from it; the spread along and across; and the recent traffic's offset. Then the mean gaps.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.intent.attributes import level
 from tmaflow.intent.library import Library
 from tmaflow.routes.tree import RouteTree
+from tmaflow.support.arrays import Floats, Ints
 
 
 class Weights(NamedTuple):

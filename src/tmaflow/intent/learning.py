@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.identity import GAP_S
 from tmaflow.flights.serving import airports_served
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
@@ -16,6 +15,7 @@ from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.intent.states import sector
 from tmaflow.intent.traffic import LEGS, Traffic
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.support.arrays import Floats, Ints
 
 LESSON_S = 600.0  # by the traffic's clock, so that how reports are batched makes no difference
 

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, rows_of
 from tmaflow.intent import states as st
 from tmaflow.intent.analogues import EXCLUDED
@@ -17,6 +16,7 @@ from tmaflow.intent.neighbours import LEAF, build_index, search_keys
 from tmaflow.intent.runway_use import SAME_RUNWAY
 from tmaflow.reports import ATTRIBUTES
 from tmaflow.routes.tree import ARRIVAL, RouteTree
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 MOST_FLIGHTS, MOST_TRAILS = 10_000, 2000
 LONGEST_TRAIL = 360  # points: two hours

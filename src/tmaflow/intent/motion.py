@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 # Further columns of an estimate, after X to VZ. Z is NaN until an altitude has been reported.
 TURN_RATE, FIX = 6, 7

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import kernel, vector_kernel
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.states import ENTRY_X, ENTRY_Y
 from tmaflow.intent.trails import EARLIER, LEG, SEEN
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel, vector_kernel
 
 LEAF = 8
 FROM_LIBRARY, FROM_RECENT = 8 * LEAF, 16

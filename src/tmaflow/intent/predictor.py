@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.answers import answer, as_table
@@ -18,10 +17,11 @@ from tmaflow.intent.learning import LESSON_S, Learner
 from tmaflow.intent.roster import Roster, last_rows
 from tmaflow.intent.runway_use import MOVEMENTS, RunwayChange
 from tmaflow.intent.traffic import FOREIGN, LEGS, Situation, Traffic
-from tmaflow.progress import tell
 from tmaflow.reports import complete
 from tmaflow.routes.tree import new_cursors
 from tmaflow.sources.attributes import apply_attributes
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.progress import tell
 from tmaflow.units import FT, FT_PER_MIN
 
 METHODS = ("auto", *PUBLISHED)

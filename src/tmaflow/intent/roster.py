@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import kernel
 from tmaflow.flights.identity import GAP_S, NEW_CALLSIGN_GAP_S, flight_name, identity
 from tmaflow.intent.attributes import Attributes
 from tmaflow.reports import ATTRIBUTES, OPTIONAL, SCHEMA, complete
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import kernel
 
 _FORGOTTEN_S = 2 * GAP_S
 _RESTART_S = 3600.0  # a feed whose time falls back by this much has started again

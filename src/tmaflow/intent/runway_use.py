@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Floats
 from tmaflow.flights.runways import declination_deg
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.support.arrays import Floats
 
 MOVEMENTS = {DEPARTURE: "departure", ARRIVAL: "arrival"}
 DIRECTIONS = pl.Schema({"direction": pl.String(), "course_deg": pl.Float64()})

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 HORIZONS_S = (60, 120, 180)
 STEP_S = 20.0  # between the points that are kept of a flight

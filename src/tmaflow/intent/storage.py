@@ -8,7 +8,14 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.archive import (
+from tmaflow.intent.attributes import DEFAULT_SMOOTHING
+from tmaflow.intent.belief import Knowledge, Skill
+from tmaflow.intent.forecast import Network
+from tmaflow.intent.library import FLIGHTS, Library
+from tmaflow.intent.runway_use import DIRECTIONS
+from tmaflow.intent.states import MOTION, SECTORS
+from tmaflow.routes.tree import RouteTree
+from tmaflow.support.archive import (
     Arrays,
     as_array,
     from_array,
@@ -17,13 +24,6 @@ from tmaflow.archive import (
     require,
     write_archive,
 )
-from tmaflow.intent.attributes import DEFAULT_SMOOTHING
-from tmaflow.intent.belief import Knowledge, Skill
-from tmaflow.intent.forecast import Network
-from tmaflow.intent.library import FLIGHTS, Library
-from tmaflow.intent.runway_use import DIRECTIONS
-from tmaflow.intent.states import MOTION, SECTORS
-from tmaflow.routes.tree import RouteTree
 
 FORMAT = 1
 FILE_NAME = "model.npz"

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flights.serving import airports_served
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.roster import carry
@@ -14,6 +13,7 @@ from tmaflow.intent.runway_use import RunwayUse
 from tmaflow.intent.states import LEVELLED, SECTORS, STATE, sector
 from tmaflow.intent.trails import Steps, Trails
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # An aircraft's role is DEPARTURE or ARRIVAL once it has been seen at the runway, and until then:
 INBOUND, UNSURE, FOREIGN = 2, 3, 4

@@ -10,8 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.points import MARGIN_M, ceiling_m
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
 from tmaflow.intent import motion
@@ -33,6 +31,8 @@ from tmaflow.intent.states import (
     TURN_240,
     TURN_RATE,
 )
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 # Columns of `Trails.links`. Points and reports are numbered from the start of the stream. From
 # SEEN on comes, for each horizon, the report with which the point's future became known.

@@ -9,8 +9,6 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import in_threads
 from tmaflow.flights.tracks import VX, VY, Movements, X, Y, Z
 from tmaflow.intent import analogues as an
 from tmaflow.intent import descent, forecast
@@ -22,8 +20,10 @@ from tmaflow.intent.neighbours import ANALOGUES
 from tmaflow.intent.runway_use import DIRECTIONS
 from tmaflow.intent.traffic import Situation, Traffic
 from tmaflow.intent.trails import LEG, Trails
-from tmaflow.progress import step
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import in_threads
+from tmaflow.support.progress import step
 
 _FEWEST_FLIGHTS = 40  # fewer would fit the network to their accidents
 _EXAMPLES, _COMPARED = 20_000, 3000

@@ -13,11 +13,11 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.live.addresses import Address, bound
-from tmaflow.progress import tell
 from tmaflow.sources.asterix.decoder import Cat062Decoder
 from tmaflow.sources.limits import LINE_BYTES, MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import SbsDecoder
+from tmaflow.support.progress import tell
 
 POLL_S = 0.2  # the longest that anything waits without looking whether it should stop
 

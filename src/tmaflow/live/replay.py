@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats
-from tmaflow.intent.spans import Spans
 from tmaflow.live.feeds import POLL_S, Feed
+from tmaflow.sources.time_order import Spans
+from tmaflow.support.arrays import Floats
 
 _BATCH = 20_000
 _LONGEST_PAUSE_S = 30.0  # on the clock, however long a gap the recording has

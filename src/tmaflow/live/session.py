@@ -17,9 +17,9 @@ from tmaflow.live.addresses import Address
 from tmaflow.live.feeds import Feed
 from tmaflow.live.watcher import Checkpoints, Watcher
 from tmaflow.model import Model
-from tmaflow.progress import step, tell
 from tmaflow.settings import DEFAULT_RADIUS, Settings
 from tmaflow.sources import tell_tally
+from tmaflow.support.progress import step, tell
 from tmaflow.units import parse_distance
 
 Write = Callable[[bytes], object]

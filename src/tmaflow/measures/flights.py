@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import kernel
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds
 from tmaflow.measures.offsets import offsets_from_lines
 from tmaflow.measures.vertical import find_go_arounds, level_time_s
 from tmaflow.reports import from_epoch
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel
 from tmaflow.units import FT, NM
 
 REFERENCE_QUANTILE = 0.10

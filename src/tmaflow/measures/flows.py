@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats
 from tmaflow.flows.names import runway_of
 from tmaflow.sources.airlines import call_sign_key
+from tmaflow.support.arrays import Floats
 from tmaflow.units import NM
 
 _SPREAD = {"p10": 0.1, "median": 0.5, "p90": 0.9}

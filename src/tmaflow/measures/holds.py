@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import FT, NM
 
 _SPACING_S = 10.0  # closer reports add noise and nothing else

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import in_threads, kernel
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import in_threads, kernel
 from tmaflow.units import FT, NM
 
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way

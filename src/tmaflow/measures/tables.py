@@ -11,7 +11,7 @@ from tmaflow.measures.explanations import explain
 from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.flows import corridor_widths, count_users, measure_flows
 from tmaflow.measures.over_time import Period, use_over_time
-from tmaflow.progress import step
+from tmaflow.support.progress import step
 
 _FLIGHT_COLUMNS = (
     *("flight_id", "aircraft_class", "duration_s", "distance_nm", "reference_s", "additional_s"),

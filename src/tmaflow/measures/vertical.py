@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import FT, FT_PER_MIN, NM
 
 _LEVEL_MS = 300 * FT_PER_MIN

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import inner, kernel
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 SPACING_M = 1000.0
 

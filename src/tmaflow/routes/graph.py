@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
+from tmaflow.support.arrays import Floats
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from itertools import count
 
 import numpy as np
 
-from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.graph import Route, leads, meeting, merge_cascades, split
 from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM, running_mean
 from tmaflow.routes.settings import DEPARTURE
+from tmaflow.support.arrays import Floats
 
 _SAME_JUNCTION_KM = 6
 _LONGEST_CUT_KM = 10

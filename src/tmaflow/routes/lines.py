@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.settings import DEPARTURE, RouteSettings
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 PLACE, DIRECTION = slice(c.X, c.Y + 1), slice(c.EAST, c.NORTH + 1)
 SHORTEST_KM = 6

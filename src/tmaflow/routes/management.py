@@ -4,14 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from tmaflow.arrays import Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes import lines
+from tmaflow.routes.candidates import Tracer
 from tmaflow.routes.centroids import Limits, Pool
 from tmaflow.routes.graph import Route, meeting, merge_cascades
 from tmaflow.routes.junctions import connect
 from tmaflow.routes.settings import ARRIVAL, DEPARTURE, RouteSettings
-from tmaflow.routes.trails import Tracer
+from tmaflow.support.arrays import Floats
 
 # Kilometres of centroids for each movement. Past these, the least flown are dropped.
 _ROUTE_KM, _TRAIL_KM = 4000, 8000

@@ -5,11 +5,11 @@ Rules apply to a point for each kilometre flown, so it does not matter how often
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits, Point, Pool
 from tmaflow.routes.settings import LONGEST_RUN_KM
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 
 # Columns of a cursor. It begins with the last point taken, as a `Point`.
 _STARTED = 5  # 1 after a report, 2 once a point has been taken

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.routes import centroids as c
 from tmaflow.routes.graph import Route, meeting
 from tmaflow.routes.settings import DEPARTURE, MOVEMENTS
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # A route is closed once it has been passed over for this many times its usual wait, and by at
 # least this many flights. Chance alone does that to an open route once in 400 waits.
@@ -129,7 +129,7 @@ class Routes:
 
     def features(self, airport: Airport) -> list[dict[str, Any]]:
         """Return a GeoJSON feature for each route: its centre line, and its row of the table."""
-        from tmaflow import geojson  # Shapely is slow to import, and only this needs it
+        from tmaflow.airport import geojson  # Shapely is slow to import, and only this needs it
 
         rows = self.table().with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
         lines = (geojson.line(airport, self.line(row)) for row in range(len(self)))

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.flights.tracks import Tracks
 from tmaflow.routes import centroids as c
 from tmaflow.routes.graph import Route
@@ -15,6 +14,7 @@ from tmaflow.routes.management import CAPACITY, lay_out, manage
 from tmaflow.routes.rules import advance, new_cursors
 from tmaflow.routes.settings import ARRIVAL, DEPARTURE, MOVEMENTS, UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
+from tmaflow.support.arrays import Floats, Ints
 
 __all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tmaflow.arrays import Ints
+from tmaflow.support.arrays import Ints
 from tmaflow.units import KT
 
 PORT = 8600  # the one that Wireshark takes for ASTERIX

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from tmaflow.output import check_suffix, replacing_files, spilled, write_table
 from tmaflow.simulation.capture import PCAP_HEADER, packets
 from tmaflow.simulation.scenario import Scenario
 from tmaflow.simulation.traffic import simulate_pieces
+from tmaflow.support.writing import check_suffix, replacing_files, spilled, write_table
 
 SUFFIXES = (".pcap", ".parquet", ".csv", ".sbs")
 _ROWS_AT_ONCE = 500_000

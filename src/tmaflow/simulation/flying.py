@@ -5,10 +5,10 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.simulation.airspace import DIRECTIONS, TO_PLANE
 from tmaflow.simulation.plans import Plan
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import FT, KT, NM
 
 LONGEST_FLIGHT_S = 5400.0

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.simulation.airspace import ENTRIES, EXITS, Gate
 from tmaflow.simulation.scenario import DAY_S, START_S, Scenario
+from tmaflow.support.arrays import Floats, Ints
 
 
 class Aircraft(NamedTuple):

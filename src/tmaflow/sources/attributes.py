@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.progress import tell
 from tmaflow.reports import ATTRIBUTES, TIME
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.sources.options import ReadOptions
@@ -16,6 +15,7 @@ from tmaflow.sources.side_tables import SideTable, side_table
 from tmaflow.sources.tables.cells import each_distinct, texts
 from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, Names
 from tmaflow.sources.tables.times import TimeReader
+from tmaflow.support.progress import tell
 
 _KEYS = {
     "flight_id": ATTRIBUTE_NAMES["flight_id"] + " id",

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from tmaflow.output import check_table_output, spilled, write_table
 from tmaflow.sources.inputs import read_each
 from tmaflow.sources.options import ReadOptions
+from tmaflow.support.writing import check_table_output, spilled, write_table
 
 
 def convert_files(inputs: Sequence[Path], output: Path, options: ReadOptions) -> int:

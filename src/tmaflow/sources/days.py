@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Ints
 from tmaflow.errors import InputError
-from tmaflow.progress import tell
+from tmaflow.support.arrays import Ints
+from tmaflow.support.progress import tell
 
 MINUTE_NS = 60 * 1_000_000_000
 HOUR_NS = 60 * MINUTE_NS

@@ -12,8 +12,6 @@ from typing import Any
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.output import RESULT_MARKS, holds_result
-from tmaflow.progress import step, tell
 from tmaflow.sources.days import NoDateError, Span, days_later
 from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
@@ -22,6 +20,8 @@ from tmaflow.sources.streams import Stream, UnknownKindError, opened
 from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES
 from tmaflow.sources.tables.reader import ODD_FLIGHT, read_table
 from tmaflow.sources.tables.table import frame_table
+from tmaflow.support.progress import step, tell
+from tmaflow.support.writing import RESULT_MARKS, holds_result
 
 _TOLD_LINES = 20
 _SMALL_ROWS = 50_000

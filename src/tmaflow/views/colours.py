@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.flows.book import FlowBook
+from tmaflow.flows.baseline import FlowBook
 
 # From the colour-blind safe sets of Okabe and Ito and of Paul Tol, without those too pale for a
 # line. Arrivals and departures never share a map, so each can use all of them.

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Ints
 from tmaflow.flights.features import POINTS
 from tmaflow.flights.tracks import Movements, X, Y, Z
 from tmaflow.flows.ofae import evenly
+from tmaflow.support.arrays import Ints
 from tmaflow.units import FT, NM
 from tmaflow.views.geometry import Json, evenly_spaced, packed
 
 if TYPE_CHECKING:
-    from tmaflow.study import Study
+    from tmaflow.analysis import Analysis
 
 _MOST_DOTS = 2000
 _MOST_RECONSTRUCTED = 400
 _MOST_REPAIR_POINTS = 5000
 
 
-def diagnostics(study: "Study", sample: Ints) -> Json:
+def diagnostics(study: "Analysis", sample: Ints) -> Json:
     """Return the decision graph, and tracks before and after repair and reconstruction."""
     flows, few = study.flows, evenly(len(study.movements), _MOST_RECONSTRUCTED)
     shown = np.isin(np.arange(len(flows.decision)), evenly(len(flows.decision), _MOST_DOTS))
@@ -41,7 +41,7 @@ def diagnostics(study: "Study", sample: Ints) -> Json:
     }
 
 
-def labels(study: "Study", flights: Ints) -> Json:
+def labels(study: "Analysis", flights: Ints) -> Json:
     """Return the flow of each of these movements, or -1, and whether it is an arrival."""
     arriving = study.movements.table["movement"].gather(flights) == "arrival"
     return {"flow": study.flows.flow[flights].tolist(), "arriving": arriving.cast(int).to_list()}

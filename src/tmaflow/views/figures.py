@@ -17,7 +17,7 @@ from tmaflow.views.diagnostics import diagnostics, labels
 from tmaflow.views.geometry import Json, in_nm
 
 if TYPE_CHECKING:
-    from tmaflow.study import Study
+    from tmaflow.analysis import Analysis
 
 MOST_TRACKS = 4000
 MOST_OUTLIERS = 500
@@ -32,7 +32,7 @@ _FLIGHT_COLUMNS = (
 )
 
 
-def figures(study: "Study", looks: dict[str, Look]) -> Json:
+def figures(study: "Analysis", looks: dict[str, Look]) -> Json:
     """Return everything that the report's scripts draw."""
     table = study.movements.table.select("flight_id").with_row_index("row")
     unusual, sample = _unusual(study), evenly(len(table), MOST_TRACKS)
@@ -64,7 +64,7 @@ def figures(study: "Study", looks: dict[str, Look]) -> Json:
     }
 
 
-def _unusual(study: "Study") -> dict[str, pl.DataFrame]:
+def _unusual(study: "Analysis") -> dict[str, pl.DataFrame]:
     """Return the ids of the flights that are shown one by one, in their order."""
     flights = study.measures.flights
     outliers = study.measures.outliers.head(0 if study.verdict else MOST_OUTLIERS)
@@ -78,7 +78,7 @@ def _unusual(study: "Study") -> dict[str, pl.DataFrame]:
     }
 
 
-def _flows(study: "Study", looks: dict[str, Look]) -> list[Json]:
+def _flows(study: "Analysis", looks: dict[str, Look]) -> list[Json]:
     shapes, measures = study.flows.shapes, study.measures
     rows = {row["flow"]: row for row in measures.flows.to_dicts()}
     users = measures.users.group_by("flow", "attribute", maintain_order=True).head(_USERS)
@@ -106,7 +106,7 @@ def _compressed(flights: pl.DataFrame) -> str:
     return base64.b64encode(gzip.compress(columns, compresslevel=4, mtime=0)).decode()
 
 
-def _use(study: "Study") -> Json:
+def _use(study: "Analysis") -> Json:
     def rows(table: pl.DataFrame, name: str) -> list[Json]:
         counts = table.group_by("movement", name=name).agg(pl.col("flights").sort_by("start"))
         return counts.sort("movement", "name", nulls_last=True).to_dicts()

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats
 from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
+from tmaflow.support.arrays import Floats
 from tmaflow.units import FT, NM
 
 Json = dict[str, Any]

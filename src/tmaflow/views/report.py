@@ -7,16 +7,16 @@ import polars as pl
 from tmaflow.units import NM
 from tmaflow.views.colours import looks
 from tmaflow.views.figures import MOST_SEARCHED, figures
-from tmaflow.views.findings import findings, headline
+from tmaflow.views.headlines import findings, headline
 from tmaflow.views.page import render
 
 if TYPE_CHECKING:
-    from tmaflow.study import Study
+    from tmaflow.analysis import Analysis
 
 _REJECTED_LISTED = 100
 
 
-def report_page(study: "Study") -> str:
+def report_page(study: "Analysis") -> str:
     """Return report.html."""
     look, flights = looks(study.flows.book), study.flights
     usable = study.movements.table.group_by("movement").len().sort("movement")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tmaflow.arrays import Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.layout import IS_CATEGORY, PLACE_OF, SIZES
 from tmaflow.sources.asterix.octets import NS_PER_S, RECEIVED_NS, START, STOP, Octets, u8, u16, u32
+from tmaflow.support.arrays import Ints
+from tmaflow.support.kernels import inner, kernel
 
 # What `find_records` counts, after the blocks of each category.
 DAMAGED, DOUBLED, STRAY_BYTES, COUNTS = range(256, 260)

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import kernel
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.asterix.octets import NS_PER_S, Octets, octets, ordered_u32
 from tmaflow.sources.kinds import PCAP_MAGIC, PCAPNG_MAGIC
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel
 
 # A packet is a span, and then its type of link.
 LINK = 3

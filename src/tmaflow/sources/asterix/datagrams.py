@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tmaflow.arrays import Ints
-from tmaflow.compiled import kernel
 from tmaflow.sources import limits
 from tmaflow.sources.asterix.captures import LINK
 from tmaflow.sources.asterix.octets import (
@@ -19,6 +17,8 @@ from tmaflow.sources.asterix.octets import (
     u8,
     u16,
 )
+from tmaflow.support.arrays import Ints
+from tmaflow.support.kernels import kernel
 
 # For each type of link: the size of its header, and where that names the protocol, if it does.
 _LINKS = {0: (4, -1), 108: (4, -1), 1: (14, 12), 113: (16, 14), 276: (20, 0)}

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
 from tmaflow.errors import InputError
 from tmaflow.reports import OPTIONAL, SCHEMA, TIME
 from tmaflow.sources.asterix import blocks, layout
@@ -15,6 +14,7 @@ from tmaflow.sources.asterix.fields import Records, read_fields
 from tmaflow.sources.asterix.octets import NS_PER_S, RECEIVED_NS, START, STOP, octets
 from tmaflow.sources.days import DAY_NS, Calendar, midnight_ns
 from tmaflow.sources.options import PROJECTIONS, ReadOptions
+from tmaflow.support.arrays import Floats, Ints
 
 _CLOCK_SET_NS = midnight_ns(
     dt.date(1990, 1, 1)

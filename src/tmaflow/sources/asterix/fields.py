@@ -5,11 +5,11 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats, Ints
-from tmaflow.compiled import inner, kernel
 from tmaflow.reports import OPTIONAL
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.octets import Octets, signed, u8, u16, u32
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import KT
 
 ALTITUDE_SOURCES = cast(pl.Enum, OPTIONAL["altitude_source"])

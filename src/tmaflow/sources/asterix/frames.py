@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tmaflow.arrays import Ints
-from tmaflow.compiled import kernel
 from tmaflow.sources.asterix.layout import IS_CATEGORY
 from tmaflow.sources.asterix.octets import Octets, octets, ordered_u32, u8, u16, u32
+from tmaflow.support.arrays import Ints
+from tmaflow.support.kernels import kernel
 
 RFF_HEADER = 128
 _FINAL_TRAILER = 0xA5A5A5A5

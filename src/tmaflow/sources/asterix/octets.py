@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tmaflow.compiled import inner
+from tmaflow.support.kernels import inner
 
 Octets = NDArray[np.uint8]
 NS_PER_S = 1_000_000_000

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.arrays import Floats
 from tmaflow.errors import InputError
 from tmaflow.sources.options import UNITS
 from tmaflow.sources.tables.columns import IDENTITIES
+from tmaflow.support.arrays import Floats
 from tmaflow.units import FT, KT, NM
 
 _ROWS, _SAMPLE_ROWS = 200_000, 20_000

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.archive import Arrays, locate, read_archive, require, write_archive
-from tmaflow.arrays import Floats
 from tmaflow.flights.features import POINTS
 from tmaflow.flows.catalogue import Catalogue
 from tmaflow.flows.ofae import Autoencoder
 from tmaflow.flows.paths import PATH_SHAPE, Ways
+from tmaflow.support.archive import Arrays, locate, read_archive, require, write_archive
+from tmaflow.support.arrays import Floats
 
 FORMAT = 1
 FILE_NAME = "flows.npz"

@@ -12,7 +12,7 @@ import polars as pl
 
 from tmaflow import __version__
 from tmaflow.errors import InputError
-from tmaflow.output import replacing
+from tmaflow.support.writing import replacing
 
 Arrays = dict[str, Any]
 Content = TypeVar("Content")

@@ -96,7 +96,7 @@ def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp
 
 
 def test_no_scheduler_gets_a_clear_message(run, archive, tmp_path, monkeypatch):
-    monkeypatch.setattr("tmaflow.workers._CONNECT_S", 0.5)
+    monkeypatch.setattr("tmaflow.support.workers._CONNECT_S", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M
 from tmaflow.routes.lines import DIRECTION, LINK_SUPPORT, PLACE, SHORTEST_KM
+from tmaflow.support.arrays import Bools, Floats
 
 _SAME_WAY = 0.7  # a cosine
 

@@ -513,6 +513,6 @@ def test_the_live_demo_serves_simulated_traffic(tmp_path):
 
 def test_flows_saved_in_format_1_still_name_later_traffic(small):
     """The saved file is of the `small` traffic, and must never be made again."""
-    study = tmaflow.mine(small, model=Path(__file__).parent / "data" / "model_format_1")
+    study = tmaflow.mine(small, model=Path(__file__).parents[1] / "data" / "model_format_1")
     assert study.summary["flows"] == {"ARR NE 14": 12, "ARR W 14": 6, "DEP 14 S": 9}
     assert not study.comparison["new"].any() and study.comparison["flights_then"].sum() == 27

@@ -19,13 +19,13 @@ from tmaflow.flights.movements import find_flights, with_elevation
 from tmaflow.flights.points import cut, join
 from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_airport
 from tmaflow.flights.tracks import Movements
-from tmaflow.progress import step, tell
 from tmaflow.settings import Settings
 from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces, tell_tally
 from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import made_ahead
-from tmaflow.workers import Workers
+from tmaflow.support.progress import step, tell
+from tmaflow.support.workers import Workers
 
 Reduced = TypeVar("Reduced")
 

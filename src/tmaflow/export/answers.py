@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.intent.spans import Spans
 from tmaflow.model import Model
-from tmaflow.output import check_table_output, spilled, write_table
-from tmaflow.progress import step, tell
 from tmaflow.sources import merged, read_each
 from tmaflow.sources.attributes import read_attributes, with_attributes
 from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.time_order import Spans
+from tmaflow.support.progress import step, tell
+from tmaflow.support.writing import check_table_output, spilled, write_table
 
 
 def predict_files(

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.arrays import Bools, Floats, Ints
 from tmaflow.flows import peaks
 from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import Ways, distances_to, nearest, places_of
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 LANDMARKS = 1200  # flights that map the density: the flows must not multiply with the flights
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from tmaflow.progress import tell
+from tmaflow.support.progress import tell
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")

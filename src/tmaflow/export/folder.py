@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tmaflow import geojson
-from tmaflow.arrays import Ints
-from tmaflow.compiled import in_threads
+from tmaflow.airport import geojson
+from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
-from tmaflow.output import holds_result, replacing_files, spilled, write_table
-from tmaflow.progress import step
 from tmaflow.reports import from_epoch
-from tmaflow.study import Study
+from tmaflow.support.arrays import Ints
+from tmaflow.support.kernels import in_threads
+from tmaflow.support.progress import step
+from tmaflow.support.writing import holds_result, replacing_files, spilled, write_table
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
 _FLIGHTS_AT_ONCE, _FLIGHTS_A_THREAD = 4000, 500
@@ -24,7 +24,7 @@ _COMPARISON, _TRACKS = "comparison.csv", "tracks.parquet"
 _TRACK_LABELS = ("flight_id", "icao24", "callsign", "typecode", "origin", "destination", "flow")
 
 
-def save(study: Study, folder: Path) -> None:
+def save(study: Analysis, folder: Path) -> None:
     """Write everything beside the folder's files, and then put it in their place."""
     from tmaflow.views import report_page
 
@@ -99,7 +99,7 @@ def _as_reports(movements: Movements, flights: Ints, start: int, stop: int) -> p
     return reports.filter(np.hypot(state[:, X], state[:, Y]) <= movements.radius_m)
 
 
-def _flow_features(study: Study) -> list[geojson.Json]:
+def _flow_features(study: Analysis) -> list[geojson.Json]:
     facts = study.measures.flows.select("flow", "movement", "runway", "flights", "share")
     rows = {row["flow"]: row for row in facts.iter_rows(named=True)}
     shapes, features = study.flows.shapes, []
@@ -111,7 +111,7 @@ def _flow_features(study: Study) -> list[geojson.Json]:
     return features
 
 
-def _profiles(study: Study) -> pl.DataFrame:
+def _profiles(study: Analysis) -> pl.DataFrame:
     """Return each flow's centre line in flying order, with its altitudes and speeds."""
     shapes = study.flows.shapes
     steps = np.linalg.norm(np.diff(shapes.centres[:, :, : Y + 1], axis=1), axis=2)
@@ -129,7 +129,7 @@ def _profiles(study: Study) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _decision(study: Study) -> pl.DataFrame:
+def _decision(study: Analysis) -> pl.DataFrame:
     graph = study.flows.decision
     flights = study.movements.table.select("flight_id", "flow")[graph["flight"]]
     return flights.hstack(graph.drop("flight").with_columns(pl.col(pl.Float64).round(5)))

@@ -139,7 +139,7 @@ def check(reports):
 
 def bounds_are_checked():
     try:
-        tmaflow.compiled.kernel(lambda data: u16(data, len(data) - 1))(octets(b"ab"))
+        tmaflow.support.kernels.kernel(lambda data: u16(data, len(data) - 1))(octets(b"ab"))
     except IndexError:
         return True
     return False

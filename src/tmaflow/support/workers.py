@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from tmaflow.compiled import thread_count
 from tmaflow.errors import InputError
+from tmaflow.support.kernels import thread_count
 
 if TYPE_CHECKING:
     from distributed import Client

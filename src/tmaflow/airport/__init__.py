@@ -8,8 +8,8 @@ import airportsdata
 import numpy as np
 import pyproj
 
-from tmaflow.arrays import Floats
 from tmaflow.errors import InputError
+from tmaflow.support.arrays import Floats
 from tmaflow.units import FT, KT
 
 EARTH_RADIUS_M = 6_371_000.0

@@ -8,14 +8,14 @@ from tmaflow.units import NM
 from tmaflow.views.words import counted, duration, listed, percent
 
 if TYPE_CHECKING:
-    from tmaflow.study import Study
+    from tmaflow.analysis import Analysis
 
 _NAMED = 3  # runways or new flows in one sentence
 _ENOUGH_FOR_A_MEDIAN = 10
 _NOTABLE_S = 30
 
 
-def headline(study: "Study") -> str:
+def headline(study: "Analysis") -> str:
     """Say how much traffic there is, and how many flows it makes."""
     if study.verdict:
         return study.verdict
@@ -28,7 +28,7 @@ def headline(study: "Study") -> str:
     )
 
 
-def findings(study: "Study") -> dict[str, str]:
+def findings(study: "Analysis") -> dict[str, str]:
     """Return a sentence or two under each heading that has something to say."""
     found = {
         "Then and now": _changes(study.comparison),
@@ -58,7 +58,7 @@ def _runways(runways: dict[str, dict[str, int]]) -> str:
     return " ".join(sentences)
 
 
-def _time_lost(study: "Study") -> str:
+def _time_lost(study: "Analysis") -> str:
     sentences = []
     slow = study.measures.flows.filter(
         pl.col("flights") >= _ENOUGH_FOR_A_MEDIAN, pl.col("additional_s_median") >= _NOTABLE_S
@@ -78,7 +78,7 @@ def _time_lost(study: "Study") -> str:
     return " ".join(sentences)
 
 
-def _outliers(study: "Study") -> str:
+def _outliers(study: "Analysis") -> str:
     outliers = study.measures.outliers
     if outliers.is_empty():
         return "Every usable flight fits a flow."

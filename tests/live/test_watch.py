@@ -220,7 +220,7 @@ def test_multicast_in_a_network_namespace(minutes, tmp_path):
     payloads = datagrams(now(minutes.head(200)))
     script = f"""
 import socket, subprocess, sys
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+sys.path.insert(0, {str(Path(__file__).parents[1] / "support")!r})
 from watching import Watch, eventually
 assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
 subprocess.run("ip link set lo up multicast on".split(), check=True)

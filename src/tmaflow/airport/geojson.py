@@ -9,7 +9,7 @@ import shapely
 from shapely.affinity import translate
 
 from tmaflow.airport import Airport
-from tmaflow.arrays import Floats
+from tmaflow.support.arrays import Floats
 
 Json = dict[str, Any]
 

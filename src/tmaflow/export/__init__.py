@@ -1,0 +1,1 @@
+"""Results as files: the folder of a study, and the answers of `predict`."""

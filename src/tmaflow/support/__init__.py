@@ -1,0 +1,1 @@
+"""What every part needs: arrays, kernels and threads, workers, progress and safe writing."""
