@@ -1,7 +1,12 @@
 """How hot loops are compiled and spread over threads."""
 
+import hashlib
+import inspect
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,6 +16,9 @@ from tmaflow.support.progress import tell
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from tmaflow([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 class _Announcer(event.Listener):
@@ -30,12 +38,37 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+@cache
+def _source(path: Path) -> tuple[bytes, set[Path]]:
+    """Return a file's digest, and the files of this package that it imports."""
+    text, imported = path.read_bytes(), set()
+    for module, names in _IMPORT.findall(text):
+        home = _PACKAGE.joinpath(*module.decode().split("."))
+        imported |= {home.with_suffix(".py"), home / "__init__.py"}
+        imported |= {home / f"{name}.py" for name in re.findall(r"\w+", names.decode())}
+    return hashlib.sha256(text).digest(), set(filter(Path.is_file, imported))
+
+
+@cache
+def _stamp(path: Path) -> list[bytes]:
+    """Return the digests of a file and of all that it imports, directly or not."""
+    reached, waiting = {path}, [path]
+    while waiting:
+        further = _source(waiting.pop())[1] - reached
+        reached |= further
+        waiting += further
+    return sorted(_source(each)[0] for each in reached)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(Function, numba.njit(function, cache=True, **options))
+        compiled: Any = numba.njit(function, cache=True, **options)
     except RuntimeError:  # Numba found no folder, beside the package or at home, to cache in
         return cast(Function, numba.njit(function, **options))
+    # Numba watches only a kernel's own file, yet compiles in what it uses from others.
+    compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)))
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -1,0 +1,55 @@
+"""What holds for the package as a whole."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import tmaflow
+
+SOURCE = Path(tmaflow.__file__).parent
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    files = {
+        ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in SOURCE.rglob("*.py")
+    }
+    del files["tmaflow"]  # it imports the public names on first use
+    imports = {name: set() for name in files}
+    for name, path in files.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                for each in node.names:
+                    inner = f"{node.module}.{each.name}"
+                    imports[name] |= {inner if inner in files else node.module} & files.keys()
+    assert set(TopologicalSorter(imports).static_order()) == set(files)
+
+
+def test_a_kernel_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):
+    package = tmp_path / "tmaflow"
+    shutil.copytree(SOURCE, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "middle.py").write_text("from tmaflow.constant import VALUE\n")
+    (package / "user.py").write_text(
+        "from tmaflow.middle import VALUE\nfrom tmaflow.support.kernels import kernel\n"
+        "@kernel\ndef value():\n    return VALUE\n"
+    )
+
+    def value_and_cache_hits(constant):
+        (package / "constant.py").write_text(f"VALUE = {constant}\n")
+        script = "from tmaflow.user import value as v; print(v(), v.stats.cache_hits.total())"
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output(
+            [sys.executable, "-c", script], env=environment, text=True
+        ).split()
+
+    assert [value_and_cache_hits(each) for each in (1, 1, 22)] == [
+        ["1", "0"],
+        ["1", "1"],
+        ["22", "0"],
+    ]
