@@ -1,6 +1,7 @@
-"""Pages opened in Chromium, with every request and complaint noted."""
+"""Pages opened in Chromium and Firefox, with every request and complaint noted."""
 
 import shutil
+import socket
 from contextlib import contextmanager
 from itertools import combinations
 
@@ -13,15 +14,41 @@ expect.set_options(timeout=30_000)
 MARKUP = "</script>\"'><IMG SRC=X ONERROR=ALERT(1)>{{7*7}}&AMP;"
 
 
+BROWSERS = {
+    "chromium": ("chromium", "chromium-browser", "chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+_FIREFOX_QUIET = {
+    "app.normandy.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.dns.disablePrefetch": True,
+    "network.trr.mode": 5,
+    "toolkit.telemetry.enabled": False,
+}
+
+
 @contextmanager
-def chromium():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+def launched(playwright, name):
+    """Yield the system's own browser, whose only way out of this machine is a closed port."""
+    path = next(filter(None, map(shutil.which, BROWSERS[name])), None)
     if not path:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser
-        browser.close()
+        pytest.skip(f"{name} is not on the PATH")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host, port = closed.getsockname()
+        if name == "chromium":
+            options = {"args": [f"--proxy-server={host}:{port}"]}
+        else:
+            proxy = {"type": 1, "http": host, "http_port": port, "ssl": host, "ssl_port": port}
+            proxy |= {"failover_direct": False, "allow_bypass": False}
+            choices = _FIREFOX_QUIET | {f"network.proxy.{key}": v for key, v in proxy.items()}
+            options = {"channel": "moz-firefox", "firefox_user_prefs": choices}
+        browser = getattr(playwright, name).launch(executable_path=path, **options)
+        try:
+            yield browser
+        finally:
+            browser.close()
 
 
 @contextmanager
