@@ -32,6 +32,10 @@ OPTIONAL = pl.Schema(
         "altitude_source": pl.Enum(["measured", "barometric", "qnh", "geometric"]),
         "wake": pl.String(),  # L, M, H or J
         "approach_category": pl.String(),  # A to E
+        # From the flight plan. The runway may be that of either end of the flight.
+        "filed_runway": pl.String(),
+        "sid": pl.String(),
+        "star": pl.String(),
         "tracker": pl.Int32(),  # SAC << 16 | SIC << 8 | service: whose track number it is
         "track_begin": pl.Boolean(),  # the first report of a track, or of a new leg
         "track_end": pl.Boolean(),

@@ -6,7 +6,7 @@ import re
 from asterix import base, generated
 
 EDITIONS = [getattr(generated, f"Cat_062_1_{minor}") for minor in range(16, 22)]
-TEXT_SIZES = {"CS": 7, "TAC": 4, "WTC": 1, "DEP": 4, "DST": 4}
+TEXT_SIZES = {"CS": 7, "TAC": 4, "WTC": 1, "DEP": 4, "DST": 4, "STD": 7, "STA": 7}
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 
@@ -38,6 +38,8 @@ def random_record(edition, rng):
     items["105"] = (rng.randint(-(2**24), 2**24), rng.randint(-(2**25), 2**25 - 1))
     for name in items.get("390", {}).keys() & TEXT_SIZES.keys():
         items["390"][name] = random_text(TEXT_SIZES[name], rng)
+    if "RDS" in items.get("390", {}):
+        items["390"]["RDS"] = int.from_bytes(rng.choice([b"07L", b"25 ", b"36x", b"r\0\1"]))
     if "ID" in items.get("380", {}):
         items["380"]["ID"] = random_text(8, rng)
     if "245" in items:
@@ -78,6 +80,7 @@ def report_of(record):
     altitudes = [level * 100 for level in levels if level is not None]
     if bits("080", "SRC") in (1, 2, 3, 7):
         altitudes.append(number("130"))
+    runway = re.match(rb"\d\d[LCR]?", (bits("390", "RDS") or 0).to_bytes(3))
     east, north = number("185", "VX"), number("185", "VY")
     return {
         "time_of_day": number("070"),
@@ -94,6 +97,9 @@ def report_of(record):
         "origin": text("390", "DEP"),
         "destination": text("390", "DST"),
         "wake": text("390", "WTC"),
+        "filed_runway": runway and runway[0].decode(),
+        "sid": text("390", "STD"),
+        "star": text("390", "STA"),
         "tracker": (bits("010") or 0) << 8 | (bits("015") or 0),
         "track_begin": bool(bits("080", "TSB")),
         "track_end": bool(bits("080", "TSE")),

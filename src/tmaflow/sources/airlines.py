@@ -22,12 +22,14 @@ TS TSC  TU TAR  TW TWB  U2 EZY  U6 SVR  UA UAL  UL ALK  UO HKE  UX AEA  V7 VOE  
 VJ VJC  VN HVN  VS VIR  VY VLG  W4 WMT  W6 WZZ  WF WIF  WK EDW  WN SWA  WS WJA  WY OMA  X3 TUI
 XQ SXS  XY KNE  Y4 VOI  YV ASH  YW ANE  YX RPA  Z2 APG  ZH CSZ
 """.split()  # noqa: SIM905
-_ICAO_OF_IATA = dict(zip(_DESIGNATORS[::2], _DESIGNATORS[1::2], strict=True))
+ICAO_OF_IATA = dict(zip(_DESIGNATORS[::2], _DESIGNATORS[1::2], strict=True))
 
 
 def call_sign_key(callsigns: pl.Series) -> pl.Series:
-    """Return call signs with ICAO designators, no spaces and no leading zeros."""
+    """Return `callsigns` with ICAO designators, no spaces and no leading zeros."""
     text = pl.col("text").str.to_uppercase().str.replace_all(r"[\s-]", "")
-    parts = text.str.extract_groups("^([A-Z]{3}|[0-9A-Z]{2})0*([0-9][0-9A-Z]*)$").struct
-    key = pl.coalesce(parts[0].replace(_ICAO_OF_IATA) + parts[1], text)
+    # Only known designators may hold a digit, or N1023 and N123 would be one aircraft.
+    designator = "|".join(["[A-Z]{2,3}", *(code for code in ICAO_OF_IATA if not code.isalpha())])
+    parts = text.str.extract_groups(f"^({designator})0*([0-9][0-9A-Z]*)$").struct
+    key = pl.coalesce(parts[0].replace(ICAO_OF_IATA) + parts[1], text)
     return callsigns.to_frame("text").select(key).to_series()

@@ -16,8 +16,9 @@ ALTITUDE_SOURCES = cast(pl.Enum, OPTIONAL["altitude_source"])
 
 _LATITUDE, _LONGITUDE, _ALTITUDE, _EAST, _NORTH, _CLIMB = range(6)
 _TICK, _TRACK_NUMBER, _TRACKER, _STATUS = range(4)
-_TEXTS = ("icao24", "callsign", "typecode", "origin", "destination", "wake")
-_ICAO24, _CALLSIGN, _TYPECODE, _ORIGIN, _DESTINATION, _WAKE = range(6)
+_TEXTS: tuple[str, ...] = ("icao24", "callsign", "typecode", "origin", "destination", "wake")
+_TEXTS += ("filed_runway", "sid", "star")
+_ICAO24, _CALLSIGN, _TYPECODE, _ORIGIN, _DESTINATION, _WAKE, _RUNWAY, _SID, _STAR = range(9)
 _EACH_BYTE = 0x0101010101010101
 _SIX_BIT_LETTERS = np.array(
     list(b" ABCDEFGHIJKLMNOPQRSTUVWXYZ".ljust(48) + b"0123456789".ljust(16))
@@ -154,6 +155,15 @@ def _ascii(data: Octets, at: int, length: int) -> int:
 
 
 @inner
+def _runway(letters: int) -> int:
+    """Keep two digits and any L, C or R. Some trackers fill this field with garbage."""
+    tens, ones, side = letters & 0xFF, letters >> 8 & 0xFF, letters >> 16
+    if not (ord("0") <= tens <= ord("3") and ord("0") <= ones <= ord("9")):
+        return 0
+    return letters if side in (ord("L"), ord("C"), ord("R")) else letters & 0xFFFF
+
+
+@inner
 def _six_bit(data: Octets, at: int) -> int:
     if not at:
         return 0
@@ -184,6 +194,9 @@ def _read_texts(data: Octets, places: Ints, texts: Ints) -> None:
         texts[_ORIGIN, row] = _ascii(data, places[row, layout.ORIGIN], 4)
         texts[_DESTINATION, row] = _ascii(data, places[row, layout.DESTINATION], 4)
         texts[_WAKE, row] = _ascii(data, places[row, layout.WAKE], 1)
+        texts[_RUNWAY, row] = _runway(_ascii(data, places[row, layout.RUNWAY], 3))
+        texts[_SID, row] = _ascii(data, places[row, layout.SID], 7)
+        texts[_STAR, row] = _ascii(data, places[row, layout.STAR], 7)
 
 
 def _strings(words: Ints) -> pl.Series:

@@ -37,9 +37,9 @@ _ITEMS = {
 # The fields that are decoded. A record's row of places says where each starts, or holds 0.
 SOURCE, SERVICE, TIME, POSITION, XY, VELOCITY, SURFACE_ID, TRACK_NUMBER, STATUS = range(9)
 MEASURED_LEVEL, GEOMETRIC, BAROMETRIC, CLIMB, ADDRESS, AIRCRAFT_ID = range(9, 15)
-PLAN_ID, TYPE, WAKE, ORIGIN, DESTINATION = range(15, 20)
-SPAN = 20  # which payload held the record; until it is whole, where unwanted fields are noted
-PLACES = 21
+PLAN_ID, TYPE, WAKE, ORIGIN, DESTINATION, RUNWAY, SID, STAR = range(15, 23)
+SPAN = 23  # which payload held the record; until it is whole, where unwanted fields are noted
+PLACES = 24
 _ITEM_PLACES = {
     **{"010": SOURCE, "015": SERVICE, "070": TIME, "105": POSITION, "100": XY, "185": VELOCITY},
     **{"245": SURFACE_ID, "040": TRACK_NUMBER, "080": STATUS, "136": MEASURED_LEVEL},
@@ -47,7 +47,7 @@ _ITEM_PLACES = {
 }
 _SUBFIELD_PLACES = {
     "380": {0: ADDRESS, 1: AIRCRAFT_ID},
-    "390": {1: PLAN_ID, 4: TYPE, 5: WAKE, 6: ORIGIN, 7: DESTINATION},
+    "390": {1: PLAN_ID, 4: TYPE, 5: WAKE, 6: ORIGIN, 7: DESTINATION, 8: RUNWAY, 14: SID, 15: STAR},
 }
 
 # Row 0 is the record and the others are its compound items; a column is a flag of the map.

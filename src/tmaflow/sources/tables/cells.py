@@ -167,6 +167,11 @@ def _address(text: str) -> str | None:
     return None if _NO_ADDRESS.fullmatch(address) else address
 
 
+def _runway(text: str) -> str:
+    """A spreadsheet turns runway 07 into 7."""
+    return re.sub("^(?=[1-9][LCR]?$)", "0", text.upper())
+
+
 def _name(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
@@ -174,6 +179,7 @@ def _name(text: str) -> str:
 _RULES: dict[str, Callable[[str], str | None]] = {
     "wake": _wake,
     "icao24": _address,
+    "filed_runway": _runway,
     "flight_id": _name,
     "label": _name,
 }

@@ -43,7 +43,7 @@ REPORT_NAMES = {
     "track_number": "tracknum trackno",
     "onground": "ground isonground",
     **dict.fromkeys(["tracker", "track_begin", "track_end", "coasted", "simulated"], ""),
-    "altitude_source": "",
+    **dict.fromkeys(["altitude_source", "filed_runway", "sid", "star"], ""),
 }
 IDENTITIES = ("flight_id", "icao24", "track_number", "callsign")
 _LAST_IDENTITIES = "trackid aircraftid registration tailnumber id"
