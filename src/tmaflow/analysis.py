@@ -1,13 +1,15 @@
 """What a study found: its flights, flows, measures and model, for files and pages."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from tmaflow import __version__
 from tmaflow.airport import Airport
+from tmaflow.airport.local_time import time_zone
 from tmaflow.flights.loading import Intake
 from tmaflow.flights.tracks import Movements
 from tmaflow.flights.waypoints import Chart
@@ -16,7 +18,14 @@ from tmaflow.flows.comparison import compare
 from tmaflow.flows.mining import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.measures import Measures, measure
+from tmaflow.measures.asma import Reference
+from tmaflow.measures.flights import has_altitudes
+from tmaflow.measures.flows import airlines_of
+from tmaflow.places.low_flights import LowFlights, count_low_flights
+from tmaflow.places.passes import Named, Sky, passes_by_hour
+from tmaflow.places.shapes import Place
 from tmaflow.settings import Settings
+from tmaflow.window import Window
 
 if TYPE_CHECKING:
     from tmaflow.model import Model
@@ -24,7 +33,7 @@ if TYPE_CHECKING:
 _SILHOUETTE_FLIGHTS = 500
 _FIRST_COLUMNS = (
     *("flight_id", "callsign", "icao24", "movement", "runway", "flow", "status", "reason"),
-    "outlier_score",
+    *("outlier_score", "runway_time", "family", "airline"),
 )
 
 
@@ -38,10 +47,23 @@ class Analysis:
     flows: Flows
     chart: Chart
     earlier: FlowBook | None
+    earlier_reference: Reference | None = None
+    places: tuple[Place, ...] = ()
+    window: Window = field(default_factory=Window)
 
     @property
     def airport(self) -> Airport:
         return self.intake.movements.airport
+
+    @cached_property
+    def time_zone(self) -> str:
+        """The airport's, in which hours, days and nights are counted."""
+        return time_zone(self.airport)
+
+    @cached_property
+    def has_altitudes(self) -> bool:
+        """Whether the input has any."""
+        return has_altitudes(self.intake.movements)
 
     @property
     def simulated(self) -> bool:
@@ -62,11 +84,50 @@ class Analysis:
     def movements(self) -> Movements:
         """The usable arrivals and departures, each with its `flow` and `outlier_score`."""
         found = self.intake.movements
-        return replace(found, table=found.table.with_columns(self.flows.columns()))
+        table = found.table.with_columns(self.flows.columns())
+        if "family" not in table:
+            table = table.with_columns(family="flow")
+        if "runway_time" not in table:
+            at_runway = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
+            table = table.with_columns(runway_time=at_runway)
+        return replace(found, table=table)
+
+    @property
+    def traffic(self) -> tuple[Named, Named]:
+        """The tracks of all flights, with their ids: the usable movements, and the rest."""
+        found = self.intake.movements
+        none = found.table["flight_id"].clear(), found.tracks.take(np.empty(0, int))
+        return (found.table["flight_id"], found.tracks), none
+
+    @property
+    def sky(self) -> Sky:
+        """All the traffic, as it is searched for passes."""
+        facts = self.settings.radius_m, self.time_zone, self.has_altitudes
+        return Sky(self.airport, *facts, self.flights, lambda _: self.traffic)
+
+    @cached_property
+    def place_passes(self) -> pl.DataFrame | None:
+        """The passes by `places`, if any were given: the table of passes.csv."""
+        return self.sky.passes(self.places) if self.places else None
+
+    @property
+    def place_hours(self) -> pl.DataFrame | None:
+        """How many passes each of `places` had in each local hour of the day."""
+        passes = self.place_passes
+        return None if passes is None else passes_by_hour(passes, self.places, self.time_zone)
+
+    @cached_property
+    def low_flights(self) -> LowFlights | None:
+        """How many flights a day cross each square of the map under 7,000 ft."""
+        if not self.has_altitudes:
+            return None
+        tracks, elevation_m = (tracks for _, tracks in self.traffic), self.airport.elevation_m
+        return count_low_flights(tracks, elevation_m, self.settings.radius_m, self.measures.days)
 
     @cached_property
     def measures(self) -> Measures:
-        return measure(self.movements, self.flows)
+        profiles = self.movements.tracks
+        return measure(self.movements, profiles, self.flows, self.time_zone, self.earlier_reference)
 
     @cached_property
     def model(self) -> "Model":
@@ -82,11 +143,15 @@ class Analysis:
     @cached_property
     def flights(self) -> pl.DataFrame:
         """Every flight in the input, once: the table of flights.csv."""
-        known = self.measures.flights.with_columns(self.flows.columns())
+        added = self.movements.table.drop(self.intake.flights.columns, strict=False)
+        known = self.measures.flights.hstack(
+            added.drop(self.measures.flights.columns, strict=False)
+        )
         table = self.intake.flights.join(known, "flight_id", "left", maintain_order="left")
         status = pl.when(pl.col("flow").is_null()).then(pl.lit("outlier"))
         why = pl.lit("too few flights for any flow") if self.verdict else pl.col("explanation")
         table = table.with_columns(
+            airlines_of(table["callsign"]),
             status=pl.coalesce("status", status, pl.lit("in_flow")),
             reason=pl.coalesce("reason", why),
             simulated=pl.col("simulated").fill_null(False),
@@ -106,6 +171,7 @@ class Analysis:
         cause = pl.col("reason").str.split(":").list.first()
         usable = flights.filter(pl.col("status").is_in(statuses[:2]))
         kinds, runway = ("arrival", "departure"), pl.col("runway").fill_null("unknown")
+        rates = self.measures.indicators.filter(by="airport").drop("by", "name")
         fit = silhouette(flows.features, flows.flow, plan_distances, _SILHOUETTE_FLIGHTS)
         return {
             "version": __version__,
@@ -113,6 +179,9 @@ class Analysis:
             "simulated": self.simulated,
             "airport": asdict(self.airport),
             "settings": asdict(self.settings),
+            "time_zone": self.time_zone,
+            "window": asdict(self.window),
+            "days": round(self.measures.days, 2),
             "start": flights["start"].min(),
             "end": flights["end"].max(),
             "reports": {"total": self.intake.reports.total(), **self.intake.reports},
@@ -127,6 +196,8 @@ class Analysis:
                 "held_flights": int((usable["holds"] > 0).sum()),
                 "go_arounds": int(usable["go_arounds"].sum()),
             },
+            "asma": self.measures.asma_summary,
+            "indicators": {row.pop("movement"): row for row in rates.to_dicts()},
             "quality": {
                 "silhouette": None if fit is None else round(fit, 4),
                 "outlier_share": round(int((flows.flow < 0).sum()) / max(len(flows.flow), 1), 4),

@@ -6,6 +6,7 @@ from tmaflow.errors import InputError
 
 METHODS = ("auto", "dtw-dbscan", "ofae-dpca", "ofae-dtw-dpca")
 DEFAULT_RADIUS = "40nm"
+DEFAULT_WITHIN = "2km"
 
 _RADIUS_LIMITS_M = 5000, 500_000
 

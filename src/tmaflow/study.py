@@ -10,16 +10,20 @@ import polars as pl
 from tmaflow.airport import Airport, find_airport
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
+from tmaflow.flights.choosing import during
 from tmaflow.flights.loading import Inputs, Intake, busiest_airport, take_in
 from tmaflow.flights.waypoints import read_chart
 from tmaflow.flows.baseline import FlowBook
 from tmaflow.flows.mining import find_flows
+from tmaflow.measures.asma import Reference
 from tmaflow.measures.vertical import went_around
-from tmaflow.settings import DEFAULT_RADIUS, Repair, Settings
+from tmaflow.places.shapes import Position, Source, find_places
+from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.workers import workers_at
 from tmaflow.units import parse_distance
+from tmaflow.window import Moment, Window
 
 
 class Study(Analysis):
@@ -30,6 +34,34 @@ class Study(Analysis):
         from tmaflow.export.folder import save
 
         save(self, Path(folder))
+
+    def passes(
+        self,
+        near: Position | None = None,
+        *,
+        places: Source | None = None,
+        within: str = DEFAULT_WITHIN,
+        below: str | None = None,
+        start: Moment = None,
+        end: Moment = None,
+        time_zone: str | None = None,
+    ) -> pl.DataFrame:
+        """Return a row for each pass of any flight by a place, as `tmaflow passes` writes them.
+
+        Args:
+            near: One point, as `(latitude, longitude)` or `"LAT,LON"`.
+            places: Instead, a GeoJSON file or dictionary of points, lines and areas. With neither,
+                the places that were given to `mine`.
+            within: How near to a point a flight must come, such as `"2km"`.
+            below: The altitude above sea level that it must be under, such as `"5000ft"`.
+            start: The earliest time, or day, as ISO text or a `datetime`.
+            end: The time before which it must pass, or the last day.
+            time_zone: Of times without an offset. UTC if left out.
+        """
+        chosen = self.places
+        if near is not None or places is not None or not chosen:
+            chosen = find_places(near, places, within, self.airport, self.settings.radius_m)
+        return self.sky.passes(chosen, below, Window.of(start, end, time_zone))
 
 
 def mine(
@@ -46,6 +78,10 @@ def mine(
     model: str | PathLike[str] | None = None,
     waypoints: Any = None,
     runways: Any = None,
+    places: Source | None = None,
+    within: str = DEFAULT_WITHIN,
+    start: Moment = None,
+    end: Moment = None,
     scheduler: str | None = None,
     **reading: Any,
 ) -> Study:
@@ -53,8 +89,11 @@ def mine(
 
     The keywords are the options of `tmaflow mine`; the rest go to the reader. `airport` is a code
     or a position, and the busiest in the data if left out. `radius` is 40nm if left out.
+    `start` and `end` are --from and --to.
     """
     options = ReadOptions(**reading)
+    window = Window.of(start, end, options.time_zone)
+    reference = Reference.load(Path(model)) if model else None
     earlier = FlowBook.load(Path(model)) if model else None
     radius_m = (
         earlier.radius_m if earlier and not radius else parse_distance(radius or DEFAULT_RADIUS)
@@ -75,13 +114,16 @@ def mine(
             inputs = inputs.for_two_passes()
             airport = busiest_airport(inputs)
         chart = read_chart(waypoints, runways, airport, radius_m, options)
+        chosen = () if places is None else find_places(None, places, within, airport, radius_m)
         intake = take_in(inputs, airport, settings, chart.runways)
+    if window:
+        intake = during(intake, window)
     if known is not None:
         intake = _with_attributes(intake, known)
     found = find_flows(
         intake.movements, settings, went_around(intake.movements), chart.waypoints, earlier
     )
-    return Study(inputs.name, settings, intake, found, chart, earlier)
+    return Study(inputs.name, settings, intake, found, chart, earlier, reference, chosen, window)
 
 
 def _check_comparable(

@@ -19,10 +19,9 @@ def mined(reports):
 
 def with_outliers(study, flight_ids):
     """Measure a study as if these flights had fitted no flow."""
-    flow = pl.when(~pl.col("flight_id").is_in(flight_ids)).then("flow")
-    return measure(
-        replace(study.movements, table=study.movements.table.with_columns(flow)), study.flows
-    )
+    kept = pl.when(~pl.col("flight_id").is_in(flight_ids)).then(pl.col("flow", "family"))
+    movements = replace(study.movements, table=study.movements.table.with_columns(kept))
+    return measure(movements, movements.tracks, study.flows, study.time_zone)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +63,7 @@ def test_compiled_measures_match_the_obvious_ones(study):
         _, time_s, state = movements.tracks.take(np.array([i]))
         row = study.measures.flights.row(i, named=True)
         floor_ft = 1800 if movements.table["movement"][i] == "arrival" else 3000
-        level_s = naive.level_s(time_s, state, AIRPORT.elevation_m + floor_ft * FT)
+        level_s = naive.level_s(time_s, state[:, 2], AIRPORT.elevation_m + floor_ft * FT)
         line = study.flows.centres[study.flows.names.index(row["nearest_flow"])]
         mean_m, most_m = naive.offsets_m(state, line)
         assert row["duration_s"] == round(time_s[-1] - time_s[0])
@@ -82,39 +81,6 @@ def test_level_flight_counts_only_above_the_floor(departures):
     (low, _), (high, _) = (with_copy(departures, kept_at(height)) for height in (2400, 4000))
     assert low["level_s"] == 0
     assert 0.7 * high["duration_s"] < high["level_s"] < 0.9 * high["duration_s"]
-
-
-def test_additional_time_is_over_the_tenth_percentile_of_flow_and_class(study):
-    members = study.flights.filter(status="in_flow")
-    groups = members.group_by("flow", "aircraft_class").agg(
-        pl.len(),
-        faster=(pl.col("additional_s") < 0).mean(),
-        references=pl.col("reference_s").n_unique(),
-    )
-    large = groups.filter(pl.col("len") >= 25)
-    assert len(large) >= 3 and large["faster"].is_between(0.06, 0.14).all()
-    assert (groups["references"] == 1).all()
-    held = study.flights.filter(pl.col("holds") > 0)
-    assert len(held) > 10 and (held["additional_s"] - held["hold_s"]).median() == pytest.approx(
-        60, abs=90
-    )
-
-
-def test_a_slower_flight_has_that_much_additional_time(departures):
-    slow, usual = with_copy(departures, slowed(1.2))
-    lost_s = slow["additional_s"] - usual["additional_s"]
-    assert lost_s == pytest.approx(0.2 * usual["duration_s"], abs=8)
-
-
-def test_where_coverage_begins_does_not_change_additional_time(departures):
-    late, usual = with_copy(departures, lambda table: table.slice(16))
-    assert late["duration_s"] < usual["duration_s"] - 25
-    assert late["additional_s"] == pytest.approx(usual["additional_s"], abs=10)
-
-
-def test_a_flight_seen_in_part_has_no_additional_time(departures):
-    part, _ = with_copy(departures, lambda table: table.head(round(0.62 * len(table))))
-    assert part["duration_s"] > 0 and part["additional_s"] is None
 
 
 @pytest.mark.parametrize(
@@ -169,7 +135,8 @@ def test_flows_sum_up_their_flights(study):
         assert row["distance_nm_p90"] == pytest.approx(
             np.quantile(own["distance_nm"], 0.9), abs=0.02
         )
-        assert row["held_flights"] == (own["holds"] > 0).sum()
+        nearest = study.flights.filter(nearest_flow=row["flow"])
+        assert row["held_flights"] == (nearest["holds"] > 0).sum()
         far_end = own["origin" if row["movement"] == "arrival" else "destination"]
         for attribute, values in (("airline", own["callsign"].str.head(3)), ("city", far_end)):
             counted = users.filter(flow=row["flow"], attribute=attribute).select("value", "flights")

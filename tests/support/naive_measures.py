@@ -10,11 +10,18 @@ def distance_m(state):
     return shapely.LineString(state[:, :2]).length
 
 
-def level_s(time_s, state, floor_m):
-    seconds = np.arange(time_s[0], time_s[-1])
-    before, now, after = (np.interp(seconds + s, time_s, state[:, 2]) for s in (-14, 0, 14))
-    span_s = np.minimum(seconds + 14, time_s[-1]) - np.maximum(seconds - 14, time_s[0])
-    return np.sum((abs(after - before) / span_s <= 300 * FT_PER_MIN) & (now > floor_m))
+def level_seconds(time_s, altitude_m):
+    """Return the altitude at each second, and whether that is in 20 s of level flight."""
+    at = np.interp(np.arange(time_s[0], time_s[-1]), time_s, altitude_m)
+    level = np.zeros(len(at), bool)
+    for second in np.flatnonzero(abs(at[20:] - at[:-20]) <= 20 * 300 * FT_PER_MIN):
+        level[second : second + 20] = True
+    return at, level
+
+
+def level_s(time_s, altitude_m, floor_m):
+    at, level = level_seconds(time_s, altitude_m)
+    return np.sum(level & (at > floor_m))
 
 
 def offsets_m(state, line):

@@ -57,12 +57,23 @@ def _projection(latitude: float, longitude: float) -> pyproj.Proj:
 
 
 @cache
+def _database() -> tuple[tuple[Airport, ...], tuple[str, ...]]:
+    listed = airportsdata.load().values()
+    airports = tuple(
+        Airport(a["icao"], a["name"], a["lat"], a["lon"], a["elevation"] * FT, a["iata"])
+        for a in listed
+    )
+    return airports, tuple(a["tz"] for a in listed)
+
+
 def known_airports() -> tuple[Airport, ...]:
     """Return every airport of the offline database."""
-    return tuple(
-        Airport(a["icao"], a["name"], a["lat"], a["lon"], a["elevation"] * FT, a["iata"])
-        for a in airportsdata.load().values()
-    )
+    return _database()[0]
+
+
+def known_zones() -> tuple[str, ...]:
+    """Return the time zone of each of `known_airports`."""
+    return _database()[1]
 
 
 @cache

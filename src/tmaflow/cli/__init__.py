@@ -10,6 +10,7 @@ from tmaflow.cli.convert import convert
 from tmaflow.cli.demo import demo
 from tmaflow.cli.evaluate import evaluate
 from tmaflow.cli.mine import mine
+from tmaflow.cli.passes import passes
 from tmaflow.cli.predict import predict
 from tmaflow.cli.simulate import simulate
 from tmaflow.cli.watch import watch
@@ -23,6 +24,7 @@ def main() -> None:
 
 main.add_command(demo)
 main.add_command(mine)
+main.add_command(passes)
 main.add_command(evaluate)
 main.add_command(convert)
 main.add_command(predict)

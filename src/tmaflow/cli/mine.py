@@ -9,7 +9,7 @@ import click
 
 from tmaflow.cli.console import show_table, working
 from tmaflow.cli.reading import reading_options
-from tmaflow.settings import DEFAULT_RADIUS, METHODS, Repair
+from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, METHODS, Repair
 from tmaflow.sources.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -39,6 +39,23 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def window_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --from and --to, which the command receives as `start` and `end`."""
+    since = "From this time or day, as in 2021-10-07T14:30+02:00. UTC if no zone is given."
+    until = "Up to this time, or to the end of this day."
+    command = click.option("--to", "end", metavar="TIME", help=until)(command)
+    return click.option("--from", "start", metavar="TIME", help=since)(command)
+
+
+def place_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --places and --within."""
+    within, places = "How near to a point is a pass.", "Points, lines and areas to count passes of."
+    command = click.option(
+        "--within", default=DEFAULT_WITHIN, metavar="DISTANCE", show_default=True, help=within
+    )(command)
+    return click.option("--places", type=Path, metavar="FILE.geojson", help=places)(command)
+
+
 @click.command()
 @study_options
 @click.option("--method", type=click.Choice(METHODS), default="auto", show_default=True)
@@ -46,6 +63,8 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--model", type=Path, metavar="DIR", help="An earlier study whose flows to keep.")
 @click.option("--waypoints", type=Path, metavar="FILE", help="Name flows after these points.")
 @click.option("--runways", type=Path, metavar="FILE", help="Name and draw these runways.")
+@place_options
+@window_options
 @reading_options
 def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices: Any) -> None:
     """Find an airport's flows, outliers and routes, and write a report."""

@@ -1,8 +1,7 @@
 """A study as the files of an output folder. docs/outputs.md describes them."""
 
 import json
-from collections.abc import Iterator
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +10,14 @@ import polars as pl
 from tmaflow.airport import geojson
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
-from tmaflow.reports import from_epoch
-from tmaflow.support.arrays import Ints
-from tmaflow.support.kernels import in_threads
+from tmaflow.export.record import Record, write_record
+from tmaflow.export.tracks import write_tracks
+from tmaflow.flights.tracks import Y
 from tmaflow.support.progress import step
-from tmaflow.support.writing import holds_result, replacing_files, spilled, write_table
-from tmaflow.units import FT, FT_PER_MIN, KT, NM
+from tmaflow.support.writing import holds_result, replacing_files, write_table
+from tmaflow.units import FT, KT, NM
 
-_FLIGHTS_AT_ONCE, _FLIGHTS_A_THREAD = 4000, 500
-_COMPARISON, _TRACKS = "comparison.csv", "tracks.parquet"
-_TRACK_LABELS = ("flight_id", "icao24", "callsign", "typecode", "origin", "destination", "flow")
+_COMPARISON, _PASSES = "comparison.csv", "passes.csv"
 
 
 def save(study: Analysis, folder: Path) -> None:
@@ -40,8 +36,10 @@ def save(study: Analysis, folder: Path) -> None:
             write_table(table, draft / f"{name}.csv")
         if study.comparison is not None:
             write_table(study.comparison, draft / _COMPARISON)
-        with spilled(_tracks(study.movements, study.simulated), draft / _TRACKS) as tracks:
-            write_table(tracks, draft / _TRACKS)
+        if study.place_passes is not None:
+            write_table(study.place_passes, draft / _PASSES)
+        write_tracks(study, draft)
+        write_record(_record(study), draft)
         marks = {"simulated": study.simulated}
         for name, features in (
             ("flows", _flow_features(study)),
@@ -55,6 +53,7 @@ def save(study: Analysis, folder: Path) -> None:
         (draft / "summary.json").write_text(summary + "\n", encoding="utf-8")
         study.model.save(draft / "model")
         study.flows.book.save(draft / "model")
+        study.measures.reference.save(draft / "model")
         step("Drawing the report")
         (draft / "report.html").write_text(report_page(study), encoding="utf-8")
         earlier = holds_result(folder)
@@ -66,37 +65,18 @@ def save(study: Analysis, folder: Path) -> None:
             )
     if earlier and study.comparison is None:  # it would no longer be true
         (folder / _COMPARISON).unlink(missing_ok=True)
+    if earlier and not study.places:
+        (folder / _PASSES).unlink(missing_ok=True)
 
 
-def _tracks(movements: Movements, simulated: bool) -> Iterator[pl.DataFrame]:
-    """Yield the repaired tracks inside the radius as reports, a batch at a time."""
-    for start in range(0, max(len(movements), 1), _FLIGHTS_AT_ONCE):
-        flights = np.arange(start, min(start + _FLIGHTS_AT_ONCE, len(movements)))
-        work = partial(_as_reports, movements, flights)
-        reports = pl.concat(in_threads(work, len(flights), _FLIGHTS_A_THREAD))
-        yield reports.with_columns(simulated=True) if simulated else reports
-
-
-def _as_reports(movements: Movements, flights: Ints, start: int, stop: int) -> pl.DataFrame:
-    movements = movements.take(flights[start:stop])
-    state = movements.tracks.state.astype(float)
-    latitude, longitude = movements.airport.to_degrees(state[:, X], state[:, Y])
-    course = np.degrees(np.arctan2(state[:, VX], state[:, VY]))
-    owner = np.repeat(np.arange(len(movements)), movements.tracks.lengths)
-    # Where the input has no altitudes, the level that stood in for them is not a result.
-    flat = np.nan if np.isnan(movements.reported.state[:, Z]).all() else 0
-    numbers = {
-        "timestamp": movements.tracks.time_s,
-        "latitude": latitude.round(6),
-        "longitude": longitude.round(6),
-        "altitude": (state[:, Z] / FT).round() + flat,
-        "groundspeed": (np.hypot(state[:, VX], state[:, VY]) / KT).round(1),
-        "track": (course + movements.airport.convergence_deg(longitude)).round(1) % 360,
-        "vertical_rate": (state[:, VZ] / FT_PER_MIN).round() + flat,
+def _record(study: Analysis) -> Record:
+    about = {
+        "airport": asdict(study.airport),
+        "settings": asdict(study.settings),
+        "time_zone": study.time_zone,
+        "has_altitudes": study.has_altitudes,
     }
-    reports = pl.DataFrame(numbers, nan_to_null=True).with_columns(from_epoch(pl.col("timestamp")))
-    reports = reports.hstack(movements.table.select(_TRACK_LABELS)[owner])
-    return reports.filter(np.hypot(state[:, X], state[:, Y]) <= movements.radius_m)
+    return Record(about, {"flights": study.flights})
 
 
 def _flow_features(study: Analysis) -> list[geojson.Json]:

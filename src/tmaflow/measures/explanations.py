@@ -81,7 +81,7 @@ def explain(flights: pl.DataFrame) -> pl.DataFrame:
     )
     return (
         outliers.select(
-            *("flight_id", "callsign", "movement", "start", "nearest_flow"),
+            *("flight_id", "callsign", "movement", "start", "nearest_flow", "nearest_family"),
             severity=clauses.list.eval(severity).list.sum().abs().round(1),
             explanation=words.list.join("; ").replace("", None).fill_null(nothing),
         )

@@ -6,15 +6,14 @@ import polars as pl
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds
+from tmaflow.measures.level_flight import level_flight
 from tmaflow.measures.offsets import offsets_from_lines
-from tmaflow.measures.vertical import find_go_arounds, level_time_s
+from tmaflow.measures.vertical import find_go_arounds
 from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.units import FT, NM
 
-REFERENCE_QUANTILE = 0.10
-_FEWEST_IN_CLASS = 20  # with fewer, that quantile would be the fastest flight or two
 # A flight that lacks more is seen only in part. Final approach holds fewer surprises.
 _MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
 
@@ -22,7 +21,7 @@ _MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
 def find_events(movements: Movements) -> pl.DataFrame:
     """Return each hold and go-around, placed where it began. `flight` is a row of `movements`."""
     tracks, airport = movements.tracks, movements.airport
-    holds = find_holds(tracks, airport.elevation_m if _has_altitudes(movements) else -np.inf)
+    holds = find_holds(tracks, airport.elevation_m if has_altitudes(movements) else -np.inf)
     go_arounds = find_go_arounds(tracks, airport.elevation_m)
     flight, first, last = np.concatenate([holds, go_arounds]).T
     state = tracks.state[first].astype(float)
@@ -42,36 +41,36 @@ def find_events(movements: Movements) -> pl.DataFrame:
 
 
 def measure_flights(
-    movements: Movements, events: pl.DataFrame, names: list[str], lines: Floats
+    movements: Movements, profiles: Tracks, events: pl.DataFrame, names: list[str], lines: Floats
 ) -> pl.DataFrame:
     """Return the table of `movements` with every measure, given the flows' centre lines."""
     tracks = movements.tracks
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     arriving = (movements.table["movement"] == "arrival").to_numpy()
-    level_s = level_time_s(tracks, arriving, movements.airport.elevation_m)
+    level = level_flight(movements, profiles)
     holds, go_arounds = (events.filter(event=name) for name in ("hold", "go_around"))
-    table = with_aircraft_class(movements.table).with_columns(
+    table = with_aircraft_class(movements.table.hstack(level)).with_columns(
         aircraft_class=pl.concat_str(
             "wake", "approach_category", separator="/", ignore_nulls=True
         ).replace("", None),
         direction=_direction(movements),
         duration_s=tracks.time_s[last] - tracks.time_s[first],
         distance_nm=_flown_m(tracks.offsets, tracks.time_s, tracks.state) / NM,
-        level_s=level_s,
         holds=np.bincount(holds["flight"], minlength=len(first)),
         hold_s=np.bincount(holds["flight"], holds["duration_s"], len(first)).astype(float),
         go_arounds=np.bincount(go_arounds["flight"], minlength=len(first)),
     )
     table = _with_nearest_flow(table, tracks, names, lines)
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
-    table = _with_additional_time(table, tracks.state[inner], tracks.state[outer])
-    if not _has_altitudes(movements):
-        unknown = "level_s", "go_arounds", "height_offset_ft"
+    table = _with_extent(table, tracks.state[inner], tracks.state[outer])
+    if not has_altitudes(movements):
+        unknown = *level.columns, "go_arounds", "height_offset_ft"
         table = table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in unknown)
     return table
 
 
-def _has_altitudes(movements: Movements) -> bool:
+def has_altitudes(movements: Movements) -> bool:
+    """Return whether the input has any."""
     return not np.isnan(movements.reported.state[:, Z]).all()
 
 
@@ -129,11 +128,10 @@ def _with_nearest_flow(
     return table.drop("flight", "line")
 
 
-def _with_additional_time(table: pl.DataFrame, inner: Floats, outer: Floats) -> pl.DataFrame:
-    """Compare each flight's time with its flow's, between the same two ends.
+def _with_extent(table: pl.DataFrame, inner: Floats, outer: Floats) -> pl.DataFrame:
+    """Add how near and how far each flight was seen, and whether its flow is seen much further.
 
-    Tracks begin and end where coverage and the report rate put them. The time to go from there
-    to the flow's usual ends, at the speed last seen, is allowed for.
+    What it lacks is the time to go from its ends to its flow's usual ones, at the speed last seen.
     """
     ends = pl.DataFrame(
         {
@@ -145,34 +143,16 @@ def _with_additional_time(table: pl.DataFrame, inner: Floats, outer: Floats) -> 
         }
     ).cast(pl.Float64)
 
-    def of_flow(value: pl.Expr, quantile: float, *by: str) -> pl.Expr:
-        members = value.filter(pl.col("flow").is_not_null())
-        return members.quantile(quantile, "linear").over("nearest_flow", *by)
+    def usual(value: pl.Expr) -> pl.Expr:
+        return value.filter(pl.col("flow").is_not_null()).median().over("nearest_flow")
 
     outwards = pl.when(pl.col("movement") == "arrival").then(-1).otherwise(1)
-    start_m = outwards * pl.col("past_airport") / pl.col("inner_speed")
+    start_m = (outwards * pl.col("past_airport") / pl.col("inner_speed")).fill_nan(0)
     outer_m = pl.col("outer_nm") * NM
-    table = table.hstack(ends).with_columns(start_m=start_m.fill_nan(0))
     # The rest of a roll is short, and would seem long at the speed of taxiing.
-    inner_speed = pl.max_horizontal("inner_speed", of_flow(pl.col("inner_speed"), 0.5))
-    table = table.with_columns(
-        inner_s=(pl.col("start_m") - of_flow(pl.col("start_m"), 0.5)) / inner_speed,
-        outer_s=(of_flow(outer_m, 0.5) - outer_m) / pl.col("outer_speed"),
+    inner_speed = pl.max_horizontal("inner_speed", usual(pl.col("inner_speed")))
+    lacks = (
+        (start_m - usual(start_m)) / inner_speed > _MOST_UNSEEN_INNER_S,
+        (usual(outer_m) - outer_m) / pl.col("outer_speed") > _MOST_UNSEEN_OUTER_S,
     )
-    lacks = pl.col("inner_s") > _MOST_UNSEEN_INNER_S, pl.col("outer_s") > _MOST_UNSEEN_OUTER_S
-    partial = pl.any_horizontal(lacks).fill_null(False)
-    whole_s = pl.when(~partial).then(pl.col("duration_s") + pl.col("inner_s") + pl.col("outer_s"))
-    table = table.with_columns(partial=partial, transit_s=whole_s.fill_nan(None))
-
-    transit_s = pl.col("transit_s")
-    peers = (
-        transit_s.filter(pl.col("flow").is_not_null())
-        .count()
-        .over("nearest_flow", "aircraft_class")
-    )
-    reference_s = (
-        pl.when((peers >= _FEWEST_IN_CLASS) & pl.col("aircraft_class").is_not_null())
-        .then(of_flow(transit_s, REFERENCE_QUANTILE, "aircraft_class"))
-        .otherwise(of_flow(transit_s, REFERENCE_QUANTILE))
-    )
-    return table.with_columns(reference_s=reference_s, additional_s=transit_s - reference_s)
+    return table.hstack(ends).with_columns(partial=pl.any_horizontal(lacks).fill_null(False))

@@ -1,38 +1,44 @@
-"""The measures of each flow, and who uses it."""
+"""The measures of each flow and each family of flows, and who uses them."""
+
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from tmaflow.flows.names import runway_of
+from tmaflow.measures.indicators import RATES
+from tmaflow.measures.spread import spread
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Floats
 from tmaflow.units import NM
 
-_SPREAD = {"p10": 0.1, "median": 0.5, "p90": 0.9}
+Level = Literal["flow", "family"]
+
 _SUMMARISED = ("duration_s", "distance_nm", "additional_s", "level_s", "mean_offset_nm")
+_RATES = ("night_flights", "additional_s_mean", "continuous_share", "continuous_low_share")
 _USER_COLUMNS = {"airline": "airlines", "type": "types", "city": "cities"}
 _NAMED_USERS = 3
 
 
-def count_users(flights: pl.DataFrame) -> pl.DataFrame:
-    """Return each flow's airlines, types and cities. Shares are of the flights that say."""
-    members = flights.drop_nulls("flow")
-    # A registration, such as N123AB or DABCD, names no airline.
-    airline = call_sign_key(members["callsign"]).str.extract("^([A-Z]{3}|[0-9][A-Z]|[A-Z]{2})[0-9]")
+def airlines_of(callsigns: pl.Series) -> pl.Series:
+    """Return the designator in each call sign. A registration, such as N123AB, has none."""
+    keys = call_sign_key(callsigns)
+    return keys.str.extract("^([A-Z]{3}|[0-9][A-Z]|[A-Z]{2})[0-9]").alias("airline")
+
+
+def count_users(flights: pl.DataFrame, level: Level) -> pl.DataFrame:
+    """Return each flow's or family's airlines, types and cities, of the flights that say."""
+    city = pl.when(pl.col("movement") == "arrival").then("origin").otherwise("destination")
     return (
-        members.select(
-            "flow",
-            airline=airline,
-            type="typecode",
-            city=pl.when(pl.col("movement") == "arrival").then("origin").otherwise("destination"),
-        )
+        flights.drop_nulls(level)
+        .select(level, "airline", type="typecode", city=city)
         .cast(pl.String)
-        .unpivot(index="flow", variable_name="attribute")
+        .unpivot(index=level, variable_name="attribute")
         .drop_nulls()
-        .group_by("flow", "attribute", "value")
+        .group_by(level, "attribute", "value")
         .len("flights")
-        .with_columns(share=pl.col("flights") / pl.col("flights").sum().over("flow", "attribute"))
-        .sort("flow", "attribute", "flights", "value", descending=[False, False, True, False])
+        .with_columns(share=pl.col("flights") / pl.col("flights").sum().over(level, "attribute"))
+        .sort(level, "attribute", "flights", "value", descending=[False, False, True, False])
     )
 
 
@@ -49,51 +55,59 @@ def corridor_widths(
             "along_nm": steps_m.cumsum(axis=1, dtype=float).ravel() / NM,
             "width_nm": widths_m.astype(float).ravel() / NM,
         }
-    ).join(flights.select("flow", "movement").unique(), "flow")
+    ).join(flights.select("flow", "family", "movement").unique(), "flow")
     along_nm, arriving = pl.col("along_nm"), pl.col("movement") == "arrival"
     from_runway_nm = (
         pl.when(arriving).then(along_nm.max().over("flow") - along_nm).otherwise(along_nm)
     )
-    return table.select("flow", from_runway_nm.alias("from_runway_nm"), "width_nm").sort(
+    return table.select("flow", from_runway_nm.alias("from_runway_nm"), "width_nm", "family").sort(
         "flow", "from_runway_nm"
     )
 
 
-def measure_flows(
-    flights: pl.DataFrame, users: pl.DataFrame, corridors: pl.DataFrame
-) -> pl.DataFrame:
+def measure_flows(flights: pl.DataFrame, corridors: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each flow that has flights: arrivals first, and the busiest first."""
-    flights = flights.with_columns(movements=pl.len().over("movement"))
-    flows = (
-        flights.drop_nulls("flow")
-        .group_by("flow")
-        .agg(
-            pl.col("movement").first(),
-            "runway",
-            pl.len().alias("flights"),
-            (pl.len() / pl.col("movements").first()).alias("share"),
-            *(
-                pl.col(measure).quantile(quantile, "linear").alias(f"{measure}_{name}")
-                for measure in _SUMMARISED
-                for name, quantile in _SPREAD.items()
-            ),
-            additional_total_s=pl.col("additional_s").sum(),
-            held_flights=(pl.col("holds") > 0).sum(),
-            hold_total_s=pl.col("hold_s").sum(),
-            go_arounds=pl.when(pl.col("go_arounds").count() > 0).then(pl.col("go_arounds").sum()),
-        )
-    )
-    outliers = (
-        flights.filter(pl.col("flow").is_null())
-        .group_by(flow="nearest_flow")
-        .len("nearby_outliers")
-    )
     width = pl.col("width_nm")
     widths = corridors.group_by("flow").agg(
         width_median_nm=width.median(), width_max_nm=width.max()
     )
+    flows = _summed_up(flights, "flow", pl.col("family").first())
+    return flows.join(widths, "flow", "left", maintain_order="left")
+
+
+def measure_families(flights: pl.DataFrame) -> pl.DataFrame:
+    """Return the same for each family, with its number of flows."""
+    return _summed_up(flights, "family", pl.col("flow").n_unique().alias("flows"))
+
+
+def _summed_up(flights: pl.DataFrame, level: Level, other_level: pl.Expr) -> pl.DataFrame:
+    flights = flights.with_columns(movements=pl.len().over("movement"))
+    table = (
+        flights.drop_nulls(level)
+        .group_by(level)
+        .agg(
+            other_level,
+            pl.col("movement").first(),
+            "runway",
+            pl.len().alias("flights"),
+            (pl.len() / pl.col("movements").first()).alias("share"),
+            *spread(*_SUMMARISED),
+            additional_total_s=pl.when(pl.col("additional_s").count() > 0).then(
+                pl.col("additional_s").sum()
+            ),
+            **{name: RATES[name] for name in _RATES},
+        )
+    )
+    # A hold or a go-around often makes its flight an outlier, and belongs to the flow all the same.
+    events = flights.group_by(pl.col(f"nearest_{level}").alias(level)).agg(
+        held_flights=(pl.col("holds") > 0).sum(),
+        hold_total_s=pl.col("hold_s").sum(),
+        go_arounds=pl.when(pl.col("go_arounds").count() > 0).then(pl.col("go_arounds").sum()),
+        nearby_outliers=pl.col(level).null_count(),
+    )
     entry = pl.format("{} {}%", "value", (100 * pl.col("share")).round().cast(pl.Int64))
-    named = users.group_by("flow").agg(
+    users = count_users(flights, level).group_by(level)
+    named = users.agg(
         entry.filter(pl.col("attribute") == attribute)
         .head(_NAMED_USERS)
         .str.join(", ")
@@ -101,8 +115,8 @@ def measure_flows(
         .alias(column)
         for attribute, column in _USER_COLUMNS.items()
     )
-    for more in (outliers, widths, named):
-        flows = flows.join(more, "flow", "left")
-    runways = pl.Series("runway", [runway_of(used) or None for used in flows["runway"]], pl.String)
-    flows = flows.with_columns(runways, pl.col("nearby_outliers").fill_null(0))
-    return flows.sort("movement", "flights", "flow", descending=[False, True, False])
+    table = table.join(events, level, "left").join(named, level, "left")
+    runways = pl.Series("runway", [runway_of(used) or None for used in table["runway"]], pl.String)
+    return table.with_columns(runways).sort(
+        "movement", "flights", level, descending=[False, True, False]
+    )

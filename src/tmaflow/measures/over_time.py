@@ -1,51 +1,81 @@
-"""Which runways and flows were in use when."""
+"""Which runways and flows were in use when, by the airport's own hours and days."""
 
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
 import polars as pl
 
+from tmaflow.airport.local_time import local_hour, local_text
+
 Period = Literal["hour", "day"]
 
+NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, not a quiet night
+
 _MOST_DAYS_BY_THE_HOUR = 7
-_NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, not a quiet night
+_LONGEST_DAY = timedelta(hours=25)
 _IN_USE = 0.2  # the share of a period's movements that puts a direction in its configuration
 
 
 class Use(NamedTuple):
     period: Period
+    days: float
     flows: pl.DataFrame
     runways: pl.DataFrame
     configurations: pl.DataFrame
 
 
-def use_over_time(flights: pl.DataFrame) -> Use:
-    """Count flights in the hour or day, in UTC, in which they landed or took off."""
-    at_runway = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
-    days = flights.select(at_runway.dt.date().n_unique()).item()
-    period: Period = "hour" if days <= _MOST_DAYS_BY_THE_HOUR else "day"
-    every = "1h" if period == "hour" else "1d"
-    flights = flights.with_columns(start=at_runway.dt.truncate(every))
+def hour_start(time: pl.Expr, zone: str) -> pl.Expr:
+    """Return when the local hour began, in UTC. In India that is at half past."""
+    shift = time.min().dt.convert_time_zone(zone).dt.base_utc_offset()
+    return ((time + shift).dt.truncate("1h") - shift).dt.cast_time_unit("ns")
 
-    start = pl.col("start")
-    stretch = (start.diff() > _NOT_RECORDED).fill_null(False).cum_sum().alias("stretch")
-    periods = (
-        flights.select(start.unique().sort())
-        .group_by(stretch, maintain_order=True)
-        .agg(first=start.min(), last=start.max())
-        .select(
-            start=pl.datetime_ranges("first", "last", every).explode().cast(flights["start"].dtype)
-        )
-        .drop_nulls()
+
+def by_hour_of_day(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """Count flights by the local hour of the day, however many days there are."""
+    keys = ["movement", "runway", "family", "flow"]
+    hour = local_hour(pl.col("time"), zone).alias("hour")
+    return flights.group_by(hour, *keys).len("flights").sort("hour", *keys, nulls_last=True)
+
+
+def use_over_time(flights: pl.DataFrame, zone: str) -> Use:
+    """Count flights in the local hour or day in which they landed or took off."""
+    hour = pl.col("hour_start")
+    stretch = (hour.diff() > NOT_RECORDED).fill_null(False).cum_sum().alias("stretch")
+    stretches = flights.select(hour.unique().sort()).group_by(stretch, maintain_order=True)
+    stretches = stretches.agg(first=hour.min(), last=hour.max())
+    hours = _hours_of(stretches)
+    day = hour.dt.convert_time_zone(zone).dt.date()
+    by_day = flights.select(day.n_unique()).item() > _MOST_DAYS_BY_THE_HOUR
+    if by_day:  # a day's first hour is looked for, as some clocks skip midnight
+        around = _hours_of(stretches.with_columns(pl.col("first") - _LONGEST_DAY)).unique()
+        starts = around.with_columns(start=hour.min().over(day))
+        hours = hours.join(starts, "hour_start", maintain_order="left")
+    else:
+        hours = hours.with_columns(start=hour)
+    periods = hours.select(pl.col("start").unique(maintain_order=True))
+    flights = flights.drop("start").join(hours, "hour_start")
+
+    tables = (
+        _counts(flights, periods, "flow", "family"),
+        _counts(flights, periods, "runway"),
+        _configurations(flights, periods),
     )
-    counts = (_counts(flights, periods, name) for name in ("flow", "runway"))
-    return Use(period, next(counts), next(counts), _configurations(flights, periods))
+    # A few hours of a day count as that day: traffic is never scaled up to hours not recorded.
+    length = (pl.col("last") - pl.col("first")).dt.total_hours() + 1
+    days = stretches.select((length / 24).clip(1).sum().clip(1)).item()
+    local = local_text(pl.col("start"), zone).alias("local_start")
+    return Use("day" if by_day else "hour", days, *(t.with_columns(local) for t in tables))
 
 
-def _counts(flights: pl.DataFrame, periods: pl.DataFrame, name: str) -> pl.DataFrame:
-    keys = ["start", "movement", name]
+def _hours_of(stretches: pl.DataFrame) -> pl.DataFrame:
+    hours = pl.datetime_ranges("first", "last", "1h").explode().cast(stretches["last"].dtype)
+    return stretches.select(hour_start=hours).drop_nulls()
+
+
+def _counts(flights: pl.DataFrame, periods: pl.DataFrame, *names: str) -> pl.DataFrame:
+    keys = ["start", "movement", *names]
     return (
-        periods.join(flights.select("movement", name).unique(), how="cross")
+        periods.join(flights.select("movement", *names).unique(), how="cross")
         .join(flights.group_by(keys).len("flights"), keys, "left", nulls_equal=True)
         .with_columns(pl.col("flights").fill_null(0))
         .sort(keys, nulls_last=True)

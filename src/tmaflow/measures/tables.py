@@ -1,73 +1,157 @@
 """Every measure of a study, as tables."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
-from tmaflow.flights.tracks import Movements
+from tmaflow.airport.local_time import at_night
+from tmaflow.flights.tracks import Movements, Tracks
 from tmaflow.flows.mining import Flows
+from tmaflow.measures.asma import (
+    Reference,
+    asma_groups,
+    asma_summary,
+    with_additional_time,
+    with_transits,
+)
+from tmaflow.measures.entries import find_entries
 from tmaflow.measures.explanations import explain
 from tmaflow.measures.flights import find_events, measure_flights
-from tmaflow.measures.flows import corridor_widths, count_users, measure_flows
-from tmaflow.measures.over_time import Period, use_over_time
+from tmaflow.measures.flows import (
+    airlines_of,
+    corridor_widths,
+    count_users,
+    measure_families,
+    measure_flows,
+)
+from tmaflow.measures.indicators import indicators
+from tmaflow.measures.over_time import Period, by_hour_of_day, hour_start, use_over_time
+from tmaflow.measures.runway_capacity import spacing_by_wake, throughput, with_spacing
 from tmaflow.support.progress import step
 
 _FLIGHT_COLUMNS = (
-    *("flight_id", "aircraft_class", "duration_s", "distance_nm", "reference_s", "additional_s"),
-    *("level_s", "holds", "hold_s", "go_arounds", "nearest_flow", "mean_offset_nm"),
-    *("max_offset_nm", "height_offset_ft", "explanation"),
+    *("flight_id", "aircraft_class", "night", "duration_s", "distance_nm"),
+    *("entry_sector", "transit_s", "reference_s", "additional_s"),
+    *("level_s", "level_from_top_s", "level_low_s", "continuous", "continuous_low"),
+    *("spacing_s", "spacing_nm", "holds", "hold_s", "go_arounds", "nearest_flow", "nearest_family"),
+    *("mean_offset_nm", "max_offset_nm", "height_offset_ft", "explanation"),
 )
+_SHARE_DIGITS = 6  # so many that a page which rounds them again gets what the counts would give
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Measures:
-    """docs/measures.md defines each column."""
+    """The tables of a study. docs/measures.md defines each column."""
 
     flights: pl.DataFrame  # row for row with the movements
     flows: pl.DataFrame
+    families: pl.DataFrame
     corridors: pl.DataFrame
     users: pl.DataFrame
     events: pl.DataFrame
     outliers: pl.DataFrame
-    period: Period  # of the next three
+    indicators: pl.DataFrame
+    asma: pl.DataFrame
+    spacing: pl.DataFrame
+    throughput: pl.DataFrame
+    hours: pl.DataFrame
     flow_use: pl.DataFrame
     runway_use: pl.DataFrame
     configurations: pl.DataFrame
+    period: Period  # of the last three
+    days: float  # that were recorded, and at least 1
+    reference: Reference  # of additional time
+    asma_summary: dict[str, Any]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return, by the stem of its file, each table but those of flights and of flows."""
-        return {n: t for n, t in vars(self).items() if n not in ("flights", "flows", "period")}
+        tables = {name: t for name, t in vars(self).items() if isinstance(t, pl.DataFrame)}
+        return {name: t for name, t in tables.items() if name not in ("flights", "flows")}
+
+    def __repr__(self) -> str:
+        return f"Measures(flights, flows, {', '.join(self.tables())})"
 
 
-def measure(movements: Movements, flows: Flows) -> Measures:
-    """Measure movements whose table has a `flow`, null for outliers."""
+def measure(
+    movements: Movements,
+    profiles: Tracks,
+    flows: Flows,
+    zone: str,
+    earlier: Reference | None = None,
+) -> Measures:
+    """Measure movements whose table has a `flow` and a `family`, null for outliers.
+
+    `profiles` are their parts beyond the radius, and `zone` is the airport's. Additional time is
+    over the `earlier` reference, or else over that of this traffic.
+    """
     step("Measuring flights")
     events = find_events(movements)
-    flights = measure_flights(movements, events, flows.names, flows.centres)
+    flights = measure_flights(movements, profiles, events, flows.names, flows.centres)
+    families = flights.select("flow", "family").drop_nulls().unique()
+    flights = with_spacing(_with_labels(flights, families, zone), movements)
+    flights = with_transits(flights.hstack(find_entries(movements, profiles)))
+    reference = earlier or Reference.of(flights)
+    flights = with_additional_time(flights, reference)
+    groups = asma_groups(flights, reference)
+
     corridors = corridor_widths(flights, flows.names, flows.centres, flows.widths_m)
-    users, outliers, use = count_users(flights), explain(flights), use_over_time(flights)
+    outliers, use = explain(flights), use_over_time(flights, zone)
     explained = flights.join(
         outliers.select("flight_id", "explanation"), "flight_id", "left", maintain_order="left"
     )
+    tables = {
+        "flights": explained.select(_FLIGHT_COLUMNS),
+        "flows": measure_flows(flights, corridors),
+        "families": measure_families(flights),
+        "corridors": corridors,
+        "users": count_users(flights, "flow").join(families, "flow", maintain_order="left"),
+        "events": events.drop("flight").hstack(
+            flights.select("nearest_flow", "nearest_family")[events["flight"]]
+        ),
+        "outliers": outliers,
+        "indicators": indicators(flights, movements.airport.code),
+        "asma": groups,
+        "spacing": spacing_by_wake(flights),
+        "throughput": throughput(flights),
+        "hours": by_hour_of_day(flights, zone),
+        "flow_use": use.flows,
+        "runway_use": use.runways,
+        "configurations": use.configurations,
+    }
     return Measures(
-        flights=_rounded(explained.select(_FLIGHT_COLUMNS)),
-        flows=_rounded(measure_flows(flights, users, corridors)),
-        corridors=_rounded(corridors),
-        users=_rounded(users),
-        events=_rounded(events.drop("flight")),
-        outliers=outliers,
+        **{name: _rounded(table) for name, table in tables.items()},
         period=use.period,
-        flow_use=use.flows,
-        runway_use=use.runways,
-        configurations=use.configurations,
+        days=use.days,
+        reference=reference,
+        asma_summary=asma_summary(groups, reference, fixed=earlier is not None),
+    )
+
+
+def movement_time() -> pl.Expr:
+    """Return when a flight landed or took off or, failing that, when it was seen nearest to it."""
+    nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
+    return pl.coalesce("runway_time", nearest)
+
+
+def _with_labels(flights: pl.DataFrame, families: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """Add what flights are grouped by."""
+    nearest = families.select(pl.all().name.prefix("nearest_"))
+    return flights.join(nearest, "nearest_flow", "left", maintain_order="left").with_columns(
+        airlines_of(flights["callsign"]),
+        time=movement_time(),
+        hour_start=hour_start(movement_time(), zone),
+        night=at_night(movement_time(), zone),
     )
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:
     """Keep the digits that mean something, by the unit in each column's name."""
+    means = cs.matches("_(s_mean|per_hour)$") & cs.float()
     return table.with_columns(
-        cs.matches("_(s|ft)(_|$)").round().cast(pl.Int64, strict=False),
+        (cs.matches("_(s|ft)(_|$)") - means).round().cast(pl.Int64, strict=False),
+        means.round(1),
         cs.matches("_nm(_|$)").round(2),
-        cs.matches("^share$").round(4),
+        cs.ends_with("share").round(_SHARE_DIGITS),
     )

@@ -1,17 +1,13 @@
-"""What altitude tells: level flight and go-arounds."""
+"""What altitude tells: go-arounds."""
 
 import math
 
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
-from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import FT, FT_PER_MIN, NM
-
-_LEVEL_MS = 300 * FT_PER_MIN
-_LEVEL_SPAN_S = 20.0  # over less, one 100 ft step of a transponder would decide
-_DESCENT_FLOOR_M, _CLIMB_FLOOR_M = 1800 * FT, 3000 * FT
 
 _FINAL_RANGE_M = 10 * NM
 _FINAL_HEIGHT_M = 2500 * FT
@@ -22,13 +18,6 @@ _STEEPEST_DESCENT_MS = 2500 * FT_PER_MIN
 _COMING_ROUND_S = 120.0
 
 
-def level_time_s(tracks: Tracks, arriving: Bools, elevation_m: float) -> Floats:
-    """Return each flight's time in level flight, above the floor for its movement."""
-    return _level_time_s(
-        *tracks, elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M)
-    )
-
-
 def find_go_arounds(tracks: Tracks, elevation_m: float) -> Ints:
     """Return a row for each go-around: its flight, its lowest row, and the top of its climb."""
     return _go_arounds(*tracks, float(elevation_m + _FINAL_HEIGHT_M))
@@ -37,25 +26,6 @@ def find_go_arounds(tracks: Tracks, elevation_m: float) -> Ints:
 def went_around(movements: Movements) -> Ints:
     """Return the flights that went around, as rows of `movements`."""
     return find_go_arounds(movements.tracks, movements.airport.elevation_m)[:, 0]
-
-
-@kernel
-def _level_time_s(offsets: Ints, time_s: Floats, state: Floats, floor_m: Floats) -> Floats:
-    level_s = np.empty(len(floor_m))
-    for flight in range(len(floor_m)):
-        level_s[flight] = 0.0
-        a = b = offsets[flight]
-        last = offsets[flight + 1] - 1
-        for i in range(offsets[flight], last):
-            middle_s = (time_s[i] + time_s[i + 1]) / 2
-            while a < i and middle_s - time_s[a + 1] >= _LEVEL_SPAN_S / 2:
-                a += 1
-            while b < last and time_s[b] - middle_s < _LEVEL_SPAN_S / 2:
-                b += 1
-            level = abs(state[b, Z] - state[a, Z]) <= _LEVEL_MS * (time_s[b] - time_s[a])
-            if level and state[i, Z] > floor_m[flight]:
-                level_s[flight] += time_s[i + 1] - time_s[i]
-    return level_s
 
 
 @inner

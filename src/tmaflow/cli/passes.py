@@ -1,0 +1,54 @@
+"""`tmaflow passes`."""
+
+from pathlib import Path
+
+import click
+
+from tmaflow.cli.console import show_table, working
+from tmaflow.cli.mine import place_options, window_options
+
+
+@click.command()
+@click.argument("study", type=Path)
+@click.option("-o", "--output", required=True, type=Path, metavar="FILE", help=".csv or .parquet")
+@click.option("--near", metavar="LAT,LON", help="One point, in degrees.")
+@place_options
+@click.option("--below", metavar="ALTITUDE", help="Above sea level, with its unit: 5000ft, 1500m.")
+@window_options
+@click.option("--time-zone", metavar="ZONE", help="Of times without an offset.  [default: UTC]")
+def passes(
+    study: Path,
+    output: Path,
+    near: str | None,
+    places: Path | None,
+    within: str,
+    below: str | None,
+    start: str | None,
+    end: str | None,
+    time_zone: str | None,
+) -> None:
+    """List every flight that passed a point, crossed a line or flew over an area.
+
+    STUDY is a folder that `tmaflow mine` wrote.
+    """
+    with working():
+        from tmaflow.export.record import OTHER_TRACKS, TRACKS
+        from tmaflow.export.saved_tracks import saved_sky
+        from tmaflow.places.shapes import find_places
+        from tmaflow.support.writing import check_table_output, write_table
+        from tmaflow.window import Window
+
+        check_table_output(output, [study / n for n in (TRACKS, OTHER_TRACKS, "flights.csv")])
+        window, sky = Window.of(start, end, time_zone), saved_sky(study)
+        chosen = find_places(near, places, within, sky.airport, sky.radius_m)
+        table = sky.passes(chosen, below, window)
+        write_table(table, output)
+    limits = f" below {below}" * bool(below) + f" {window}" * bool(window)
+    click.echo(f"Passes{limits}: {len(table):,}. Wrote {output}")
+    rows = []
+    for place in chosen:
+        own = table.filter(place=place.name)
+        lowest = own["altitude_ft"].drop_nulls().sort().head(1)
+        counts = len(own), own["flight_id"].n_unique(), *lowest
+        rows.append([place.name, *(f"{count:,}" for count in counts)])
+    show_table(["Place", "Passes", "Flights", "Lowest (ft)"], rows)

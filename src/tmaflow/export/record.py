@@ -1,0 +1,59 @@
+"""study.npz: a study's tables with their types, for `Study.load` and `tmaflow passes`.
+
+The CSV files hold much the same, but they are the user's to open, edit and save again.
+"""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.support.archive import Arrays, read_archive, write_archive
+
+RECORD, TRACKS, OTHER_TRACKS = "study.npz", "tracks.parquet", "other_tracks.parquet"
+
+_FORMAT = 1
+_REMEDY = "Give the folder that `tmaflow mine` wrote, or mine the traffic again."
+
+
+class Record(NamedTuple):
+    """`about` is JSON."""
+
+    about: dict[str, Any]
+    tables: dict[str, pl.DataFrame]
+
+
+def write_record(record: Record, folder: Path) -> None:
+    """Write it into an output folder."""
+    arrays = {}
+    for name, table in record.tables.items():
+        table.write_parquet(packed := io.BytesIO(), compression="lz4", statistics=False)
+        arrays[name] = np.frombuffer(packed.getvalue(), np.uint8)
+    write_archive(folder / RECORD, _FORMAT, record.about, arrays)
+
+
+def read_record(folder: Path) -> Record:
+    """Read that of an output folder, which must have its tracks too."""
+    for name in RECORD, TRACKS, OTHER_TRACKS:
+        if not (folder / name).is_file():
+            cause = f"has no {name}" if folder.is_dir() else "is no folder"
+            raise InputError(f"{folder} is not a study: it {cause}. {_REMEDY}")
+    try:
+        return read_archive(folder / RECORD, _FORMAT, _unpacked)
+    except InputError as error:
+        if error.__cause__ is None:  # of a later format, as the message says
+            raise
+        raise damaged(folder / RECORD) from error
+
+
+def damaged(path: Path) -> InputError:
+    """Return the error for a file of a study that cannot be read."""
+    return InputError(f"{path} is damaged, or is not as `tmaflow mine` wrote it. {_REMEDY}")
+
+
+def _unpacked(about: dict[str, Any], arrays: Arrays) -> Record:
+    del arrays["about"]
+    return Record(about, {name: pl.read_parquet(a.tobytes()) for name, a in arrays.items()})

@@ -1,0 +1,84 @@
+"""The tracks of an output folder, read back into the airport's plane."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import shapely
+
+from tmaflow.airport import Airport
+from tmaflow.export.record import OTHER_TRACKS, TRACKS, damaged, read_record
+from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.places.meetings import sides_beyond
+from tmaflow.places.passes import Named, Sky
+from tmaflow.places.shapes import Place
+from tmaflow.support.arrays import Bools
+from tmaflow.units import FT, FT_PER_MIN
+
+_POSITION = ["flight_id", "timestamp", "latitude", "longitude", "altitude"]
+_VELOCITY = ["groundspeed", "track", "vertical_rate"]
+_MARGIN_M = 1000.0  # a box's sides, and a long step, curve by less on their way into degrees
+
+
+def saved_sky(folder: Path) -> Sky:
+    """Return the traffic of an output folder. Only what is near a place is read in full."""
+    about, tables = read_record(folder)
+    airport = Airport(**about["airport"])
+
+    def tracks_near(places: Sequence[Place]) -> Iterator[Named]:
+        for path in folder / TRACKS, folder / OTHER_TRACKS:
+            reports = _reports(path, _POSITION).with_row_index("row")
+            near = reports.filter(_near(reports, places, airport))
+            yield _as_tracks(near, pl.col("row").diff() > 1, airport)
+
+    facts = about["settings"]["radius_m"], about["time_zone"], about["has_altitudes"]
+    return Sky(airport, *facts, tables["flights"], tracks_near)
+
+
+def read_tracks(path: Path, airport: Airport) -> Named:
+    """Return every track of a file, with its velocities."""
+    reports = _reports(path, _POSITION + _VELOCITY)
+    flight_ids, tracks = _as_tracks(reports, pl.lit(False), airport)
+    speed, course, climb = (reports[name].to_numpy() for name in _VELOCITY)
+    east, north = airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
+    tracks.state[:, VX], tracks.state[:, VY], tracks.state[:, VZ] = east, north, climb * FT_PER_MIN
+    return flight_ids, tracks
+
+
+def _reports(path: Path, columns: list[str]) -> pl.DataFrame:
+    try:
+        return pl.scan_parquet(path, glob=False).select(columns).collect()
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise damaged(path) from error
+
+
+def _near(reports: pl.DataFrame, places: Sequence[Place], airport: Airport) -> Bools:
+    """Return the reports at either end of a step that may touch a place."""
+    latitude = reports["latitude"].to_numpy()
+    east = (reports["longitude"].to_numpy() - airport.longitude + 180) % 360 - 180
+    may_touch = np.zeros(max(len(reports) - 1, 0), bool)
+    for place in places:
+        box = shapely.box(*place.bounds_m).buffer(_MARGIN_M).segmentize(_MARGIN_M)
+        north, longitude = airport.to_degrees(*shapely.get_coordinates(box).T)
+        across = (longitude - airport.longitude + 180) % 360 - 180
+        beyond = sides_beyond(
+            east, latitude, (across.min(), north.min(), across.max(), north.max())
+        )
+        may_touch |= beyond[:-1] & beyond[1:] == 0
+    return np.asarray(np.append(may_touch, False) | np.append(False, may_touch))[: len(reports)]
+
+
+def _as_tracks(reports: pl.DataFrame, broken: pl.Expr, airport: Airport) -> Named:
+    """A track begins with each flight, and wherever it is `broken`."""
+    flight_id = pl.col("flight_id")
+    begins = (flight_id != flight_id.shift()).fill_null(True) | broken
+    starts = reports.select(begins.arg_true()).to_series().to_numpy().astype(np.int64)
+    state = np.full((len(reports), VZ + 1), np.nan, np.float32)
+    degrees = (reports[name].to_numpy() for name in ("latitude", "longitude"))
+    state[:, X], state[:, Y] = airport.to_plane(*degrees)
+    state[:, Z] = reports["altitude"].to_numpy() * FT
+    time_s = reports["timestamp"].dt.epoch("us").to_numpy() / 1e6
+    return reports["flight_id"].gather(starts), Tracks(
+        np.append(starts, len(reports)), time_s, state
+    )

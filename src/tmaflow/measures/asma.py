@@ -1,0 +1,141 @@
+"""Additional time in the arrival sequencing and metering area (ASMA), by EUROCONTROL's method."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from tmaflow.measures.entries import SECTORS, find_sectors, sector_of
+from tmaflow.support.archive import Arrays, read_archive, require, write_archive
+
+# The method's own figures.
+_REFERENCE_QUANTILE, _FEWEST_AT_OR_UNDER = 0.05, 20
+_LONGEST_TRANSIT_S = 120 * 60
+_REFERENCE_PERIOD = timedelta(days=365)
+_HELICOPTERS = """
+A109 A119 A139 A149 A169 A189 ALO2 ALO3 AS32 AS3B AS50 AS55 AS65 B06 B06T B105 B212 B222 B407 B412
+B427 B429 B430 B505 BK17 EC20 EC25 EC30 EC35 EC45 EC55 EC75 EH10 EN48 EXPL G2CA GAZL H160 H269 H47
+H500 H53 H60 H64 KA27 LYNX MD52 MD60 MI8 NH90 PUMA R22 R44 R66 S61 S76 S92 UH1 W3
+""".split()  # noqa: SIM905
+
+# Where the method's rule would leave most flights without a figure, references are provisional.
+_LEAST_OFFICIAL_SHARE = 0.5
+_FEWEST_PROVISIONAL = 20  # with fewer, not one whole flight is under the 5th percentile
+
+_FORMAT, _FILE_NAME = 1, "asma.npz"
+_GROUP = ["entry_sector", "runway"]
+_GROUPS = pl.Schema(
+    {
+        "entry_sector": pl.String(),
+        "runway": pl.String(),
+        "reference_flights": pl.Int64(),
+        "reference_s": pl.Float64(),
+        "provisional": pl.Boolean(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The unimpeded time of each entry sector and runway, and the period that it comes from."""
+
+    sectors: pl.DataFrame
+    groups: pl.DataFrame
+    start: datetime | None
+    end: datetime | None
+
+    @classmethod
+    def of(cls, flights: pl.DataFrame) -> Self:
+        """Take it from the last year of flights that have been through `with_transits`."""
+        landed = pl.col("runway_time")
+        sample = flights.filter("eligible").filter(landed > landed.max() - _REFERENCE_PERIOD)
+        sectors = find_sectors(sample["entry_deg"].to_numpy())
+        transit_s, size = pl.col("transit_s"), pl.col("reference_flights")
+        reference_s = transit_s.quantile(_REFERENCE_QUANTILE, "linear")
+        groups = (
+            sample.with_columns(entry_sector=sector_of(pl.col("entry_deg"), sectors))
+            .drop_nulls(_GROUP)
+            .group_by(_GROUP)
+            .agg(
+                reference_flights=pl.len(),
+                reference_s=reference_s,
+                provisional=(transit_s <= reference_s).sum() < _FEWEST_AT_OR_UNDER,
+            )
+        )
+        official = groups.filter(~pl.col("provisional"))
+        if official["reference_flights"].sum() < _LEAST_OFFICIAL_SHARE * len(sample):
+            official = groups.filter(size >= _FEWEST_PROVISIONAL)
+        period = sample.select(start=landed.min(), end=landed.max()).row(0)
+        return cls(sectors, official.sort(_GROUP).cast(_GROUPS), *period)
+
+    def save(self, folder: Path) -> None:
+        """Write it into a model's folder."""
+        about: dict[str, Any] = {"sectors": self.sectors.rows(), "groups": self.groups.rows()}
+        about["period"] = [time and time.isoformat() for time in (self.start, self.end)]
+        write_archive(folder / _FILE_NAME, _FORMAT, about, {})
+
+    @staticmethod
+    def load(model: Path) -> "Reference | None":
+        """Read the one saved with a model, if there is one and it holds any time."""
+        folder = model.parent if model.is_file() else model
+        for path in folder / _FILE_NAME, folder / "model" / _FILE_NAME:
+            if path.is_file():
+                reference = read_archive(path, _FORMAT, _reference)
+                return reference if len(reference.groups) else None
+        return None
+
+
+def _reference(about: dict[str, Any], _: Arrays) -> Reference:
+    sectors = pl.DataFrame(about["sectors"], SECTORS, orient="row")
+    groups = pl.DataFrame(about["groups"], _GROUPS, orient="row")
+    require(not groups.select(_GROUP).is_duplicated().any(), "groups")
+    start, end = (time and datetime.fromisoformat(time) for time in about["period"])
+    return Reference(sectors, groups, start, end)
+
+
+def with_transits(flights: pl.DataFrame) -> pl.DataFrame:
+    """Add `transit_s`, and whether the method counts the flight, given its entry and `night`."""
+    transit_s = pl.col("runway_time").dt.epoch("ms") / 1000 - pl.col("entry_s")
+    helicopter = pl.col("typecode").str.to_uppercase().is_in(_HELICOPTERS).fill_null(False)
+    eligible = (transit_s <= _LONGEST_TRANSIT_S) & ~pl.col("night") & ~helicopter
+    return flights.with_columns(transit_s=transit_s, eligible=eligible.fill_null(False))
+
+
+def with_additional_time(flights: pl.DataFrame, reference: Reference) -> pl.DataFrame:
+    """Add each arrival's sector and, where its group has a reference, its time over that."""
+    flights = flights.with_columns(entry_sector=sector_of(pl.col("entry_deg"), reference.sectors))
+    flights = flights.join(reference.groups, _GROUP, "left", maintain_order="left")
+    reference_s = pl.when("eligible").then("reference_s")
+    return flights.with_columns(reference_s, additional_s=pl.col("transit_s") - reference_s)
+
+
+def asma_groups(flights: pl.DataFrame, reference: Reference) -> pl.DataFrame:
+    """Return the flights that count, by sector and runway, with their reference if any."""
+    return (
+        flights.filter("eligible")
+        .group_by(_GROUP)
+        .agg(flights=pl.len(), additional_s_mean=pl.col("additional_s").mean())
+        .join(reference.sectors, "entry_sector", "left")
+        .join(reference.groups, _GROUP, "left")
+        .select(*SECTORS, "runway", "flights", *list(_GROUPS)[2:], "additional_s_mean")
+        .sort(_GROUP, nulls_last=True)
+    )
+
+
+def asma_summary(groups: pl.DataFrame, reference: Reference, fixed: bool) -> dict[str, Any]:
+    """Return the airport's figure, and what it rests on."""
+    measured = groups.drop_nulls("reference_s")
+    flights, eligible = int(measured["flights"].sum()), int(groups["flights"].sum())
+    total_s = float((measured["additional_s_mean"] * measured["flights"]).sum())
+    return {
+        "additional_s_mean": round(total_s / flights, 1) if flights else None,
+        "flights": flights,
+        "eligible_flights": eligible,
+        "share_without_reference": round(1 - flights / eligible, 6) if eligible else None,
+        "provisional": measured["provisional"].any(),
+        "fixed_reference": fixed,
+        "reference_start": reference.start,
+        "reference_end": reference.end,
+    }

@@ -1,0 +1,28 @@
+"""The rates that analysts publish, for the airport and by runway, family, flow and airline."""
+
+import polars as pl
+
+RATES = {
+    "flights": pl.len(),
+    "night_flights": pl.col("night").sum(),
+    "asma_flights": pl.col("additional_s").count(),
+    "additional_s_mean": pl.col("additional_s").mean(),
+    "top_flights": pl.col("continuous").count(),
+    "continuous_share": pl.col("continuous").mean(),
+    "level_from_top_s_mean": pl.col("level_from_top_s").mean(),
+    "low_flights": pl.col("continuous_low").count(),
+    "continuous_low_share": pl.col("continuous_low").mean(),
+    "level_low_s_mean": pl.col("level_low_s").mean(),
+}
+
+
+def indicators(flights: pl.DataFrame, airport_code: str) -> pl.DataFrame:
+    """Return a row for each movement of each `name`. A null name holds the flights without one."""
+    flights = flights.with_columns(airport=pl.lit(airport_code))
+    return pl.concat(
+        flights.group_by("movement", name=by)
+        .agg(**RATES)
+        .sort("movement", "flights", "name", descending=[False, True, False], nulls_last=True)
+        .select(pl.lit(by).alias("by"), "name", "movement", *RATES)
+        for by in ("airport", "runway", "family", "flow", "airline")
+    )

@@ -1,0 +1,123 @@
+"""Level flight in climb and descent, by EUROCONTROL's method for vertical flight efficiency."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from tmaflow.flights.tracks import Movements, Tracks, X, Y, Z
+from tmaflow.measures.whole_flights import FARTHEST_M, for_whole_flights
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import inner, kernel
+from tmaflow.units import FT, FT_PER_MIN, NM
+
+# The method's own figures.
+_LEVEL_MS, _LEVEL_SPAN_S = 300 * FT_PER_MIN, 20.0
+_DESCENT_FLOOR_M, _CLIMB_FLOOR_M = 1800 * FT, 3000 * FT  # above the airport
+_LOW_DESCENT_M, _LOW_CLIMB_M = 7500 * FT, 10_500 * FT
+_CRUISE_SHARE, _CRUISE_S = 0.9, 300.0  # a longer stretch, this near the top, is the cruise
+
+_ROUNDING_M = 1 * FT  # so that exactly 100 ft in 20 s is level, whatever the rounding
+_AT_TOP_M = 300 * FT  # a cruise wanders by this much, and its highest blip is not its end
+# A track shows the top if it comes within a minute's flight of 200 NM, or if it goes over the top
+# and this far down the other side, as a short flight does.
+_TOP_SEEN_RANGE_M, _OVER_THE_TOP_M = FARTHEST_M - 10 * NM, 3000 * FT
+_UNSEEN_OVER_FLOOR_M = 1000 * FT  # a minute of approach; a track that ends higher hides too much
+
+
+def level_flight(movements: Movements, profiles: Tracks) -> pl.DataFrame:
+    """Return each flight's level time: inside the radius, from the top, and in its low part.
+
+    The last two are null where the track does not show all of that part.
+    """
+    elevation_m = movements.airport.elevation_m
+
+    def floors_m(arriving: Bools) -> Floats:
+        return np.asarray(elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M))
+
+    def to_the_top(flights: Tracks, arriving: Bools) -> Floats:
+        low_m = np.where(arriving, _LOW_DESCENT_M, _LOW_CLIMB_M)
+        return _level_to_top_s(*flights, floors_m(arriving), low_m)
+
+    arriving = (movements.table["movement"] == "arrival").to_numpy()
+    from_top_s, low_s = for_whole_flights(to_the_top, movements, profiles).T
+    times = {
+        "level_s": _level_inside_s(*movements.tracks, floors_m(arriving)),
+        "level_from_top_s": from_top_s,
+        "level_low_s": low_s,
+    }
+    return pl.DataFrame(times, nan_to_null=True).with_columns(
+        continuous=pl.col("level_from_top_s") == 0, continuous_low=pl.col("level_low_s") == 0
+    )
+
+
+@inner
+def _mark_level(time_s: Floats, state: Floats, first: int, stop: int, level: Bools) -> None:
+    """Set `level[i]` if the step from row i lies in a span of 20 s that is level as a whole."""
+    end = level_until = first
+    for i in range(first, stop):
+        while end < stop and time_s[end] - time_s[i] < _LEVEL_SPAN_S:
+            end += 1
+        if end < stop:
+            allowed_m = _LEVEL_MS * (time_s[end] - time_s[i]) + _ROUNDING_M
+            if abs(state[end, Z] - state[i, Z]) <= allowed_m:
+                level_until = end
+        level[i] = i < level_until
+
+
+@inner
+def _time_between(
+    time_s: Floats, state: Floats, first: int, last: int, floor_m: float, ceiling_m: float
+) -> float:
+    """Return the time of the steps from `first` to `last` that are between two altitudes."""
+    total_s = 0.0
+    for i in range(first, last):
+        if floor_m < (state[i, Z] + state[i + 1, Z]) / 2 <= ceiling_m:
+            total_s += time_s[i + 1] - time_s[i]
+    return total_s
+
+
+@kernel
+def _level_inside_s(offsets: Ints, time_s: Floats, state: Floats, floor_m: Floats) -> Floats:
+    level, level_s = np.empty(len(time_s), np.bool_), np.empty(len(floor_m))
+    for flight in range(len(floor_m)):
+        level_s[flight] = 0.0
+        _mark_level(time_s, state, offsets[flight], offsets[flight + 1], level)
+        for i in range(offsets[flight], offsets[flight + 1]):
+            if level[i]:
+                level_s[flight] += _time_between(time_s, state, i, i + 1, floor_m[flight], np.inf)
+    return level_s
+
+
+@kernel
+def _level_to_top_s(
+    offsets: Ints, time_s: Floats, state: Floats, floor_m: Floats, low_m: Floats
+) -> Floats:
+    level, found = np.empty(len(time_s), np.bool_), np.empty((len(floor_m), 2))
+    for flight in range(len(floor_m)):
+        first, last, floor = offsets[flight], offsets[flight + 1] - 1, floor_m[flight]
+        top_m, top = -math.inf, first
+        for i in range(first, last + 1):
+            if state[i, Z] > top_m:
+                top_m = state[i, Z]
+        while top < last and not state[top, Z] >= top_m - _AT_TOP_M:
+            top += 1
+        far_m = math.hypot(state[last, X], state[last, Y])
+        top_seen = far_m >= _TOP_SEEN_RANGE_M or state[last, Z] < top_m - _OVER_THE_TOP_M
+        floor_seen = state[first, Z] < floor + _UNSEEN_OVER_FLOOR_M and top_m > floor
+
+        _mark_level(time_s, state, first, top + 1, level)
+        whole_s, low_s, start = 0.0, 0.0, first
+        for i in range(first, top + 1):
+            if level[i]:
+                continue
+            high = top_seen and (state[start, Z] + state[i, Z]) / 2 > _CRUISE_SHARE * top_m
+            if not (high and time_s[i] - time_s[start] > _CRUISE_S):
+                whole_s += _time_between(time_s, state, start, i, floor, np.inf)
+                low_s += _time_between(time_s, state, start, i, floor, low_m[flight])
+            start = i + 1
+        # At an airport as high as Bogotá's, the low part is under the floor.
+        low_seen = floor < low_m[flight] and (top_seen or top_m > low_m[flight])
+        found[flight, 0] = whole_s if floor_seen and top_seen else np.nan
+        found[flight, 1] = low_s if floor_seen and low_seen else np.nan
+    return found

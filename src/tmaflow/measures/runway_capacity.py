@@ -1,0 +1,89 @@
+"""How closely flights follow each other on a runway, and how many it takes in an hour."""
+
+import numpy as np
+import polars as pl
+
+from tmaflow.flights.tracks import Movements, X, Y
+from tmaflow.measures.over_time import NOT_RECORDED
+from tmaflow.measures.spread import spread
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel
+from tmaflow.units import NM
+
+_PEAK_QUANTILE = 0.95
+
+
+def with_spacing(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
+    """Add how far each flight was behind the last of its movement on its runway.
+
+    `flights` is row for row with `movements`. A flight whose runway is known only by its direction
+    is paired with none, as the other may have been on the parallel one.
+    """
+    ends = {name: (x, y) for name, x, y in movements.runways.select("runway", "x_m", "y_m").rows()}
+    time_s = pl.col("runway_time").dt.epoch("ms") / 1000
+    timed = pl.col("runway").is_in(list(ends)) & time_s.is_not_null()
+
+    def of_leader(value: pl.Expr) -> pl.Expr:
+        return value.shift().over("runway", "movement", timed, order_by="runway_time")
+
+    spacing_s = time_s - of_leader(time_s)
+    paired = timed & (spacing_s < NOT_RECORDED.total_seconds())
+    flights = flights.with_columns(
+        spacing_s=pl.when(paired).then(spacing_s),
+        leader_wake=pl.when(paired).then(of_leader(pl.col("wake"))),
+    )
+    leader_s = pl.when(pl.col("movement") == "arrival").then(time_s - pl.col("spacing_s"))
+    places = _places_at(*movements.tracks, flights.select(leader_s).to_series().to_numpy())
+    for name, threshold in ends.items():
+        places[flights["runway"].eq_missing(name).to_numpy()] -= threshold
+    return flights.with_columns(pl.Series("spacing_nm", np.hypot(*places.T) / NM, nan_to_null=True))
+
+
+@kernel
+def _places_at(offsets: Ints, time_s: Floats, state: Floats, at_s: Floats) -> Floats:
+    """Return where each flight was at its time, or NaN if it was not tracked then."""
+    places = np.empty((len(at_s), Y + 1))
+    for flight in range(len(at_s)):
+        places[flight, X] = places[flight, Y] = np.nan
+        for i in range(offsets[flight], offsets[flight + 1] - 1):
+            if time_s[i] <= at_s[flight] < time_s[i + 1]:
+                share = (at_s[flight] - time_s[i]) / (time_s[i + 1] - time_s[i])
+                for axis in range(Y + 1):
+                    step = state[i + 1, axis] - state[i, axis]
+                    places[flight, axis] = state[i, axis] + share * step
+    return places
+
+
+def spacing_by_wake(flights: pl.DataFrame) -> pl.DataFrame:
+    """Return the spread of spacing on each runway, for each pair of wake categories."""
+    keys = ["movement", "runway", "leader_wake", "follower_wake"]
+    return (
+        flights.drop_nulls("spacing_s")
+        .rename({"wake": "follower_wake"})
+        .group_by(keys)
+        .agg(pl.len().alias("pairs"), *spread("spacing_s", "spacing_nm"))
+        .sort(keys, nulls_last=True)
+    )
+
+
+def throughput(flights: pl.DataFrame) -> pl.DataFrame:
+    """Return movements an hour, over the hours in use: of the airport, and of each runway."""
+    airport = flights.with_columns(runway=pl.lit(None, pl.String))
+    hours = (
+        pl.concat([airport, flights.drop_nulls("runway")])
+        .group_by("runway", "hour_start")
+        .agg(pl.len(), arrivals=(pl.col("movement") == "arrival").sum())
+    )
+    count = pl.col("len")
+    return (
+        hours.group_by("runway")
+        .agg(
+            pl.col("arrivals").sum(),
+            departures=(count - pl.col("arrivals")).sum(),
+            hours=pl.len(),
+            mean_per_hour=count.mean(),
+            peak_per_hour=count.quantile(_PEAK_QUANTILE, "linear"),
+            most_per_hour=count.max(),
+        )
+        .sort("runway")
+    )
