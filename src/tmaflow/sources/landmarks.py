@@ -8,6 +8,7 @@ from tmaflow.errors import InputError
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.side_tables import SideTable, side_table
 from tmaflow.sources.tables.cells import HEMISPHERES, account_for, flags, numbers, texts
+from tmaflow.units import FT
 
 _WAYPOINT_NAMES = {
     "ident": "name waypoint fix designator",
@@ -21,6 +22,9 @@ _RUNWAY_NAMES = {
     "he_ident": "",
     "he_latitude": "helat",
     "he_longitude": "helon",
+}
+_RUNWAY_EXTRAS = {"closed": "", "airport_ident": ""} | {
+    f"{end}_{name}": "" for end in ("le", "he") for name in ("elevation", "displaced_threshold")
 }
 
 
@@ -38,21 +42,29 @@ def read_waypoints(source: Any, options: ReadOptions) -> pl.DataFrame:
 def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
     """Return a row for each end of the open runways whose two ends have positions.
 
-    It has `name`, `latitude`, `longitude`, and the other end's `far_latitude` and `far_longitude`.
+    It has `name`, `latitude`, `longitude`, the other end's `far_latitude` and `far_longitude`, and
+    where the file says, `airport`, `elevation_m` and `displaced_m`.
     """
-    names, needed = _RUNWAY_NAMES | {"closed": ""}, [[name] for name in _RUNWAY_NAMES]
+    names, needed = _RUNWAY_NAMES | _RUNWAY_EXTRAS, [[name] for name in _RUNWAY_NAMES]
     with side_table(source, names, needed, options) as table:
         low, high = _points(table, "le_ident", ""), _points(table, "he_ident", "he_")
-        is_open = (
-            ~flags(table.cells["closed"]).fill_null(False) if "closed" in table.cells else True
-        )
+        blank = pl.repeat(None, len(low), dtype=pl.String, eager=True)
+        cells = {name: table.cells.get(name, blank) for name in _RUNWAY_EXTRAS}
+    is_open = ~flags(cells["closed"]).fill_null(False)
     ends = [
-        near.with_columns(far_latitude=far["latitude"], far_longitude=far["longitude"])
-        for near, far in ((low, high), (high, low))
+        near.with_columns(
+            far_latitude=far["latitude"],
+            far_longitude=far["longitude"],
+            airport=texts(cells["airport_ident"], "ident", table.protected),
+            elevation_m=numbers(cells[f"{end}_elevation"], table.decimal_comma, {}) * FT,
+            displaced_m=numbers(cells[f"{end}_displaced_threshold"], table.decimal_comma, {}) * FT,
+        )
+        for end, near, far in (("le", low, high), ("he", high, low))
     ]
     # A spreadsheet turns runway 07 into 7.
     named = pl.col("name").str.replace("^([1-9][LCR]?)$", "0$1")
-    return pl.concat(end.filter(is_open) for end in ends).drop_nulls().with_columns(named)
+    whole = pl.concat(end.filter(is_open) for end in ends).drop_nulls(ends[0].columns[:5])
+    return whole.with_columns(named)
 
 
 def _points(table: SideTable, ident: str, prefix: str) -> pl.DataFrame:

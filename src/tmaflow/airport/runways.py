@@ -1,0 +1,82 @@
+"""Runways, and the built-in table of their painted names.
+
+The table holds facts from OurAirports (public domain) as of October 2022. It is made by
+scripts/runway_table.py.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tmaflow.airport import Airport
+from tmaflow.support.arrays import Floats
+
+TABLE = Path(__file__).with_name("runways.parquet")
+
+
+@dataclass(frozen=True)
+class Runway:
+    """One direction of a strip, in metres in the plane of the airport being studied.
+
+    Attributes:
+        name: As painted, such as `01R`.
+        x_m, y_m: The landing threshold.
+        far_x_m, far_y_m: The other end of the strip.
+        elevation_m: Of the threshold.
+        displaced_m: The pavement before the threshold, on which a take-off may begin.
+        inferred: Found from tracks, since no chart has it. Its name may not be the painted one.
+    """
+
+    name: str
+    x_m: float
+    y_m: float
+    far_x_m: float
+    far_y_m: float
+    elevation_m: float
+    displaced_m: float = 0.0
+    inferred: bool = False
+
+    @property
+    def direction(self) -> str:
+        """The name that parallel runways share: `28` for 28L and 28R."""
+        return self.name.rstrip("LCR") or self.name
+
+    @property
+    def course_deg(self) -> float:
+        return math.degrees(math.atan2(self.far_x_m - self.x_m, self.far_y_m - self.y_m)) % 360
+
+    @property
+    def length_m(self) -> float:
+        """From the threshold to the far end."""
+        return math.hypot(self.far_x_m - self.x_m, self.far_y_m - self.y_m)
+
+
+def angle_between(a_deg: Floats | float, b_deg: Floats | float, period: float = 360) -> Floats:
+    """Return the smaller angle between two courses, or with a period of 180, two axes."""
+    return np.asarray(np.abs((a_deg - b_deg + period / 2) % period - period / 2))
+
+
+@cache
+def charted_ends() -> pl.DataFrame:
+    """Return the built-in table, in the columns of `sources.landmarks.read_runways`."""
+    return pl.read_parquet(TABLE)
+
+
+def placed(ends: pl.DataFrame, airport: Airport, elevation_m: float) -> tuple[Runway, ...]:
+    """Return runway ends in an airport's plane. Those of unknown elevation get `elevation_m`."""
+    ends = ends.sort("name", "latitude")
+    degrees = ends.select("latitude", "longitude", "far_latitude", "far_longitude").to_numpy().T
+    near, far = (np.array(airport.to_plane(*pair)) for pair in np.split(degrees.astype(float), 2))
+    length_m = np.hypot(*(far - near))
+    displaced_m = ends["displaced_m"].fill_null(0).to_numpy().clip(0, length_m / 2)
+    near += (far - near) * displaced_m / np.maximum(length_m, 1)
+    columns = np.vstack([near, far, ends["elevation_m"].fill_null(elevation_m), displaced_m])
+    return tuple(
+        Runway(name, *values)
+        for name, values, long in zip(ends["name"], columns.T.tolist(), length_m > 1, strict=True)
+        if long
+    )
