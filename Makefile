@@ -6,15 +6,15 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/tmaflow demo
 
-test: .venv/.installed
+test: .venv/.dev-installed
 	$(BIN)/pytest
 
-lint: .venv/.installed
+lint: .venv/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.installed .venv-peers/.installed
+bench: .venv/.dev-installed .venv-peers/.installed
 	$(BIN)/python benchmarks/run.py $(CASES)
 
 .venv-peers/.installed: benchmarks/peers.txt
@@ -22,7 +22,12 @@ bench: .venv/.installed .venv-peers/.installed
 	.venv-peers/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
+# Only what tmaflow runs on: the tools of development are not needed for the demo.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev-installed: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
