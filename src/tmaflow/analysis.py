@@ -107,7 +107,7 @@ class Analysis:
 
     @cached_property
     def place_passes(self) -> pl.DataFrame | None:
-        """The passes by `places`, if any were given: the table of passes.csv."""
+        """The passes by `places`, if any were given: the table of place_passes.csv."""
         return self.sky.passes(self.places) if self.places else None
 
     @property

@@ -4,20 +4,17 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from tmaflow.airport import geojson
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
+from tmaflow.export.lines import profiles, write_lines
 from tmaflow.export.record import Record, write_record
 from tmaflow.export.tracks import write_tracks
-from tmaflow.flights.tracks import Y
 from tmaflow.support.progress import step
 from tmaflow.support.writing import holds_result, replacing_files, write_table
-from tmaflow.units import FT, KT, NM
 
-_COMPARISON, _PASSES = "comparison.csv", "passes.csv"
+_COMPARISON, _PASSES = "comparison.csv", "place_passes.csv"
 
 
 def save(study: Analysis, folder: Path) -> None:
@@ -29,7 +26,7 @@ def save(study: Analysis, folder: Path) -> None:
     tables["routes"] = routes.table().with_columns(
         pl.col(pl.List).list.eval(pl.element().cast(pl.String)).list.join(" ")
     )
-    tables |= {"profiles": _profiles(study), "decision": _decision(study)}
+    tables |= {"profiles": profiles(study), "decision": _decision(study)}
     with replacing_files(folder) as draft:
         step("Writing tables")
         for name, table in tables.items():
@@ -40,13 +37,7 @@ def save(study: Analysis, folder: Path) -> None:
             write_table(study.place_passes, draft / _PASSES)
         write_tracks(study, draft)
         write_record(_record(study), draft)
-        marks = {"simulated": study.simulated}
-        for name, features in (
-            ("flows", _flow_features(study)),
-            ("routes", routes.features(study.airport)),
-        ):
-            marked = [geojson.feature(f["geometry"], f["properties"] | marks) for f in features]
-            geojson.write(marked, draft / f"{name}.geojson")
+        write_lines(study, draft)
         summary = json.dumps(
             study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat()
         )
@@ -79,37 +70,7 @@ def _record(study: Analysis) -> Record:
     return Record(about, {"flights": study.flights})
 
 
-def _flow_features(study: Analysis) -> list[geojson.Json]:
-    facts = study.measures.flows.select("flow", "movement", "runway", "flights", "share")
-    rows = {row["flow"]: row for row in facts.iter_rows(named=True)}
-    shapes, features = study.flows.shapes, []
-    for k, name in enumerate(study.flows.names):
-        centre = geojson.line(study.airport, shapes.centres[k])
-        corridor = geojson.geometry(study.airport, shapes.corridor(k))
-        features.append(geojson.feature(centre, rows[name] | {"kind": "centre_line"}))
-        features.append(geojson.feature(corridor, rows[name] | {"kind": "corridor"}))
-    return features
-
-
-def _profiles(study: Analysis) -> pl.DataFrame:
-    """Return each flow's centre line in flying order, with its altitudes and speeds."""
-    shapes = study.flows.shapes
-    steps = np.linalg.norm(np.diff(shapes.centres[:, :, : Y + 1], axis=1), axis=2)
-    along_m = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
-    latitude, longitude = study.airport.to_degrees(*shapes.centres.reshape(-1, 3).T[: Y + 1])
-    columns = {
-        "flow": pl.Series(np.repeat(study.flows.names, along_m.shape[1]).tolist(), dtype=pl.String),
-        "along_nm": (along_m / NM).ravel().round(2),
-        "latitude": latitude.round(6),
-        "longitude": longitude.round(6),
-    }
-    for k, level in enumerate(("p10", "median", "p90")):
-        columns[f"altitude_ft_{level}"] = (shapes.altitudes_m[:, :, k] / FT).ravel().round()
-        columns[f"speed_kt_{level}"] = (shapes.speeds_ms[:, :, k] / KT).ravel().round()
-    return pl.DataFrame(columns)
-
-
 def _decision(study: Analysis) -> pl.DataFrame:
     graph = study.flows.decision
-    flights = study.movements.table.select("flight_id", "flow")[graph["flight"]]
+    flights = study.movements.table.select("flight_id", "flow", "family")[graph["flight"]]
     return flights.hstack(graph.drop("flight").with_columns(pl.col(pl.Float64).round(5)))

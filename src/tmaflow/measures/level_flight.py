@@ -53,16 +53,19 @@ def level_flight(movements: Movements, profiles: Tracks) -> pl.DataFrame:
 
 @inner
 def _mark_level(time_s: Floats, state: Floats, first: int, stop: int, level: Bools) -> None:
-    """Set `level[i]` if the step from row i lies in a span of 20 s that is level as a whole."""
-    end = level_until = first
-    for i in range(first, stop):
+    """Set `level[i]` if the step from row i lies mostly in a span of 20 s that is level."""
+    end, until_s = first, -math.inf
+    level[stop - 1] = False
+    for i in range(first, stop - 1):
         while end < stop and time_s[end] - time_s[i] < _LEVEL_SPAN_S:
             end += 1
         if end < stop:
-            allowed_m = _LEVEL_MS * (time_s[end] - time_s[i]) + _ROUNDING_M
-            if abs(state[end, Z] - state[i, Z]) <= allowed_m:
-                level_until = end
-        level[i] = i < level_until
+            over = (time_s[end] - time_s[i] - _LEVEL_SPAN_S) / (time_s[end] - time_s[end - 1])
+            later_m = state[end, Z] - over * (state[end, Z] - state[end - 1, Z])
+            if abs(later_m - state[i, Z]) <= _LEVEL_MS * _LEVEL_SPAN_S + _ROUNDING_M:
+                # Between sparse reports, the whole step has the rate of its first 20 s.
+                until_s = max(time_s[i] + _LEVEL_SPAN_S, time_s[i + 1])
+        level[i] = (time_s[i] + time_s[i + 1]) / 2 < until_s
 
 
 @inner

@@ -1,0 +1,106 @@
+"""The indicators from their definitions, slowly, a flight at a time, on the reports as they came.
+
+Of the study they take only what is no indicator: each flight's movement, runway and runway time,
+and the edges of the entry sectors.
+"""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+import pyproj
+from naive_measures import level_seconds
+
+from tmaflow.units import FT, NM
+
+EARTH = pyproj.Geod(ellps="WGS84")
+
+
+def flights_of(study, reports, zone):
+    """Return each usable movement that has reports under its own id, with those reports."""
+    reports = reports.drop_nulls(["latitude", "longitude", "altitude"])
+    reports = reports.unique(["flight_id", "timestamp"], keep="first").sort("timestamp")
+    own, airport, found = reports.partition_by("flight_id", as_dict=True), study.airport, []
+    for flight in study.flights.filter(pl.col("status").is_in(["in_flow", "outlier"])).to_dicts():
+        if (rows := own.get((flight["flight_id"],))) is None:
+            continue
+        east, north = rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
+        here = 0 * east + airport.longitude, 0 * north + airport.latitude
+        bearing, _, range_m = EARTH.inv(*here, east, north)
+        at = flight["runway_time"]
+        flight |= {
+            "time_s": rows["timestamp"].dt.epoch("ms").to_numpy() / 1000,
+            "place": range_m * np.exp(1j * np.radians(90 - bearing)),
+            "altitude_m": rows["altitude"].to_numpy() * FT,
+            "runway_s": at and at.timestamp(),
+            "local": at and at.astimezone(ZoneInfo(zone)),
+        }
+        found.append(flight)
+    return found
+
+
+def additional_times(flights, sectors, fewest):
+    """Return each arrival's additional time, where its group has at least `fewest` flights."""
+    groups = defaultdict(dict)
+    for flight in flights:
+        if flight["movement"] != "arrival" or not flight["local"] or not flight["runway"]:
+            continue
+        seconds = np.arange(flight["time_s"][0], flight["runway_s"])
+        place = np.interp(seconds, flight["time_s"], flight["place"])
+        entries = np.flatnonzero((abs(place[:-1]) > 40 * NM) & (abs(place[1:]) <= 40 * NM))
+        if not len(entries) or not 7 <= flight["local"].hour < 22:
+            continue
+        transit_s = flight["runway_s"] - seconds[entries[0]] - 0.5
+        bearing = (90 - np.degrees(np.angle(place[entries[0]]))) % 360
+        for first, last in sectors:
+            if (bearing - first) % 360 < (last - first) % 360 and transit_s <= 7200:
+                groups[first, flight["runway"]][flight["flight_id"]] = transit_s
+    found = {}
+    for group in groups.values():
+        if len(group) >= fewest:
+            reference_s = np.percentile(list(group.values()), 5)
+            found |= {name: transit_s - reference_s for name, transit_s in group.items()}
+    return found
+
+
+def level_times(flight, elevation_m):
+    """Return the level time between the floor and the top, and that of the low part."""
+    arrival = flight["movement"] == "arrival"
+    floor_m = elevation_m + (1800 if arrival else 3000) * FT
+    low_m = (7500 if arrival else 10_500) * FT
+    outwards = slice(None, None, -1 if arrival else 1)
+    time_s = abs(flight["time_s"][outwards] - flight["time_s"][outwards][0])
+    beyond = np.flatnonzero(abs(flight["place"][outwards]) > 200 * NM)
+    altitude_m = flight["altitude_m"][outwards][: beyond[0] + 1 if len(beyond) else None]
+    top = np.flatnonzero(altitude_m >= altitude_m.max() - 300 * FT)[0]
+    at, level = level_seconds(time_s[: top + 1], altitude_m[: top + 1])
+    edges = np.flatnonzero(np.diff(level, prepend=False, append=False))
+    for first, stop in edges.reshape(-1, 2):
+        if stop - first > 300 and at[first:stop].mean() > 0.9 * altitude_m.max():
+            level[first:stop] = False
+    level &= at > floor_m
+    return level.sum(), (level & (at <= low_m)).sum()
+
+
+def spacings(flights, thresholds):
+    """Return the seconds and NM by which each arrival followed the last on its runway."""
+    found = {}
+    for runway, threshold in thresholds.items():
+        landed = [f for f in flights if (f["movement"], f["runway"]) == ("arrival", runway)]
+        landed = sorted((f for f in landed if f["runway_s"]), key=lambda f: f["runway_s"])
+        for leader, follower in pairwise(landed):
+            place = np.interp(leader["runway_s"], follower["time_s"], follower["place"])
+            apart = follower["runway_s"] - leader["runway_s"], abs(place - threshold) / NM
+            found[follower["flight_id"]] = apart
+    return found
+
+
+def peaks(flights):
+    """Return the 95th percentile of each runway's movements in the hours in which it was used."""
+    hours = defaultdict(Counter)
+    for flight in flights:
+        if flight["runway"] and flight["local"]:
+            hours[flight["runway"]][flight["local"].strftime("%F %H %z")] += 1
+    return {runway: np.percentile(list(counts.values()), 95) for runway, counts in hours.items()}
