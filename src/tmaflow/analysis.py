@@ -13,9 +13,10 @@ from tmaflow.airport.local_time import time_zone
 from tmaflow.flights.loading import Intake
 from tmaflow.flights.tracks import Movements
 from tmaflow.flights.waypoints import Chart
-from tmaflow.flows.baseline import FlowBook
+from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare
 from tmaflow.flows.mining import Flows
+from tmaflow.flows.modes import Modes, find_modes
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.measures import Measures, measure
 from tmaflow.measures.asma import Reference
@@ -46,7 +47,7 @@ class Analysis:
     intake: Intake
     flows: Flows
     chart: Chart
-    earlier: FlowBook | None
+    earlier: KnownFlows | None
     earlier_reference: Reference | None = None
     places: tuple[Place, ...] = ()
     window: Window = field(default_factory=Window)
@@ -82,15 +83,24 @@ class Analysis:
 
     @cached_property
     def movements(self) -> Movements:
-        """The usable arrivals and departures, each with its `flow` and `outlier_score`."""
+        """The usable flights, with `flow`, `family`, `outlier_score` and `configuration`."""
         found = self.intake.movements
-        table = found.table.with_columns(self.flows.columns())
-        if "family" not in table:
-            table = table.with_columns(family="flow")
+        table = found.table.with_columns(*self.flows.columns(), self.modes.of_flight)
         if "runway_time" not in table:
             at_runway = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
             table = table.with_columns(runway_time=at_runway)
         return replace(found, table=table)
+
+    @cached_property
+    def modes(self) -> Modes:
+        """The runway configurations, when each was in use, and the flows of each."""
+        found = self.intake.movements
+        return find_modes(replace(found, table=found.table.with_columns(self.flows.columns())))
+
+    @property
+    def features(self) -> pl.DataFrame:
+        """A row for each usable flight: its `flight_id`, and 7 features at each of 100 points."""
+        return self.flows.feature_table()
 
     @property
     def traffic(self) -> tuple[Named, Named]:
@@ -137,8 +147,10 @@ class Analysis:
 
     @cached_property
     def comparison(self) -> pl.DataFrame | None:
-        """How the shares of an earlier study's flows have moved, and which flows are new."""
-        return compare(self.earlier, self.flows.book) if self.earlier else None
+        """How an earlier study's flows have changed in share and shape, and which are new."""
+        if self.earlier is None:
+            return None
+        return compare(self.earlier, self.flows, self.movements)
 
     @cached_property
     def flights(self) -> pl.DataFrame:
@@ -149,7 +161,8 @@ class Analysis:
         )
         table = self.intake.flights.join(known, "flight_id", "left", maintain_order="left")
         status = pl.when(pl.col("flow").is_null()).then(pl.lit("outlier"))
-        why = pl.lit("too few flights for any flow") if self.verdict else pl.col("explanation")
+        few = "too few flights for any flow" if self.verdict else "too few flights to judge it by"
+        why = pl.when(pl.col("outlier_score").is_null()).then(pl.lit(few)).otherwise("explanation")
         table = table.with_columns(
             airlines_of(table["callsign"]),
             status=pl.coalesce("status", status, pl.lit("in_flow")),
@@ -203,5 +216,11 @@ class Analysis:
                 "outlier_share": round(int((flows.flow < 0).sum()) / max(len(flows.flow), 1), 4),
                 "median_offset_nm": flights.filter(status="in_flow")["mean_offset_nm"].median(),
             },
+            "families": {
+                name: int((flows.families.flow == k).sum())
+                for k, name in enumerate(flows.families.names)
+            },
+            "configurations": dict(self.modes.configurations["configuration", "time_share"].rows()),
+            "coverage_note": flows.coverage_note,
             "note": self.verdict,
         }

@@ -12,9 +12,11 @@ from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.flights.choosing import during
 from tmaflow.flights.loading import Inputs, Intake, busiest_airport, take_in
+from tmaflow.flights.published_repair import repaired_as_published
 from tmaflow.flights.waypoints import read_chart
-from tmaflow.flows.baseline import FlowBook
+from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.mining import find_flows
+from tmaflow.flows.own_methods import named_or_own
 from tmaflow.measures.asma import Reference
 from tmaflow.measures.vertical import went_around
 from tmaflow.places.shapes import Position, Source, find_places
@@ -70,9 +72,11 @@ def mine(
     *,
     radius: str | None = None,
     attributes: Any = None,
-    method: str = "auto",
+    method: Any = "auto",
     flows: int | None = None,
     cutoff: float | None = None,
+    scaling: str = "feature",
+    repair: str = "auto",
     repair_lambda: float = Repair.tolerance,
     repair_window: int = Repair.window,
     model: str | PathLike[str] | None = None,
@@ -89,16 +93,20 @@ def mine(
 
     The keywords are the options of `tmaflow mine`; the rest go to the reader. `airport` is a code
     or a position, and the busiest in the data if left out. `radius` is 40nm if left out.
+    `method` may also be a scikit-learn clusterer, which is given x, y and z in NM at 100 points of
+    each flight, or labels: by flight id, or one for each row of `Study.features`.
     `start` and `end` are --from and --to.
     """
     options = ReadOptions(**reading)
     window = Window.of(start, end, options.time_zone)
     reference = Reference.load(Path(model)) if model else None
-    earlier = FlowBook.load(Path(model)) if model else None
+    earlier = KnownFlows.load(Path(model)) if model else None
     radius_m = (
         earlier.radius_m if earlier and not radius else parse_distance(radius or DEFAULT_RADIUS)
     )
-    settings = Settings(radius_m, method, flows, cutoff, Repair(repair_lambda, repair_window))
+    name, own_method = named_or_own(method)
+    mending = Repair(repair_lambda, repair_window, repair)
+    settings = Settings(radius_m, name, flows, cutoff, mending, scaling)
     if isinstance(airport, tuple):
         airport = ",".join(f"{degrees:f}" for degrees in airport)
     if isinstance(airport, str):
@@ -120,14 +128,15 @@ def mine(
         intake = during(intake, window)
     if known is not None:
         intake = _with_attributes(intake, known)
-    found = find_flows(
-        intake.movements, settings, went_around(intake.movements), chart.waypoints, earlier
-    )
+    if repair == "published":
+        intake = intake._replace(movements=repaired_as_published(intake.movements, mending))
+    usable = intake.movements
+    found = find_flows(usable, settings, went_around(usable), chart.waypoints, earlier, own_method)
     return Study(inputs.name, settings, intake, found, chart, earlier, reference, chosen, window)
 
 
 def _check_comparable(
-    earlier: FlowBook, airport: Airport | None, settings: Settings, model: object
+    earlier: KnownFlows, airport: Airport | None, settings: Settings, model: object
 ) -> None:
     if settings.method != "auto" or settings.flows:
         raise InputError("--model brings its own flows. Leave out --method and --flows.")

@@ -30,6 +30,7 @@ def evaluate(
     inputs: tuple[Path, ...],
     output: Path,
     labels: Path | None,
+    scaling: str,
     reading: ReadOptions,
     **choices: Any,
 ) -> None:
@@ -44,7 +45,8 @@ def evaluate(
         check_folder(output)
         truth = read_labels(labels, reading) if labels else None
         study = mine(inputs, **choices, **asdict(reading))
-        tables = {"flow_methods": evaluate_flows(study, truth), **evaluate_intent(study.movements)}
+        methods = evaluate_flows(study, truth, scaling)
+        tables = {"flow_methods": methods, **evaluate_intent(study.movements)}
         with replacing_files(output) as draft:
             for name, table in tables.items():
                 marked = table.with_columns(simulated=True) if study.simulated else table

@@ -9,7 +9,7 @@ import click
 
 from tmaflow.cli.console import show_table, working
 from tmaflow.cli.reading import reading_options
-from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, METHODS, Repair
+from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, METHODS, REPAIRS, SCALINGS, Repair
 from tmaflow.sources.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -24,6 +24,20 @@ _OPTIONS = [
         "--attributes", type=Path, metavar="FILE", help="Each flight's type and airports."
     ),
     click.option("--flows", type=int, metavar="K", help="Find this many flows.  [default: found]"),
+    click.option(
+        "--repair",
+        type=click.Choice(REPAIRS),
+        default="auto",
+        show_default=True,
+        help="`published` is the first paper's rule alone.",
+    ),
+    click.option(
+        "--scaling",
+        type=click.Choice(SCALINGS),
+        default="feature",
+        show_default=True,
+        help="For the published methods. The first paper scales by column.",
+    ),
     click.option(
         "--repair-lambda", default=Repair.tolerance, show_default=True, help="Repair's λ."
     ),
@@ -90,9 +104,14 @@ def show_study(study: "Study", output: Path) -> None:
         f"rejected {counts['rejected']:,}, other {counts['other']:,})."
     )
     click.echo(f"Report: {output / 'report.html'}")
+    if study.flows.coverage_note:
+        click.echo(study.flows.coverage_note)
     if study.verdict:
         click.echo(study.verdict)
         return
+    if len(modes := study.modes.configurations):
+        often = [f"{n} {s:.0%}" for n, s in modes.select("configuration", "time_share").rows()[:3]]
+        click.echo(f"Runways, by share of the time: {'; '.join(often)}.")
     changes = [] if study.comparison is None else study.comparison.to_dicts()
     moved = {change["flow"]: change for change in changes}
     rows = []
@@ -110,3 +129,15 @@ def show_study(study: "Study", output: Path) -> None:
         rows.append(row)
     headings = ["Flow", "Flights", "Share", "Minutes", "NM"] + ["Points moved"] * bool(moved)
     show_table(headings, rows)
+    if changes:
+        _show_changes(changes)
+
+
+def _show_changes(changes: list[dict[str, Any]]) -> None:
+    """Name both periods, and say what changed between them by more than chance."""
+    ends = {when: [changes[0][f"{when}_{e}"] for e in ("start", "end")] for when in ("then", "now")}
+    for when, (start, end) in ends.items():
+        period = f"{start:%F %H:%M} to {end:%F %H:%M} UTC" if start else "not recorded"
+        click.echo(f"{when.capitalize()}: {period}.")
+    said = [f"{change['flow']}: {change['changed']}." for change in changes if change["changed"]]
+    click.echo("\n".join(said) or "No flow changed by more than chance.")

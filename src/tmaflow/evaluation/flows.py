@@ -10,22 +10,27 @@ from sklearn.metrics import adjusted_rand_score
 
 from tmaflow.flows import published
 from tmaflow.flows.mining import Flows, find_flows
-from tmaflow.flows.ofae import evenly
 from tmaflow.flows.paths import distances_to
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.measures.vertical import went_around
-from tmaflow.settings import METHODS
+from tmaflow.settings import METHODS, Settings
 from tmaflow.sources.attributes import apply_labels
 from tmaflow.study import Study
 from tmaflow.support.progress import step, tell
+from tmaflow.support.sampling import evenly
 
 _MOST_FLIGHTS = 5000  # the published methods then take a minute between them
 _SILHOUETTE_FLIGHTS = 1500
 _WARM_UP_FLIGHTS = 20
 
 
-def evaluate_flows(study: Study, labels: pl.DataFrame | None = None) -> pl.DataFrame:
-    """Return a row for each method. `labels` is a table from `read_labels`."""
+def evaluate_flows(
+    study: Study, labels: pl.DataFrame | None = None, scaling_of_published: str = "feature"
+) -> pl.DataFrame:
+    """Return a row for each method, on the flights of a `study`.
+
+    `labels` is a table from `read_labels`, and `scaling_of_published` is as `scaling` in `mine`.
+    """
     movements = study.intake.movements
     unusable = study.intake.flights.filter(pl.col("status").is_not_null())
     if len(movements) > _MOST_FLIGHTS:
@@ -41,7 +46,8 @@ def evaluate_flows(study: Study, labels: pl.DataFrame | None = None) -> pl.DataF
     rows = []
     for method in METHODS:
         count = None if method == "dtw-dbscan" else study.settings.flows
-        settings = replace(study.settings, method=method, flows=count, cutoff=None)
+        scaling = "feature" if method == "auto" else scaling_of_published
+        settings = replace(study.settings, method=method, flows=count, cutoff=None, scaling=scaling)
         find_flows(few, settings, went_around(few))  # so that compiling is not timed
         started = time.perf_counter()
         flows = find_flows(movements, settings, went_around(movements))
@@ -53,7 +59,7 @@ def evaluate_flows(study: Study, labels: pl.DataFrame | None = None) -> pl.DataF
                 "method": method,
                 "flights": len(movements),
                 "flows": len(flows.names),
-                "silhouette_as_published": _own_silhouette(method, flows),
+                "silhouette_as_published": _own_silhouette(settings, flows),
                 "silhouette_on_tracks": common,
                 "outlier_share": int((flows.flow < 0).sum()) / max(len(movements), 1),
                 "seconds": seconds,
@@ -64,18 +70,19 @@ def evaluate_flows(study: Study, labels: pl.DataFrame | None = None) -> pl.DataF
     return table.with_columns(pl.col(pl.Float64).round(3))
 
 
-def _own_silhouette(method: str, flows: Flows) -> float | None:
+def _own_silhouette(settings: Settings, flows: Flows) -> float | None:
     """The silhouette by the method's own distance, on what it clustered, without its outliers."""
     if not flows.names:
         return None
+    method = settings.method
     if method == "auto":
-        paths = flows.book.catalogue.examples.paths
+        paths = flows.known.catalogue.examples.paths
 
         def between(some: np.ndarray) -> np.ndarray:
             return distances_to(some, some, np.tile(np.arange(len(some)), (len(some), 1)))
 
-        return silhouette(paths, flows.book.catalogue.flow, between, _SILHOUETTE_FLIGHTS)
-    tracks = published.compared(method, flows.features, flows.book.network)
+        return silhouette(paths, flows.known.catalogue.flow, between, _SILHOUETTE_FLIGHTS)
+    tracks = published.compared(flows.features, settings)[0]
     return silhouette(tracks, flows.flow, partial(published.distances, method), _SILHOUETTE_FLIGHTS)
 
 

@@ -26,6 +26,7 @@ def save(study: Analysis, folder: Path) -> None:
     tables["routes"] = routes.table().with_columns(
         pl.col(pl.List).list.eval(pl.element().cast(pl.String)).list.join(" ")
     )
+    tables |= study.modes.tables()
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
     with replacing_files(folder) as draft:
         step("Writing tables")
@@ -43,7 +44,7 @@ def save(study: Analysis, folder: Path) -> None:
         )
         (draft / "summary.json").write_text(summary + "\n", encoding="utf-8")
         study.model.save(draft / "model")
-        study.flows.book.save(draft / "model")
+        study.flows.known.save(draft / "model")
         study.measures.reference.save(draft / "model")
         step("Drawing the report")
         (draft / "report.html").write_text(report_page(study), encoding="utf-8")

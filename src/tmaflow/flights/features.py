@@ -9,6 +9,7 @@ from tmaflow.support.kernels import in_threads, kernel
 POINTS = 100
 # The last axis of `features`, after X, Y and Z.
 SPEED, CLIMB, SIN_COURSE, COS_COURSE = range(3, 7)
+FEATURE_NAMES = "x_m", "y_m", "z_m", "speed_ms", "climb_ms", "sin_course", "cos_course"
 
 
 def features(tracks: Tracks) -> Floats:
@@ -44,8 +45,11 @@ def _resample(offsets: Ints, state: Floats, out: Floats) -> None:
             for axis in range(6):
                 before = state[first + i - 1, axis]
                 point[axis] = before + share * (state[first + i, axis] - before)
-            speed = np.sqrt(point[VX] ** 2 + point[VY] ** 2) + 1e-9
+            # Through a turn the components shrink between two reports, and the speed does not.
+            earlier = np.hypot(state[first + i - 1, VX], state[first + i - 1, VY])
+            later = np.hypot(state[first + i, VX], state[first + i, VY])
+            length = np.hypot(point[VX], point[VY]) + 1e-9
             row = out[flight, k]
             row[X], row[Y], row[Z] = point[X], point[Y], point[Z]
-            row[SPEED], row[CLIMB] = speed, point[VZ]
-            row[SIN_COURSE], row[COS_COURSE] = point[VX] / speed, point[VY] / speed
+            row[SPEED], row[CLIMB] = earlier + share * (later - earlier), point[VZ]
+            row[SIN_COURSE], row[COS_COURSE] = point[VX] / length, point[VY] / length

@@ -52,7 +52,7 @@ def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> 
     _mark_spikes(*repaired, placed, levelled, settings.tolerance, settings.window)
     _bridge(*repaired, placed, X, Y + 1)
     _bridge(*repaired, levelled, Z, Z + 1)
-    _settle_velocities(*repaired)
+    settle_velocities(*repaired)
     return repaired
 
 
@@ -219,7 +219,7 @@ def _bridge(offsets: Ints, time_s: Floats, state: Floats, good: Bools, low: int,
 
 
 @kernel
-def _settle_velocities(offsets: Ints, time_s: Floats, state: Floats) -> None:
+def settle_velocities(offsets: Ints, time_s: Floats, state: Floats) -> None:
     """Take velocity from positions, unless one was reported that the positions bear out."""
     for flight in range(len(offsets) - 1):
         first, last = offsets[flight], offsets[flight + 1] - 1

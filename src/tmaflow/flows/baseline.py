@@ -1,76 +1,205 @@
-"""A study's flows as saved, so that later traffic can be given the same names."""
+"""A study's flows as saved, so that later traffic can be given the same names and compared."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.flights.features import POINTS
-from tmaflow.flows.catalogue import Catalogue
-from tmaflow.flows.ofae import Autoencoder
-from tmaflow.flows.paths import PATH_SHAPE, Ways
+from tmaflow.flights.features import POINTS, features
+from tmaflow.flights.tracks import Movements
+from tmaflow.flows.catalogue import UNNAMED_RUNWAY, Catalogue
+from tmaflow.flows.families import in_families
+from tmaflow.flows.names import Outline
+from tmaflow.flows.paths import (
+    NO_RUNWAY,
+    PATH_POINTS,
+    Ways,
+    courses_of,
+    paths_of,
+    places_of,
+    ways_of,
+    without_loops,
+)
 from tmaflow.support.archive import Arrays, locate, read_archive, require, write_archive
-from tmaflow.support.arrays import Floats
+from tmaflow.support.arrays import Bools, Floats, Ints
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "flows.npz"
+SECTIONS = 5  # of a centre line, in each of which a flight's offset is kept
+
+
+class Flown(NamedTuple):
+    """How a sample of a study's flights flew, each against its flow's centre line."""
+
+    flow: Ints  # -1 for an outlier
+    landing: Bools
+    time_s: Floats  # at the runway, since 1970
+    aside_m: Floats  # (flights, 5): to the right, in each fifth of the line in flying order
+    above_m: Floats
+    distance_m: Floats
+    duration_s: Floats
+
+    @classmethod
+    def nothing(cls) -> "Flown":
+        """Return a sample of no flights."""
+        none = np.empty(0)
+        return cls(none.astype(int), none.astype(bool), none, np.empty((0, SECTIONS)), *[none] * 3)
+
+    def take(self, rows: Ints | Bools) -> "Flown":
+        """Return these `rows`."""
+        return Flown._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True)
-class FlowBook:
-    """`names`, `flights` and `usual_scores` have an entry for each flow of the catalogue."""
+class KnownFlows:
+    """`names`, `families`, `flights` and `centres` have an entry for each flow of the catalogue.
+
+    `covered_m` is how far out the flows of departures, and of arrivals, were seen, and `movements`
+    counts each kind, outliers included. `period_s` is the first and last time at the runway.
+    """
 
     airport: Airport
     radius_m: float
+    covered_m: Floats
     names: list[str]
+    families: list[str]
     flights: list[int]
-    usual_scores: Floats  # the median of the autoencoder's scores in each flow
+    centres: Floats  # (flows, 100, 3): x, y and z in flying order. z is NaN from format 1
     catalogue: Catalogue
-    network: Autoencoder
+    movements: list[int]
+    flown: Flown
+    period_s: list[float] | None
+
+    @classmethod
+    def empty(cls, airport: Airport, radius_m: float) -> "KnownFlows":
+        """Return no flows within `radius_m` of an `airport`."""
+        none = np.empty(0)
+        paths = paths_of(np.empty((0, PATH_POINTS, 2)))
+        catalogue = Catalogue.of(Ways(paths, none.astype(bool), none.astype(str), none), [])
+        covered_m, centres = np.full(2, radius_m), np.empty((0, POINTS, 3))
+        rest = [0, 0], Flown.nothing(), None
+        return cls(airport, radius_m, covered_m, [], [], [], centres, catalogue, *rest)
+
+    @property
+    def landing(self) -> Bools:
+        """Return whether each flow is of arrivals."""
+        return self.catalogue.landing
+
+    def nearest(self, movements: Movements) -> tuple[Ints, Floats]:
+        """Return the nearest flow of each of `movements`, as a place in `names` or -1, and its
+        distance as a share of that flow's reach: up to 1, the flight belongs to it."""
+        ways = ways_of(movements, without_loops(features(movements.tracks)), self.covered_m)
+        return self.catalogue.at_runways(courses_of(movements)).match(ways)
+
+    def flows_of(self, movements: Movements) -> pl.Series:
+        """Return the name of the flow that each of `movements` belongs to, or null."""
+        flow, strain = self.nearest(movements)
+        names = pl.Series("flow", [*self.names, None], pl.String)
+        return names.gather(np.where(strain <= 1, flow, -1))
 
     def save(self, folder: Path) -> None:
-        about = {"airport": asdict(self.airport), "radius_m": self.radius_m}
-        about |= {"names": self.names, "flights": self.flights}
+        """Write flows.npz into `folder`."""
+        facts = "radius_m", "names", "families", "flights", "movements", "period_s"
+        about = {"airport": asdict(self.airport)} | {name: getattr(self, name) for name in facts}
+        examples = self.catalogue.examples
+        scale_m = self.covered_m[examples.landing.astype(int), None, None]
         arrays = {
-            **self.catalogue.examples._asdict(),
-            "flow": self.catalogue.flow,
+            "covered_m": self.covered_m,
+            "centres_m": self.centres,
             "reach": self.catalogue.reach,
-            "usual_scores": self.usual_scores,
-            **{name: getattr(self.network, name) for name in Autoencoder.ARRAYS},
+            "examples.places_m": places_of(examples.paths) * scale_m,
+            "examples.landing": examples.landing,
+            "examples.direction": examples.direction,
+            "examples.course_deg": examples.course_deg,
+            "examples.flow": self.catalogue.flow,
+            **{f"flown.{name}": column for name, column in self.flown._asdict().items()},
         }
         write_archive(folder / FILE_NAME, FORMAT, about, arrays)
 
     @staticmethod
-    def load(folder: Path) -> "FlowBook":
-        return read_archive(locate(folder, FILE_NAME), FORMAT, _book)
+    def load(folder: Path) -> "KnownFlows":
+        """Read the flows of the model in `folder`, of any format so far."""
+        return read_archive(locate(folder, FILE_NAME), FORMAT, _read)
 
 
-def _book(about: dict[str, Any], arrays: Arrays) -> FlowBook:
-    names, flow, size = list(map(str, about["names"])), arrays["flow"], len(arrays["code_bias"])
+def _read(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
+    if about["format"] == 1:
+        return _with_families(_known(*_from_format_1(about, arrays)))
+    return _known(about, arrays)
+
+
+def _known(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
+    names, families = (list(map(str, about[key])) for key in ("names", "families"))
+    flow, sampled = arrays["examples.flow"], len(arrays["flown.flow"])
     shapes = {
-        "paths": (len(flow), *PATH_SHAPE),
-        **dict.fromkeys(("landing", "course_deg", "flow"), (len(flow),)),
-        **dict.fromkeys(("reach", "usual_scores"), (len(about["flights"]),)),
-        **dict.fromkeys(("low", "span"), (7,)),
-        **dict.fromkeys(("middle", "output_bias"), (7 * POINTS,)),
-        "weights": (7 * POINTS, size),
-        "threshold": (),
+        "covered_m": (2,),
+        "reach": (len(names),),
+        "examples.places_m": (len(flow), PATH_POINTS, 2),
+        **dict.fromkeys(("examples.landing", "examples.flow"), (len(flow),)),
+        **{f"flown.{name}": (sampled,) for name in Flown._fields},
+        "flown.aside_m": (sampled, SECTIONS),
     }
     for name, shape in shapes.items():
-        array = arrays[name]
-        require(array.shape == shape and (name == "course_deg" or np.isfinite(array).all()), name)
-    require(
-        set(flow.tolist()) == set(range(len(names))) == set(range(len(arrays["reach"]))), "flow"
-    )
-    examples = Ways(arrays["paths"], arrays["landing"].astype(bool), arrays["course_deg"])
-    return FlowBook(
+        require(arrays[name].shape == shape and np.isfinite(arrays[name]).all(), name)
+    direction, course_deg = arrays["examples.direction"], arrays["examples.course_deg"]
+    require(direction.shape == course_deg.shape == flow.shape, "runways")
+    require(arrays["centres_m"].shape == (len(names), POINTS, 3), "centres_m")
+    require(set(flow.tolist()) == set(range(len(names))), "flow")
+    require(len(names) == len(families) == len(about["flights"]), "names")
+    require((arrays["covered_m"] > 0).all() and len(about["movements"]) == 2, "movements")
+
+    landing = arrays["examples.landing"].astype(bool)
+    places = arrays["examples.places_m"] / arrays["covered_m"][landing.astype(int), None, None]
+    examples = Ways(paths_of(places), landing, direction.astype(str), course_deg.astype(float))
+    return KnownFlows(
         Airport(**about["airport"]),
         float(about["radius_m"]),
+        arrays["covered_m"],
         names,
+        families,
         list(map(int, about["flights"])),
-        arrays["usual_scores"],
+        arrays["centres_m"],
         Catalogue(examples, flow.astype(np.int64), arrays["reach"]),
-        Autoencoder.from_arrays(arrays),
+        list(map(int, about["movements"])),
+        Flown._make(arrays[f"flown.{name}"] for name in Flown._fields),
+        about["period_s"] and list(map(float, about["period_s"])),
     )
+
+
+def _from_format_1(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    """Format 1 has no heights, times or outliers. Its runways were guessed, so only their courses
+    are trusted. Its autoencoder judges no flight any more."""
+    radius_m, count = float(about["radius_m"]), len(about["names"])
+    places_m = places_of(arrays["paths"]).astype(float) * radius_m
+    flow, landing, course_deg = (arrays[name] for name in ("flow", "landing", "course_deg"))
+    centres, movements = np.full((count, POINTS, 3), np.nan), [0, 0]
+    at = np.linspace(0, PATH_POINTS - 1, POINTS)
+    for k in range(count):
+        line, lands = np.median(places_m[flow == k], axis=0), bool(landing[flow == k][0])
+        for axis, values in enumerate((line[::-1] if lands else line).T):
+            centres[k, :, axis] = np.interp(at, np.arange(PATH_POINTS), values)
+        movements[lands] += about["flights"][k]
+    return about | {"families": about["names"], "movements": movements, "period_s": None}, {
+        "covered_m": np.full(2, radius_m),
+        "centres_m": centres,
+        "reach": arrays["reach"],
+        "examples.places_m": places_m,
+        "examples.landing": landing,
+        "examples.direction": np.where(np.isnan(course_deg), NO_RUNWAY, UNNAMED_RUNWAY),
+        "examples.course_deg": course_deg,
+        "examples.flow": flow,
+        **{f"flown.{name}": column for name, column in Flown.nothing()._asdict().items()},
+    }
+
+
+def _with_families(known: KnownFlows) -> KnownFlows:
+    """Group flows that were saved without families, by the runways in their names."""
+    runways = [next((w for w in name.split() if w[:2].isdigit()), "") for name in known.names]
+    outlines = [
+        Outline.of(np.nan_to_num(known.centres[k]), known.landing[k], runways[k], name)
+        for k, name in enumerate(known.names)
+    ]
+    return replace(known, families=in_families(outlines, known.names, known.flights, []))

@@ -1,24 +1,22 @@
-"""The default method: a catalogue of flows, each known by examples, that flights are matched to."""
+"""Flows known by examples of their flights, to which any flight can be matched."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmaflow.flights.runways import angle_between
-from tmaflow.flows.density import LANDMARKS, Hills, find_hills, look_closer, strongest
-from tmaflow.flows.dtw import LANES
-from tmaflow.flows.ofae import evenly
-from tmaflow.flows.paths import Ways, distances_to, nearest
+from tmaflow.airport.runways import angle_between
+from tmaflow.flows.paths import NO_RUNWAY, Ways, nearest, paths_of, places_of, resampled
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.sampling import evenly
 
 # Distances between paths are in radii of the study.
-_LEAST_REACH, _MOST_REACH = 0.15, 0.35
+LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
+MOST_EXAMPLES = 300  # of one flow
 
-
-_SAME_DIRECTION_DEG = 5.0
-_LEAST_SHARE = 0.0015
-_MOST_ROUNDS = 6
+UNNAMED_RUNWAY = "?"  # the direction of an example whose runway is known only by its course
+_SAME_RUNWAY_DEG = 30.0  # such a course may have been read from tracks that had begun to turn
 
 
 @dataclass(frozen=True)
@@ -30,133 +28,75 @@ class Catalogue:
     reach: Floats
 
     @classmethod
-    def of(cls, examples: Ways, flow: Ints) -> "Catalogue":
-        """Make a catalogue of flows that another method found."""
-        members = [np.flatnonzero(flow == k) for k in range(flow.max(initial=-1) + 1)]
-        members = [rows[evenly(len(rows), LANDMARKS // 4)] for rows in members]
-        rows = np.concatenate([np.empty(0, int), *members])
-        reach = [_reach(_spacing(examples.paths[m])) for m in members]
-        return cls(examples.take(rows), flow[rows], np.array(reach))
+    def of(cls, ways: Ways, members: list[Ints], reach: Floats | None = None) -> "Catalogue":
+        """Make a flow of each of `members`, rows of `ways`. Its `reach` follows from its spread."""
+        members = [rows[evenly(len(rows), MOST_EXAMPLES)] for rows in members]
+        if reach is None:
+            reach = np.array([reach_of(ways.paths[rows]) for rows in members])
+        flow = np.arange(len(members)).repeat([len(rows) for rows in members])
+        return cls(ways.take(np.concatenate([np.empty(0, int), *members])), flow, reach)
+
+    def __len__(self) -> int:
+        return len(self.reach)
 
     @property
     def landing(self) -> Bools:
         """Return whether each flow is of arrivals."""
-        landing = np.zeros(len(self.reach), bool)
+        landing = np.zeros(len(self), bool)
         landing[self.flow] = self.examples.landing
         return landing
 
     def __add__(self, other: "Catalogue") -> "Catalogue":
         examples = Ways._make(map(np.concatenate, zip(self.examples, other.examples, strict=True)))
-        flow = np.concatenate([self.flow, other.flow + len(self.reach)])
+        flow = np.concatenate([self.flow, other.flow + len(self)])
         return Catalogue(examples, flow, np.concatenate([self.reach, other.reach]))
 
     def keep(self, flows: Ints) -> "Catalogue":
-        """Return these flows, numbered in this order."""
-        number = np.full(len(self.reach), -1)
+        """Return these `flows`, numbered in this order."""
+        number = np.full(len(self), -1)
         number[flows] = np.arange(len(flows))
         rows = number[self.flow] >= 0
         return Catalogue(self.examples.take(rows), number[self.flow[rows]], self.reach[flows])
 
+    def at_runways(self, directions: Collection[str]) -> "Catalogue":
+        """Return the flows with any runway that is not among `directions` known by its course."""
+        direction = self.examples.direction
+        named = np.isin(direction, [NO_RUNWAY, *directions])
+        examples = self.examples._replace(direction=np.where(named, direction, UNNAMED_RUNWAY))
+        return replace(self, examples=examples)
+
+    def narrowed(self, shares: Floats) -> "Catalogue":
+        """Return the flows out to these `shares` of the radius: departures', and arrivals'."""
+        share, paths = shares[self.examples.landing.astype(int)], self.examples.paths
+        cut = paths_of(resampled(places_of(paths) / share[:, None, None], share < 1))
+        paths = np.where(share[:, None, None] < 1, cut, paths)
+        return replace(self, examples=self.examples._replace(paths=paths))
+
     def match(self, ways: Ways) -> tuple[Ints, Floats]:
-        """Return each flight's nearest flow, or -1, and its distance as a share of the reach."""
+        """Return the nearest flow of each of `ways`, and its distance as a share of the reach.
+
+        If no flow uses a flight's runway, that is the nearest of its movement, infinitely far.
+        If its movement has no flow either, it is -1.
+        """
         flow, strain = np.full(len(ways.paths), -1), np.full(len(ways.paths), np.inf)
         for rows in ways.groups():
-            apart = angle_between(self.examples.course_deg, float(ways.course_deg[rows[0]]))
-            alike = (self.examples.landing == ways.landing[rows[0]]) & ~(
-                apart > _SAME_DIRECTION_DEG
-            )
-            if alike.any():
+            alike = self.examples.landing == ways.landing[rows[0]]
+            on_runway = alike & self._serving(ways.direction[rows[0]], ways.course_deg[rows[0]])
+            if (alike := on_runway if on_runway.any() else alike).any():
                 example, distance = nearest(ways.paths[rows], self.examples.paths[alike], 1)
                 flow[rows] = self.flow[alike][example[:, 0]]
-                strain[rows] = distance[:, 0] / self.reach[flow[rows]]
+                if on_runway.any():
+                    strain[rows] = distance[:, 0] / self.reach[flow[rows]]
         return flow, strain
 
-
-def fewest_flights(movements: int) -> int:
-    """Return how many flights make a flow, out of so many arrivals or departures."""
-    return 3 if movements < 100 else max(4, round(_LEAST_SHARE * movements))
-
-
-def discover(
-    ways: Ways, known: Catalogue | None = None, count: int | None = None
-) -> tuple[Catalogue, Ints, Floats, list[Hills]]:
-    """Return the known flows and any new ones, `match` of every flight, and the peaks found.
-
-    What fits no flow is searched again on its own, so a thin flow shows beside a busy one.
-    With `count`, the most prominent peaks are the flows and there is no second search.
-    """
-    catalogue = known or Catalogue(ways.take(np.empty(0, int)), np.empty(0, int), np.empty(0))
-    fewest = [fewest_flights(int((ways.landing == kind).sum())) for kind in (False, True)]
-    flow, strain = catalogue.match(ways)
-    seen: list[Hills] = []
-    for _ in range(1 if count else _MOST_ROUNDS):
-        left = np.flatnonzero(strain > 1)
-        groups = [left[rows] for rows in ways.take(left).groups()]
-        # Flights with no runway first get their chance to join the flows of those with one.
-        placed = [rows for rows in groups if np.isfinite(ways.course_deg[rows[0]])]
-        if not len(catalogue.reach) and 2 * sum(map(len, placed)) > len(left):
-            groups = placed
-        sizes = [(rows, fewest[int(ways.landing[rows[0]])]) for rows in groups]
-        searched = [(rows, least) for rows, least in sizes if len(rows) >= least]
-        found = [find_hills(ways, rows, least) for rows, least in searched]
-        found = strongest(found, count) if count else [look_closer(h, ways) for h in found]
-        before = len(catalogue.reach)
-        for hills, (_, least) in zip(found, searched, strict=True):
-            for new in _flows_on(hills, ways, strain, 0 if count else least):
-                catalogue += new
-        seen = seen or found
-        if len(catalogue.reach) == before:
-            break
-        flow, strain = catalogue.match(ways)
-    return catalogue, flow, strain, seen
+    def _serving(self, direction: str, course_deg: float) -> Bools:
+        theirs = self.examples.direction
+        apart_deg = angle_between(self.examples.course_deg, course_deg)
+        by_course = (theirs == UNNAMED_RUNWAY) & (apart_deg <= _SAME_RUNWAY_DEG)
+        return np.asarray(np.isin(theirs, (direction, NO_RUNWAY)) | by_course | (not direction))
 
 
-def _flows_on(hills: Hills, ways: Ways, strain: Floats, fewest: int) -> list[Catalogue]:
-    """Return a flow for each hill that has enough flights close together."""
-    flows = []
-    labels = hills.peaks.labels(hills.centres)
-    for k, centre in enumerate(hills.centres):
-        rows = hills.rows[labels == k]
-        paths, top = ways.paths[rows], int(rows.searchsorted(hills.rows[centre]))
-        spacing = _spacing(paths)
-        if np.isinf(strain[rows[top]]):
-            reach = link = _reach(spacing)
-            witnesses = np.ones(len(rows), bool)
-        else:  # among leftovers, a flow must be tight and clear of the others, not their fringe
-            tight = distances_to(paths[[top]], paths, np.arange(len(rows))[None])[0] <= _LEAST_REACH
-            reach = _LEAST_REACH
-            link = min(reach, _REACH_IN_SPACINGS * float(np.median(spacing[tight])))
-            witnesses = tight & (strain[rows] > 1.5)
-        joined = _joined_to(top, paths, link) if fewest else np.ones(len(rows), bool)
-        core = rows[joined & (spacing <= max(reach, spacing[top]))]
-        support = int((joined & witnesses & (spacing <= reach)).sum())
-        if not fewest or support >= max(fewest * hills.sampled, 3):
-            flows.append(Catalogue(ways.take(core), np.zeros(len(core), int), np.array([reach])))
-    return flows
-
-
-def _joined_to(top: int, paths: Floats, link: float) -> Bools:
-    """Return the paths that steps no longer than `link` lead to. A thin flow too small to be a
-    peak is left out this way, and found in the next search."""
-    joined = np.zeros(len(paths), bool)
-    joined[top] = True
-    neighbours, distances = nearest(paths, paths, min(LANES, len(paths)))
-    steps = np.where(distances <= link, neighbours, np.arange(len(paths))[:, None])
-    while not joined.all():
-        grown = joined | joined[steps].any(axis=1)
-        grown[steps[joined]] = True
-        if grown.sum() == joined.sum():  # a dense strand has all its neighbours within itself
-            grown[~joined] = nearest(paths[~joined], paths[joined], 1)[1][:, 0] <= link
-        if grown.sum() == joined.sum():
-            break
-        joined = grown
-    return joined
-
-
-def _spacing(paths: Floats) -> Floats:
-    """Return each path's distance to the second nearest of the others."""
-    return nearest(paths, paths, min(3, len(paths)))[1][:, -1]
-
-
-def _reach(spacing: Floats) -> float:
-    return float(np.clip(_REACH_IN_SPACINGS * np.median(spacing), _LEAST_REACH, _MOST_REACH))
+def reach_of(paths: Floats) -> float:
+    """Return how far from its `paths` a flow takes a flight: further, the more widely flown."""
+    spacing = nearest(paths, paths, min(3, len(paths)))[1][:, -1]
+    return float(np.clip(_REACH_IN_SPACINGS * np.median(spacing), LEAST_REACH, _MOST_REACH))

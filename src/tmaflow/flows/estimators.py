@@ -4,7 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,14 +17,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.ofae import Autoencoder
+from tmaflow.settings import SCALINGS
 from tmaflow.support.arrays import Floats, Ints
 
 
-class OFAE(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """The outlier-filtering autoencoder, on (samples, features) or (samples, points, features).
 
-    `threshold` is λ on a scaled sample's residual. Left out, it is the median residual plus
-    `deviations` robust deviations. After `fit` there are `threshold_` and `outliers_`.
+    The code has `n_components` numbers. `threshold` is λ on a scaled sample's residual. Left out,
+    it is the median residual plus `deviations` robust deviations. Training takes up to `max_iter`
+    rounds, from `random_state`. `scaling` is "feature", for one scale along the whole track, or the
+    paper's "column". After `fit` there are `threshold_` and `outliers_`.
     """
 
     def __init__(
@@ -29,15 +37,20 @@ class OFAE(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         threshold: float | None = None,
         deviations: float = 4.0,
         max_iter: int = 10,
+        scaling: str = "feature",
         random_state: int | None = 0,
     ) -> None:
         self.n_components = n_components
         self.threshold = threshold
         self.deviations = deviations
         self.max_iter = max_iter
+        self.scaling = scaling
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Train on the samples `X`. `y` is ignored."""
+        if self.scaling not in SCALINGS:
+            raise ValueError(f"scaling must be 'feature' or 'column', not {self.scaling!r}.")
         samples = validate_data(self, X, allow_nd=True)
         self.network_ = Autoencoder.train(
             samples,
@@ -46,7 +59,9 @@ class OFAE(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             deviations=self.deviations,
             rounds=self.max_iter,
             seed=self.random_state,
+            by_column=self.scaling == "column",
         )
+        self._n_features_out = self.n_components
         self.n_iter_ = self.network_.rounds
         self.threshold_ = float(self.network_.threshold)
         self.outliers_ = self.network_.scores(samples) > 1
@@ -59,8 +74,8 @@ class OFAE(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def reconstruct(self, X: ArrayLike) -> Floats:
         """Return the samples as decoded from their codes, in their own units and shape."""
-        codes = self.transform(X)
-        return self.network_.unscale(self.network_.decode(codes)).reshape(np.shape(X))
+        samples = self._checked(X)
+        return self.network_.reconstruct(samples)
 
     def outlier_scores(self, X: ArrayLike) -> Floats:
         """Return each residual as a multiple of λ: above 1, the sample's row of S is not zero."""
@@ -108,6 +123,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.resolution = resolution
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Cluster the samples `X`, or their distances if those are precomputed. `y` is ignored."""
         if self.rule not in ("gamma", "prominence"):
             raise ValueError(f"rule must be 'gamma' or 'prominence', not {self.rule!r}.")
         samples, metric = validate_data(self, X, allow_nd=True, ensure_min_samples=2), self.metric
@@ -135,3 +151,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         resolution = self.resolution or max(float(np.median(distances)) / 2, 1e-12)
         found = peaks.by_prominence(neighbours, distances, distances_from, resolution, 3)
         return found, int((found.claim > peaks.least_prominence(count)).sum())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags

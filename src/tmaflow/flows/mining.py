@@ -1,78 +1,50 @@
 """From movements to named flows and outliers, by any of the methods."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tmaflow.flights.features import features
-from tmaflow.flights.tracks import Movements, Z
+from tmaflow.flights.tracks import Movements
 from tmaflow.flows import published
-from tmaflow.flows.baseline import FlowBook
-from tmaflow.flows.catalogue import Catalogue, discover, fewest_flights
-from tmaflow.flows.density import Hills
-from tmaflow.flows.names import name_flows, runway_of
-from tmaflow.flows.ofae import Autoencoder
-from tmaflow.flows.paths import Ways, paths_of, without_loops
-from tmaflow.flows.shapes import Shapes, shapes_of
-from tmaflow.settings import Settings
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.flows.baseline import KnownFlows
+from tmaflow.flows.catalogue import Catalogue
+from tmaflow.flows.comparison import flown_against
+from tmaflow.flows.density import PeaksAmong
+from tmaflow.flows.discovery import FEWEST_FLIGHTS, discover, strongest_peaks
+from tmaflow.flows.families import in_families
+from tmaflow.flows.modes import at_runway
+from tmaflow.flows.names import Outline, name_flows, runway_of
+from tmaflow.flows.own_methods import own_labels
+from tmaflow.flows.paths import Ways, courses_of, coverage_m, landing_of, ways_of, without_loops
+from tmaflow.flows.profiles import profile_scores
+from tmaflow.flows.results import Flows, busiest_first, flows_from
+from tmaflow.flows.shapes import shapes_of
+from tmaflow.settings import OWN_METHOD, Settings
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.progress import step
 
-_UNUSUAL_IN_FLOW = 3.0  # times the flow's median residual: a rare flow reconstructs badly too
-_LONE_HEIGHT_M, _FEWEST_FOR_HEIGHTS = 750.0, 20
+__all__ = ["Flows", "find_flows", "flows_as_labelled", "restore_flows"]
+
 _GO_AROUND_SCORE, _HIGHEST_SCORE = 2.0, 99.0
+# To fit no flow is unusual only if nearly all flights do fit one. In a small study, many ordinary
+# ways are flown only once or twice.
+_MOST_UNPLACED, _AMPLE_FLIGHTS = 0.1, 300
+_SAME_COVERAGE = 0.9
 _DECISION = pl.Schema(
     {"flight": int, "density": float, "separation": float, "claim": float, "centre": bool}
 )
 
 
-@dataclass(frozen=True)
-class Flows:
-    """The flows that have flights: arrivals and then departures, each busiest first.
-
-    `flow`, `outlier_scores` and `features` have a row for each movement. `flow` is a place in
-    `names`, or -1. `decision` is the density peak decision graph: for each `flight` (a row of the
-    movements) that took part, its `density` ρ, `separation` δ, `claim`, and if it is a `centre`.
-    """
-
-    names: list[str]
-    shapes: Shapes
-    flow: Ints
-    outlier_scores: Floats
-    features: Floats
-    decision: pl.DataFrame
-    book: FlowBook
-
-    @property
-    def centres(self) -> Floats:
-        return self.shapes.centres
-
-    @property
-    def widths_m(self) -> Floats:
-        return np.asarray(np.ptp(self.shapes.sides_m, axis=2))
-
-    def columns(self) -> list[pl.Series]:
-        """Return each movement's `flow` by name, and its `outlier_score`."""
-        flow = pl.Series("flow", [*self.names, None], pl.String).gather(self.flow)
-        return [flow, pl.Series("outlier_score", self.outlier_scores, pl.Float64).round(3)]
-
-    def reconstructions(self, flights: Ints) -> Floats:
-        """Return some rows of `features` as the autoencoder gives them back."""
-        network = self.book.network
-        return network.unscale(
-            network.decode(network.encode(network.scale(self.features[flights])))
-        )
-
-
 class _Found(NamedTuple):
     catalogue: Catalogue
-    usual_scores: Floats
     flow: Ints
     scores: Floats
-    hills: list[Hills]
+    peaks: list[PeaksAmong]
+    names: list[str] | None = None  # if the method brings its own
 
 
 def find_flows(
@@ -80,118 +52,155 @@ def find_flows(
     settings: Settings,
     went_around: Ints,
     waypoints: pl.DataFrame | None = None,
-    earlier: FlowBook | None = None,
+    earlier: KnownFlows | None = None,
+    own_method: Any = None,
 ) -> Flows:
-    """Find the flows. Those of an `earlier` study keep their names, and come first to a flight."""
-    if settings.method != "auto":
+    """Find the flows of `movements`, by the method of `settings` or the user's `own_method`.
+
+    The rows that `went_around` are outliers. Flows are named after any `waypoints`. Those of an
+    `earlier` study keep their names, and come first to a flight.
+    """
+    if settings.method not in ("auto", OWN_METHOD):
         published.check_size(settings.method, len(movements))
     step("Finding flows")
     flights = features(movements.tracks)
     direct = without_loops(flights)
-    ways = _ways(movements, direct)
+    before = _covering(earlier, movements, direct)
+    ways = ways_of(movements, direct, before.covered_m)
     # The matrices are small, so threads gain nothing; and one thread always rounds alike.
     with threadpool_limits(1, "blas"):
-        network = (
-            earlier.network if earlier and earlier.names else _train(flights, movements.radius_m)
-        )
-        if settings.method == "auto" or len(flights) < fewest_flights(0):
-            found = _by_default(ways, flights, network, went_around, settings.flows, earlier)
+        if settings.method == OWN_METHOD:
+            found = _as_labelled(ways, *own_labels(own_method, movements.table, direct))
+        elif settings.method == "auto" or len(flights) < FEWEST_FLIGHTS:
+            found = _by_default(ways, direct, went_around, settings.flows, before)
         else:
-            found = _as_published(ways, flights, network, settings)
+            found = _as_published(ways, flights, settings)
 
-    old_names = earlier.names if earlier else []
-    counts = np.bincount(found.flow + 1, minlength=len(found.usual_scores) + 1)[1:]
-    landing = found.catalogue.landing
-    shown = np.lexsort((-counts, ~landing))
-    shown = shown[counts[shown] > 0]
-    place = np.full(len(counts) + 1, -1)
-    place[shown] = np.arange(len(shown))
-    flow = place[found.flow]
-    shapes = shapes_of(direct, flow, len(shown), movements.radius_m)
+    old, landing = len(before.names), found.catalogue.landing
+    shown, place = busiest_first(found.flow, landing)
+    shapes = shapes_of(direct, place, len(shown), movements.radius_m)
+    kept = np.concatenate([np.arange(old), shown[shown >= old]])
+    flow = np.append(np.argsort(kept), -1)[_places(found.flow, np.sort(kept))]
+    centres = np.empty((len(landing), *before.centres.shape[1:]))
+    centres[:old], centres[shown] = before.centres, shapes.centres
+    known = replace(before, centres=centres[kept], catalogue=found.catalogue.keep(kept))
+    given = found.names and [found.names[k] for k in kept]
+    known = _named(known, movements, flow, waypoints, given)
+    known = _with_traffic(known, movements, flights, flow)
+    scores, described = np.minimum(found.scores, _HIGHEST_SCORE), (flights, direct, ways)
+    return flows_from(known, movements, described, flow, scores, _decision(found.peaks), shapes)
 
-    new = np.flatnonzero(shown >= len(old_names))
-    runways = [runway_of(movements.table["runway"].filter(flow == k)) for k in new]
-    new_names = name_flows(shapes.centres[new], landing[shown[new]], runways, waypoints, old_names)
-    kept = np.concatenate([np.arange(len(old_names)), shown[new]])
-    names = dict(zip(kept.tolist(), old_names + new_names, strict=True))
-    book = FlowBook(
-        *(movements.airport, movements.radius_m, list(names.values()), counts[kept].tolist()),
-        *(found.usual_scores[kept], found.catalogue.keep(kept), network),
+
+def flows_as_labelled(movements: Movements) -> KnownFlows:
+    """Return the flows that the `flow` column of `movements` names."""
+    settings, labels = Settings(movements.radius_m, OWN_METHOD), movements.table["flow"]
+    return find_flows(movements, settings, np.empty(0, int), own_method=labels).known
+
+
+def restore_flows(movements: Movements, known: KnownFlows, decision: pl.DataFrame) -> Flows:
+    """Return a saved study's flows, from the `flow` and `outlier_score` of its `movements`, the
+    flows `known` to its model, and its `decision` graph."""
+    flights = features(movements.tracks)
+    direct = without_loops(flights)
+    described = flights, direct, ways_of(movements, direct, known.covered_m)
+    place = {name: k for k, name in enumerate(known.names)}
+    flow = np.array([place.get(name, -1) for name in movements.table["flow"]], int)
+    scores = movements.table["outlier_score"].cast(pl.Float64).to_numpy()
+    return flows_from(known, movements, described, flow, scores, decision)
+
+
+def _places(values: Ints, ordered: Ints) -> Ints:
+    return np.where(values < 0, -1, np.searchsorted(ordered, values))
+
+
+def _covering(earlier: KnownFlows | None, movements: Movements, direct: Floats) -> KnownFlows:
+    """Return the earlier flows, if any, as far out as both recordings reach."""
+    known = earlier or KnownFlows.empty(movements.airport, movements.radius_m)
+    seen_m = coverage_m(direct, landing_of(movements), movements.radius_m)
+    settled = np.isin([False, True], known.landing) & (seen_m > _SAME_COVERAGE * known.covered_m)
+    covered_m = np.where(settled, known.covered_m, np.minimum(seen_m, known.covered_m))
+    catalogue = known.catalogue.narrowed(covered_m / known.covered_m)
+    return replace(
+        known, covered_m=covered_m, catalogue=catalogue.at_runways(courses_of(movements))
     )
-    scores = np.minimum(found.scores, _HIGHEST_SCORE)
-    in_order = [names[k] for k in shown]
-    return Flows(in_order, shapes, flow, scores, flights, _decision(found.hills), book)
-
-
-def _train(flights: Floats, radius_m: float) -> Autoencoder:
-    samples = flights if len(flights) else np.zeros((1, *flights.shape[1:]), np.float32)
-    least_span = np.array([radius_m, radius_m, 1000, 50, 10, 2, 2])  # m, m/s, and sines
-    return Autoencoder.train(samples, least_span=least_span)
-
-
-def _ways(movements: Movements, direct: Floats) -> Ways:
-    landing = (movements.table["movement"] == "arrival").to_numpy()
-    ends = movements.runways
-    courses = dict(ends.select("direction", "course_deg").iter_rows())
-    courses |= dict(ends.select("runway", "course_deg").iter_rows())
-    course_deg = np.array([courses.get(name, np.nan) for name in movements.table["runway"]])
-    return Ways(paths_of(direct, landing, movements.radius_m), landing, course_deg)
 
 
 def _by_default(
-    ways: Ways,
-    flights: Floats,
-    network: Autoencoder,
-    went_around: Ints,
-    count: int | None,
-    earlier: FlowBook | None,
+    ways: Ways, direct: Floats, went_around: Ints, count: int | None, before: KnownFlows
 ) -> _Found:
-    """An outlier is beyond every flow's reach, reconstructs badly even for its own flow, flies
-    at a height that none of its flow does, or went around."""
-    catalogue, flow, strain, hills = discover(ways, earlier.catalogue if earlier else None, count)
-    residual, within = network.scores(flights), np.where(strain <= 1, flow, -1)
-    usual = _usual(residual, within, len(catalogue.reach))
-    if earlier:
-        usual[: len(earlier.names)] = earlier.usual_scores
-    residual = np.minimum(residual, residual / (_UNUSUAL_IN_FLOW * np.append(usual, 1)[flow]))
-    height = _height_apart_m(flights, within) / _LONE_HEIGHT_M
-    scores = np.maximum.reduce([strain, residual, height])
-    scores[went_around] = np.maximum(scores[went_around], _GO_AROUND_SCORE)
-    return _Found(catalogue, usual, np.where(scores <= 1, flow, -1), scores, hills)
+    """An outlier is beyond every flow's reach, leaves its flow's profile, or went around."""
+    catalogue, flow, strain, peaks = (
+        strongest_peaks(ways, count)
+        if count
+        else discover(ways, before.covered_m, before.catalogue)
+    )
+    scores = np.maximum(strain, profile_scores(direct, np.where(strain <= 1, flow, -1)))
+    scores[_too_few_to_judge(ways.landing, strain > 1)] = np.nan
+    scores[went_around] = np.fmax(scores[went_around], _GO_AROUND_SCORE)
+    return _Found(catalogue, np.where(scores <= 1, flow, -1), scores, peaks)
 
 
-def _height_apart_m(flights: Floats, flow: Ints) -> Floats:
-    """Return how far each flight's mean altitude is beyond nearly all the others of its flow."""
-    mean_m, apart_m = flights[:, :, Z].mean(axis=1), np.zeros(len(flow))
-    for k in range(flow.max(initial=-1) + 1):
-        own_m = mean_m[flow == k]
-        if len(own_m) >= _FEWEST_FOR_HEIGHTS:
-            spare = max(2, len(own_m) // 100)
-            low_m, high_m = np.sort(own_m)[[spare, -1 - spare]]
-            apart_m[flow == k] = np.maximum(low_m - own_m, own_m - high_m)
-    return apart_m
+def _too_few_to_judge(landing: Bools, unplaced: Bools) -> Bools:
+    kind = landing.astype(int)
+    flights, left = np.bincount(kind, minlength=2), np.bincount(kind, unplaced, 2)
+    return unplaced & ((flights < _AMPLE_FLIGHTS) & (left > _MOST_UNPLACED * flights))[kind]
 
 
-def _as_published(ways: Ways, flights: Floats, network: Autoencoder, settings: Settings) -> _Found:
-    found = published.cluster(settings.method, flights, network, settings.flows, settings.cutoff)
-    # A flow is of arrivals or of departures, so a cluster that mixes them is two.
-    inside = found.labels >= 0
-    flow = np.full(len(flights), -1)
-    flow[inside] = np.unique((2 * found.labels + ways.landing)[inside], return_inverse=True)[1]
-    catalogue = Catalogue.of(ways, flow)
-    usual = _usual(network.scores(flights), flow, len(catalogue.reach))
-    hills = [Hills(found.rows, found.peaks, found.centres, 1.0)] if found.peaks else []
-    return _Found(catalogue, usual, flow, found.outlier_scores, hills)
+def _as_published(ways: Ways, flights: Floats, settings: Settings) -> _Found:
+    found = published.cluster(flights, settings)
+    peaks = [PeaksAmong(found.rows, found.peaks, found.centres)] if found.peaks else []
+    return _as_labelled(ways, found.labels)._replace(scores=found.outlier_scores, peaks=peaks)
 
 
-def _usual(scores: Floats, flow: Ints, count: int) -> Floats:
-    members = (scores[flow == k] for k in range(count))
-    return np.array([max(np.median(own), 1e-6) if len(own) else 1.0 for own in members], float)
+def _as_labelled(ways: Ways, labels: Ints, words: list[str] | None = None) -> _Found:
+    """Make flows of clusters. One that mixes arrivals and departures is two."""
+    inside, flow = labels >= 0, np.full(len(labels), -1)
+    keys, flow[inside] = np.unique((2 * labels + ways.landing)[inside], return_inverse=True)
+    catalogue = Catalogue.of(ways, [np.flatnonzero(flow == k) for k in range(len(keys))])
+    names = words and [
+        f"{('DEP', 'ARR')[key % 2]} " * ((key ^ 1) in keys) + words[key // 2] for key in keys
+    ]
+    # The method has decided which are outliers; the score says how far each is from a flow.
+    strain = catalogue.match(ways)[1]
+    scores = np.where(inside, np.minimum(strain, 1), np.maximum(strain, 1.001))
+    return _Found(catalogue, flow, scores, [], names)
 
 
-def _decision(hills: list[Hills]) -> pl.DataFrame:
+def _named(
+    known: KnownFlows,
+    movements: Movements,
+    flow: Ints,
+    waypoints: pl.DataFrame | None,
+    given: list[str] | None,
+) -> KnownFlows:
+    """Count the flights of each flow, and give the new ones their names and families."""
+    outlines, flights = [], np.bincount(flow + 1, minlength=len(known.centres) + 1)[1:].tolist()
+    for k, (centre, landing) in enumerate(zip(known.centres, known.landing, strict=True)):
+        own = movements.table.select("runway", "flight_id").filter(flow == k)
+        runway, first = runway_of(own["runway"]), own["flight_id"].first()
+        outlines.append(Outline.of(centre, landing, runway, str(first)))
+    taken = {*known.names, *known.families}
+    names = given or known.names + name_flows(outlines[len(known.names) :], waypoints, taken)
+    families = in_families(outlines, names, flights, known.families)
+    return replace(known, names=names, families=families, flights=flights)
+
+
+def _with_traffic(
+    known: KnownFlows, movements: Movements, flights: Floats, flow: Ints
+) -> KnownFlows:
+    """Add what a later study needs in order to compare itself with this one."""
+    time_s = at_runway(movements.table).dt.epoch("s").to_numpy()
+    return replace(
+        known,
+        movements=np.bincount(landing_of(movements), minlength=2).tolist(),
+        flown=flown_against(movements, flights, flow, known.centres),
+        period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
+    )
+
+
+def _decision(found: list[PeaksAmong]) -> pl.DataFrame:
     graphs = [pl.DataFrame(schema=_DECISION)]
-    for rows, peaks, centres, _ in hills:
+    for rows, peaks, centres in found:
         centre = np.isin(np.arange(len(rows)), centres)
         columns = rows, peaks.density, peaks.separation, peaks.claim, centre
         graphs.append(pl.DataFrame(dict(zip(_DECISION, columns, strict=True)), _DECISION))

@@ -1,25 +1,64 @@
-"""Names that an analyst can say aloud: `ARR NW 07`, `DEP 24L SW`, `ARR SIERA 07L`."""
+"""Names that an analyst can say aloud: `ARR NW 07`, `DEP 24L SW`, `ARR SIERA 07L`.
+
+Two names always differ by something that can be seen: the gate, the turn, the length or the height.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.flights.tracks import Y
-from tmaflow.support.arrays import Bools, Floats
+from tmaflow.airport.runways import angle_between
+from tmaflow.flights.tracks import Y, Z
+from tmaflow.flows.paths import windings_of
+from tmaflow.flows.shapes import along_m
+from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import bearing_deg, compass_point
+from tmaflow.units import FT, NM
 
-_COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")
 _ONE_RUNWAY_SHARE = 0.8
 _BESIDE_M = 4000.0
 _BEYOND_GATE_M = 20_000.0
+_SAME_GATE_DEG = 3.0
+_OVERHEAD_M = 3000.0
+
+
+class Outline(NamedTuple):
+    """What a name can tell of a flow or a family."""
+
+    outwards: Floats  # x, y and z of its centre line, from the runway
+    landing: bool
+    runway: str
+    first_flight: str
+
+    @classmethod
+    def of(cls, centre: Floats, landing: bool, runway: str, first_flight: str) -> "Outline":
+        """Make an outline from a `centre` line in flying order, and the other fields."""
+        return cls(centre[::-1] if landing else centre, bool(landing), runway, first_flight)
+
+    @property
+    def gate_deg(self) -> float:
+        """The bearing of its far end."""
+        return bearing_deg(*self.outwards[-1, : Y + 1])
+
+    def shares_runway_with(self, other: "Outline") -> bool:
+        """Return whether the `other` has the same movement and runway direction."""
+        return self.landing == other.landing and self.runway[:2] == other.runway[:2]
+
+    def spoken(self, place: str, detail: str = "") -> str:
+        """Return the name for this `place` of the gate, in the order of flight."""
+        words = ("ARR", place, self.runway) if self.landing else ("DEP", self.runway, place)
+        return " ".join(filter(None, (*words, detail)))
 
 
 def runway_of(runways: pl.Series) -> str:
-    """Return the runway that most of a flow's flights use, or else their direction."""
+    """Return the one of `runways` that most of a flow's flights use, or else their direction."""
     known = runways.drop_nulls()
     if known.is_empty():
         return ""
@@ -30,51 +69,95 @@ def runway_of(runways: pl.Series) -> str:
 
 
 def name_flows(
-    centres: Floats,
-    landing: Bools,
-    runways: list[str],
-    waypoints: pl.DataFrame | None,
-    taken: Collection[str],
+    flows: Sequence[Outline], waypoints: pl.DataFrame | None, taken: Collection[str]
 ) -> list[str]:
-    """Name flows, given busiest first, after a waypoint on the way or else the gate's bearing."""
-    outwards = [
-        c[::-1, : Y + 1] if back else c[:, : Y + 1]
-        for c, back in zip(centres, landing, strict=True)
-    ]
+    """Name `flows` after one of the `waypoints` on the way, or else the gate's bearing.
 
-    def spoken(k: int, place: str) -> str:
-        words = ("ARR", place, runways[k]) if landing[k] else ("DEP", runways[k], place)
-        return " ".join(filter(None, words))
+    No name is among those `taken`.
+    """
 
-    sixteenths = [float(np.degrees(np.arctan2(*line[-1]))) / 22.5 for line in outwards]
+    def choices(flow: Outline) -> list[str]:
+        gate, twins = flow.gate_deg, [other for other in flows if _same_gate(flow, other)]
+        places = [*_waypoints_on(flow.outwards[:, : Y + 1], waypoints)]
+        places += [compass_point(gate), compass_point(gate, 16)]
+        places.append(f"{compass_point(gate)} {round(gate) % 360:03}")
+        if twins:  # the finest bearing would not tell them apart, and the way does
+            detail = _way(flow, twins)
+            return [flow.spoken(place, detail) for place in places]
+        return [flow.spoken(place) for place in places]
 
-    def compass(k: int, point: float) -> str:
-        return spoken(k, _COMPASS[round(point) % 16])
+    return _distinct(flows, [choices(flow) for flow in flows], taken)
 
-    def choices(k: int) -> list[str]:
-        named = [spoken(k, name) for name in _waypoints_on(outwards[k], waypoints)]
-        return [*named, compass(k, 2 * round(sixteenths[k] / 2)), compass(k, sixteenths[k])]
 
-    # Flows that want one name all take their next choice, so that neither seems the main one.
-    options = [choices(k) for k in range(len(centres))]
+def name_families(
+    families: Sequence[Outline], gates_deg: Sequence[Floats], taken: Collection[str]
+) -> list[str]:
+    """Name `families` by the span of their flows' `gates_deg`, clockwise: `DEP 01R N-ENE`.
+
+    No name is among those `taken`.
+    """
+
+    def choices(family: Outline, gates: Floats) -> list[str]:
+        ordered = np.sort(gates)
+        last = int(np.diff(ordered, append=ordered[0] + 360).argmax())
+        span = ordered[(last + 1) % len(ordered)], ordered[last]
+        ends = [[compass_point(end, points) for end in span] for points in (8, 16)]
+        places = [f"{a}-{b}" for a, b in ends if a != b]
+        places.append("-".join(f"{round(end) % 360:03}" for end in span))
+        turns = "", _turn(family)
+        return [family.spoken(place, turn) for place, turn in product(places, turns)]
+
+    return _distinct(families, list(map(choices, families, gates_deg)), taken)
+
+
+def _distinct(
+    outlines: Sequence[Outline], options: list[list[str]], taken: Collection[str]
+) -> list[str]:
+    """Those that want one name all take their next choice, so that none seems the main one."""
+    options = [[*own, *_last_resorts(o, own[-1])] for o, own in zip(outlines, options, strict=True)]
     while True:
         wanted = Counter([*taken, *(names[0] for names in options)])
         # "DEP 07 SW" beside "DEP 07R SW" would sound like a family and one of its members.
-        family = Counter(_LETTER.sub("", name) for name in wanted.elements())
+        bare = Counter(_LETTER.sub("", name) for name in wanted.elements())
         shared = {name for name, count in wanted.items() if count > 1}
-        shared |= {n for n in wanted if (bare := _LETTER.sub("", n)) in wanted and family[bare] > 1}
+        shared |= {n for n in wanted if (its := _LETTER.sub("", n)) in wanted and bare[its] > 1}
         clashing = [names for names in options if names[0] in shared and len(names) > 1]
         if not clashing:
-            break
+            return [names[0] for names in options]
         for names in clashing:
             del names[0]
-    chosen = list(taken)
-    for k, (name, *_) in enumerate(options):
-        next_point = compass(k, sixteenths[k] + np.sign(sixteenths[k] - round(sixteenths[k])))
-        spare = [] if next_point in wanted else [next_point]
-        numbered = [f"{name} {n}" for n in range(2, len(chosen) + 3)]
-        chosen.append(next(n for n in (name, *spare, *numbered) if n not in chosen))
-    return chosen[len(taken) :]
+
+
+def _last_resorts(outline: Outline, name: str) -> Iterator[str]:
+    yield f"{name} {_length_m(outline) / NM:.0f} NM"
+    yield f"{name} {round(outline.outwards[-1, Z] / FT, -2):.0f} ft"
+    yield f"{name} like {outline.first_flight}"
+
+
+def _same_gate(flow: Outline, other: Outline) -> bool:
+    apart_deg = float(angle_between(flow.gate_deg, other.gate_deg))
+    return other is not flow and flow.shares_runway_with(other) and apart_deg < _SAME_GATE_DEG
+
+
+def _way(flow: Outline, twins: list[Outline]) -> str:
+    """Return how a flow differs from the others of its gate."""
+    if _turn(flow) not in map(_turn, twins):
+        return _turn(flow)
+    lengths_m = [_length_m(twin) for twin in twins if _turn(twin) == _turn(flow)]
+    turn = [_turn(flow)] * (len(lengths_m) < len(twins))
+    own_m = _length_m(flow)
+    size = "short" if own_m < min(lengths_m) else "long" if own_m > max(lengths_m) else "middle"
+    return " ".join([*turn, size])
+
+
+def _turn(outline: Outline) -> str:
+    """Return which way the pilot turns to go round the airport."""
+    clockwise = windings_of(outline.outwards[None, :, : Y + 1], _OVERHEAD_M)[0] > 0
+    return "right" if clockwise != outline.landing else "left"
+
+
+def _length_m(outline: Outline) -> float:
+    return float(along_m(outline.outwards[None])[0, -1])
 
 
 def _waypoints_on(outwards: Floats, waypoints: pl.DataFrame | None) -> list[str]:

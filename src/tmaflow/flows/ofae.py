@@ -4,7 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats
+from tmaflow.support.sampling import evenly
 
 _BATCH, _STEPS_A_ROUND, _RATE = 64, 80, 0.03
 _NEGLIGIBLE = 0.02  # of each feature's range: so small an error makes no outlier
@@ -15,7 +16,6 @@ class Autoencoder:
     """Sigmoid layers with tied weights, on rows scaled to [0, 1]. A row's residual beyond
     `threshold`, the paper's λ, is its part of S and makes it an outlier."""
 
-    ARRAYS = ("low", "span", "middle", "weights", "code_bias", "output_bias", "threshold")
     low: Floats
     span: Floats
     middle: Floats
@@ -24,12 +24,6 @@ class Autoencoder:
     output_bias: Floats
     threshold: Floats
     rounds = 0  # of training
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, Floats]) -> Self:
-        network = cls()
-        vars(network).update({name: arrays[name] for name in cls.ARRAYS})
-        return network
 
     @classmethod
     def train(
@@ -43,18 +37,17 @@ class Autoencoder:
         most_samples: int = 3000,
         seed: int | None = 0,
         least_span: Floats | float = 1e-9,
+        by_column: bool = False,
     ) -> Self:
         """Alternate back-propagation on L = X - S with the proximal step on S.
 
         Without `threshold`, λ is the median residual plus `deviations` robust deviations.
         `least_span` keeps a feature that hardly varies from being scaled up into noise.
+        `by_column` scales each feature at each point alone, as the paper does.
         """
         network, random = cls(), np.random.default_rng(seed)
         samples = samples[evenly(len(samples), most_samples)]
-        # A feature has one scale along the whole track, or the runway end would be all noise.
-        axes = tuple(range(max(samples.ndim - 1, 1)))
-        network.low = samples.min(axis=axes).astype(np.float32)
-        network.span = np.maximum(np.ptp(samples, axis=axes), least_span).astype(np.float32)
+        network.low, network.span = scales_of(samples, least_span, by_column)
         rows = network.scale(samples)
         network.middle = rows.mean(axis=0)
         network.weights = random.normal(0, 0.005, (rows.shape[1], size)).astype(np.float32)
@@ -85,11 +78,10 @@ class Autoencoder:
         scaled = (samples.astype(np.float32, copy=False) - self.low) / self.span
         return scaled.reshape(len(samples), -1 if len(samples) else self.middle.size)
 
-    def unscale(self, rows: Floats) -> Floats:
-        """Return rows in the samples' units, shaped (rows, points, features)."""
-        return (
-            rows.reshape(-1, rows.shape[1] // self.low.size, self.low.size) * self.span + self.low
-        )
+    def reconstruct(self, samples: Floats) -> Floats:
+        """Return `samples` as decoded from their codes, in their own units and shape."""
+        rows = self.decode(self.encode(self.scale(samples)))
+        return rows.reshape(samples.shape) * self.span + self.low
 
     # Centring the input and the code only moves the biases, and lets training converge sooner.
     def encode(self, rows: Floats) -> Floats:
@@ -117,20 +109,23 @@ class Autoencoder:
         return [weights, at_code.sum(axis=0), at_output.sum(axis=0)]
 
 
+def scales_of(
+    samples: Floats, least_span: Floats | float, by_column: bool
+) -> tuple[Floats, Floats]:
+    """Return the low end and the span, at least `least_span`, that bring `samples` to [0, 1].
+
+    Unless `by_column`, a feature has one scale along the whole track: at the runway the spread is
+    so small that a scale of its own would show only noise.
+    """
+    axes = (0,) if by_column else tuple(range(max(samples.ndim - 1, 1)))
+    span = np.maximum(np.ptp(samples, axis=axes), least_span)
+    return samples.min(axis=axes).astype(np.float32), span.astype(np.float32)
+
+
 def shrink_rows(error: Floats, threshold: float) -> Floats:
     """The proximal operator of the L2,1 norm: shorten each row by `threshold`, or to nothing."""
     norms = np.linalg.norm(error, axis=1, keepdims=True)
     return np.asarray(error * (1 - threshold / np.maximum(norms, threshold)))
-
-
-def evenly(count: int, most: int) -> Ints:
-    """Return at most `most` of `range(count)`, spread over it without a period.
-
-    Flights are in time order and schedules repeat, so a fixed stride could miss a daily flight.
-    """
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.argsort(np.arange(count) * 0.6180339887498949 % 1)[:most])
 
 
 def _sigmoid(values: Floats) -> Floats:

@@ -3,35 +3,83 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
 from tmaflow.flows.dtw import LANES, dtw_to
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import in_threads, kernel
 
-_PATH_POINTS = 48
-PATH_SHAPE = _PATH_POINTS + 1, 2
+PATH_POINTS = 48
+NO_RUNWAY = ""  # the direction of a flight whose runway cannot be told
+
 _REJOINS_M = 1500.0
 _SAME_COURSE = 0.7  # cosine
 _GATE_SHARE = 0.3
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
+_AIM = 0.25  # of that lever: 1 NM in 40
+_WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
 
 
 class Ways(NamedTuple):
-    """Paths, whether each is an arrival's, and the course of its runway (NaN if unknown)."""
+    """Paths, whether each is an arrival's, and its runway's direction and course (or NaN)."""
 
     paths: Floats
     landing: Bools
+    direction: NDArray[np.str_]
     course_deg: Floats
 
     def take(self, rows: Ints | Bools) -> "Ways":
-        return Ways(self.paths[rows], self.landing[rows], self.course_deg[rows])
+        """Return these rows."""
+        return Ways._make(column[rows] for column in self)
 
     def groups(self) -> list[Ints]:
         """Return the rows of each movement and runway direction. No flow spans two."""
-        key = np.nan_to_num(self.course_deg, nan=999) + 1000 * self.landing
+        key = 2 * np.unique(self.direction, return_inverse=True)[1] + self.landing
         return [np.flatnonzero(key == value) for value in np.unique(key)]
+
+
+def landing_of(movements: Movements) -> Bools:
+    """Return which of `movements` are arrivals."""
+    return (movements.table["movement"] == "arrival").to_numpy()
+
+
+def courses_of(movements: Movements) -> dict[str, float]:
+    """Return the course of each runway direction of the airport of `movements`."""
+    ends = movements.runways
+    if isinstance(ends, tuple):
+        return {end.direction: end.course_deg for end in ends}
+    return dict(ends.select("direction", "course_deg").iter_rows()) if len(ends) else {}
+
+
+def directions_of(movements: Movements) -> NDArray[np.str_]:
+    """Return the runway direction of each of `movements`."""
+    if "direction" in movements.table:
+        return np.array(movements.table["direction"].fill_null(NO_RUNWAY).to_list(), str)
+    ends = movements.runways
+    known = dict(ends.select("runway", "direction").iter_rows()) if len(ends) else {}
+    return np.array([known.get(r, r or NO_RUNWAY) for r in movements.table["runway"]], str)
+
+
+def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:
+    """Return how far out half of the departures, and of the arrivals, are seen."""
+    seen_m = np.hypot(direct[:, :, X], direct[:, :, Y]).max(axis=1, initial=0)
+    usual_m = np.array(
+        [np.median(own) if len(own := seen_m[landing == kind]) else radius_m for kind in (0, 1)]
+    )
+    return np.where(usual_m < _WHOLLY_COVERED * radius_m, usual_m.astype(float), radius_m)
+
+
+def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
+    """Return the ways of `movements`, from their features `without_loops`, out to `covered_m`."""
+    landing, direction, courses = (of(movements) for of in (landing_of, directions_of, courses_of))
+    plan = direct[:, :, : Y + 1]
+    outwards = np.where(landing[:, None, None], plan[:, ::-1], plan)
+    outwards /= covered_m[landing.astype(int), None, None]
+    cut = (covered_m < movements.radius_m)[landing.astype(int)]
+    course_deg = np.array([courses.get(name, np.nan) for name in direction], float)
+    return Ways(paths_of(resampled(outwards, cut)), landing, direction, course_deg)
 
 
 def without_loops(flights: Floats) -> Floats:
@@ -71,14 +119,43 @@ def _outside_loops(flights: Floats) -> Bools:
     return kept
 
 
-def paths_of(flights: Floats, landing: Bools, radius_m: float) -> Floats:
-    """Return (flights, 49, 2), in radii: 48 places from the runway out, then the gate's course."""
-    picked = np.linspace(0, POINTS - 1, _PATH_POINTS).round().astype(int)
-    outwards = np.where(landing[:, None], POINTS - 1 - picked, picked)
-    each = np.arange(len(flights))[:, None]
-    places = flights[each, outwards, : Y + 1] / radius_m
-    course = flights[each, outwards[:, -3:], SIN_COURSE:].mean(axis=1, keepdims=True)
+def resampled(lines: Floats, cut: Bools) -> Floats:
+    """Return 48 places along each of `lines`, whose points are evenly spaced and in radii.
+
+    Those to be `cut` end where they first cross the circle.
+    """
+    ranges, each = np.linalg.norm(lines, axis=2), np.arange(len(lines))
+    beyond = (ranges > 1).argmax(axis=1)
+    inside, outside = ranges[each, beyond - 1], ranges[each, beyond]
+    crossing = beyond - (outside - 1) / np.maximum(outside - inside, 1e-9)
+    last = np.where(cut & (beyond > 0), crossing, lines.shape[1] - 1).astype(np.float32)
+    at = last[:, None] * np.linspace(0, 1, PATH_POINTS, dtype=np.float32)
+    whole = np.minimum(at.astype(np.int32), lines.shape[1] - 2)
+    before, after = lines[each[:, None], whole], lines[each[:, None], whole + 1]
+    return np.asarray(before + (at - whole.astype(np.float32))[:, :, None] * (after - before))
+
+
+def paths_of(places: Floats) -> Floats:
+    """Return (flights, 49, 2), in radii: 48 `places` from the runway out, then the last course."""
+    places = places.astype(np.float32)
+    onward = places[:, -1:] - places[:, -2:-1]
+    course = onward / (np.linalg.norm(onward, axis=2, keepdims=True) + 1e-9)
     return np.concatenate([places, _COURSE_LEVER * course], axis=1, dtype=np.float32)
+
+
+def aims_of(paths: Floats) -> Floats:
+    """Return where each path leads just beyond its gate, by when crossing streams have parted."""
+    return np.asarray(paths[:, -2] + paths[:, -1] * _AIM)
+
+
+def windings_of(places: Floats, overhead: float) -> Floats:
+    """Return the radians that each line goes clockwise round the airport, once clear of it.
+
+    `places` run from the runway out. Nearer than twice `overhead`, a bearing means little.
+    """
+    away = np.maximum.accumulate(np.linalg.norm(places, axis=2), axis=1) > 2 * overhead
+    turns = np.diff(np.unwrap(np.arctan2(places[:, :, X], places[:, :, Y])), axis=1)
+    return np.asarray((turns * away[:, :-1]).sum(axis=1))
 
 
 def places_of(paths: Floats) -> Floats:
@@ -92,7 +169,7 @@ def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
     It blends the DTW distance per point with the distance between the gates, where the flight
     plan rules; nearer the runway, vectoring scatters flights of one flow.
     """
-    warped = dtw_to(places_of(paths), places_of(others), candidates) ** 2 / _PATH_POINTS
+    warped = dtw_to(places_of(paths), places_of(others), candidates) ** 2 / PATH_POINTS
     gate, course = (((paths[:, None, k] - others[candidates, k]) ** 2).sum(2) for k in (-2, -1))
     return np.asarray(np.sqrt((1 - _GATE_SHARE) * warped + _GATE_SHARE * gate + course))
 

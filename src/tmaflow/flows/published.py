@@ -7,7 +7,8 @@ import numpy as np
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix
-from tmaflow.flows.ofae import Autoencoder
+from tmaflow.flows.ofae import Autoencoder, scales_of
+from tmaflow.settings import Settings
 from tmaflow.support.arrays import Floats, Ints
 
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
@@ -25,12 +26,28 @@ class Clustering(NamedTuple):
     centres: Ints
 
 
-def compared(method: str, flights: Floats, network: Autoencoder) -> Floats:
-    """Return the tracks as the method sees them: scaled, and with OFAE reconstructed too."""
-    rows = network.scale(flights)
-    if method != "dtw-dbscan":
-        rows = network.decode(network.encode(rows))
-    return rows.reshape(flights.shape)
+def train_on_flights(flights: Floats, radius_m: float, scaling: str) -> Autoencoder:
+    """Return OFAE trained on the features of `flights` within `radius_m`, with this `scaling`."""
+    samples = flights if len(flights) else np.zeros((1, *flights.shape[1:]), np.float32)
+    least_span = _least_span(radius_m, scaling)
+    return Autoencoder.train(samples, least_span=least_span, by_column=scaling == "column")
+
+
+def _least_span(radius_m: float, scaling: str) -> Floats | float:
+    """Keep a feature that hardly varies from being scaled up into noise. The paper does not."""
+    return 1e-3 if scaling == "column" else np.array([radius_m, radius_m, 1000, 50, 10, 2, 2])
+
+
+def compared(flights: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """Return `flights` as the method of `settings` sees them, scaled and with OFAE reconstructed,
+    and each one's residual as a multiple of λ, which is 0 without OFAE."""
+    if settings.method == "dtw-dbscan":
+        least_span = _least_span(settings.radius_m, settings.scaling)
+        low, span = scales_of(flights, least_span, settings.scaling == "column")
+        return (flights - low) / span, np.zeros(len(flights))
+    network = train_on_flights(flights, settings.radius_m, settings.scaling)
+    rows = network.decode(network.encode(network.scale(flights)))
+    return rows.reshape(flights.shape), network.scores(flights)
 
 
 def distances(method: str, tracks: Floats) -> Floats:
@@ -50,14 +67,15 @@ def check_size(method: str, flights: int) -> None:
         )
 
 
-def cluster(
-    method: str, flights: Floats, network: Autoencoder, count: int | None, cutoff: float | None
-) -> Clustering:
-    """Run a method. What the paper picks by eye, `count` and `cutoff`, has a rule if not given."""
-    tracks = compared(method, flights, network)
+def cluster(flights: Floats, settings: Settings) -> Clustering:
+    """Run the method of `settings` on the features of `flights`.
+
+    What the paper picks by eye, the number of flows and the cutoff, has a rule if not given.
+    """
+    method, count, cutoff = settings.method, settings.flows, settings.cutoff
+    tracks, scores = compared(flights, settings)
     if method == "dtw-dbscan":
         return _dbscan(distances(method, tracks), cutoff)
-    scores = network.scores(flights)
     rows = np.flatnonzero(scores <= 1)
     found = peaks.by_gamma(distances(method, tracks[rows]), cutoff)
     centres = found.strongest(count or peaks.count_by_gamma(found))

@@ -6,13 +6,14 @@ import numpy as np
 import shapely
 
 from tmaflow.flights.features import POINTS, SPEED
-from tmaflow.flights.tracks import Y, Z
-from tmaflow.flows.ofae import evenly
+from tmaflow.flights.tracks import X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import kernel
+from tmaflow.support.sampling import evenly
 
-_MOST_FLIGHTS = 400
-_CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
-_SLIDE = 12  # points: how far ahead or behind a flight may be when it passes a centre point
+_MOST_FLIGHTS = 1000
+CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
+_SLIDE = 25  # points: how far ahead or behind a flight may be when it passes a centre point
 _NARROWEST_M = 100.0
 
 
@@ -25,42 +26,83 @@ class Shapes(NamedTuple):
     speeds_ms: Floats  # the same
     radius_m: float
 
+    @property
+    def widths_m(self) -> Floats:
+        """Return the width of each corridor at each point."""
+        return np.asarray(np.ptp(self.sides_m, axis=2))
+
     def corridor(self, flow: int) -> shapely.Geometry:
-        """Return the area that holds 90% of the flow's flights at each point."""
+        """Return the area that holds 90% of the flights of this `flow`, all along it."""
         centre = self.centres[flow, :, : Y + 1]
         edges = centre[:, None] + self.sides_m[flow, :, :, None] * _rightwards(centre)[:, None]
+        # A line that meets the circle at a slant ends before the flights on one side of it do.
+        end = 0 if np.hypot(*centre[0]) > np.hypot(*centre[-1]) else -1
+        onward = centre[end] - centre[-3 if end else 2]
+        beyond = edges[end] + onward / (np.hypot(*onward) + 1e-9) * self.widths_m[flow, end]
+        edges = np.insert(edges, POINTS if end else 0, beyond, axis=0)
         steps = shapely.convex_hull(shapely.multipoints(np.hstack([edges[:-1], edges[1:]])))
         area = shapely.union_all(shapely.buffer(steps, _NARROWEST_M / 2, quad_segs=2))
         # Closing fills the notches that wide steps leave on the outside of a turn.
-        notch_m = float(np.ptp(self.sides_m[flow], axis=1).max()) / 4
+        notch_m = float(self.widths_m[flow].max()) / 4
         area = area.buffer(notch_m).buffer(-notch_m) & shapely.Point(0, 0).buffer(self.radius_m, 64)
         return area.simplify(_NARROWEST_M / 5)
 
 
 def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shapes:
-    """Summarise the features of the flights in each of `count` flows."""
+    """Summarise the features of the `flights` in each `flow`, of `count`, within `radius_m`."""
     centres, altitudes_m, speeds_ms = np.empty((3, count, POINTS, 3))
     shapes = Shapes(centres, np.empty((count, POINTS, 2)), altitudes_m, speeds_ms, radius_m)
     for k in range(count):
         rows = np.flatnonzero(flow == k)
         members = flights[rows[evenly(len(rows), _MOST_FLIGHTS)]]
-        centre = _smoothed(np.median(members[:, :, : Z + 1], axis=0))
-        passing = _passing(members, centre)
-        aside = ((passing[:, :, : Y + 1] - centre[:, : Y + 1]) * _rightwards(centre)).sum(axis=2)
-        sides = _smoothed(np.percentile(aside, _CORRIDOR, axis=0).T)
-        shapes.centres[k] = centre
+        shapes.centres[k] = centre = _smoothed(np.median(members[:, :, : Z + 1], axis=0))
+        aside_m, altitude_m, speed_ms = passing(members, centre)
+        sides = _smoothed(np.percentile(aside_m, CORRIDOR, axis=0, method="weibull").T)
         shapes.sides_m[k] = np.clip(sides, (-np.inf, 0), (0, np.inf))
-        shapes.altitudes_m[k] = np.percentile(members[:, :, Z], _PROFILE, axis=0).T
-        shapes.speeds_ms[k] = np.percentile(members[:, :, SPEED], _PROFILE, axis=0).T
+        shapes.altitudes_m[k] = np.percentile(altitude_m, _PROFILE, axis=0).T
+        shapes.speeds_ms[k] = np.percentile(speed_ms, _PROFILE, axis=0).T
     return shapes
 
 
-def _passing(members: Floats, centre: Floats) -> Floats:
-    """Return each flight's own point nearest to each point of the centre line."""
-    window = np.clip(np.arange(POINTS)[:, None] + np.arange(-_SLIDE, _SLIDE + 1), 0, POINTS - 1)
-    apart = sum((members[:, window, axis] - centre[:, None, axis]) ** 2 for axis in range(Y + 1))
-    passes = window[np.arange(POINTS), np.argmin(apart, axis=2)]
-    return np.take_along_axis(members, passes[:, :, None], axis=1)
+def along_m(lines: Floats) -> Floats:
+    """Return the distance over the ground from the start of each of `lines` to each point."""
+    steps = np.linalg.norm(np.diff(lines[:, :, : Y + 1], axis=1), axis=2)
+    return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+def passing(flights: Floats, centre: Floats) -> Floats:
+    """Return (3, flights, 100): how far right of each point of the `centre` line each of `flights`
+    passes, and at what altitude and speed."""
+    found = np.empty((3, len(flights), POINTS), np.float32)
+    centre = np.ascontiguousarray(centre[:, : Y + 1], np.float64)
+    _abeam(np.ascontiguousarray(flights), centre, _rightwards(centre), found)
+    return found
+
+
+@kernel
+def _abeam(flights: Floats, centre: Floats, right: Floats, found: Floats) -> None:
+    """Take each flight where it crosses the line's normal; failing that, where it is nearest."""
+    for k in range(len(flights)):
+        f = flights[k]
+        for j in range(POINTS):
+            least, at, share, crossed, behind = np.inf, j, 0.0, False, 0.0
+            nearest, nearest_at, first = np.inf, j, max(j - _SLIDE, 0)
+            for i in range(first, min(j + _SLIDE + 1, POINTS)):
+                dx, dy = f[i, X] - centre[j, X], f[i, Y] - centre[j, Y]
+                ahead, squared = dy * right[j, X] - dx * right[j, Y], dx * dx + dy * dy
+                if squared < nearest:
+                    nearest, nearest_at = squared, i
+                if i > first and behind < 0 <= ahead and squared < least:
+                    least, at, share, crossed = squared, i, ahead / (ahead - behind), True
+                behind = ahead
+            if not crossed:
+                at, share = nearest_at, 0.0
+            a, b = f[at], f[max(at - 1, 0)]
+            dx = a[X] + share * (b[X] - a[X]) - centre[j, X]
+            dy = a[Y] + share * (b[Y] - a[Y]) - centre[j, Y]
+            found[0, k, j] = dx * right[j, X] + dy * right[j, Y]
+            found[1, k, j] = a[Z] + share * (b[Z] - a[Z])
+            found[2, k, j] = a[SPEED] + share * (b[SPEED] - a[SPEED])
 
 
 def _rightwards(centre: Floats) -> Floats:

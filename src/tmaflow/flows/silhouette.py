@@ -6,8 +6,8 @@ import numpy as np
 
 from tmaflow.flights.tracks import Y
 from tmaflow.flows.dtw import dtw_matrix
-from tmaflow.flows.ofae import evenly
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.sampling import evenly
 
 
 def silhouette(

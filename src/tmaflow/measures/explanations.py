@@ -66,7 +66,8 @@ def explain(flights: pl.DataFrame) -> pl.DataFrame:
         for name, quantile in (("low", _USUAL[0]), ("median", 0.5), ("high", _USUAL[1]))
     ]
     usual = flights.drop_nulls("flow").group_by("nearest_flow").agg(statistics)
-    outliers = flights.filter(pl.col("flow").is_null()).join(usual, "nearest_flow", "left")
+    outliers = flights.filter(pl.col("flow").is_null(), pl.col("outlier_score").is_not_null())
+    outliers = outliers.join(usual, "nearest_flow", "left")
 
     clauses = pl.concat_list(*_events(), *map(_clause, _FINDINGS)).list.drop_nulls()
     severity, text = (pl.element().struct.field(name) for name in ("severity", "text"))

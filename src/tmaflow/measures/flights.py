@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
+from tmaflow.flows.results import Flows
 from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds
 from tmaflow.measures.level_flight import level_flight
@@ -41,7 +42,7 @@ def find_events(movements: Movements) -> pl.DataFrame:
 
 
 def measure_flights(
-    movements: Movements, profiles: Tracks, events: pl.DataFrame, names: list[str], lines: Floats
+    movements: Movements, profiles: Tracks, events: pl.DataFrame, flows: Flows
 ) -> pl.DataFrame:
     """Return the table of `movements` with every measure, given the flows' centre lines."""
     tracks = movements.tracks
@@ -60,7 +61,7 @@ def measure_flights(
         hold_s=np.bincount(holds["flight"], holds["duration_s"], len(first)).astype(float),
         go_arounds=np.bincount(go_arounds["flight"], minlength=len(first)),
     )
-    table = _with_nearest_flow(table, tracks, names, lines)
+    table = _with_nearest_flow(table, tracks, flows)
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
     table = _with_extent(table, tracks.state[inner], tracks.state[outer])
     if not has_altitudes(movements):
@@ -95,37 +96,15 @@ def _flown_m(offsets: Ints, time_s: Floats, state: Floats) -> Floats:
     return flown_m
 
 
-def _with_nearest_flow(
-    table: pl.DataFrame, tracks: Tracks, names: list[str], lines: Floats
-) -> pl.DataFrame:
-    """A flight's own flow; for an outlier the nearest, on its runway if that has any flow."""
-    flights = table.select("flow", "movement", "direction").with_row_index("flight")
-    flows = (
-        flights.drop_nulls("flow")
-        .group_by(nearest_flow="flow")
-        .agg(
-            pl.col("movement").first(), flow_direction=pl.col("direction").drop_nulls().mode().min()
-        )
-        .join(
-            pl.Series("nearest_flow", names, pl.String).to_frame().with_row_index("line"),
-            "nearest_flow",
-        )
-    )
-    own = flights.join(
-        flows.drop("movement"), left_on="flow", right_on="nearest_flow", coalesce=False
-    )
-    same_runway = (pl.col("direction") == pl.col("flow_direction")).fill_null(False)
-    others = flights.filter(pl.col("flow").is_null()).join(flows, "movement")
-    others = others.filter(same_runway | ~same_runway.any().over("flight"))
-    pairs = pl.concat([own, others]).select("flight", "line", "nearest_flow", "flow_direction")
-    offsets = offsets_from_lines(
-        tracks, lines, pairs["flight"].to_numpy(), pairs["line"].to_numpy()
-    )
-    nearest = (
-        pairs.hstack(offsets).sort("mean_offset_nm", "nearest_flow").unique("flight", keep="first")
-    )
+def _with_nearest_flow(table: pl.DataFrame, tracks: Tracks, flows: Flows) -> pl.DataFrame:
+    """Add each flight's own flow or, for an outlier, the nearest; and how far from it it flew."""
+    flight = np.flatnonzero(flows.nearest >= 0)
+    offsets = offsets_from_lines(tracks, flows.centres, flight, flows.nearest[flight])
+    names = pl.Series("nearest_flow", flows.names, pl.String).gather(flows.nearest[flight])
+    nearest = offsets.with_columns(names, flight=pl.Series(flight, dtype=pl.UInt32))
     table = table.with_row_index("flight").join(nearest, "flight", "left", maintain_order="left")
-    return table.drop("flight", "line")
+    used = pl.col("direction").filter(pl.col("flow").is_not_null()).drop_nulls()
+    return table.drop("flight").with_columns(flow_direction=used.mode().min().over("nearest_flow"))
 
 
 def _with_extent(table: pl.DataFrame, inner: Floats, outer: Floats) -> pl.DataFrame:

@@ -6,14 +6,13 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from tmaflow.airport.local_time import local_hour, local_text
+from tmaflow.flows.modes import NOT_RECORDED
 
 Period = Literal["hour", "day"]
 
-NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, not a quiet night
 
 _MOST_DAYS_BY_THE_HOUR = 7
 _LONGEST_DAY = timedelta(hours=25)
-_IN_USE = 0.2  # the share of a period's movements that puts a direction in its configuration
 
 
 class Use(NamedTuple):
@@ -83,26 +82,15 @@ def _counts(flights: pl.DataFrame, periods: pl.DataFrame, *names: str) -> pl.Dat
 
 
 def _configurations(flights: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
-    table = periods
-    for movement in ("arrival", "departure"):
-        count = pl.col("len")
-        used = pl.col("direction").filter(count >= _IN_USE * count.sum()).drop_nulls().sort()
-        directions = (
-            flights.filter(movement=movement)
-            .group_by("start", "direction")
-            .len()
-            .group_by("start")
-            .agg(
-                used.str.join("+").replace("", None).alias(f"{movement}_runway"),
-                count.sum().alias(f"{movement}s"),
-            )
-        )
-        table = table.join(directions, "start", "left", maintain_order="left")
-    parts = pl.format("ARR {}", "arrival_runway"), pl.format("DEP {}", "departure_runway")
-    return table.select(
-        *("start", "arrival_runway", "departure_runway"),
-        pl.concat_str(parts, separator=" / ", ignore_nulls=True)
-        .replace("", None)
-        .alias("configuration"),
+    """Give each period the configuration under which most of its flights flew."""
+    name, arriving = pl.col("configuration"), pl.col("movement") == "arrival"
+    busiest = flights.group_by("start").agg(
+        name.drop_nulls().mode().min(), arrivals=arriving.sum(), departures=(~arriving).sum()
+    )
+    return periods.join(busiest, "start", "left", maintain_order="left").select(
+        "start",
+        name.str.extract(r"ARR (\S+)").alias("arrival_runway"),
+        name.str.extract(r"DEP (\S+)").alias("departure_runway"),
+        name,
         pl.col("arrivals", "departures").fill_null(0),
     )

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.tracks import Movements, X, Y
-from tmaflow.measures.over_time import NOT_RECORDED
+from tmaflow.flows.modes import NOT_RECORDED
 from tmaflow.measures.spread import spread
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel

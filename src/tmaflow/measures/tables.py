@@ -88,7 +88,7 @@ def measure(
     """
     step("Measuring flights")
     events = find_events(movements)
-    flights = measure_flights(movements, profiles, events, flows.names, flows.centres)
+    flights = measure_flights(movements, profiles, events, flows)
     families = flights.select("flow", "family").drop_nulls().unique()
     flights = with_spacing(_with_labels(flights, families, zone), movements)
     flights = with_transits(flights.hstack(find_entries(movements, profiles)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.flows.baseline import FlowBook
+from tmaflow.flows.baseline import KnownFlows
 
 # From the colour-blind safe sets of Okabe and Ito and of Paul Tol, without those too pale for a
 # line. Arrivals and departures never share a map, so each can use all of them.
@@ -18,7 +18,7 @@ class Look(NamedTuple):
     dash: str
 
 
-def looks(book: FlowBook) -> dict[str, Look]:
+def looks(book: KnownFlows) -> dict[str, Look]:
     """Deal the colours in the book's order, so that a flow keeps its look in later studies."""
     found = {}
     for landing, colours in ((True, _ARRIVALS), (False, _DEPARTURES)):

@@ -7,8 +7,8 @@ import polars as pl
 
 from tmaflow.flights.features import POINTS
 from tmaflow.flights.tracks import Movements, X, Y, Z
-from tmaflow.flows.ofae import evenly
 from tmaflow.support.arrays import Ints
+from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, NM
 from tmaflow.views.geometry import Json, evenly_spaced, packed
 

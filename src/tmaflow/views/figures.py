@@ -9,7 +9,7 @@ import polars as pl
 import shapely
 
 from tmaflow.flights.tracks import Z
-from tmaflow.flows.ofae import evenly
+from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, KT, NM
 from tmaflow.views import geometry
 from tmaflow.views.colours import Look

@@ -18,7 +18,7 @@ _REJECTED_LISTED = 100
 
 def report_page(study: "Analysis") -> str:
     """Return report.html."""
-    look, flights = looks(study.flows.book), study.flights
+    look, flights = looks(study.flows.known), study.flights
     usable = study.movements.table.group_by("movement").len().sort("movement")
     return render(
         "report",

@@ -1,0 +1,70 @@
+"""Families: flows that share their way near the airport, and part only far out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from scipy.sparse.csgraph import connected_components
+
+from tmaflow.flights.tracks import Y
+from tmaflow.flows.names import Outline, name_families, runway_of
+from tmaflow.flows.shapes import along_m
+from tmaflow.support.arrays import Floats
+from tmaflow.units import NM
+
+# How far from the runway, along the line, flows must keep together. A departure has by then
+# made its first turn and is on its procedure. All arrivals share some 10 NM of final approach,
+# so they are compared that much further.
+_SHARED_M = 15 * NM, 28 * NM
+_SHARED_PART = 0.6  # and at most this much of the shorter line
+_TOGETHER_M = 3 * NM  # radar separation: any nearer, controllers must work two lines as one
+_PLACES = 16
+
+
+def in_families(
+    flows: Sequence[Outline], names: list[str], flights: list[int], earlier: list[str]
+) -> list[str]:
+    """Return the family of each of `flows`, which have these `names` and counts of `flights`.
+
+    Flows of one movement and runway direction are linked if they keep together near the airport.
+    A family is all that are linked through one another, as across a fan. The first flows keep
+    their `earlier` families, which others may join. A family of one flow has that flow's name.
+    """
+    linked = np.zeros((len(flows), len(flows)), bool)
+    for a, b in zip(*np.triu_indices(len(flows), 1), strict=True):
+        linked[a, b] = _together(flows[a], flows[b])
+    group = connected_components(linked, directed=False)[1]
+    families, unnamed = [*earlier, *names[len(earlier) :]], []
+    for k in np.unique(group[len(earlier) :]):
+        members = np.flatnonzero(group == k)
+        if members[0] < len(earlier):
+            for new in members[members >= len(earlier)]:
+                families[new] = earlier[members[0]]
+        elif len(members) > 1:
+            unnamed.append(members)
+
+    def outline(members: Sequence[int]) -> Outline:
+        used = np.repeat([flows[k].runway for k in members], [flights[k] for k in members])
+        busiest = flows[max(members, key=flights.__getitem__)]
+        return busiest._replace(runway=runway_of(pl.Series(used.tolist(), dtype=pl.String)))
+
+    gates_deg = [np.array([flows[k].gate_deg for k in members]) for members in unnamed]
+    outlines = [outline(members.tolist()) for members in unnamed]
+    chosen = name_families(outlines, gates_deg, {*names, *earlier})
+    for members, name in zip(unnamed, chosen, strict=True):
+        for k in members:
+            families[k] = name
+    return families
+
+
+def _together(first: Outline, second: Outline) -> bool:
+    if not first.shares_runway_with(second):
+        return False
+    lines = np.array([first.outwards, second.outwards])[:, :, : Y + 1]
+    along = along_m(lines)
+    at = np.linspace(0, min(_SHARED_M[first.landing], _SHARED_PART * along[:, -1].min()), _PLACES)
+
+    def inner(k: int) -> Floats:
+        return np.array([np.interp(at, along[k], axis) for axis in lines[k].T])
+
+    return bool(np.hypot(*(inner(0) - inner(1))).max() < _TOGETHER_M)

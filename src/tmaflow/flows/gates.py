@@ -1,0 +1,67 @@
+"""Gates: the bearings at which the flights of one runway direction gather as they cross the circle.
+
+The flight plan rules there. Nearer the runway, controllers scatter the flights of one flow.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.units import NM
+
+_BINS = 1440  # round the compass
+_FINEST_DEG, _FINEST_M = 1.0, 0.7 * NM  # about how well aircraft keep to a route
+_WIDENINGS = 1, 1.5, 2, 3, 4.5  # a broad fan shows only through a wider kernel
+_CLEAR_GAP_DEG = 15.0  # with no flight in it: two gates, however few their flights
+_PEAK_OVER_VALLEY = 2.5
+_DEVIATIONS = 2.5  # by which a peak must stand above its valley
+# Evidence counts up to about a busy day of one runway. Beyond that any ripple would become
+# significant, and more flights of the same kind would add gates.
+_MOST_EVIDENCE = 500
+
+
+def gates_of(aims: Floats, radius_m: float, fewest: int) -> Ints:
+    """Number the flights by gate, given where each `aims` in a circle of `radius_m`.
+
+    Every valley in the density of bearings begins as a border, and the least certain is removed
+    until all that remain are certain and have `fewest` flights on each side.
+    """
+    bins = (np.arctan2(aims[:, 0], aims[:, 1]) / (2 * np.pi) * _BINS // 1).astype(int) % _BINS
+    counts = np.bincount(bins, minlength=_BINS).astype(float)
+    finest = max(_FINEST_DEG, np.degrees(_FINEST_M / radius_m)) * _BINS / 360
+    evidence = min(1, _MOST_EVIDENCE / len(bins))
+    nearby = evidence * np.array([_flights_near(counts, finest * w) for w in _WIDENINGS])
+    occupied = np.flatnonzero(counts)
+    gaps = np.diff(occupied, append=occupied[0] + _BINS)
+    clear = (occupied + gaps // 2)[gaps > max(_CLEAR_GAP_DEG * _BINS / 360, 4 * finest)] % _BINS
+
+    # The circle is opened where it is emptiest, so that no gate lies across the ends.
+    start = clear[0] if len(clear) else int(nearby[-1].argmin())
+    bins, clear = (bins - start) % _BINS, (clear - start) % _BINS
+    counts, nearby = np.roll(counts, -start), np.roll(nearby, -start, axis=1)
+    slope = np.diff(nearby[0])
+    borders = np.union1d(np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0)) + 1, [0, *clear])
+    while len(borders) > 1:
+        certainty = _certainty(nearby, borders)
+        sizes = np.add.reduceat(counts, borders)
+        thin = np.minimum(sizes[:-1], sizes[1:]) < fewest
+        weak = ((certainty < _DEVIATIONS) | thin) & ~np.isin(borders[1:], clear)
+        if not weak.any():
+            break
+        # Of a gate's two weak borders, the one in the shallower valley goes.
+        borders = np.delete(borders, 1 + np.where(weak, nearby[0, borders[1:]], -1).argmax())
+    return np.searchsorted(borders, bins, "right") - 1
+
+
+def _flights_near(counts: Floats, deviation: float) -> Floats:
+    """Count with a Gaussian kernel, scaled so that a count's variance by chance is the count."""
+    smooth = gaussian_filter1d(counts, deviation, mode="wrap", truncate=8)
+    return np.asarray(smooth * 2 * np.sqrt(np.pi) * deviation)
+
+
+def _certainty(nearby: Floats, borders: Ints) -> Floats:
+    """Return by how many deviations each inner border lies below the lower of its two peaks."""
+    tops = np.maximum.reduceat(nearby, borders, axis=1)
+    peak, valley = np.minimum(tops[:, :-1], tops[:, 1:]), nearby[:, borders[1:]]
+    deviations = (peak - valley) / np.sqrt(peak + valley + 1e-12)
+    return np.asarray(np.where(peak > _PEAK_OVER_VALLEY * valley, deviations, 0).max(axis=0))
