@@ -18,7 +18,7 @@ from tmaflow.flights.tracks import Y, Z
 from tmaflow.flows.paths import windings_of
 from tmaflow.flows.shapes import along_m
 from tmaflow.support.arrays import Floats
-from tmaflow.support.compass import bearing_deg, compass_point
+from tmaflow.support.compass import bearing_deg, compass_point, compass_span, span_deg
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")
@@ -78,13 +78,15 @@ def name_flows(
 
     def choices(flow: Outline) -> list[str]:
         gate, twins = flow.gate_deg, [other for other in flows if _same_gate(flow, other)]
-        places = [*_waypoints_on(flow.outwards[:, : Y + 1], waypoints)]
-        places += [compass_point(gate), compass_point(gate, 16)]
+        rivals = [o.gate_deg for o in flows if flow.shares_runway_with(o)]
+        rivals = [bearing for bearing in rivals if angle_between(bearing, gate) >= _SAME_GATE_DEG]
+        places = _waypoints_on(flow.outwards[:, : Y + 1], waypoints)
+        # Within one point of the compass, all flows are named with the same precision.
+        beside = [other for other in rivals if compass_point(other) == compass_point(gate)]
+        finer = [compass_point(bearing, 16) for bearing in (gate, *beside)]
+        places += [compass_point(gate)] * (not beside) + finer[:1] * (len({*finer}) == len(finer))
         places.append(f"{compass_point(gate)} {round(gate) % 360:03}")
-        if twins:  # the finest bearing would not tell them apart, and the way does
-            detail = _way(flow, twins)
-            return [flow.spoken(place, detail) for place in places]
-        return [flow.spoken(place) for place in places]
+        return [flow.spoken(place, _way(flow, twins) if twins else "") for place in places]
 
     return _distinct(flows, [choices(flow) for flow in flows], taken)
 
@@ -98,11 +100,8 @@ def name_families(
     """
 
     def choices(family: Outline, gates: Floats) -> list[str]:
-        ordered = np.sort(gates)
-        last = int(np.diff(ordered, append=ordered[0] + 360).argmax())
-        span = ordered[(last + 1) % len(ordered)], ordered[last]
-        ends = [[compass_point(end, points) for end in span] for points in (8, 16)]
-        places = [f"{a}-{b}" for a, b in ends if a != b]
+        span = span_deg(gates)
+        places = [place for points in (8, 16) if "-" in (place := compass_span(span, points))]
         places.append("-".join(f"{round(end) % 360:03}" for end in span))
         turns = "", _turn(family)
         return [family.spoken(place, turn) for place, turn in product(places, turns)]

@@ -1,5 +1,6 @@
 """The routes of a tree at one moment: arrays, a table, and GeoJSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,10 +8,13 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
 from tmaflow.routes import centroids as c
+from tmaflow.routes.census import Census
 from tmaflow.routes.graph import Route, meeting
 from tmaflow.routes.settings import DEPARTURE, MOVEMENTS
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.units import NM
 
 # A route is closed once it has been passed over for this many times its usual wait, and by at
 # least this many flights. Chance alone does that to an open route once in 400 waits.
@@ -25,34 +29,43 @@ class Routes:
     movement: Ints
     flights: Ints
     weight: Floats  # flights, faded with age
-    share: Floats  # of the weight that leaves its fork; for a root, of all its movement's roots
+    share: Floats  # of the flights that go on from its parent; for a root, of all roots' flights
     last_used_s: Floats
     idle: Floats  # flights of its movement since then
     rhythm: Floats  # the usual number of such flights from one use to the next
     transitions: Floats  # weight from the route of each row on to that of each column
+    turns: Floats  # flights that do so: the same, but counted one by one where that was done
     offsets: Ints
     points: Floats  # x, y, z of the centre lines, which meet at their junctions
 
     @classmethod
-    def of(cls, routes: list[Route], tally: Floats) -> Self:
+    def of(cls, routes: list[Route], tally: Floats, census: Census) -> Self:
+        """Summarise a tree's `routes`, given its `tally` and its last `census`."""
         middle = np.array([np.median(route.line, axis=0) for route in routes])
         middle = middle.reshape(-1, c.COLUMNS)
         movement, weight = middle[:, c.MOVEMENT].astype(np.int64), middle[:, c.WEIGHT]
         starts, ends = (np.array([getattr(r, at) for r in routes]) for at in ("start", "end"))
         follows = ends[:, None] == starts
         forks = np.where(follows.any(axis=0), starts, -1 - movement)
-        share = weight / ((forks[:, None] == forks) @ weight)
+        siblings, ids = forks[:, None] == forks, middle[:, c.ROUTE].astype(np.int32)
+        onward = follows * weight / (siblings @ weight)
+        flights = middle[:, c.FLIGHTS]
+        flights, turns = census.brought_up(ids, flights, weight, onward * flights[:, None])
+        taken = flights.copy()
+        for child in np.flatnonzero(follows.any(axis=0)):
+            taken[child] = turns[(follows[:, child] * turns.sum(axis=1)).argmax(), child]
         lines = _centre_lines(routes)
         return cls(
-            id=middle[:, c.ROUTE].astype(np.int32),
+            id=ids,
             movement=movement,
-            flights=middle[:, c.FLIGHTS].round().astype(np.int64),
+            flights=flights.round().astype(np.int64),
             weight=weight,
-            share=share,
+            share=taken / (siblings @ taken),
             last_used_s=middle[:, c.LAST_S],
             idle=tally[c.TURNS + movement] - middle[:, c.LAST_TURN],
             rhythm=middle[:, c.RHYTHM],
-            transitions=follows * weight[:, None] * share,
+            transitions=onward * weight[:, None],
+            turns=turns,
             offsets=np.cumsum([0, *map(len, lines)]),
             points=np.concatenate([*lines, np.empty((0, 3))]),
         )
@@ -93,45 +106,67 @@ class Routes:
 
     def children(self, route: int) -> Ints:
         """Return the routes that may follow this one, the busiest first."""
-        return self._busiest_first(self.transitions[self._row(route)])
+        row = self._row(route)
+        return self.id[self._busiest_first(self.transitions[row] > 0, self.turns[row])]
 
     def parents(self, route: int) -> Ints:
         """Return the routes that lead to this one, the busiest first."""
-        return self._busiest_first(self.transitions[:, self._row(route)])
+        linked = self.transitions[:, self._row(route)] > 0
+        return self.id[self._busiest_first(linked, self.turns.sum(axis=1))]
 
-    def _busiest_first(self, weights: Floats) -> Ints:
-        return self.id[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
+    @staticmethod
+    def _busiest_first(linked: Bools, flights: Floats) -> Ints:
+        rows = np.flatnonzero(linked)
+        return rows[np.argsort(-flights[rows], kind="stable")]
+
+    def names(self, runways: Sequence[Runway] = ()) -> list[str]:
+        """Return a name for each route that says where it leads, and from which of `runways`."""
+        from tmaflow.routes.names import name_routes  # SciPy is slow to import
+
+        lines = [self.line(row) for row in range(len(self))]
+        return name_routes(self.id, lines, self.movement != DEPARTURE, self.turns, runways)
 
     def line(self, row: int) -> Floats:
         """Return x, y and z along the route of this row."""
         return self.points[self.offsets[row] : self.offsets[row + 1]]
 
-    def table(self) -> pl.DataFrame:
-        """Return a row for each route. Where routes join, `parent` is the busiest of `parents`."""
+    def table(self, runways: Sequence[Runway] = ()) -> pl.DataFrame:
+        """Return a row for each route, named with the help of the airport's `runways`.
+
+        Where routes join, `parent` is the busiest of `parents`, and `share` is of its flights.
+        """
         steps = (np.diff(self.line(row)[:, :2], axis=0) for row in range(len(self)))
+        length_m = np.array([np.hypot(*step.T).sum() for step in steps])
         ids = pl.List(pl.Int32)
         parents = pl.Series([self.parents(route).tolist() for route in self.id], dtype=ids)
+        going_on = pl.Series(self.turns.sum(axis=1).round().astype(np.int64))
+        parent_rows = parents.list.first().replace_strict(self.id, range(len(self)), default=None)
         last_used = pl.Series(self.last_used_s.astype(np.int64) * 1000, dtype=pl.Int64)
         return pl.DataFrame(
             {
                 "route": self.id,
+                "name": pl.Series(self.names(runways), dtype=pl.String),
                 "movement": pl.Series([MOVEMENTS[m] for m in self.movement], dtype=pl.String),
                 "parent": parents.list.first(),
                 "parents": parents,
                 "children": pl.Series([self.children(r).tolist() for r in self.id], dtype=ids),
                 "flights": self.flights,
-                "share": self.share.round(4),
-                "length_km": np.round([np.hypot(*step.T).sum() / 1000 for step in steps], 1),
+                "share": self.share.round(6),
+                "fork_flights": going_on.gather(parent_rows.cast(pl.UInt32)),
+                "length_nm": (length_m / NM).round(1),
+                "length_km": (length_m / 1000).round(1),
                 "in_use": self.in_use,
                 "last_used": last_used.cast(pl.Datetime("ms", "UTC")),
             }
         )
 
-    def features(self, airport: Airport) -> list[dict[str, Any]]:
-        """Return a GeoJSON feature for each route: its centre line, and its row of the table."""
+    def features(self, airport: Airport, runways: Sequence[Runway] = ()) -> list[dict[str, Any]]:
+        """Return GeoJSON for each route at an `airport`: its line, and its `table(runways)` row."""
         from tmaflow.airport import geojson  # Shapely is slow to import, and only this needs it
 
-        rows = self.table().with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
+        rows = (
+            self.table(runways).with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
+        )
         lines = (geojson.line(airport, self.line(row)) for row in range(len(self)))
         return [geojson.feature(line, row) for line, row in zip(lines, rows, strict=True)]
 

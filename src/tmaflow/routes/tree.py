@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tmaflow.flights.tracks import Tracks
 from tmaflow.routes import centroids as c
+from tmaflow.routes.census import Census, count_flights
 from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
 from tmaflow.routes.rules import advance, new_cursors
@@ -19,6 +20,9 @@ from tmaflow.support.arrays import Floats, Ints
 __all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
 
 _SILENT_S = 3600.0  # after which `learn_one` forgets an aircraft that was never finished
+# Flights' worth of news between two passes of management. In a long `fit` nobody waits for a new
+# route, so there it may reach a share of all the flights.
+_LEAST_NEWS, _MOST_NEWS, _NEWS_SHARE_IN_FIT = 16.0, 400.0, 0.1
 
 
 class RouteTree:
@@ -38,6 +42,7 @@ class RouteTree:
             tally=np.zeros(c.TALLIES),
         )
         self._routes: list[Route] = []
+        self._census = Census.none()
         self._summary: Routes | None = None
         self._flying: dict[Hashable, tuple[Floats, float]] = {}
 
@@ -45,7 +50,7 @@ class RouteTree:
     def routes(self) -> Routes:
         """The routes as they are now."""
         if self._summary is None:
-            self._summary = Routes.of(self._routes, self._pool.tally)
+            self._summary = Routes.of(self._routes, self._pool.tally, self._census)
         return self._summary
 
     @property
@@ -71,8 +76,11 @@ class RouteTree:
 
     def learn(self, tracks: Tracks, movement: ArrayLike) -> None:
         """Learn from whole flights, each with its movement, taking their reports in time order."""
+        self._learn(tracks, movement, _MOST_NEWS)
+
+    def _learn(self, tracks: Tracks, movement: ArrayLike, most_news: float) -> None:
         order = np.argsort(tracks.time_s, kind="stable")
-        self._advance(*_as_reports(tracks, movement), learn=True, order=order)
+        self._advance(*_as_reports(tracks, movement), learn=True, most_news=most_news, order=order)
 
     def fit(self, tracks: Tracks, movement: ArrayLike) -> Self:
         """Learn a new tree from whole flights, and then judge each route by all of them.
@@ -80,15 +88,21 @@ class RouteTree:
         A route's own count misses the flights that came before it was made, and favours a route
         that was made in a busy hour.
         """
-        self.learn(tracks, movement)
+        self._learn(tracks, movement, max(_MOST_NEWS, _NEWS_SHARE_IN_FIT * tracks.flight_count))
         self.manage()
         self._recount(tracks, movement)
-        version = self.version
         self._routes = manage(self._pool, self._routes, self.settings, self._limits, recounted=True)
-        if self.version != version:
-            self._recount(tracks, movement)
-        self._summary = None
+        self._take_census(tracks, movement)
         return self
+
+    def _take_census(self, tracks: Tracks, movement: ArrayLike) -> None:
+        before = Routes.of(self._routes, self._pool.tally, Census.none())
+        rows = before.rows(self.follow_tracks(tracks, movement))
+        flights, turns = count_flights(tracks.offsets, rows, before.transitions > 0)
+        self._census = Census(
+            before.id, flights, before.flights.astype(float), before.weight, turns
+        )
+        self._summary = None
 
     def _recount(self, tracks: Tracks, movement: ArrayLike) -> None:
         on_routes = sum(len(route.line) for route in self._routes)
@@ -96,7 +110,7 @@ class RouteTree:
         counter._limits = self._limits._replace(joining=1.0)
         counts = counter._pool.centroids[:on_routes, c.FLIGHTS]
         counts[:] = 0
-        counter._advance(*_as_reports(tracks, movement), learn=True, managed=False)
+        counter._advance(*_as_reports(tracks, movement), learn=True, most_news=None)
         centroids = self._pool.centroids[: int(self._pool.tally[c.USED])]
         centroids[:on_routes, c.WEIGHT] *= counts.clip(min=1) / centroids[:on_routes, c.FLIGHTS]
         centroids[:on_routes, c.FLIGHTS] = counts.clip(min=1)
@@ -148,7 +162,7 @@ class RouteTree:
         movement: ArrayLike,
         *,
         learn: bool,
-        managed: bool = True,
+        most_news: float | None = _MOST_NEWS,
         order: Ints | None = None,
     ) -> Ints:
         columns = (slot, np.int32), (time_s, np.float64), (state, np.float32), (movement, np.int8)
@@ -168,8 +182,8 @@ class RouteTree:
         reports, tally = (slots, times, states, movements), self._pool.tally
         while len(order):
             # A young tree changes quickly, and is managed often.
-            due = min(max(tally[c.TURNS : c.TURNS + 2].sum() / 2, 16.0), 400.0)
-            due = float(due) if managed else np.inf
+            learned = float(tally[c.TURNS : c.TURNS + 2].sum())
+            due = min(max(learned / 2, _LEAST_NEWS), most_news) if most_news else np.inf
             done = advance(self._pool, cursors, reports, order, routes, learn, due, self._limits)
             order = order[abs(done) :]
             if done < 0:
@@ -186,6 +200,7 @@ class RouteTree:
             **{
                 f"settings.{name}": np.array(value) for name, value in asdict(self.settings).items()
             },
+            **{f"census.{name}": array for name, array in self._census._asdict().items()},
             "tally": pool.tally.copy(),
             "centroids": pool.centroids[: int(pool.tally[c.USED])].copy(),
             "routes": np.array(ends, dtype=np.int64).reshape(-1, 3),
@@ -206,6 +221,10 @@ class RouteTree:
         *lines, trails = np.split(centroids, ends[:, 0].cumsum())
         tree._routes = [Route(a, *b) for a, b in zip(lines, ends[:, 1:].tolist(), strict=True)]
         tree._pool.tally[:] = tally
+        saved = {n: arrays[key] for n in Census._fields if (key := f"census.{n}") in arrays}
+        tree._census = Census.none()._replace(**saved)  # the first models had none
+        if not tree._census.is_whole():
+            raise ValueError("the counts of the route tree do not fit together")
         lay_out(tree._pool, tree._routes, trails)
         return tree
 
