@@ -5,7 +5,9 @@ and the edges of the entry sectors.
 """
 
 from collections import Counter, defaultdict
+from datetime import timedelta
 from itertools import pairwise
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -26,6 +28,10 @@ def flights_of(study, reports, zone):
     for flight in study.flights.filter(pl.col("status").is_in(["in_flow", "outlier"])).to_dicts():
         if (rows := own.get((flight["flight_id"],))) is None:
             continue
+        near = timedelta(hours=3)  # an id may be used again the next day
+        rows = rows.filter(
+            pl.col("timestamp").is_between(flight["start"] - near, flight["end"] + near)
+        )
         east, north = rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
         here = 0 * east + airport.longitude, 0 * north + airport.latitude
         bearing, _, range_m = EARTH.inv(*here, east, north)
@@ -104,3 +110,53 @@ def peaks(flights):
         if flight["runway"] and flight["local"]:
             hours[flight["runway"]][flight["local"].strftime("%F %H %z")] += 1
     return {runway: np.percentile(list(counts.values()), 95) for runway, counts in hours.items()}
+
+
+class Figure(NamedTuple):
+    """A mean by tmaflow and by the definition, and the share of cases within `slack` of each other."""
+
+    name: str
+    cases: int
+    ours: float
+    plain: float
+    slack: float
+    agreeing: float
+
+
+def compared(study, reports, zone):
+    """Yield each indicator that the traffic shows."""
+    flights = flights_of(study, reports, zone)
+
+    def figure(name, pairs, slack):
+        ours, plain = np.array(pairs, float).T  # None is NaN, and agrees with nothing
+        agreeing = np.mean(abs(ours - plain) <= slack)
+        return Figure(name, len(pairs), np.nanmean(ours), np.nanmean(plain), slack, agreeing)
+
+    sectors = study.measures.asma.select("from_deg", "to_deg").drop_nulls().unique().rows()
+    plain = additional_times(flights, sectors, 20 if study.summary["asma"]["provisional"] else 400)
+    pairs = [(f["additional_s"], plain.get(f["flight_id"])) for f in flights]
+    yield figure("Additional ASMA time, s", [pair for pair in pairs if pair != (None, None)], 5)
+
+    for movement, way in (("arrival", "descent"), ("departure", "climb")):
+        own = [f for f in flights if f["movement"] == movement]
+        plain = [level_times(flight, study.airport.elevation_m) for flight in own]
+        for k, (column, part) in enumerate((("level_from_top_s", "whole"), ("level_low_s", "low"))):
+            pairs = [
+                (f[column], p[k]) for f, p in zip(own, plain, strict=True) if f[column] is not None
+            ]
+            if len(pairs) >= 20:
+                yield figure(f"Continuous {way}, {part}, share", np.array(pairs) == 0, 0.04)
+                yield figure(f"Level time in {way}, {part}, s", pairs, 30)
+
+    plain = spacings(
+        flights, {end.name: complex(end.x_m, end.y_m) for end in study.movements.runways}
+    )
+    for k, (column, slack) in enumerate((("spacing_s", 1), ("spacing_nm", 0.1))):
+        own = [f for f in flights if f["movement"] == "arrival" and f[column] is not None]
+        pairs = [(f[column], plain.get(f["flight_id"], (None, None))[k]) for f in own]
+        yield figure(f"Spacing of arrivals, {column[8:].replace('nm', 'NM')}", pairs, slack)
+
+    ours = dict(study.measures.throughput.select("runway", "peak_per_hour").rows())
+    yield figure(
+        "Peak hour of a runway", [(ours[r], peak) for r, peak in peaks(flights).items()], 0.1
+    )

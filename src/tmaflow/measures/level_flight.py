@@ -53,19 +53,28 @@ def level_flight(movements: Movements, profiles: Tracks) -> pl.DataFrame:
 
 @inner
 def _mark_level(time_s: Floats, state: Floats, first: int, stop: int, level: Bools) -> None:
-    """Set `level[i]` if the step from row i lies mostly in a span of 20 s that is level."""
-    end, until_s = first, -math.inf
-    level[stop - 1] = False
-    for i in range(first, stop - 1):
-        while end < stop and time_s[end] - time_s[i] < _LEVEL_SPAN_S:
-            end += 1
-        if end < stop:
-            over = (time_s[end] - time_s[i] - _LEVEL_SPAN_S) / (time_s[end] - time_s[end - 1])
-            later_m = state[end, Z] - over * (state[end, Z] - state[end - 1, Z])
-            if abs(later_m - state[i, Z]) <= _LEVEL_MS * _LEVEL_SPAN_S + _ROUNDING_M:
-                # Between sparse reports, the whole step has the rate of its first 20 s.
-                until_s = max(time_s[i] + _LEVEL_SPAN_S, time_s[i + 1])
-        level[i] = (time_s[i] + time_s[i + 1]) / 2 < until_s
+    """Set `level[i]` if the step from row i lies mostly in a span of 20 s that is level.
+
+    The flattest span of a sliding 20 s begins or ends at a report, so only those are tried.
+    """
+    for i in range(first, stop):
+        level[i] = False
+    for way in range(-1, 2, 2):
+        begin, beyond = (first, stop) if way > 0 else (stop - 1, first - 1)
+        end, until_s = begin, -math.inf
+        for i in range(begin, beyond - way, way):
+            now_s, next_s = way * time_s[i], way * time_s[i + way]
+            while end != beyond and way * time_s[end] - now_s < _LEVEL_SPAN_S:
+                end += way
+            if end != beyond:
+                over_s = way * time_s[end] - now_s - _LEVEL_SPAN_S
+                rate = (state[end, Z] - state[end - way, Z]) / abs(time_s[end] - time_s[end - way])
+                change_m = state[end, Z] - over_s * rate - state[i, Z]
+                if abs(change_m) <= _LEVEL_MS * _LEVEL_SPAN_S + _ROUNDING_M:
+                    # Between sparse reports, the whole step has the rate of its first 20 s.
+                    until_s = max(now_s + _LEVEL_SPAN_S, next_s)
+            if (now_s + next_s) / 2 < until_s:
+                level[min(i, i + way)] = True
 
 
 @inner
