@@ -7,6 +7,7 @@ from pathlib import Path
 
 import following
 import mining
+import places
 import reading
 from inputs import FOLDER
 from measuring import MissingError
@@ -16,6 +17,7 @@ CASES = {
     for case in (
         *(mining.start, reading.cat062, reading.argentina, reading.text, mining.dtw),
         *(mining.day, mining.traffic, mining.scale, mining.archive, mining.cluster),
+        places.passes,
         *(following.learn, following.predict, following.latency, following.month),
     )
 }

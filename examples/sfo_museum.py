@@ -15,6 +15,7 @@ from pathlib import Path
 import polars as pl
 
 FOOT_M = 0.3048
+ZONE = "America/Los_Angeles"
 
 
 def flights(archive: Path) -> Iterator[pl.DataFrame]:
@@ -55,8 +56,12 @@ def main(archive: Path, output: Path) -> None:
     """Write the table as Parquet, in UTC and feet."""
     if not (found := list(flights(archive))):
         sys.exit(f"{archive} has no tracks. Give a clone of one month of the archive.")
+    # The stamps count San Francisco's clock time as if it were UTC. That shows in October 2021:
+    # taken as UTC, take-offs come 7 hours before their schedule, and the evening is empty.
+    clock = pl.from_epoch(pl.col("timestamp").cast(pl.Int64))
+    local = clock.dt.replace_time_zone(ZONE, ambiguous="earliest", non_existent="null")
     table = pl.concat(found, rechunk=True).with_columns(
-        pl.from_epoch(pl.col("timestamp").cast(pl.Int64)).dt.replace_time_zone("UTC"),
+        local.dt.convert_time_zone("UTC"),
         (pl.col("altitude") / FOOT_M).round(),
     )
     table.write_parquet(output)

@@ -30,7 +30,7 @@ def file_flight(archive, number, name, journey, start_s=None, kind="takeoff", **
 
 
 def test_each_track_is_in_the_table_once_with_its_flight(tmp_path):
-    noon_s = 1_700_049_600
+    noon_s = 1_700_049_600  # by the clock in San Francisco, 8 hours behind UTC
     file_flight(
         tmp_path, 1, "20231115-D-AAA-12", "SFO-DEN-BOS", noon_s, **{"icao:aircraft": "A320"}
     )
@@ -54,7 +54,7 @@ def test_each_track_is_in_the_table_once_with_its_flight(tmp_path):
     ]
     first = reports.select("timestamp", "latitude", "longitude", "altitude").row(0)
     assert len(reports) == 6 and first == (
-        datetime(2023, 11, 15, 12, tzinfo=UTC),
+        datetime(2023, 11, 15, 20, tzinfo=UTC),
         37.6,
         -122.3,
         1001,

@@ -1,7 +1,8 @@
 """Tracks as Parquet files of reports."""
 
-from collections.abc import Iterator
+import math
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,60 +13,85 @@ from tmaflow.export.record import OTHER_TRACKS, TRACKS
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats
-from tmaflow.support.kernels import in_threads
-from tmaflow.support.writing import spilled, write_table
+from tmaflow.support.kernels import kernel
+from tmaflow.support.writing import write_table
 from tmaflow.units import FT, FT_PER_MIN, KT
 
-_FLIGHTS_AT_ONCE, _FLIGHTS_A_THREAD = 4000, 500
+_REPORTS_AT_ONCE = 100_000
+_NUMBERS = "latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate"
 _LABELS = (
     *("flight_id", "icao24", "callsign", "typecode", "origin", "destination"),
     *("movement", "runway", "family", "flow"),
 )
+# Degrees are interpolated on a grid, as projecting each report took longer than writing it.
+# At 40 NM that errs by about a centimetre, and the file keeps a tenth of a metre.
+_GRID_CELLS = 256
 
 
 def write_tracks(study: Analysis, folder: Path) -> None:
     """Write the tracks of the usable movements, and apart from them those of all other flights."""
-    for name, (flight_ids, tracks) in zip((TRACKS, OTHER_TRACKS), study.traffic, strict=True):
-        labels = flight_ids.to_frame().join(
-            study.flights.select(_LABELS), "flight_id", "left", maintain_order="left"
-        )
-        labels = labels.with_columns(simulated=True) if study.simulated else labels
-        # Another flight's track keeps its step across the edge, or a pass there would be lost.
-        within_m = study.settings.radius_m if name == TRACKS else np.inf
-        with spilled(_pieces(study, tracks, labels, within_m), folder / name) as reports:
-            write_table(reports, folder / name)
+    usable, others = study.traffic
+    write_table(as_reports(study, *usable, study.settings.radius_m), folder / TRACKS)
+    # These keep their step across the edge, or a pass there would be lost.
+    write_table(as_reports(study, *others), folder / OTHER_TRACKS)
 
 
-def _pieces(
-    study: Analysis, tracks: Tracks, labels: pl.DataFrame, within_m: float
-) -> Iterator[pl.DataFrame]:
-    def some(first: int, start: int, stop: int) -> pl.DataFrame:
-        offsets = tracks.offsets[first + start : first + stop + 1]
-        rows = slice(offsets[0], offsets[-1])
-        owner = np.repeat(np.arange(first + start, first + stop), np.diff(offsets))
-        state = tracks.state[rows]
-        reports = _as_reports(study, tracks.time_s[rows], state).hstack(labels[owner])
+def as_reports(
+    study: Analysis, flight_ids: pl.Series, tracks: Tracks, within_m: float = math.inf
+) -> pl.LazyFrame:
+    """Return the points of tracks within a range, as reports that are made a batch at a time."""
+    labels = flight_ids.to_frame().join(
+        study.flights.select(_LABELS), "flight_id", "left", maintain_order="left"
+    )
+    labels = labels.with_columns(simulated=True) if study.simulated else labels
+    places = tracks.state[:, : Y + 1]
+    reach_m = 1.0 + float(max(places.max(initial=0), -places.min(initial=0)))
+    grid = _grid(study, reach_m)
+    # Where the input has no altitudes, the level that stood in for them is not a result.
+    flat = 0.0 if study.has_altitudes else np.nan
+
+    def batch(start: int, stop: int) -> pl.DataFrame:
+        state = tracks.state[start:stop]
+        numbers = dict(zip(_NUMBERS, _numbers(state, grid, reach_m, flat), strict=True))
+        reports = pl.DataFrame({"timestamp": tracks.time_s[start:stop], **numbers}, nan_to_null=True)
+        lengths = np.diff(tracks.offsets.clip(start, stop))
+        owner = np.repeat(np.arange(len(labels), dtype=np.uint32), lengths)
+        reports = reports.with_columns(from_epoch(pl.col("timestamp"))).hstack(labels[owner])
         inside = state[:, X] ** 2 + state[:, Y] ** 2 <= within_m**2
         return reports if inside.all() else reports.filter(inside)
 
-    for first in range(0, max(len(labels), 1), _FLIGHTS_AT_ONCE):
-        count = min(_FLIGHTS_AT_ONCE, len(labels) - first)
-        yield pl.concat(in_threads(partial(some, first), count, _FLIGHTS_A_THREAD))
+    count, schema = len(tracks.time_s), batch(0, 0).schema
+    bounds = pairwise([*range(0, max(count, 1), _REPORTS_AT_ONCE), count])
+    batches = (pl.defer(partial(batch, *rows), schema=schema) for rows in bounds)
+    return pl.concat(batches, parallel=False)
 
 
-def _as_reports(study: Analysis, time_s: Floats, state: Floats) -> pl.DataFrame:
-    x, y, z, east, north, up = (state[:, axis].astype(float) for axis in (X, Y, Z, VX, VY, VZ))
-    latitude, longitude = study.airport.to_degrees(x, y)
-    course = np.degrees(np.arctan2(east, north)) + study.airport.convergence_deg(longitude)
-    # Where the input has no altitudes, the level that stood in for them is not a result.
-    flat = 0 if study.has_altitudes else np.nan
-    numbers = {
-        "timestamp": time_s,
-        "latitude": latitude.round(6),
-        "longitude": longitude.round(6),
-        "altitude": (z / FT).round() + flat,
-        "groundspeed": (np.hypot(east, north) / KT).round(1),
-        "track": course.round(1) % 360,
-        "vertical_rate": (up / FT_PER_MIN).round() + flat,
-    }
-    return pl.DataFrame(numbers, nan_to_null=True).with_columns(from_epoch(pl.col("timestamp")))
+def _grid(study: Analysis, reach_m: float) -> Floats:
+    """Return the latitude, longitude and convergence at each corner of a square of cells."""
+    airport, along_m = study.airport, np.linspace(-reach_m, reach_m, _GRID_CELLS + 1)
+    latitude, longitude = airport.to_degrees(*np.meshgrid(along_m, along_m))
+    unbroken = airport.longitude + (longitude - airport.longitude + 180) % 360 - 180
+    return np.stack([latitude, unbroken, airport.convergence_deg(longitude)], axis=-1)
+
+
+@kernel
+def _numbers(state: Floats, grid: Floats, reach_m: float, flat: float) -> Floats:
+    numbers, here = np.empty((len(_NUMBERS), len(state))), np.empty(3)
+    cell_m = 2 * reach_m / _GRID_CELLS
+    for i in range(len(state)):
+        x, y = (state[i, X] + reach_m) / cell_m, (state[i, Y] + reach_m) / cell_m
+        column, row = min(max(int(x), 0), _GRID_CELLS - 1), min(max(int(y), 0), _GRID_CELLS - 1)
+        x, y = x - column, y - row
+        for k in range(len(here)):
+            south = (1 - x) * grid[row, column, k] + x * grid[row, column + 1, k]
+            north = (1 - x) * grid[row + 1, column, k] + x * grid[row + 1, column + 1, k]
+            here[k] = (1 - y) * south + y * north
+        east_ms, north_ms = np.float64(state[i, VX]), np.float64(state[i, VY])
+        course_deg = math.degrees(math.atan2(east_ms, north_ms)) + here[2]
+        numbers[0, i] = np.rint(here[0] * 1e6) / 1e6
+        numbers[1, i] = np.rint((here[1] - 360 * np.rint(here[1] / 360)) * 1e6) / 1e6
+        numbers[2, i] = np.rint(state[i, Z] / FT) + flat
+        numbers[3, i] = np.rint(math.sqrt(east_ms**2 + north_ms**2) / KT * 10) / 10
+        numbers[4, i] = np.rint(course_deg * 10) % 3600 / 10
+        numbers[5, i] = np.rint(state[i, VZ] / FT_PER_MIN) + flat
+    return numbers
