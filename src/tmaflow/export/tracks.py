@@ -53,7 +53,9 @@ def as_reports(
     def batch(start: int, stop: int) -> pl.DataFrame:
         state = tracks.state[start:stop]
         numbers = dict(zip(_NUMBERS, _numbers(state, grid, reach_m, flat), strict=True))
-        reports = pl.DataFrame({"timestamp": tracks.time_s[start:stop], **numbers}, nan_to_null=True)
+        reports = pl.DataFrame(
+            {"timestamp": tracks.time_s[start:stop], **numbers}, nan_to_null=True
+        )
         lengths = np.diff(tracks.offsets.clip(start, stop))
         owner = np.repeat(np.arange(len(labels), dtype=np.uint32), lengths)
         reports = reports.with_columns(from_epoch(pl.col("timestamp"))).hstack(labels[owner])
