@@ -2,9 +2,13 @@ import tracemalloc
 
 import naive_flows
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 import tmaflow
@@ -109,3 +113,24 @@ def test_silhouette_of_many_flights_allocates_no_square():
     tracemalloc.stop()
     assert peak < 100e6
     assert found == pytest.approx(silhouette_score(points[:3000], labels[:3000]), abs=0.01)
+
+
+def test_ofae_names_its_output_in_a_pipeline():
+    samples = pl.DataFrame(curves(40).reshape(40, -1))
+    pipeline = make_pipeline(StandardScaler(), tmaflow.OFAE(n_components=3, max_iter=1))
+    codes = pipeline.set_output(transform="polars").fit_transform(samples)
+    assert codes.columns == ["ofae0", "ofae1", "ofae2"] and len(codes) == 40
+    assert repr(pipeline[-1]) == "OFAE(max_iter=1, n_components=3)"
+
+
+def test_scaling_by_column_brings_every_column_to_the_unit_range():
+    samples = curves(50)
+    for scaling, whole in ("column", True), ("feature", False):
+        rows = tmaflow.OFAE(scaling=scaling, max_iter=1).fit(samples).network_.scale(samples)
+        assert np.allclose(np.ptp(rows, axis=0), 1, atol=1e-5) == whole
+
+
+def test_density_peaks_says_when_it_is_pairwise():
+    for metric in "precomputed", "euclidean":
+        tags = get_tags(tmaflow.DensityPeaks(metric=metric))
+        assert tags.input_tags.pairwise == (metric == "precomputed")

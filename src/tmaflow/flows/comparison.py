@@ -171,8 +171,13 @@ def _shape(sample: Flown) -> _Estimate:
 
 
 def _most_moved(change: _Estimate) -> int:
-    """Return the section that has surely moved furthest. A turn can hide a shift in a mean."""
-    return int((abs(change.value) - change.margin(_CHANCE / SECTIONS))[:SECTIONS].argmax())
+    """Return the section that has surely moved furthest or, if none has, that seems to.
+
+    A mean over the whole line would hide a shift: through a turn, right becomes left.
+    """
+    moved = abs(change.value[:SECTIONS])
+    surely = moved - change.margin(_CHANCE / SECTIONS)[:SECTIONS]
+    return int((surely if surely.max() > _LATERAL.notable else moved).argmax())
 
 
 def _from_runway_nm(known: KnownFlows, flow: int, section: int) -> float:

@@ -6,15 +6,17 @@ import numpy as np
 
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import LANES
-from tmaflow.flows.paths import distances_to, nearest, places_of, windings_of
+from tmaflow.flows.paths import distances_to, nearest, places_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 
 # Distances are in radii of the study.
-OVERHEAD = 0.04  # a flight that passes the airport this close is on neither side
-_RESOLUTION = 0.04  # 1.6 NM in 40: lines nearer than this on average are one way
+_OVERHEAD = 0.04  # a flight that passes the airport this close is on neither side
+_RESOLUTION = 0.03  # 1.2 NM in 40: lines nearer than this on average are one way
 _NEIGHBOUR_SHARE = 0.1  # a share, so that more flights of the same kind show no finer strands
-_SECOND_WAY_SHARE = 0.25  # a rarer way to the same gate is a variant within the flow
-_CLEAR_PROMINENCE = 0.9
+# With a clear majority on one way, that is the flow's line and the other is a variant of it.
+_SECOND_WAY_SHARE = 0.4
+_CLEAR_PROMINENCE = np.log(2)  # twice as tight as its saddle
+_WAYS_APART = 0.1  # 4 NM in 40, on average: the least δ of a second way
 _FEWEST_FOR_A_WAY = 10
 
 
@@ -46,7 +48,9 @@ def ways_through_gate(paths: Floats, rows: Ints, fewest: int) -> tuple[list[Ints
     neighbours = max(peaks.neighbour_count(len(rows)), int(_NEIGHBOUR_SHARE * len(rows)))
     least = max(_FEWEST_FOR_A_WAY, fewest, int(_SECOND_WAY_SHARE * len(rows)))
     found = peaks_among(paths, rows, neighbours, least)
-    way, other = found.peaks.labels(found.centres), _round_the_other_way(paths[rows])
+    apart = found.peaks.separation[found.centres] > _WAYS_APART
+    way = found.peaks.labels(found.centres[apart | (found.peaks.leader[found.centres] < 0)])
+    other = _round_the_other_way(paths[rows])
     if min(other.sum(), (~other).sum()) >= fewest:
         way = np.where(other, -1, way)
     members = [np.flatnonzero(way == k) for k in np.unique(way)]
@@ -57,11 +61,13 @@ def ways_through_gate(paths: Floats, rows: Ints, fewest: int) -> tuple[list[Ints
 def _round_the_other_way(paths: Floats) -> Bools:
     """Return the flights that pass the airport on the other side from most."""
     places = places_of(paths)
-    winding, ranges = windings_of(places, OVERHEAD), np.linalg.norm(places, axis=2)
+    ranges = np.linalg.norm(places, axis=2)
+    away = np.maximum.accumulate(ranges, axis=1) > 2 * _OVERHEAD
+    turns = np.diff(np.unwrap(np.arctan2(places[:, :, 0], places[:, :, 1])), axis=1)
+    winding = (turns * away[:, :-1]).sum(axis=1)
     other = abs(winding - np.quantile(winding, 0.5, method="lower")) > np.pi
-    away = np.maximum.accumulate(ranges, axis=1) > 2 * OVERHEAD
     closest = np.where(away, ranges, np.inf).min(axis=1)
-    clear = other.any() and all(np.median(closest[s]) > OVERHEAD for s in (other, ~other))
+    clear = other.any() and all(np.median(closest[s]) > _OVERHEAD for s in (other, ~other))
     return np.asarray(other & clear)
 
 

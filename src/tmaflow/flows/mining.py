@@ -134,7 +134,9 @@ def _by_default(
         if count
         else discover(ways, before.covered_m, before.catalogue)
     )
-    scores = np.maximum(strain, profile_scores(direct, np.where(strain <= 1, flow, -1)))
+    scores = np.maximum(
+        strain, profile_scores(direct, np.where(strain <= 1, flow, -1), ways.landing)
+    )
     scores[_too_few_to_judge(ways.landing, strain > 1)] = np.nan
     scores[went_around] = np.fmax(scores[went_around], _GO_AROUND_SCORE)
     return _Found(catalogue, np.where(scores <= 1, flow, -1), scores, peaks)

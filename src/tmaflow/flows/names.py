@@ -15,7 +15,6 @@ import shapely
 
 from tmaflow.airport.runways import angle_between
 from tmaflow.flights.tracks import Y, Z
-from tmaflow.flows.paths import windings_of
 from tmaflow.flows.shapes import along_m
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import bearing_deg, compass_point, compass_span, span_deg
@@ -26,7 +25,6 @@ _ONE_RUNWAY_SHARE = 0.8
 _BESIDE_M = 4000.0
 _BEYOND_GATE_M = 20_000.0
 _SAME_GATE_DEG = 3.0
-_OVERHEAD_M = 3000.0
 
 
 class Outline(NamedTuple):
@@ -150,9 +148,10 @@ def _way(flow: Outline, twins: list[Outline]) -> str:
 
 
 def _turn(outline: Outline) -> str:
-    """Return which way the pilot turns to go round the airport."""
-    clockwise = windings_of(outline.outwards[None, :, : Y + 1], _OVERHEAD_M)[0] > 0
-    return "right" if clockwise != outline.landing else "left"
+    """Return which way the pilot turns, all told."""
+    east, north = np.diff(outline.outwards[:, : Y + 1], axis=0).T
+    courses = np.unwrap(np.arctan2(east, north))
+    return "right" if (courses[-1] > courses[0]) != outline.landing else "left"
 
 
 def _length_m(outline: Outline) -> float:

@@ -18,7 +18,7 @@ _REJOINS_M = 1500.0
 _SAME_COURSE = 0.7  # cosine
 _GATE_SHARE = 0.3
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
-_AIM = 0.25  # of that lever: 1 NM in 40
+_AIM_SHARE = 0.25  # of that lever: 1 NM in 40
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
 
 
@@ -145,17 +145,7 @@ def paths_of(places: Floats) -> Floats:
 
 def aims_of(paths: Floats) -> Floats:
     """Return where each path leads just beyond its gate, by when crossing streams have parted."""
-    return np.asarray(paths[:, -2] + paths[:, -1] * _AIM)
-
-
-def windings_of(places: Floats, overhead: float) -> Floats:
-    """Return the radians that each line goes clockwise round the airport, once clear of it.
-
-    `places` run from the runway out. Nearer than twice `overhead`, a bearing means little.
-    """
-    away = np.maximum.accumulate(np.linalg.norm(places, axis=2), axis=1) > 2 * overhead
-    turns = np.diff(np.unwrap(np.arctan2(places[:, :, X], places[:, :, Y])), axis=1)
-    return np.asarray((turns * away[:, :-1]).sum(axis=1))
+    return np.asarray(paths[:, -2] + paths[:, -1] * _AIM_SHARE)
 
 
 def places_of(paths: Floats) -> Floats:

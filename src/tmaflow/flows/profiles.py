@@ -4,26 +4,36 @@ import numpy as np
 
 from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.flights.tracks import Z
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.flows.shapes import along_m
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, KT
 
 _BAND = 5, 95  # percentiles
 _FEWEST_FLIGHTS, _MOST_FLIGHTS = 20, 2000  # with fewer, those percentiles are single flights
 _STRETCH = POINTS // 5  # a flight is judged by its worst fifth, and not by a moment
-_MARGIN = 1.0  # of the band's width: how far outside it a flight is unusual
+_FLOWN_BY = 90  # per cent of a flow: it is judged as far from the runway as so many fly
+_MARGIN = 0.8  # of the band's width: how far outside it a flight is unusual
 # Where all fly alike, as on the glide path, a band is no narrower than one cleared level or one
 # assigned speed on each side.
 _NARROWEST = {Z: 2000 * FT, SPEED: 50 * KT}
 
 
-def profile_scores(flights: Floats, flow: Ints) -> Floats:
-    """Return how far each of `flights` leaves the band of its `flow`. Above 1 is unusual."""
+def profile_scores(flights: Floats, flow: Ints, landing: Bools) -> Floats:
+    """Return how far each of `flights` leaves the band of its `flow`. Above 1 is unusual.
+
+    Flights are compared at the same distance flown from the runway, or to it if `landing`: that is
+    what a climb or a descent is planned by, wherever a vector has taken the flight.
+    """
     scores = np.zeros(len(flow))
     for k in np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS):
         rows = np.flatnonzero(flow == k)
+        outwards = flights[rows, :: -1 if landing[rows[0]] else 1]
+        length_m = along_m(outwards)[:, -1]
+        marks_m = np.linspace(0, np.percentile(length_m, 100 - _FLOWN_BY), POINTS)
+        at = (marks_m / np.maximum(length_m, 1)[:, None]).clip(max=1) * (POINTS - 1)
         for feature, narrowest in _NARROWEST.items():
-            values = flights[rows, :, feature]
+            values = np.take_along_axis(outwards[:, :, feature], at.round().astype(int), axis=1)
             low, high = np.percentile(values[evenly(len(rows), _MOST_FLIGHTS)], _BAND, axis=0)
             outside = (values - values.clip(low, high)) / np.maximum(high - low, narrowest)
             running = np.pad(outside.cumsum(axis=1), ((0, 0), (1, 0)))

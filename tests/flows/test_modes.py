@@ -1,0 +1,70 @@
+"""Runway configurations, and when each was in use."""
+
+from datetime import timedelta
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+from hand_made import departure
+
+import tmaflow
+from tmaflow.flows import modes
+from tmaflow.simulation import AIRPORT, simulate
+
+
+def departing(courses, hole_after=None):
+    """A departure every five minutes on each of these runway courses."""
+    flights = [
+        departure(f"D{k:03}", course + 20, course, at=at, interval_s=12)
+        for k, course in enumerate(courses)
+        for at in [300 * k + 86_400 * (hole_after is not None and k > hole_after)]
+    ]
+    return tmaflow.mine(pl.concat(flights), "LSZH")
+
+
+def test_a_change_is_found_to_the_flight_and_one_exception_is_no_change():
+    study = departing([140] * 9 + [320] + [140] * 11 + [320] * 7)
+    assert study.flights["configuration"].to_list() == ["DEP 14"] * 21 + ["DEP 32"] * 7
+    assert study.modes.periods["departures"].to_list() == [21, 7]
+    assert study.modes.configurations["time_share"].to_list() == pytest.approx(
+        [21 / 27, 6 / 27], abs=0.002
+    )
+    assert study.modes.flows.filter(configuration="DEP 14")["flights"].to_list() == [20, 1]
+
+
+def test_two_runways_used_together_are_one_configuration():
+    assert list(departing([320, 278, 320] * 6).summary["configurations"]) == ["DEP 28+32"]
+
+
+def test_time_that_was_not_recorded_belongs_to_no_configuration():
+    found = departing([140] * 12, hole_after=5).modes
+    assert len(found.periods) == 2
+    assert found.configurations["hours"].to_list() == pytest.approx([50 / 60], abs=0.01)
+
+
+def test_a_simulated_change_of_runway():
+    day = simulate(300, seed=5, interval_s=12, overflight_share=0)
+    found = tmaflow.mine(day.reports, AIRPORT).modes
+    assert set(found.configurations["configuration"]) == {"ARR 07 / DEP 07", "ARR 25 / DEP 25"}
+    late = found.periods["start"][1:] - day.runway_changes["timestamp"][1:]
+    assert late.abs().max() < timedelta(minutes=30)
+    shares = found.flows.group_by("configuration", "movement").agg(pl.col("share").sum())
+    assert shares["share"].to_list() == pytest.approx([1] * 4, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_finds_the_cheapest_of_all_sequences(seed):
+    random = np.random.default_rng(seed)
+    costs, column, hole = (
+        random.uniform(0, 9, (3, 3)),
+        random.integers(3, size=7),
+        np.arange(7) == 4,
+    )
+
+    def cost(states):
+        changes = (np.diff(states) != 0) & ~hole[1:]
+        return costs[column, states].sum() + modes._CHANGE_COST * changes.sum()
+
+    least = min(cost(np.array(states)) for states in product(range(3), repeat=7))
+    assert cost(modes._cheapest_states(costs, column, hole)) == pytest.approx(least)
