@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+import shapely
 from inputs import real
 from measuring import TMAFLOW, Figure, command
 
@@ -12,18 +13,7 @@ from measuring import TMAFLOW, Figure, command
 _SHAPES = {
     "point": {"type": "Point", "coordinates": [-122.27, 37.56]},
     "line": {"type": "LineString", "coordinates": [[-122.27, 37.53], [-122.21, 37.61]]},
-    "area": {
-        "type": "Polygon",
-        "coordinates": [
-            [
-                [-122.51, 37.68],
-                [-122.36, 37.68],
-                [-122.38, 37.81],
-                [-122.51, 37.79],
-                [-122.51, 37.68],
-            ]
-        ],
-    },
+    "area": shapely.box(-122.51, 37.68, -122.37, 37.81).__geo_interface__,
 }
 
 

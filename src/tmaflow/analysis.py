@@ -38,7 +38,7 @@ _FIRST_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Analysis:
     """What `mine` found. The measures and the model are made when first asked for."""
 

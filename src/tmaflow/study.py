@@ -3,13 +3,14 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from tmaflow.airport import Airport, find_airport
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
+from tmaflow.excerpt import Excerpt
 from tmaflow.flights.choosing import during
 from tmaflow.flights.loading import Inputs, Intake, busiest_airport, take_in
 from tmaflow.flights.published_repair import repaired_as_published
@@ -24,15 +25,22 @@ from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.workers import workers_at
-from tmaflow.units import parse_distance
+from tmaflow.units import NM, parse_distance
 from tmaflow.window import Moment, Window
 
 
 class Study(Analysis):
     """What `mine` found. The measures and the model are made when first asked for."""
 
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        """Read the study that `save`, or the command `mine`, wrote into a `folder`."""
+        from tmaflow.export.restoring import restore
+
+        return restore(cls, Path(folder))
+
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write every result into a folder. An earlier one is replaced whole, or not at all."""
+        """Write every result into a `folder`. An earlier one is replaced whole, or not at all."""
         from tmaflow.export.folder import save
 
         save(self, Path(folder))
@@ -64,6 +72,39 @@ class Study(Analysis):
         if near is not None or places is not None or not chosen:
             chosen = find_places(near, places, within, self.airport, self.settings.radius_m)
         return self.sky.passes(chosen, below, Window.of(start, end, time_zone))
+
+    def flow(self, name: str) -> Excerpt:
+        """Return the flow, or else the family of flows, of this `name`."""
+        for level in ("flow", "family"):
+            if len(own := self.flights.filter(pl.col(level) == name)):
+                return Excerpt(self, own, name)
+        raise InputError(f"No flow or family is named {name!r}. `study.flows.names` lists them.")
+
+    def flight(self, flight_id: str) -> Excerpt:
+        """Return the flight of this `flight_id`, or of this call sign if only one has it."""
+        for column in ("flight_id", "callsign"):
+            if len(own := self.flights.filter(pl.col(column) == str(flight_id))) == 1:
+                return Excerpt(self, own)
+        raise InputError(
+            f"{len(own) or 'No'} flights are called {flight_id!r}. "
+            "Give a `flight_id` of `study.flights`."
+        )
+
+    def __repr__(self) -> str:
+        flights, airport = self.intake.flights, self.airport
+        place = "simulated traffic" if self.simulated else f"{airport.code}, {airport.name}"
+        return (
+            f"<Study of {place}, within {self.settings.radius_m / NM:.3g} NM\n"
+            f" {Window.around(flights)}\n"
+            f" flights: {len(flights):,}, usable: {len(self.intake.movements):,}, "
+            f"in a flow: {int((self.flows.flow >= 0).sum()):,}; flows: {len(self.flows.names)}, "
+            f"families: {len(self.flows.families.names)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from tmaflow.views.notebook import map_html
+
+        return map_html(self)
 
 
 def mine(

@@ -29,6 +29,11 @@ class Window:
             raise InputError(f"The period {window} is empty. Give a --to that is after --from.")
         return window
 
+    @classmethod
+    def around(cls, flights: pl.DataFrame) -> Self:
+        """Return the time from the first flight's start to the last one's end."""
+        return cls(*flights.select(pl.col("start").min(), pl.col("end").max()).row(0))
+
     def __bool__(self) -> bool:
         return bool(self.start or self.end)
 
@@ -49,7 +54,7 @@ class Window:
 
     def refusal(self, what: str, flights: pl.DataFrame) -> InputError:
         """Return the error for a window that has nothing in it, of these flights."""
-        recorded = Window(*flights.select(pl.col("start").min(), pl.col("end").max()).row(0))
+        recorded = self.around(flights)
         return InputError(
             f"There is no {what} {self}. The traffic runs {recorded}: choose --from and --to "
             "within it. A time without an offset is in UTC, unless --time-zone is given."

@@ -113,7 +113,7 @@ def test_spacing_and_throughput(morning):
 
 
 def profiled(name, legs, departure=False, at=0):
-    """A straight flight at 180 kt. Its legs, from the runway outwards, are seconds and feet gained."""
+    """A straight flight. Its legs, from the runway outwards, are seconds and feet gained."""
     climb = np.concatenate([[feet / seconds] * seconds for seconds, feet in legs])
     seconds = np.arange(0, len(climb), 4)
     height_m = np.append(0, climb.cumsum())[seconds] * FT

@@ -113,7 +113,7 @@ def peaks(flights):
 
 
 class Figure(NamedTuple):
-    """A mean by tmaflow and by the definition, and the share of cases within `slack` of each other."""
+    """A mean by tmaflow and by the definition, and the share of cases that agree to `slack`."""
 
     name: str
     cases: int

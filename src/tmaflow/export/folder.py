@@ -1,7 +1,6 @@
 """A study as the files of an output folder. docs/outputs.md describes them."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +8,8 @@ import polars as pl
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.export.lines import profiles, write_lines
-from tmaflow.export.record import Record, write_record
+from tmaflow.export.record import write_record
+from tmaflow.export.restoring import record_of
 from tmaflow.export.tracks import write_tracks
 from tmaflow.support.progress import step
 from tmaflow.support.writing import holds_result, replacing_files, write_table
@@ -37,7 +37,7 @@ def save(study: Analysis, folder: Path) -> None:
         if study.place_passes is not None:
             write_table(study.place_passes, draft / _PASSES)
         write_tracks(study, draft)
-        write_record(_record(study), draft)
+        write_record(record_of(study), draft)
         write_lines(study, draft)
         summary = json.dumps(
             study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat()
@@ -59,16 +59,6 @@ def save(study: Analysis, folder: Path) -> None:
         (folder / _COMPARISON).unlink(missing_ok=True)
     if earlier and not study.places:
         (folder / _PASSES).unlink(missing_ok=True)
-
-
-def _record(study: Analysis) -> Record:
-    about = {
-        "airport": asdict(study.airport),
-        "settings": asdict(study.settings),
-        "time_zone": study.time_zone,
-        "has_altitudes": study.has_altitudes,
-    }
-    return Record(about, {"flights": study.flights})
 
 
 def _decision(study: Analysis) -> pl.DataFrame:

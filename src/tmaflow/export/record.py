@@ -4,6 +4,8 @@ The CSV files hold much the same, but they are the user's to open, edit and save
 """
 
 import io
+import json
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +18,12 @@ from tmaflow.support.archive import Arrays, read_archive, write_archive
 RECORD, TRACKS, OTHER_TRACKS = "study.npz", "tracks.parquet", "other_tracks.parquet"
 
 _FORMAT = 1
+_TIME = "$time"
 _REMEDY = "Give the folder that `tmaflow mine` wrote, or mine the traffic again."
 
 
 class Record(NamedTuple):
-    """`about` is JSON."""
+    """`about` holds what JSON can, and times."""
 
     about: dict[str, Any]
     tables: dict[str, pl.DataFrame]
@@ -32,7 +35,8 @@ def write_record(record: Record, folder: Path) -> None:
     for name, table in record.tables.items():
         table.write_parquet(packed := io.BytesIO(), compression="lz4", statistics=False)
         arrays[name] = np.frombuffer(packed.getvalue(), np.uint8)
-    write_archive(folder / RECORD, _FORMAT, record.about, arrays)
+    about = json.dumps(record.about, default=lambda time: {_TIME: time.isoformat()})
+    write_archive(folder / RECORD, _FORMAT, {"study": about}, arrays)
 
 
 def read_record(folder: Path) -> Record:
@@ -55,5 +59,9 @@ def damaged(path: Path) -> InputError:
 
 
 def _unpacked(about: dict[str, Any], arrays: Arrays) -> Record:
+    def with_times(entry: dict[str, Any]) -> object:
+        return datetime.fromisoformat(entry[_TIME]) if isinstance(entry.get(_TIME), str) else entry
+
     del arrays["about"]
+    about = json.loads(about["study"], object_hook=with_times)
     return Record(about, {name: pl.read_parquet(a.tobytes()) for name, a in arrays.items()})

@@ -78,12 +78,11 @@ class Reference:
 
     @staticmethod
     def load(model: Path) -> "Reference | None":
-        """Read the one saved with a model, if there is one and it holds any time."""
+        """Read the one saved with a model, if there is one."""
         folder = model.parent if model.is_file() else model
         for path in folder / _FILE_NAME, folder / "model" / _FILE_NAME:
             if path.is_file():
-                reference = read_archive(path, _FORMAT, _reference)
-                return reference if len(reference.groups) else None
+                return read_archive(path, _FORMAT, _reference)
         return None
 
 

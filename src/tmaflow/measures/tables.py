@@ -84,7 +84,7 @@ def measure(
     """Measure movements whose table has a `flow` and a `family`, null for outliers.
 
     `profiles` are their parts beyond the radius, and `zone` is the airport's. Additional time is
-    over the `earlier` reference, or else over that of this traffic.
+    over the `earlier` reference, if that holds any, or else over that of this traffic.
     """
     step("Measuring flights")
     events = find_events(movements)
@@ -92,7 +92,7 @@ def measure(
     families = flights.select("flow", "family").drop_nulls().unique()
     flights = with_spacing(_with_labels(flights, families, zone), movements)
     flights = with_transits(flights.hstack(find_entries(movements, profiles)))
-    reference = earlier or Reference.of(flights)
+    reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
     flights = with_additional_time(flights, reference)
     groups = asma_groups(flights, reference)
 
@@ -125,7 +125,7 @@ def measure(
         period=use.period,
         days=use.days,
         reference=reference,
-        asma_summary=asma_summary(groups, reference, fixed=earlier is not None),
+        asma_summary=asma_summary(groups, reference, fixed=reference is earlier),
     )
 
 
