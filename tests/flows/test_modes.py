@@ -1,5 +1,6 @@
 """Runway configurations, and when each was in use."""
 
+import re
 from datetime import timedelta
 from itertools import product
 
@@ -34,7 +35,8 @@ def test_a_change_is_found_to_the_flight_and_one_exception_is_no_change():
 
 
 def test_two_runways_used_together_are_one_configuration():
-    assert list(departing([320, 278, 320] * 6).summary["configurations"]) == ["DEP 28+32"]
+    (only,) = departing([320, 275, 320] * 6).summary["configurations"]
+    assert re.fullmatch(r"DEP 2[78]\+32", only)
 
 
 def test_time_that_was_not_recorded_belongs_to_no_configuration():

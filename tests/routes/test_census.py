@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_routes import EAST, NORTH, fly, routes_flown
+from route_traffic import EAST, NORTH, fly, routes_flown
 
 import tmaflow
 from tmaflow.airport.runways import Runway
@@ -55,6 +55,6 @@ def test_routes_are_named_for_where_they_lead(tree):
 def test_hong_kongs_eastern_fork(real_data):
     study = tmaflow.mine(real_data / "tracks" / "hong_kong.parquet", "VHHH", radius="120km")
     table = study.model.tree.routes.table()
-    east = table.filter(parent=None).sort("flights")["route"][-1]
+    east = table.filter(table["parent"].is_null()).sort("flights")["route"][-1]
     assert sorted(table.filter(parent=east)["share"]) == pytest.approx([0.29, 0.71], abs=0.02)
     assert table["name"].is_unique().all()

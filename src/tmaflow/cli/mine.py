@@ -109,9 +109,8 @@ def show_study(study: "Study", output: Path) -> None:
     if study.verdict:
         click.echo(study.verdict)
         return
-    if len(modes := study.modes.configurations):
-        often = [f"{n} {s:.0%}" for n, s in modes.select("configuration", "time_share").rows()[:3]]
-        click.echo(f"Runways, by share of the time: {'; '.join(often)}.")
+    if commonest := study.modes.commonest():
+        click.echo(f"Runways, by share of the time: {commonest}.")
     changes = [] if study.comparison is None else study.comparison.to_dicts()
     moved = {change["flow"]: change for change in changes}
     rows = []

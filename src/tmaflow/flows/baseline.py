@@ -53,7 +53,7 @@ class Flown(NamedTuple):
         return Flown._make(column[rows] for column in self)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class KnownFlows:
     """`names`, `families`, `flights` and `centres` have an entry for each flow of the catalogue.
 
@@ -82,6 +82,10 @@ class KnownFlows:
         covered_m, centres = np.full(2, radius_m), np.empty((0, POINTS, 3))
         rest = [0, 0], Flown.nothing(), None
         return cls(airport, radius_m, covered_m, [], [], [], centres, catalogue, *rest)
+
+    def __repr__(self) -> str:
+        families = len(set(self.families))
+        return f"<{len(self.names)} flows in {families} families at {self.airport.code}>"
 
     @property
     def landing(self) -> Bools:

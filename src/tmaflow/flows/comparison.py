@@ -140,7 +140,7 @@ def _shares(known: KnownFlows, counts: Ints, now: KnownFlows) -> list[_Estimate]
     for kind in False, True:
         total, sample = known.movements[kind], known.flown.take(known.flown.landing == kind)
         weights, freedom = _resampled(sample.time_s) if len(sample.flow) > 1 else (None, total)
-        for k in np.flatnonzero(now.landing == kind):
+        for k in np.flatnonzero(now.landing == kind).tolist():
             # No surer than if flights were independent, even where a flow has all or none.
             rough = (counts[k] + 1) / (total + 2)
             error = np.sqrt(rough * (1 - rough) / total) if total else np.nan

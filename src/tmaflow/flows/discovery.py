@@ -35,7 +35,8 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
     `covered_m` is the radius of departures' paths, and of arrivals'. Flights with no runway, and
     those lost before a gate, first get their chance to join the flows of the others.
     """
-    catalogue, seen = Catalogue.of(ways, []) if known is None else known, []
+    catalogue = Catalogue.of(ways, []) if known is None else known
+    seen: list[PeaksAmong] = []
     flow, strain = catalogue.match(ways)
     plain = _plain(ways)
     for searched in plain, ~plain:

@@ -1,6 +1,7 @@
 """Families: flows that share their way near the airport, and part only far out."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -31,7 +32,7 @@ def in_families(
     their `earlier` families, which others may join. A family of one flow has that flow's name.
     """
     linked = np.zeros((len(flows), len(flows)), bool)
-    for a, b in zip(*np.triu_indices(len(flows), 1), strict=True):
+    for a, b in combinations(range(len(flows)), 2):
         linked[a, b] = _together(flows[a], flows[b])
     group = connected_components(linked, directed=False)[1]
     families, unnamed = [*earlier, *names[len(earlier) :]], []
@@ -41,7 +42,7 @@ def in_families(
             for new in members[members >= len(earlier)]:
                 families[new] = earlier[members[0]]
         elif len(members) > 1:
-            unnamed.append(members)
+            unnamed.append(members.tolist())
 
     def outline(members: Sequence[int]) -> Outline:
         used = np.repeat([flows[k].runway for k in members], [flights[k] for k in members])
@@ -49,7 +50,7 @@ def in_families(
         return busiest._replace(runway=runway_of(pl.Series(used.tolist(), dtype=pl.String)))
 
     gates_deg = [np.array([flows[k].gate_deg for k in members]) for members in unnamed]
-    outlines = [outline(members.tolist()) for members in unnamed]
+    outlines = [outline(members) for members in unnamed]
     chosen = name_families(outlines, gates_deg, {*names, *earlier})
     for members, name in zip(unnamed, chosen, strict=True):
         for k in members:

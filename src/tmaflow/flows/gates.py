@@ -50,7 +50,7 @@ def gates_of(aims: Floats, radius_m: float, fewest: int) -> Ints:
             break
         # Of a gate's two weak borders, the one in the shallower valley goes.
         borders = np.delete(borders, 1 + np.where(weak, nearby[0, borders[1:]], -1).argmax())
-    return np.searchsorted(borders, bins, "right") - 1
+    return np.asarray(np.searchsorted(borders, bins, "right") - 1)
 
 
 def _flights_near(counts: Floats, deviation: float) -> Floats:

@@ -145,7 +145,8 @@ def _by_default(
 def _too_few_to_judge(landing: Bools, unplaced: Bools) -> Bools:
     kind = landing.astype(int)
     flights, left = np.bincount(kind, minlength=2), np.bincount(kind, unplaced, 2)
-    return unplaced & ((flights < _AMPLE_FLIGHTS) & (left > _MOST_UNPLACED * flights))[kind]
+    too_few = (flights < _AMPLE_FLIGHTS) & (left > _MOST_UNPLACED * flights)
+    return np.asarray(unplaced & too_few[kind])
 
 
 def _as_published(ways: Ways, flights: Floats, settings: Settings) -> _Found:

@@ -23,7 +23,7 @@ _OPPOSITE_DEG = 135.0  # no two arrivals, or two departures, are sent at each ot
 _MOST_DIRECTIONS, _MOST_AT_ONCE = 8, 3  # for each movement
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Modes:
     """An airport's runway configurations. docs/flows.md defines each column."""
 
@@ -31,6 +31,14 @@ class Modes:
     configurations: pl.DataFrame
     periods: pl.DataFrame
     flows: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Configurations: {self.commonest() or 'none known'}>"
+
+    def commonest(self) -> str:
+        """Return the three configurations most in use, with their shares of the time, in words."""
+        first = self.configurations.select("configuration", "time_share").head(3)
+        return "; ".join(f"{name} {share:.0%}" for name, share in first.rows())
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return the tables by the stems of their files."""

@@ -73,7 +73,8 @@ def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:
 
 def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
     """Return the ways of `movements`, from their features `without_loops`, out to `covered_m`."""
-    landing, direction, courses = (of(movements) for of in (landing_of, directions_of, courses_of))
+    landing, direction = landing_of(movements), directions_of(movements)
+    courses = courses_of(movements)
     plan = direct[:, :, : Y + 1]
     outwards = np.where(landing[:, None, None], plan[:, ::-1], plan)
     outwards /= covered_m[landing.astype(int), None, None]

@@ -46,6 +46,10 @@ class RouteTree:
         self._summary: Routes | None = None
         self._flying: dict[Hashable, tuple[Floats, float]] = {}
 
+    def __repr__(self) -> str:
+        flights = self._pool.tally[c.TURNS : c.TURNS + 2].sum()
+        return f"<RouteTree of {len(self._routes)} routes, from {flights:,.0f} flights>"
+
     @property
     def routes(self) -> Routes:
         """The routes as they are now."""
