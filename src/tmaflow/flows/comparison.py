@@ -11,6 +11,7 @@ from tmaflow.flights.tracks import Movements, Z
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
 from tmaflow.flows.modes import at_runway
 from tmaflow.flows.paths import landing_of, without_loops
+from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
 from tmaflow.flows.shapes import CORRIDOR, along_m, passing
 from tmaflow.reports import from_epoch
@@ -66,17 +67,20 @@ class _Estimate(NamedTuple):
 def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Floats) -> Flown:
     """Measure a sample of `movements`, whose features are `flights`, against `centres[flow]`."""
     rows, tracks = evenly(len(flow), _MOST_FLOWN), movements.tracks
-    flow, aside_m = flow[rows], np.zeros((len(rows), SECTIONS), np.float32)
+    flow, landing = flow[rows], landing_of(movements)[rows]
+    aside_m = np.zeros((len(rows), SECTIONS), np.float32)
     above_m, distance_m = np.zeros((2, len(rows)), np.float32)
     for k in np.unique(flow[flow >= 0]):
         own = flights[rows[flow == k]]
-        aside, altitude, _ = passing(without_loops(own), centres[k])
+        direct, outwards = without_loops(own), slice(None, None, -1 if landing[flow == k][0] else 1)
+        aside = passing(direct, centres[k])[0]
         aside_m[flow == k] = aside.reshape(len(own), SECTIONS, -1).mean(axis=2)
-        above_m[flow == k] = (altitude - np.nan_to_num(centres[k, :, Z])).mean(axis=1)
+        line = np.nan_to_num(centres[k, outwards])
+        altitudes_m = at_distances(direct[:, outwards], along_m(line[None])[0], Z)
+        above_m[flow == k] = (altitudes_m - line[:, Z]).mean(axis=1)
         distance_m[flow == k] = along_m(own)[:, -1]
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
-    landing = landing_of(movements)[rows]
     return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s)
 
 

@@ -10,6 +10,7 @@ from tmaflow.support.arrays import Floats, Ints
 _ROWS_AT_ONCE = 512
 _USUAL_NEIGHBOUR_SHARE = 0.02  # Rodriguez and Laio's rule for d_c
 _MOST_CENTRES = 30
+_FAR_OUT = 3  # interquartile ranges above the upper quartile: Tukey's outer fence
 
 
 class Peaks(NamedTuple):
@@ -56,7 +57,7 @@ def by_gamma(distances: Floats, cutoff: float | None = None) -> Peaks:
 def count_by_gamma(peaks: Peaks) -> int:
     """Stand in for the paper's eye: count the γ that stand far out from the rest."""
     low, high = np.quantile(peaks.claim, (0.25, 0.75))
-    return int(np.clip((peaks.claim > high + 5 * (high - low)).sum(), 1, _MOST_CENTRES))
+    return int(np.clip((peaks.claim > high + _FAR_OUT * (high - low)).sum(), 1, _MOST_CENTRES))
 
 
 def by_prominence(
