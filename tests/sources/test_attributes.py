@@ -133,3 +133,14 @@ def test_the_columns_named_for_the_reports_do_not_apply_to_attributes():
         "CPA123",
         "A359",
     )
+
+
+def test_call_signs_that_no_flight_number_can_match_are_pointed_out(caplog):
+    flights = pl.DataFrame({"flight_id": ["a", "b"], "callsign": ["AFR12AB", "AFR34"]})
+    flights = flights.with_columns(timestamp=pl.datetime(2024, 3, 15, time_zone="UTC"))
+    for numbers, said in (["AF1680", "AF34"], True), (["AFR12AB", "AF34"], False):
+        caplog.clear()
+        with caplog.at_level("INFO", "tmaflow"):
+            known = read_attributes(pl.DataFrame({"flight": numbers, "type": "A320"}))
+            apply_attributes(flights, known, tally=Counter())
+        assert ("1 of the traffic's 2 call signs" in caplog.text) == said

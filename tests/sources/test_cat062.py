@@ -221,3 +221,20 @@ def test_real_recordings_that_cannot_be_read_say_why(real_data, name, words):
 def test_any_bytes_give_their_first_printable_word(sent):
     word = re.match(rb" *([!-~]*)", sent)[1].decode()
     assert decode(block(record(1, callsign=sent)))["callsign"].to_list() == [word or None]
+
+
+@pytest.mark.parametrize(
+    "start", [b"2024-03-04 11:59:00", b"04/03/24 11:59:00", b" 03/04/24 11:59:00"]
+)
+def test_rff_is_dated_by_its_header(tmp_path, start):
+    reports, _ = read_bytes(tmp_path, rff([block(record(n)) for n in range(20)], start))
+    assert set(reports["timestamp"]) == {dt.datetime(2024, 3, 4, 12, tzinfo=dt.UTC)}
+
+
+def test_a_packet_may_be_longer_than_its_original(tmp_path):
+    packets = [ipv4(udp(block(record(n)))) for n in range(5)]
+    size = len(packets[0])
+    whole = pcap(packets).replace(
+        struct.pack("<II", size, size), struct.pack("<II", size, size - 4)
+    )
+    assert read_bytes(tmp_path, whole)[0]["track_number"].to_list() == list(range(5))

@@ -19,7 +19,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import tmaflow
 from tmaflow.sources import limits
-limits.WHOLE_BYTES = 40 * limits.MB
+limits.WHOLE_BYTES, limits.ZIP_MEMBERS = 40 * limits.MB, 100
 said = {}
 for path in sys.argv[1:]:
     try:
@@ -44,6 +44,11 @@ def huge_packet():
     return whole[:32] + b"\xff" * 8 + whole[40:]
 
 
+def with_entity(value):
+    declared = f"<!DOCTYPE kml [<!ENTITY x {value}>]>\n<kml"
+    return r.kml("<name>&x;</name>").replace("<kml", declared).encode()
+
+
 CASES = {
     "long line": (lambda: HEADER + b"x" * 40 * MB, "line longer than the limit"),
     "long line among others": (lambda: HEADER + b"x" * 2 * MB + HEADER, "line longer than"),
@@ -56,6 +61,17 @@ CASES = {
     "large JSON": (lambda: b'[{"a":1}' + b" " * 50 * MB + b"]", "limit of 40 MB"),
     "deep JSON": (lambda: b"[" * MB, "nested deeper"),
     "deep JSON lines": (lambda: b'{"a":1}\n' + b'{"a":' * 100_000, "nested deeper"),
+    "deep KML": (lambda: r.kml("<Folder>" * MB).encode(), "nested deeper"),
+    "large KML": (lambda: r.kml(" " * 65 * MB).encode(), "limit of 64 MB"),
+    "KML of entities": (lambda: with_entity('"' + "&x;" * 9 + '"'), "entities"),
+    "KML of another file": (lambda: with_entity('SYSTEM "deep JSON"'), "entities"),
+    "packed zip": (lambda: r.zipped({"a": HEADER + bytes(40 * MB)}), "250 times its size"),
+    "zip of packed files": (
+        lambda: r.zipped(dict.fromkeys(map(str, range(99)), repeated_gzip(HEADER, b"\n", 15))),
+        "250 times its size",
+    ),
+    "zip in a zip": (lambda: r.zipped({"a": r.zipped({"b": HEADER})}), "zip inside a zip"),
+    "zip of many files": (lambda: r.zipped(dict.fromkeys(map(str, range(101)), b"")), "100 files"),
     "many interfaces": (
         lambda: r.pcapng([]) + r.pcapng_block(1, struct.pack("<HHI", 1, 0, 0)) * 100_000,
         "1,024 interfaces",

@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import pickle
+import re
 from collections import Counter
 from types import SimpleNamespace
 
@@ -44,11 +45,17 @@ SOURCES = {
     "JSON lists": json.dumps(PANDAS.to_dict("list"), default=str).encode(),
     "OpenSky": recordings.opensky(CLEAN).encode(),
     "Flightradar24 granular": recordings.granular(CLEAN).encode(),
+    "readsb's lines": recordings.readsb_lines(CLEAN).encode(),
+    "readsb's snapshots": "".join(recordings.snapshots(CLEAN)).encode(),
+    "OpenSky's states": "\n".join(recordings.states(CLEAN)).encode(),
     "SBS-1": recordings.sbs(CLEAN).encode(),
 }
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "pack",
+    [bytes, gzip.compress, bz2.compress, lzma.compress, lambda b: recordings.zipped({"a": b})],
+)
 @pytest.mark.parametrize("name", SOURCES)
 def test_every_source_gives_the_same_reports(tmp_path, name, pack):
     assert_same(read_bytes(tmp_path, pack(SOURCES[name]))[0], CLEAN)
@@ -79,24 +86,24 @@ def test_one_odd_flight_in_a_folder_is_named_and_several_are_refused(run, tmp_pa
     folder, out = tmp_path / "downloads", tmp_path / "out"
     folder.mkdir()
 
-    def save(number, speed_factor):
+    def save(number, height_factor):
         flight = ONE.with_columns(
-            pl.col("groundspeed") * speed_factor,
+            pl.col("altitude") * height_factor,
             pl.col("timestamp").dt.offset_by(f"{number}h"),
         )
         (folder / f"flight{number}.csv").write_text(recordings.flightradar(flight))
 
     for number in range(8):
-        save(number, 1.15 if number == 3 else 1)
+        save(number, 30 if number == 3 else 1)
     said = run("convert", folder, "-o", out.with_suffix(".parquet")).stderr
     assert "do not fit its positions: flight3" in said
     assert len(pl.read_parquet(out.with_suffix(".parquet"))) == 8 * len(ONE)
-    assert "mph" in run("convert", folder / "flight3.csv", "-o", out / "a.csv", status=2).stderr
+    assert "higher" in run("convert", folder / "flight3.csv", "-o", out / "a.csv", status=2).stderr
 
-    save(6, 1.15)
+    save(6, 30)
     for command in ("convert", "-o", out / "a.csv"), ("mine", "-o", out):
         said = run(*command, folder, status=2).stderr
-        assert "flight3.csv" in said and "--unit groundspeed=mph" in said
+        assert "flight3.csv" in said and "--unit altitude" in said
 
 
 def test_a_download_is_one_flight_though_its_call_sign_changes(tmp_path):
@@ -120,17 +127,36 @@ def test_a_trace_keeps_its_legs_ground_and_stale_rows(tmp_path):
     assert_same(read_bytes(tmp_path, recordings.trace(ONE))[0], ONE)
     trace = json.loads(recordings.trace(ONE))
     rows = trace["trace"]
-    rows[1][3], rows[2][3], rows[3][6], rows[4][8] = "ground", None, 3, {"flight": "NEXT    "}
+    rows[1][3], rows[2][3], rows[3][6], rows[4][8] = "ground", None, 11, {"flight": "NEXT    "}
     reports = read_bytes(tmp_path, json.dumps(trace | {"t": "B739"}))[0][1:5]
     assert reports["onground"].to_list() == [True, None, False, False]
     assert reports["callsign"].to_list() == ["TST1", "TST1", None, "NEXT"]
-    assert reports["track_begin"].to_list() == reports["coasted"].to_list() == [0, 0, 1, 0]
+    assert reports["track_begin"].to_list() == [0, 0, 1, 0] and "coasted" not in reports
+    assert reports["altitude_source"].to_list() == [None, None, "geometric", "barometric"]
     assert set(reports["typecode"]) == {"B739"}
+
+
+@pytest.mark.parametrize("bad", ["?!", {}, [1], True])
+@pytest.mark.parametrize("cell", range(9))
+def test_one_bad_cell_of_a_trace_costs_no_more_than_its_row(tmp_path, cell, bad):
+    trace = json.loads(recordings.trace(ONE))
+    trace["trace"][-1][cell] = bad
+    assert_same(read_bytes(tmp_path, json.dumps(trace))[0][:59], ONE[:59])
+
+
+def test_lines_of_json_bring_late_columns_and_lose_only_broken_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr("tmaflow.sources.limits.CHUNK_BYTES", 3000)
+    monkeypatch.setattr("tmaflow.sources.limits.HEAD_BYTES", 2000)
+    late = filled(CLEAN[150:]).with_columns(typecode=pl.lit("B739")).write_ndjson()
+    early = filled(CLEAN[:150]).drop("altitude").write_ndjson()
+    reports, tally = read_bytes(tmp_path, early + '{"timestamp": "20\n' + late[:-9])
+    assert_same(reports[150:], CLEAN[150:-1].with_columns(typecode=pl.lit("B739")))
+    assert tally["lines of JSON skipped that are cut short or damaged"] == 2
 
 
 def decode_sbs(*batches, **options):
     decoder = SbsDecoder(ReadOptions(**options), tally := Counter())
-    return pl.concat(decoder.decode("".join(batch).encode()) for batch in batches), tally
+    return pl.concat(decoder.decode(["".join(batch).encode()]) for batch in batches), tally
 
 
 def test_sbs_gives_the_same_reports_in_batches_of_any_size():
@@ -160,6 +186,48 @@ def test_sbs_counts_garbage_and_reads_flags():
     reports, tally = decode_sbs([*garbage, "STA,,1\n", position.replace(",0\r", ",-1\r")])
     assert reports["onground"].to_list() == [True]
     assert tally["garbled SBS-1 lines skipped"] == 5
+
+
+def test_sbs_as_other_decoders_write_it():
+    name, velocity, position = recordings.sbs(ONE[:1]).splitlines(keepends=True)
+    lines = [name, velocity.replace("-1280.0", "-1280H"), position]
+    lines += [position.replace("MSG", "MLAT"), position.replace("0D001D", "~0D001D")]
+    assert decode_sbs(lines)[0].select("icao24", "callsign", "vertical_rate").rows() == [
+        *[("0d001d", "TST1", -1280)] * 2,
+        ("~0d001d", None, None),
+    ]
+
+
+def decode_live(lines, received, **options):
+    decoder, received = SbsDecoder(ReadOptions(**options), Counter()), list(received)
+    reads = [line.encode() for line in lines]
+    starts = range(0, len(reads), 7)
+    return pl.concat(decoder.decode(reads[n : n + 7], received[n : n + 7]) for n in starts)
+
+
+RECEIVED = [time for time in ONE["timestamp"].dt.epoch("s") for _ in range(3)]
+
+
+@pytest.mark.parametrize("zone", [None, "America/Denver"])
+@pytest.mark.parametrize("minutes", [0, 345, pl.when(pl.row_index() < 30).then(120).otherwise(60)])
+def test_a_live_feed_tells_its_zone_by_when_lines_come(minutes, zone):
+    local = ONE.with_columns(pl.col("timestamp") + pl.duration(minutes=minutes))
+    lines = recordings.sbs(local).splitlines(keepends=True)
+    assert_same(decode_live(lines, (time + 20 for time in RECEIVED), time_zone=zone), ONE)
+
+
+def test_a_log_played_into_a_live_feed_keeps_its_times():
+    long = ONE.with_columns(
+        pl.col("timestamp") + pl.duration(minutes=pl.row_index(), time_unit="ns")
+    )
+    lines = recordings.sbs(long).splitlines(keepends=True)
+    for now in (NOON, NOON + 9 * 86400):
+        assert_same(decode_live(lines, [now] * len(lines)), long)
+
+
+def test_live_lines_with_no_time_are_timed_as_they_come():
+    lines = re.sub(r"[\d/]{10},[\d:.]{12}", ",", recordings.sbs(ONE)).splitlines(keepends=True)
+    assert_same(decode_live(lines, RECEIVED), ONE)
 
 
 def test_sbs_follows_local_time_through_the_repeated_hour():
@@ -209,7 +277,8 @@ BROKEN = [
     (gzip.compress(SOURCES["OpenSky"])[:-100], "cut short"),
     (SOURCES["JSON records"][:-100], "cut short"),
     (pickle.dumps(PANDAS), "pickle"),
-    (b"PK\3\4" + bytes(99), "zip"),
+    (b"PK\3\4" + bytes(99), "cut short"),
+    (recordings.zipped({"[Content_Types].xml": b""}), "workbook"),
     (b"<!DOCTYPE html>", "HTML"),
     (b'{"error": "none"}', "not a list of records"),
     (bytes(range(256)) * 9, "not of a kind"),
@@ -273,6 +342,9 @@ def test_text_that_looks_like_a_formula_comes_back_as_it_was(run, tmp_path):
     [
         ("flightradar24_download.csv", 305, "2024-01-02", 1, 40000),
         ("flightradar24_granular.csv", 1999, "2024-01-02", 1, 40000),
+        ("flightradar24_playback.json", 305, "2024-01-02", 1, 40000),
+        ("flightradar24.kml", 393, "2023-11-22", 1, 34000),
+        ("flightaware.kml", 105, "2021-10-17", 1, 23000),
         ("readsb_trace_full.json", 2500, "2025-02-04", 4, 37000),
         ("traffic_noisy_landing.json.gz", 848, "2019-11-11", 1, 14000),
         ("traffic_noisy_takeoff.json.gz", 730, "2019-11-11", 1, 36000),

@@ -11,7 +11,6 @@ from recordings import NOON, arrivals, filled, read_bytes
 
 import tmaflow
 from tmaflow.reports import SCHEMA, complete
-from tmaflow.simulation import simulate
 
 CLEAN = arrivals()
 TABLE = filled(CLEAN)
@@ -131,7 +130,87 @@ def test_types_guessed_from_the_first_rows_do_not_change_later_ones(tmp_path, mo
 
 
 def test_a_byte_that_is_not_utf8_spoils_only_its_cell(tmp_path):
-    assert_clean(read_bytes(tmp_path, changed(note=pl.lit("Zürich")).encode("latin-1"))[0])
+    assert_clean(
+        read_bytes(tmp_path, changed(note=pl.lit("Z?rich")).encode().replace(b"?", b"\x81"))[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "headers", "town"),
+    [
+        ("cp1252", "Breite Länge", "Málaga"),
+        ("gbk", "北纬 东经", "广州白云"),
+        ("utf-8", "Šířka Délka", "Łódź"),
+        ("utf-16", "Breite Länge", "Málaga"),
+    ],
+)
+def test_text_as_excel_encodes_it(tmp_path, monkeypatch, encoding, headers, town):
+    monkeypatch.setattr("tmaflow.sources.limits.HEAD_BYTES", 2000)
+    columns = dict(zip(["latitude", "longitude"], headers.split(), strict=True))
+    late = pl.when(pl.row_index() > 170).then(pl.lit(town))
+    text = TABLE.with_columns(origin=late).rename(columns).write_csv()
+    reports, _ = read_bytes(tmp_path, text.encode(encoding), columns=columns)
+    assert reports["origin"].drop_nulls().to_list() == [town] * 9
+    assert reports["longitude"].equals(CLEAN["longitude"])
+
+
+def test_milliseconds_after_a_colon(tmp_path):
+    text = changed(timestamp=TIME.dt.strftime("%T:250"))
+    late = read_bytes(tmp_path, text, date="2024-03-15")[0]["timestamp"] - CLEAN["timestamp"]
+    assert set(late.dt.total_milliseconds()) == {250}
+
+
+def test_one_report_a_minute_needs_no_seconds(tmp_path):
+    sparse = TABLE.filter(TIME.dt.second() == 0)
+    text = sparse.with_columns(TIME.dt.strftime("%F %H:%M")).write_csv()
+    assert read_bytes(tmp_path, text)[0]["timestamp"].equals(sparse["timestamp"])
+
+
+NAMELESS = TABLE.drop("callsign").rename({"icao24": "TA"})
+IN_TURN = TIME + pl.duration(hours=pl.col("TA").rank("dense"))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [NAMELESS, NAMELESS.sort("TA"), NAMELESS.with_columns(IN_TURN), NAMELESS.with_row_index("id")],
+    ids=["interleaved", "sorted", "in turn", "with row numbers"],
+)
+def test_several_aircraft_with_no_known_identity_ask_for_it(tmp_path, table):
+    with pytest.raises(tmaflow.InputError, match=r"tells flights apart\. Is it 'TA'\?"):
+        read_bytes(tmp_path, table.write_csv())
+    reports, _ = read_bytes(tmp_path, table.write_csv(), columns={"icao24": "TA"})
+    assert reports["icao24"].n_unique() == 3 and not reports["flight_id"].count()
+
+
+def test_one_aircraft_with_a_gap_spikes_and_other_columns_is_one_flight(tmp_path):
+    row = pl.row_index()
+    flight = NAMELESS.filter(TA="0d001d").with_columns(
+        pl.col("latitude") + (row % 30 == 9), squawk=row // 15
+    )
+    reports, _ = read_bytes(tmp_path, flight.filter(~row.is_between(20, 35)).write_csv())
+    assert reports["flight_id"].n_unique() == 1
+
+
+def test_a_table_with_no_known_altitude_says_what_it_left_out(tmp_path):
+    _, tally = read_bytes(tmp_path, TABLE.rename({"altitude": "Hoogte"}).write_csv())
+    assert any("without altitude" in words and "'Hoogte'" in words for words in tally)
+    by_unit = TABLE.with_columns(METRES).rename({"altitude": "meters", "groundspeed": "kts"})
+    assert_clean(read_bytes(tmp_path, by_unit.write_csv())[0])
+
+
+def test_wake_categories_in_words(tmp_path):
+    words = {"Large": "M", "Lower Heavy": "H", "upper medium": "M", "Light": "L", "Small": None}
+    words |= {"Super Heavy": "J", "h": "H", "Lorry": None}
+    rows = "".join(f"{NOON},47,8,A{n},{word}\n" for n, word in enumerate(words))
+    reports, _ = read_bytes(tmp_path, "time,lat,lon,callsign,wake\n" + rows)
+    assert reports["wake"].to_list() == list(words.values())
+
+
+def test_last_position_times_a_report_unless_the_table_was_resampled_or_shifted(tmp_path):
+    later = TIME + pl.duration(seconds=7)
+    assert_clean(read_bytes(tmp_path, changed(timestamp=later, last_position=TIME))[0])
+    for stale in (TIME.dt.truncate("30s"), TIME - pl.duration(days=3)):
+        assert_clean(read_bytes(tmp_path, changed(last_position=stale))[0])
 
 
 @pytest.mark.parametrize("spelling", ["%F %T%.3f+00:00", "%FT%T%.6fZ", "%F %TZ%.3f", "%F %T%.9f"])
@@ -245,16 +324,15 @@ REFUSED = {
     "no row with a time": HEADER + "\n",
     "more cells than the header": CSV.replace("47.", "47,"),
     "quotation mark": CSV.replace("TST2", 'TS"T2', 3),
-    "mixes aircraft": TABLE.drop("icao24", "callsign")
+    "several aircraft, and no known column": TABLE.drop("icao24", "callsign")
     .sample(fraction=1, shuffle=True, seed=0)
     .write_csv(),
-    "--unit groundspeed=km/h": changed(groundspeed=pl.col("groundspeed") * 1.852),
-    "--unit groundspeed=m/s": changed(groundspeed=pl.col("groundspeed") * 0.5144),
-    "--unit groundspeed=mph": changed(groundspeed=pl.col("groundspeed") * 1.151),
-    "--unit vertical_rate=m/s": changed(vertical_rate=pl.col("vertical_rate") * 0.00508),
-    "--unit track=rad": changed(track=pl.col("track").radians()),
-    "--unit altitude=m": changed(altitude=METRES),
-    "look like metres": POSITIONS.with_columns(METRES.round()).write_csv(),
+    "times have no seconds": changed(timestamp=TIME.dt.strftime("%F %H:%M")),
+    "cells, such as '00:00.0'": changed(timestamp=TIME.dt.strftime("%M:%S.0")),
+    "look like metres": changed(altitude=METRES + TIME.dt.second() % 7),
+    "mixes aircraft": changed(
+        icao24=pl.lit("abcdef"), callsign=None, latitude=pl.col("latitude").shuffle(0) * 50 % 9
+    ),
     "look like flight levels": POSITIONS.with_columns(pl.col("altitude") / 100).write_csv(),
     "are swapped": changed(**SWAPPED),
     "seem swapped": changed(latitude=pl.col("longitude") + 100, longitude="latitude"),
@@ -273,7 +351,7 @@ def test_the_option_that_a_message_names_settles_it(tmp_path):
     assert_clean(read_bytes(tmp_path, changed(**SWAPPED), columns=SWAPPED)[0])
     reports, _ = read_bytes(tmp_path, REFUSED["--date-order"], date_order="dmy")
     assert reports["timestamp"][0].date() == dt.date(2024, 4, 3)
-    reports, _ = read_bytes(tmp_path, REFUSED["--unit track=rad"], columns={"track": ""})
+    reports, _ = read_bytes(tmp_path, CSV, columns={"track": ""})
     assert not reports["track"].count()
 
 
@@ -281,22 +359,6 @@ def test_a_local_time_that_comes_twice_is_refused(tmp_path):
     with pytest.raises(tmaflow.InputError, match="clocks changed"):
         text = changed(timestamp=TIME.dt.strftime("2024-10-27 02:%M:%S"))
         read_bytes(tmp_path, text, time_zone="Europe/Zurich")
-
-
-def check_units_are_told_apart(reports):
-    bare = reports.drop("groundspeed", "track", "vertical_rate", strict=False)
-    assert len(tmaflow.read(reports)) == len(tmaflow.read(bare)) == len(reports)
-    with pytest.raises(tmaflow.InputError, match="metres"):
-        tmaflow.read(bare.with_columns((METRES + 0.3 * (TIME.dt.second() % 7)).round()))
-
-
-def test_feet_and_metres_are_told_apart_in_simulated_traffic():
-    check_units_are_told_apart(simulate(60, seed=1).reports)
-
-
-@pytest.mark.parametrize("name", ["barcelona", "hong_kong", "paris"])
-def test_feet_and_metres_are_told_apart_in_real_traffic(real_data, name):
-    check_units_are_told_apart(pl.read_parquet(real_data / "tracks" / f"{name}.parquet"))
 
 
 def test_a_position_in_one_cell_keeps_its_points_among_decimal_commas(tmp_path):

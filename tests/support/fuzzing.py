@@ -64,6 +64,7 @@ def containers(blocks):
     packets += r.fragments(datagrams[3], 2, version=6)
     tagged = [r.ethernet(packet, b"\x81\0\0\1") for packet in packets]
     framed = [container(blocks) for container in (b"".join, r.final, r.oradis, r.rff)]
+    framed.append(r.rff(blocks, b"2024-03-15 12:00:00"))
     return [r.pcap(packets), r.pcap(tagged, 1, ">"), r.pcapng(packets), *framed]
 
 
@@ -71,12 +72,17 @@ def texts():
     reports = r.arrivals(1, 14, 20)
     table, time = r.filled(reports), pl.col("timestamp").dt
     files = [write(reports) for write in (r.opensky, r.flightradar, r.granular, r.trace, r.sbs)]
+    makers = (r.readsb_lines, r.playback, r.flightradar_api, r.variflight, r.flightaware_kml)
+    files += [write(reports) for write in (*makers, r.flightradar_kml)]
+    files += ["".join(write(reports[:4])) for write in (r.snapshots, r.states)]
+    files += [table.drop("callsign").rename({"icao24": "Größe"}).write_csv()]
     files += [table.write_csv(), table.write_json(), table.write_ndjson()]
     files += [table.with_columns(time.epoch("ms")).to_pandas().to_json()]
     for spelling in ("%d.%m.%Y %T%.3f%:z", "%T"):
         spelled = table.with_columns(time.strftime(spelling))
         files.append("Title\n" + spelled.write_csv(separator=";", decimal_comma=True))
-    return [file.encode() for file in files]
+    two = {"a/1.csv": files[0], "a/2.json": files[3]}
+    return [*(file.encode() for file in files), r.zipped(two), r.zipped(two, method=0)]
 
 
 def read_file(data):
@@ -110,7 +116,13 @@ def fuzz(count, seed, folder):
             LIVE_BATCH,
             lambda batch: cat062.decode(batch, [r.NOON] * len(batch)),
         ),
-        "SBS-1 lines": (lines, LIVE_BATCH, lambda batch: sbs.decode(b"".join(batch))),
+        "SBS-1 lines": (
+            lines,
+            LIVE_BATCH,
+            lambda batch: sbs.decode(
+                whole := [line + b"\n" for line in batch], [r.NOON] * len(whole)
+            ),
+        ),
     }
     done = findings = 0
     while done < count:

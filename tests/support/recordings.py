@@ -1,8 +1,10 @@
 """Small files of our own making, in every container and kind of table that tmaflow reads."""
 
 import datetime as dt
+import io
 import json
 import struct
+import zipfile
 from collections import Counter
 
 import numpy as np
@@ -105,8 +107,8 @@ def oradis(blocks):
     return b"".join((len(b) + 6).to_bytes(2) + b"\0\1\2\3" + b for b in blocks)
 
 
-def rff(blocks):
-    return bytes(128) + b"".join(struct.pack("<IH", 1000, len(b)) + b for b in blocks)
+def rff(blocks, start=b""):
+    return start.ljust(128, b"\0") + b"".join(struct.pack("<IH", 1000, len(b)) + b for b in blocks)
 
 
 def arrivals(count=3, points=60, step_s=10):
@@ -187,6 +189,112 @@ def trace(reports):
     ]
     rows[0][8] = {"flight": reports["callsign"][0].ljust(8)}
     return json.dumps({"icao": reports["icao24"][0], "timestamp": NOON, "trace": rows})
+
+
+def _readsb(reports):
+    names = {"icao24": "hex", "callsign": "flight", "altitude": "alt_baro", "groundspeed": "gs"}
+    names |= {"vertical_rate": "baro_rate", "latitude": "lat", "longitude": "lon"}
+    now = pl.col("timestamp").dt.epoch("ms") / 1000 + 1.5
+    table = filled(reports).rename(names).with_columns(now=now, seen_pos=1.5, type=pl.lit("adsb"))
+    return table.drop("timestamp")
+
+
+def readsb_lines(reports):
+    return _readsb(reports).write_ndjson()
+
+
+def snapshots(reports):
+    """An aircraft.json for each time, which also lists an aircraft that has no position."""
+    for (now,), heard in _readsb(reports).group_by("now", maintain_order=True):
+        lines = ",\n".join(map(json.dumps, [{"hex": "abcdef"}, *heard.drop("now").to_dicts()]))
+        yield f'{{ "now" : {now},\n  "messages" : 1,\n  "aircraft" : [\n{lines}\n  ]\n}}\n'
+
+
+def states(reports):
+    table = pl.read_csv(opensky(reports).encode(), schema_overrides={"icao24": pl.String})
+    names = "icao24 callsign country lastposupdate time lon lat baroaltitude onground velocity"
+    table = table.with_columns(country=pl.lit("Nowhere"))
+    for (time,), heard in table.group_by("time", maintain_order=True):
+        rows = heard.select(*names.split(), "heading", "vertrate").rows()
+        yield json.dumps({"time": time, "states": [[*row, None, 0, "1000"] for row in rows]})
+
+
+def playback(reports):
+    track = [
+        {key: r[key] for key in ("latitude", "longitude")}
+        | {"timestamp": r["timestamp"].timestamp(), "heading": r["track"]}
+        | {"altitude": {"feet": r["altitude"]}, "speed": {"kmh": 1, "kts": r["groundspeed"]}}
+        | {"verticalSpeed": {"fpm": r["vertical_rate"]}}
+        for r in reports.iter_rows(named=True)
+    ]
+    flight = {
+        "identification": {"id": "35f2", "callsign": reports["callsign"][0]},
+        "aircraft": {"identification": {"modes": reports["icao24"][0]}, "model": {"code": "A333"}},
+        "airport": {"origin": None, "destination": {"code": {"icao": "LSZH"}}},
+    }
+    return json.dumps({"result": {"response": {"data": {"flight": flight | {"track": track}}}}})
+
+
+def flightradar_api(reports):
+    names = {"latitude": "lat", "longitude": "lon", "altitude": "alt", "groundspeed": "gspeed"}
+    table = filled(reports).drop("icao24").rename(names | {"vertical_rate": "vspeed"})
+    return json.dumps([{"fr24_id": "35f2", "tracks": json.loads(table.write_json())}])
+
+
+def variflight(reports):
+    return reports.select(
+        pl.col("timestamp").dt.strftime("%F %T").alias("UTC TIME"),
+        Time=pl.col("timestamp").dt.epoch("s"),
+        Anum=pl.lit("B0000"),
+        Fnum="callsign",
+        Height=pl.col("altitude") * 0.3048,
+        Speed=pl.col("groundspeed") * 1.852,
+        Angle="track",
+        Longitude="longitude",
+        Latitude="latitude",
+    ).write_csv()
+
+
+def kml(body):
+    spaces = 'xmlns="http://www.opengis.net/kml/2.2" xmlns:gx="http://www.google.com/kml/ext/2.2"'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<kml {spaces}>\n{body}\n</kml>\n'
+
+
+def _kml_points(reports):
+    time, metres = pl.col("timestamp").dt.strftime("%FT%TZ"), pl.col("altitude") * 0.3048
+    return reports.select(time, "longitude", "latitude", metres).rows()
+
+
+def kml_track(reports, name, about="", mode="<altitudeMode>absolute</altitudeMode>"):
+    times = "".join(f"<when>{time}</when>\n" for time, *_ in _kml_points(reports))
+    places = "".join(f"<gx:coord>{x} {y} {z}</gx:coord>\n" for _, x, y, z in _kml_points(reports))
+    head = f"<name>{name}</name><description>{about}</description>"
+    return f"<Placemark>{head}<gx:Track>{mode}{times}{places}</gx:Track></Placemark>"
+
+
+def flightaware_kml(reports):
+    airport = "<Placemark><name>LSZH</name><Point><coordinates>8,47,0</coordinates></Point>"
+    track = kml_track(reports, reports["callsign"][0], "LFPG - LSZH")
+    return kml(f"<Document><name>A flight</name>{airport}</Placemark>{track}</Document>")
+
+
+def flightradar_kml(reports):
+    points = "".join(
+        f"<Placemark><name>{time}</name><TimeStamp><when>{time}</when></TimeStamp><Point>"
+        f"<altitudeMode>absolute</altitudeMode><coordinates>{x},{y},{z}</coordinates></Point>"
+        "</Placemark>\n"
+        for time, x, y, z in _kml_points(reports)
+    )
+    about = '<![CDATA[<a href="/airport/zrh/arrivals"/>Aircraft<span style="">(A333)</span>]]>'
+    head = f"<name>XX1/{reports['callsign'][0]}</name><description>{about}</description>"
+    return kml(f"<Document>{head}<Folder><name>Route</name>{points}</Folder></Document>")
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, method)
+    return content.getvalue()
 
 
 def sbs(reports):

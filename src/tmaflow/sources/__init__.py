@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 __all__ = [
     "check_odd_flights",
-    "list_files",
     "merged",
     "plan_files",
     "read",
@@ -18,7 +17,6 @@ __all__ = [
 if TYPE_CHECKING:
     from tmaflow.sources.inputs import (
         check_odd_flights,
-        list_files,
         merged,
         plan_files,
         read,

@@ -1,5 +1,6 @@
 """A second table about flights, of attributes or labels, and matching its rows with traffic."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import starmap
@@ -25,6 +26,8 @@ _KEYS = {
     "date": "day dof",
 }
 _NEAREST = "12h"  # a call sign flies daily, so a row further off is about another day's flight
+_LETTERED = re.compile("[A-Z]{3}[0-9]+[A-Z][0-9A-Z]*")
+_NOTICEABLE_SHARE = 0.1
 _NO_OPTIONS = ReadOptions()
 
 
@@ -84,14 +87,24 @@ def _counted_matches(
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Yield each piece with its rows of `known`, and at the end say how many matched."""
     used, covered, asked = set[int](), 0, 0
+    seen, missed = set[str](), set[str]()
     for piece in pieces:
         rows = _matched(piece, known, time)
         used.update(rows.drop_nulls().unique())
         covered, asked = covered + rows.count(), asked + len(rows)
+        seen.update(piece["callsign"].drop_nulls().unique())
+        missed.update(piece["callsign"].filter(rows.is_null()).drop_nulls().unique())
         yield piece, known[rows]
     tally[f"rows of {what} that matched"] += len(used)
     share = covered / max(asked, 1)
     tell(f"{len(used):,} of {len(known):,} rows of {what} matched, covering {share:.0%} of traffic")
+    lettered = sorted(filter(_LETTERED.fullmatch, missed))
+    if known["callsign"].count() and len(lettered) > _NOTICEABLE_SHARE * len(seen):
+        tell(
+            f"{len(lettered):,} of the traffic's {len(seen):,} call signs matched no row and have "
+            f"letters after the number, as {lettered[0]} has. No flight number matches such a "
+            "one: give the table a column of call signs or of flight ids."
+        )
 
 
 def _read(source: Any, names: Names, values: list[str], options: ReadOptions) -> pl.DataFrame:

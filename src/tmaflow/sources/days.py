@@ -3,12 +3,12 @@
 import datetime as dt
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tmaflow.errors import InputError
+from tmaflow.sources.archives import File
 from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
 
@@ -65,7 +65,7 @@ class Calendar:
 class Span(NamedTuple):
     """The times in a file that has no date, if it is read as beginning on the first day."""
 
-    file: Path
+    file: File
     start_ns: int
     end_ns: int
     is_table: bool

@@ -1,7 +1,6 @@
 """Files, folders and frames to reports. The kind of a file is found from its content."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,20 +11,22 @@ from typing import Any
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.sources.archives import File, Member, members_of
 from tmaflow.sources.days import NoDateError, Span, days_later
+from tmaflow.sources.folders import Listed, in_reading_order, list_files
 from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import read_sbs
 from tmaflow.sources.streams import Stream, UnknownKindError, opened
 from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES
-from tmaflow.sources.tables.reader import ODD_FLIGHT, read_table
+from tmaflow.sources.tables.reader import read_table
+from tmaflow.sources.tables.review import ODD_FLIGHT
 from tmaflow.sources.tables.table import frame_table
 from tmaflow.support.progress import step, tell
-from tmaflow.support.writing import RESULT_MARKS, holds_result
 
 _TOLD_LINES = 20
 _SMALL_ROWS = 50_000
-_MANY_FILES, _ODD_SHARE = 5, 0.05
+_ODD_SHARE = 0.05
 
 
 def read(source: Any, **options: Any) -> pl.DataFrame:
@@ -78,14 +79,15 @@ def check_odd_flights(parts: Sequence[tuple[Any, ReadOptions]], tally: Counter[s
     odd = sum(count for words, count in tally.items() if words.startswith(ODD_FLIGHT))
     if odd > max(1, _ODD_SHARE * len(parts)):
         for part, options in parts:
-            next(read_pieces(part, replace(options, among_many=False), Counter()), None)
+            next(read_pieces(part, replace(options, files=2), Counter()), None)
 
 
 def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
     """Yield the reports of one file or frame, in pieces of bounded size."""
     try:
-        if isinstance(source, str | os.PathLike):
-            with naming(source), opened(Path(source)) as stream:
+        if isinstance(source, str | os.PathLike | Member):
+            source = source if isinstance(source, Member) else Path(source)
+            with naming(source), opened(source) as stream:
                 yield from _at_least_one(_read_file(stream, options, tally))
         else:
             with naming("The frame"):
@@ -93,7 +95,7 @@ def read_pieces(source: Any, options: ReadOptions, tally: Counter[str]) -> Itera
     except UnknownKindError:
         if not options.skip_unknown:
             raise
-        tally[f"file skipped in which no tracks were found: {Path(source).name}"] += 1
+        tally[f"file skipped in which no tracks were found: {source.name}"] += 1
     finally:
         for words in [words for words, count in tally.items() if not count]:
             del tally[words]
@@ -107,7 +109,19 @@ def _read_file(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Ite
         return (read_capture if kind == Kind.CAPTURE else read_recording)(stream, options, tally)
     if kind == Kind.SBS:
         return read_sbs(stream, options, tally)
+    if kind == Kind.ZIP:
+        return _read_zip(stream.path, options, tally)
     return read_table(as_table(stream, REPORT_NAMES, options, tally), options, tally)
+
+
+def _read_zip(file: File, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
+    with members_of(file) as members:
+        if not members:
+            raise UnknownKindError("it is a zip that holds no files. Check the path.")
+        plan = _plan(in_reading_order(members), set(), replace(options, skip_unknown=False))
+        for member, its_options in plan:
+            yield from read_pieces(member, its_options, tally)
+            check_odd_flights(plan, tally)
 
 
 def _at_least_one(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -130,33 +144,6 @@ def tell_tally(tally: Counter[str]) -> None:
         tell(f"and {len(lines) - _TOLD_LINES:,} more such notes")
 
 
-def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Return each file named or under a folder named, once, with `day2` before `day10`."""
-    files: dict[Path, Path] = {}
-    for path in map(Path, inputs):
-        found = [path]
-        if path.is_dir() and not (found := sorted(_files_under(path), key=_by_number)):
-            raise InputError(f"{path}: the folder holds no files. Check the path.")
-        if not path.exists():
-            raise InputError(f"{path}: there is no such file or folder. Check the path.")
-        files |= {file.resolve(): file for file in found}
-    return list(files.values())
-
-
-def _files_under(top: Path) -> Iterator[Path]:
-    """Leave out what is hidden, and earlier results, whose tracks would double the traffic."""
-    for folder, folders, names in os.walk(top):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        if earlier := RESULT_MARKS if holds_result(Path(folder)) else ():
-            tell(f"{folder} holds an earlier result, whose tracks are not read again")
-        files = (Path(folder, n) for n in names if not n.startswith(".") and n not in earlier)
-        yield from filter(Path.is_file, files)
-
-
-def _by_number(path: Path) -> tuple[str, Path]:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path
-
-
 def plan_files(
     inputs: Iterable[str | os.PathLike[str]], options: ReadOptions
 ) -> list[tuple[Path, ReadOptions]]:
@@ -166,8 +153,13 @@ def plan_files(
     of day are taken to follow one another, and each is given its own first date.
     """
     named = list(map(Path, inputs))
-    files, strict = list_files(named), set(named)
-    options = replace(options, among_many=len(files) >= _MANY_FILES)
+    return _plan(list_files(named), set(named), options)
+
+
+def _plan(
+    files: list[Listed], strict: set[Path], options: ReadOptions
+) -> list[tuple[Listed, ReadOptions]]:
+    options = replace(options, files=max(options.files, len(files)))
     lenient = replace(options, skip_unknown=True)
     plan = [(file, options if file in strict else lenient) for file in files]
     if files and strict.isdisjoint(files):
@@ -175,7 +167,7 @@ def plan_files(
     return _with_dates(plan, options.date) if options.date and len(plan) > 1 else plan
 
 
-def _check_some_tracks(files: list[Path], options: ReadOptions) -> None:
+def _check_some_tracks(files: Sequence[File], options: ReadOptions) -> None:
     reasons = []
     for file in files:
         try:
@@ -185,18 +177,22 @@ def _check_some_tracks(files: list[Path], options: ReadOptions) -> None:
         else:
             return
     faults = [error for error in reasons if not isinstance(error, UnknownKindError)]
-    raise faults[0] if faults else InputError(f"No file in the folder holds tracks. {reasons[0]}")
+    raise (
+        faults[0]
+        if faults
+        else UnknownKindError(f"No file in the folder holds tracks. {reasons[0]}")
+    )
 
 
 def _with_dates(
-    plan: list[tuple[Path, ReadOptions]], first_day: date
-) -> list[tuple[Path, ReadOptions]]:
+    plan: list[tuple[Listed, ReadOptions]], first_day: date
+) -> list[tuple[Listed, ReadOptions]]:
     spans = [span for file, options in plan if (span := _dateless_span(file, options))]
     later = dict(zip((span.file for span in spans), days_later(spans), strict=True))
     return [(f, replace(o, date=first_day + timedelta(later.get(f, 0)))) for f, o in plan]
 
 
-def _dateless_span(file: Path, options: ReadOptions) -> Span | None:
+def _dateless_span(file: File, options: ReadOptions) -> Span | None:
     """Return None for a file that has dates of its own, or no reports."""
     try:
         next(read_pieces(file, replace(options, date=None), Counter()), None)

@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from pathlib import Path
 
 from tmaflow.errors import InputError
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import SBS_LINE
-from tmaflow.sources.streams import Stream, UnknownKindError
-from tmaflow.sources.tables.columns import Names
+from tmaflow.sources.streams import Stream, UnknownKindError, opened
+from tmaflow.sources.tables.columns import REPORT_NAMES, Names, find_layout
 from tmaflow.sources.tables.delimited import delimited_table
 from tmaflow.sources.tables.documents import JSON_START, json_table
+from tmaflow.sources.tables.kml import KML_START, kml_table
+from tmaflow.sources.tables.known import ANSWERS
 from tmaflow.sources.tables.table import POLARS_ERRORS, Table, parquet_table
 
 # The first bytes of a pcap: is it little-endian, and how many nanoseconds is its unit of time?
@@ -25,15 +28,18 @@ PCAP_MAGIC = {
 PCAPNG_MAGIC = b"\n\r\r\n"
 
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
+_ZIP_OF = rb"(?s)PK\x03\x04.{26}"  # and then the name of its first file
+_WORKBOOK = "it is a workbook or a document. Save the sheet as CSV."
 _REFUSED = {
     rb"\Z": "it is empty. Check that it was copied or saved in full.",
     rb"\x80[\x02-\x05]": "it is a pickle, and opening one can run any code. Save it as Parquet.",
-    rb"PK\x03\x04": "it is a zip archive or a workbook. Unpack it, or save the sheet as CSV.",
-    rb"\xd0\xcf\x11\xe0": "it is a workbook. Save the sheet as CSV.",
+    _ZIP_OF + rb"(?:\[Content_Types|_rels/|docProps/|xl/|mimetype)": _WORKBOOK,
+    _ZIP_OF + rb"[\w.]+\.npy": "it holds NumPy's arrays, as a model does. Give the tracks.",
+    rb"\xd0\xcf\x11\xe0": _WORKBOOK,
     rb"\x28\xb5\x2f\xfd": "it is packed with Zstandard. Unpack it first.",
     rb"(?s).{257}ustar": "it is a tar archive. Unpack it, and give the folder.",
     rb'"?MSG(?:"|[;\t]|, )': "it is SBS-1 that a spreadsheet has changed. Give the original log.",
-    rb"\s*<[!?a-zA-Z]": "it is HTML or XML, such as KML or an error page. Export as CSV.",
+    rb"\s*<[!?a-zA-Z]": "it is HTML, or XML other than KML. Export the tracks as CSV or KML.",
 }
 
 
@@ -42,6 +48,8 @@ class Kind(Enum):
     RECORDING = "bytes with no signature, which may be ASTERIX"
     PARQUET = "Parquet"
     JSON = "JSON"
+    KML = "KML"
+    ZIP = "a zip"
     SBS = "an SBS-1 log"
     DELIMITED = "any other text"
     REFUSED = "a kind that is known and not read"
@@ -53,8 +61,12 @@ def kind_of(stream: Stream) -> Kind:
         return Kind.CAPTURE
     if head.startswith(b"PAR1"):
         return Kind.PARQUET
+    if KML_START.match(head):
+        return Kind.KML
     if _refusal(head):
         return Kind.REFUSED
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return Kind.ZIP
     if len(head.translate(None, _CONTROL_BYTES)) < 0.95 * len(head):
         return Kind.RECORDING
     if JSON_START.match(head):
@@ -72,10 +84,22 @@ def as_table(stream: Stream, names: Names, options: ReadOptions, tally: Counter[
         case Kind.PARQUET:
             return parquet_table(stream)
         case Kind.JSON:
-            return json_table(stream)
+            return json_table(stream, tally)
+        case Kind.KML:
+            return kml_table(stream, tally)
         case Kind.DELIMITED:
             return delimited_table(stream, names, options, tally)
     raise UnknownKindError(_refusal(stream.head) or "it is not a table. Give CSV, Parquet or JSON.")
+
+
+def holds_answers(path: Path) -> bool:
+    """Tell whether the file at `path` is a table that `predict` wrote."""
+    try:
+        with naming(path), opened(path) as stream:
+            table = as_table(stream, REPORT_NAMES, ReadOptions(), Counter())
+    except InputError:
+        return False
+    return find_layout(table.headers, REPORT_NAMES, ReadOptions()).source is ANSWERS
 
 
 @contextmanager

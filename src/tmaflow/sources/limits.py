@@ -10,6 +10,8 @@ LINE_BYTES = MB
 COLUMNS = 2000
 WHOLE_BYTES = 512 * MB  # of what cannot be read in pieces: a JSON document, or Parquet in gzip
 JSON_DEPTH = 16
+XML_BYTES, XML_DEPTH = 64 * MB, 32  # the KML of a long flight is 3 MB, and 10 deep
+ZIP_MEMBERS = 200_000
 EXPANSION = 250  # of compressed bytes, once past a chunk; traffic data gives 3 to 30
 
 PACKET_BYTES = MB // 4  # libpcap's own greatest snap length

@@ -34,7 +34,7 @@ class ReadOptions:
     xy_projection: str = "stereographic"
     ports: tuple[int, ...] = ()  # of a capture's UDP datagrams; all if empty
     skip_unknown: bool = False  # set by `plan_files` for a file that was found in a folder
-    among_many: bool = False  # set by `plan_files` where one odd flight need not stop the rest
+    files: int = 1  # set by `plan_files`: how many are read together
 
     def __post_init__(self) -> None:
         if isinstance(self.date, str):

@@ -2,21 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.reports import TIME, complete
+from tmaflow.reports import OPTIONAL, TIME, complete
 from tmaflow.sources.days import MINUTE_NS
 from tmaflow.sources.lines import cut_short, whole_lines
 from tmaflow.sources.options import ReadOptions
+from tmaflow.sources.receiver_clock import ReceiverClock
 from tmaflow.sources.streams import Stream
-from tmaflow.sources.tables.cells import each_distinct, hexadecimal, texts
+from tmaflow.sources.tables.cells import NOT_ICAO, each_distinct, hexadecimal, texts
 
-SBS_LINE = re.compile(rb"MSG,[1-8],(?:[^,\n]*,){19}")
+SBS_LINE = re.compile(rb"(?:MSG|MLAT),[1-8],(?:[^,\n]*,){19}")
 
 _FIELDS = pl.Schema(
     {
@@ -25,7 +27,7 @@ _FIELDS = pl.Schema(
         **dict.fromkeys(["session", "aircraft", "icao24", "flight", "date", "time"], pl.String()),
         **dict.fromkeys(["logged date", "logged time", "callsign", "altitude"], pl.String()),
         **dict.fromkeys(["groundspeed", "track", "latitude", "longitude"], pl.Float64()),
-        "vertical_rate": pl.Float64(),
+        "vertical_rate": pl.String(),
         **dict.fromkeys(["squawk", "alert", "emergency", "ident"], pl.String()),
         "ground": pl.Int8(),
     }
@@ -35,6 +37,7 @@ _UNUSED = ["session", "aircraft", "flight", "logged date", "logged time"]
 _UNUSED += ["squawk", "alert", "emergency", "ident"]
 _OTHER_MESSAGES = ["SEL", "ID", "AIR", "STA", "CLK"]
 _SURFACE = 2
+_GEOMETRIC = pl.lit("geometric", OPTIONAL["altitude_source"])
 
 # What a position takes from the aircraft's earlier lines, and how old those may be.
 _CARRIED = {
@@ -48,17 +51,20 @@ class SbsDecoder:
     """Gives a report for each line with a position, completed from earlier lines only."""
 
     def __init__(self, options: ReadOptions, tally: Counter[str]) -> None:
-        self.zone, self.tally = options.time_zone, tally
+        self.tally, self._clock = tally, ReceiverClock(options.time_zone, tally)
         self._recent: pl.DataFrame | None = None  # each aircraft's latest lines of each kind
-        self._latest_ns = 0
 
-    def decode(self, data: bytes) -> pl.DataFrame:
-        """Return the reports in some whole lines."""
-        return self.reports(_parse(_HEADER + data))
+    def decode(self, reads: Sequence[bytes], received_s: Sequence[float] = ()) -> pl.DataFrame:
+        """Return the reports in `reads` of whole lines, given when each came, if they are live."""
+        fields = _parse(b"".join([_HEADER, *reads]))
+        if not received_s:
+            return self.reports(fields)
+        each_s = np.repeat(received_s, [read.count(b"\n") for read in reads])
+        return self.reports(fields, pl.Series((each_s * 1000).round(), dtype=pl.Int64) * 10**6)
 
-    def reports(self, fields: pl.DataFrame) -> pl.DataFrame:
-        """As `decode`, for lines that are already parsed."""
-        lines = self._lines(fields)
+    def reports(self, fields: pl.DataFrame, received_ns: pl.Series | None = None) -> pl.DataFrame:
+        """As `decode`, for lines that are already parsed into `fields`."""
+        lines = self._lines(fields, received_ns)
         old = 0 if self._recent is None else len(self._recent)
         lines = lines if self._recent is None else pl.concat([self._recent, lines])
         row, time_ns = pl.int_range(pl.len(), dtype=pl.UInt32), pl.col("time_ns")
@@ -77,7 +83,7 @@ class SbsDecoder:
 
         found = found.slice(old).filter(lines["latitude"].slice(old).is_not_null())
         reports = lines.select(
-            "time_ns", "latitude", "longitude", "altitude", "address", "onground"
+            "time_ns", "latitude", "longitude", "altitude", "address", "onground", "altitude_source"
         )
         reports = reports[found["row"]]
         for (names, oldest_ns), rows in zip(_CARRIED.items(), latest, strict=True):
@@ -95,7 +101,7 @@ class SbsDecoder:
             ).drop("time_ns", "address")
         )
 
-    def _lines(self, fields: pl.DataFrame) -> pl.DataFrame:
+    def _lines(self, fields: pl.DataFrame, received_ns: pl.Series | None) -> pl.DataFrame:
         """Return the sound messages, each with its time and its address as a number."""
         time = pl.col("time")
         hour, minute = (time.str.slice(at, 2).cast(pl.UInt8, strict=False) for at in (0, 3))
@@ -103,24 +109,31 @@ class SbsDecoder:
         on_clock = (hour < 24) & (minute < 60) & seconds.is_between(0, 61)
         of_day_s = pl.when(on_clock).then(hour * 3600.0 + minute * 60.0 + seconds)
         lines = fields.select(
-            *("message", "icao24", "callsign", "groundspeed", "track", "vertical_rate"),
+            *("message", "icao24", "callsign", "groundspeed", "track"),
             *("latitude", "longitude"),
-            altitude=pl.col("altitude").str.strip_suffix("H").cast(pl.Float64, strict=False),
+            # H marks a value that is from satellites, and not from pressure.
+            pl.col("altitude", "vertical_rate").str.strip_chars("H ").cast(float, strict=False),
+            altitude_source=pl.when(pl.col("altitude").str.ends_with("H")).then(_GEOMETRIC),
             onground=pl.when(pl.col("kind") == _SURFACE)
             .then(True)
             .otherwise(pl.col("ground") != 0),
             date="date",
             of_day_ns=(of_day_s * 1e9).round().cast(pl.Int64),
         )
+        clock_ns = each_distinct(lines["date"], _days_ns) + lines["of_day_ns"]
+        time_ns = self._clock.utc_ns(clock_ns, received_ns)
+        if received_ns is not None:  # the first dump1090 leaves the date and the time empty
+            time_ns = received_ns.zip_with(
+                fields["date"].is_null() & fields["time"].is_null(), time_ns
+            )
         lines = lines.with_columns(
-            address=each_distinct(lines["icao24"], _addresses),
-            time_ns=self._utc_ns(each_distinct(lines["date"], _days_ns) + lines["of_day_ns"]),
+            address=each_distinct(lines["icao24"], _addresses), time_ns=time_ns
         ).drop("icao24", "date", "of_day_ns")
         north, east = pl.col("latitude"), pl.col("longitude")
         placed = ((north.abs() <= 90) & (east.abs() <= 180)).fill_null(False)
         is_sound = lines.select(
             pl.all_horizontal(
-                pl.col("message").str.ends_with("MSG"),
+                pl.col("message").str.ends_with("MSG") | (pl.col("message") == "MLAT"),
                 pl.col("address", "time_ns").is_not_null(),
                 pl.col("altitude", "groundspeed", "track", "vertical_rate")
                 .is_finite()
@@ -137,28 +150,6 @@ class SbsDecoder:
                 int((words != "").sum()) - others - len(sound), 0
             )
         return sound.drop("message")
-
-    def _utc_ns(self, clock_ns: pl.Series) -> pl.Series:
-        if self.zone is None:
-            self.tally["times without a zone taken as UTC (see --time-zone)"] += clock_ns.count()
-            return clock_ns
-        clock = clock_ns.cast(pl.Datetime("ns"))
-        first, second = (
-            clock.dt.replace_time_zone(self.zone, ambiguous=which, non_existent="null").dt.epoch(
-                "ns"
-            )
-            for which in ("earliest", "latest")
-        )
-        # Lines come in order, so the hour that the clocks repeat shows as a step back.
-        reached_ns = first.set((first == second).fill_null(False), None).cum_max()
-        reached_ns = reached_ns.clip(lower_bound=self._latest_ns)
-        again = (first < reached_ns - MINUTE_NS).fill_null(False)
-        passed_ns = (again.cast(pl.Int64) * second).cum_max()
-        again |= (first < passed_ns).fill_null(False)
-        self._latest_ns = int(
-            pl.concat([reached_ns, passed_ns]).fill_null(0).to_numpy().max(initial=self._latest_ns)
-        )
-        return second.zip_with(again, first)
 
 
 def _parse(data: bytes) -> pl.DataFrame:
@@ -180,7 +171,8 @@ def _parse(data: bytes) -> pl.DataFrame:
 
 
 def _addresses(cells: pl.Series) -> pl.Series:
-    return cells.str.extract("^~?([0-9a-fA-F]{6})$").str.to_integer(base=16).cast(pl.Int32)
+    numbers = cells.str.extract("^~?([0-9a-fA-F]{6})$").str.to_integer(base=16)
+    return (numbers + cells.str.starts_with("~").cast(pl.Int64) * NOT_ICAO).cast(pl.Int32)
 
 
 def _days_ns(cells: pl.Series) -> pl.Series:
@@ -204,5 +196,6 @@ def read_sbs(stream: Stream, options: ReadOptions, tally: Counter[str]) -> Itera
     if not count:
         raise InputError(
             "it is an SBS-1 log in which no line has a position and a date such as 2024/01/31. "
-            "Check that the receiver decodes positions."
+            "Check that the receiver decodes positions. If it writes no dates, follow it live with "
+            "`tmaflow watch --sbs`, which times lines as they come."
         )

@@ -3,17 +3,15 @@
 import bz2
 import codecs
 import gzip
-import io
 import lzma
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
+from tmaflow.sources.archives import ZIP_ERRORS, File, Member, damaged, too_expansive
 
 Piece = TypeVar("Piece")
 
@@ -21,11 +19,14 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\0": lzma.open,
-    codecs.BOM_UTF16_LE: lambda file: codecs.EncodedFile(file, "utf-8", "utf-16", "replace"),
+    **dict.fromkeys(
+        (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+        lambda file: codecs.EncodedFile(file, "utf-8", "utf-16", "replace"),
+    ),
 }
 _OTHER_KIND = (
     "it is not of a kind that tmaflow reads. Give CAT062 (pcap, pcapng, FINAL or bare blocks), "
-    "Parquet, CSV, JSON or an SBS-1 log."
+    "Parquet, CSV, JSON, KML, an SBS-1 log, or a zip of these."
 )
 
 
@@ -39,9 +40,9 @@ class UnknownKindError(InputError):
 class Stream:
     """An open file. `head` is its first bytes, which `chunks` gives again."""
 
-    def __init__(self, path: Path, file: io.BufferedReader) -> None:
+    def __init__(self, path: File, file: Any) -> None:
         self.path, self._file = path, file
-        first = file.peek(8)
+        first = _unpacked(lambda: file.peek(8))
         unpack = next((f for magic, f in _PACKINGS.items() if first.startswith(magic)), None)
         self.packed = unpack is not None
         self._content: IO[bytes] = unpack(file) if unpack else file
@@ -57,16 +58,15 @@ class Stream:
         return self.name.split(".")[0]
 
     def _read(self, size: int) -> bytes:
-        try:
-            data = self._content.read(size)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            raise InputError(f"it is cut short or damaged ({error}). Copy it again.") from None
+        data = _unpacked(lambda: self._content.read(size))
         self._given += len(data)
-        if self._given > limits.CHUNK_BYTES and self._given > limits.EXPANSION * self._file.tell():
-            raise InputError(
-                f"it unpacks to more than the limit of {limits.EXPANSION} times its size, which "
-                "no record of traffic does. If it is one, unpack it first."
-            )
+        if isinstance(self.path, Member):
+            if self._given > self.path.most_bytes:
+                raise too_expansive()
+        elif (
+            self._given > limits.CHUNK_BYTES and self._given > limits.EXPANSION * self._file.tell()
+        ):
+            raise too_expansive()
         return data
 
     def chunks(self) -> Iterator[tuple[bytes, bool]]:
@@ -91,6 +91,13 @@ class Stream:
         return b"".join(parts)
 
 
+def _unpacked(read: Callable[[], bytes]) -> bytes:
+    try:
+        return read()
+    except (*ZIP_ERRORS, OSError, lzma.LZMAError) as error:
+        raise damaged(error) from None
+
+
 def made_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
     """Yield the pieces, each made on another thread while the last is used."""
     boxed = ([piece] for piece in pieces)
@@ -102,6 +109,6 @@ def made_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Stream]:
+def opened(path: File) -> Iterator[Stream]:
     with path.open("rb") as file:
         yield Stream(path, file)

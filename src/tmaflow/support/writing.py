@@ -1,10 +1,14 @@
 """Writing results, so that a reader finds the old one or the new one and never half of each."""
 
+import errno
+import json
 import os
+import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -14,18 +18,29 @@ from tmaflow.errors import InputError
 TABLE_SUFFIXES = (".parquet", ".csv")
 RESULT_MARKS = ("summary.json", "flights.csv", "tracks.parquet")
 _HELD_ROWS = 500_000
+_PAUSES_S = (0, 0.1, 0.5)  # on Windows a reader or a virus scanner holds a file for a moment
 
 
 @contextmanager
 def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".tmaflow-", dir=folder) as scratch:
+        # Windows cannot delete a file that Polars still maps, which is no reason to fail.
+        with tempfile.TemporaryDirectory("", ".tmaflow-", folder, True) as scratch:
             yield Path(scratch)
-    except OSError as error:
+    except (OSError, pl.exceptions.PolarsError) as error:
+        if not (cause := _system_cause(error)):
+            raise
         raise InputError(
-            f"{target} cannot be written: {error.strerror or error}. Choose another place with -o."
+            f"{target} cannot be written: {cause}. Choose another place with -o."
         ) from error
+
+
+def _system_cause(error: Exception) -> str | None:
+    """Return why the system refused. Polars wraps that in its own words."""
+    if wrapped := re.search(r"([^:\n]*) \(os error \d+\)", str(error)):
+        return wrapped[1].strip()
+    return error.strerror or str(error) if isinstance(error, OSError) else None
 
 
 @contextmanager
@@ -36,24 +51,84 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
+        _put(draft, path)
+
+
+def _put(draft: Path | None, target: Path) -> None:
+    """Move a draft onto its target in one step or, with no draft, delete the target."""
+    for pause_s in _PAUSES_S:
+        time.sleep(pause_s)
+        try:
+            draft.replace(target) if draft else target.unlink(missing_ok=True)
+        except PermissionError:
+            continue
+        except OSError as error:
+            if not (draft and error.errno == errno.EXDEV):
+                raise
+            with replacing(target) as beside:  # a link leads to another disk
+                shutil.copyfile(draft, beside)
+        return
+    raise InputError(
+        f"{target} cannot be replaced: another program has it open, or it is protected. "
+        "Close it, or choose another place with -o."
+    )
 
 
 @contextmanager
-def replacing_files(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` once all of them are written.
+def replacing_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder whose files move into `folder` once all are written: all, or none.
 
-    Files of other names in `folder` are the user's, and stay.
+    The `outdated` names are deleted unless they are written again. Files of other names in
+    `folder` are the user's, and stay.
     """
     with _scratch_in(folder, folder) as scratch:
-        yield scratch
-        moves = [(f, folder / f.relative_to(scratch)) for f in scratch.rglob("*") if f.is_file()]
-        for _, target in moves:  # whatever can be foreseen fails before anything has moved
-            target.parent.mkdir(exist_ok=True)
-            if target.is_dir():
-                raise InputError(f"{target} is a folder. Move it, or choose another place with -o.")
-        for draft, target in moves:
-            shutil.move(draft, target)
+        (drafts := scratch / "new").mkdir()
+        yield drafts
+        moves: dict[Path, Path | None] = {folder / name: None for name in outdated}
+        moves |= {folder / f.relative_to(drafts): f for f in drafts.rglob("*") if f.is_file()}
+        before = {target: _kept(target, scratch / str(n)) for n, target in enumerate(moves)}
+        moved = []
+        try:
+            for target, draft in moves.items():
+                _put(draft, target)
+                moved.append(target)
+        except BaseException:
+            for target in moved:
+                _put(before[target], target)
+            raise
+
+
+def _kept(target: Path, copy: Path) -> Path | None:
+    """Return a copy of what is at a target, if anything, by which to put it back."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder. Move it, or choose another place with -o.")
+    if not target.exists():
+        return None
+    try:
+        copy.hardlink_to(target)
+    except OSError:  # memory sticks and some network drives have no links
+        shutil.copy2(target, copy)
+    return copy
+
+
+def leave_note(path: Path, facts: dict[str, str]) -> None:
+    """Keep `facts` about the file at `path`, which has no room for them, hidden beside it."""
+    with replacing(_note_of(path)) as draft:
+        draft.write_text(json.dumps(facts | {"bytes": path.stat().st_size}), encoding="utf-8")
+
+
+def read_note(path: Path) -> dict[str, str]:
+    """Return the facts left about the file at `path`, or none if its size has changed since."""
+    with suppress(OSError, ValueError):
+        match json.loads(_note_of(path).read_bytes()):
+            case {"bytes": size, **facts} if size == path.stat().st_size:
+                return facts
+    return {}
+
+
+def _note_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmaflow")
 
 
 def holds_result(folder: Path) -> bool:
@@ -71,8 +146,16 @@ def check_folder(folder: Path) -> None:
 def check_table_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, an output of no known format or that is also an input."""
     check_suffix(path)
-    if path.resolve() in {each.resolve() for each in inputs}:
+    if any(is_same_file(path, each) for each in inputs):
         raise InputError(f"{path} is also an input, and would be lost. Choose another with -o.")
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Tell whether `one` and `other` are one file, however they are spelled or linked."""
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()
 
 
 def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
@@ -81,14 +164,18 @@ def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None
         raise InputError(f"{path}: end the output's name in {' or '.join(suffixes)}.")
 
 
-def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
-    """Write Parquet or CSV, by the suffix of `path`."""
+def write_table(
+    table: pl.DataFrame | pl.LazyFrame, path: Path, facts: dict[str, str] | None = None
+) -> None:
+    """Write a `table` as Parquet or CSV, by the suffix of `path`, with any `facts` about it."""
     check_suffix(path)
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
-            table.lazy().sink_parquet(draft)
+            table.lazy().sink_parquet(draft, metadata=facts)
         else:
             _inert(table.lazy()).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+    if facts and path.suffix.lower() == ".csv":
+        leave_note(path, facts)
 
 
 @contextmanager

@@ -21,6 +21,7 @@ _FILE_HEADER, _PACKET_HEADER = 24, 16
 _SECTION, _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 0x0A0D0D0A, 1, 2, 3, 6
 _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
 _LATEST_S = 2**32
+_ADDED_BYTES = 64  # some recorders keep a header of their own, and count it only as kept
 
 
 class Pcap:
@@ -57,7 +58,8 @@ def _pcap_packets(
         kept, sent = ordered_u32(data, at + 8, little), ordered_u32(data, at + 12, little)
         start = at + _PACKET_HEADER
         stop = start + kept
-        sound = 0 < kept <= min(sent, limits.PACKET_BYTES) and part * unit_ns <= NS_PER_S
+        most = min(sent + _ADDED_BYTES, limits.PACKET_BYTES) if lost else limits.PACKET_BYTES
+        sound = 0 < kept <= most and part * unit_ns <= NS_PER_S
         # After damage, or if its lengths differ, a header needs another of the same day to follow.
         doubted = lost or kept != sent
         waits = stop + 4 > len(data) if more else stop > len(data) and not doubted

@@ -79,7 +79,9 @@ class Cat062Decoder:
             known = np.flatnonzero(received_ns >= _CLOCK_SET_NS)
             received_ns = received_ns[known[known[:-1].searchsorted(np.arange(len(ticks)))]]
         if self.options.date:
-            self.tally["reports dated by the capture's own clock, and not by --date"] += len(ticks)
+            self.tally["reports dated by the recording's own clock, and not by --date"] += len(
+                ticks
+            )
         times_ns: Ints = (received_ns - of_day_ns + DAY_NS // 2) // DAY_NS * DAY_NS + of_day_ns
         return times_ns
 

@@ -1,14 +1,30 @@
 """The frames of FINAL and RFF recordings."""
 
+import datetime as dt
+import re
+from contextlib import suppress
+
 import numpy as np
 
 from tmaflow.sources.asterix.layout import IS_CATEGORY
-from tmaflow.sources.asterix.octets import Octets, octets, ordered_u32, u8, u16, u32
+from tmaflow.sources.asterix.octets import NS_PER_S, Octets, octets, ordered_u32, u8, u16, u32
 from tmaflow.support.arrays import Ints
 from tmaflow.support.kernels import kernel
 
 RFF_HEADER = 128
 _FINAL_TRAILER = 0xA5A5A5A5
+# The spellings of the start in an RFF header. Only a leading space marks the American one.
+_RFF_STARTS = ("%Y-%m-%d %H:%M:%S", "%d/%m/%y %H:%M:%S", " %m/%d/%y %H:%M:%S", "%m/%d/%y %H:%M:%S")
+
+
+def rff_start_ns(header: bytes) -> int:
+    """Return when an RFF recording began, by its `header`, or 0 if that does not say."""
+    text = re.split(rb"[^-/: 0-9]", header[:19])[0].decode().rstrip()
+    for spelling in _RFF_STARTS:
+        with suppress(ValueError):
+            start = dt.datetime.strptime(text, spelling).replace(tzinfo=dt.UTC)
+            return int(start.timestamp()) * NS_PER_S if 1990 <= start.year < 2200 else 0
+    return 0
 
 
 def find_frames(chunk: bytes, at: int, final: bool, more: bool) -> tuple[Ints, int, int]:

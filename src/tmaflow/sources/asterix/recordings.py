@@ -11,9 +11,9 @@ from tmaflow.sources.asterix import blocks
 from tmaflow.sources.asterix.captures import DAMAGED_BYTES, Pcap, Pcapng
 from tmaflow.sources.asterix.datagrams import Datagrams
 from tmaflow.sources.asterix.decoder import Cat062Decoder
-from tmaflow.sources.asterix.frames import RFF_HEADER, find_frames
+from tmaflow.sources.asterix.frames import RFF_HEADER, find_frames, rff_start_ns
 from tmaflow.sources.asterix.layout import IS_CATEGORY
-from tmaflow.sources.asterix.octets import START, STOP
+from tmaflow.sources.asterix.octets import RECEIVED_NS, START, STOP
 from tmaflow.sources.kinds import PCAP_MAGIC
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream, UnknownKindError
@@ -50,13 +50,14 @@ def read_recording(
     """Read FINAL, RFF, ORADIS or bare blocks, none of which has a signature."""
     decoder = Cat062Decoder(options, tally)
     final = _is_framed(stream.head, 0, final=True)
-    skip = 0 if final else RFF_HEADER
+    skip, start_ns = (0, 0) if final else (RFF_HEADER, rff_start_ns(stream.head))
 
     def read_frames(chunk: bytes, more: bool) -> tuple[pl.DataFrame, int]:
         nonlocal skip
         spans, used, damaged = find_frames(chunk, skip, final, more)
         tally[DAMAGED_BYTES] += damaged
         skip = 0
+        spans[:, RECEIVED_NS] += start_ns
         return decoder.decode_spans(chunk, spans)[0], used
 
     def read_blocks(chunk: bytes, more: bool) -> tuple[pl.DataFrame, int]:

@@ -21,10 +21,15 @@ _TYPED_NUMBER = (
     r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
 )
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
-_HEXADECIMAL = re.compile("(?:0x|~)?([0-9a-f]{1,6})")
+_HEXADECIMAL = re.compile(
+    "(?:0x|(~))?([0-9a-f]{1,6})"
+)  # readsb puts ~ before one that is not ICAO's
 # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
 _NO_ADDRESS = re.compile(r"0{6}|[0-9][.,0-9]*[eE]\+[0-9]+")
 _TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
+NOT_ICAO = 1 << 24
+# The words of ICAO, RECAT-EU and the FAA. The FAA's Small spans ICAO's L and M, so it says neither.
+_WAKES = {"SUPER": "J", "HEAVY": "H", "MEDIUM": "M", "LARGE": "M", "B757": "M", "LIGHT": "L"}
 HEMISPHERES = {
     "latitude": {"n": 1.0, "s": -1.0, "deg": 1.0},
     "longitude": {"e": 1.0, "w": -1.0, "deg": 1.0},
@@ -52,16 +57,17 @@ def is_blank(cells: pl.Series) -> pl.Series:
 
 
 def account_for(
-    cells: pl.Series, values: pl.Series, what: str, remedy: str, tally: Counter[str]
+    cells: pl.Series, values: pl.Series, what: str, remedy: str | None, tally: Counter[str]
 ) -> None:
-    """Count the cells that were filled in but gave no value, and refuse a column with many."""
+    """Count the cells that were filled in but gave no value, and with a `remedy` refuse many."""
     if values.null_count() == cells.null_count():
         return
     failed = cells.filter(values.is_null())
     failed = failed.filter(~is_blank(failed))
     if failed.is_empty():
         return
-    if len(failed) > max(_TOLERATED_CELLS, _TOLERATED_SHARE * values.count()) or not values.count():
+    tolerated = max(_TOLERATED_CELLS, _TOLERATED_SHARE * values.count()) if values.count() else 0
+    if remedy and len(failed) > tolerated:
         raise InputError(
             f"column {cells.name!r} has {len(failed):,} cells, such as {str(failed[0])[:40]!r}, "
             f"that are not {what}. {remedy}"
@@ -148,7 +154,9 @@ def texts(cells: pl.Series, name: str, protected: bool) -> pl.Series:
 
 
 def hexadecimal(addresses: pl.Series) -> pl.Series:
-    return pl.Series([n if n is None else f"{n:06x}" for n in addresses], dtype=pl.String)
+    """Return `addresses` as six digits, after ~ if they have the bit `NOT_ICAO`."""
+    texts = (n if n is None else "~" * (n >> 24 == 1) + f"{n & ~NOT_ICAO:06x}" for n in addresses)
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _code(text: str) -> str:
@@ -156,14 +164,15 @@ def _code(text: str) -> str:
 
 
 def _wake(text: str) -> str | None:
-    """It may be spelled out, as Heavy."""
-    letter = "J" if text.upper().startswith("SUPER") else text.upper()[0]
-    return letter if letter in "LMHJ" else None
+    """It may be spelled out, as Lower Heavy."""
+    if letter := re.match("[LMHJ](?![A-Z])", text := text.upper()):
+        return letter[0]
+    return next((letter for word, letter in _WAKES.items() if word in text), None)
 
 
 def _address(text: str) -> str | None:
     digits = _HEXADECIMAL.fullmatch(text.lower())
-    address = digits[1].zfill(6) if digits else text
+    address = (digits[1] or "") + digits[2].zfill(6) if digits else text
     return None if _NO_ADDRESS.fullmatch(address) else address
 
 

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 from tmaflow.errors import InputError
 from tmaflow.sources.options import UNITS, ReadOptions
+from tmaflow.sources.tables.known import GENERIC, KNOWN_SOURCES, KnownSource
 
 # Our name for a column, and others that it goes by, the likeliest first. Names are compared by
 # their letters and digits alone, without any unit at their end.
@@ -15,26 +16,28 @@ Names = Mapping[str, str]
 
 ATTRIBUTE_NAMES = {
     "flight_id": "fr24id trajectoryid ectrlid",
-    "callsign": "acid flight flightnumber flightno ident cs targetidentification",
+    "callsign": "acid flight flightnumber flightno ident cs targetidentification 航班号 呼号",
     "typecode": "aircrafttype actype icaotype type",
-    "origin": "adep departureairport estdepartureairport originairport from",
-    "destination": "ades arrivalairport estarrivalairport destinationairport dest to",
+    "origin": "adep departureairport estdepartureairport originairport origicao origiata from",
+    "destination": "ades arrivalairport estarrivalairport destinationairport desticao destiata "
+    "dest to",
     "wake": "wtc wakecategory waketurbulencecategory aircraftsize",
     "approach_category": "apc",
 }
 REPORT_NAMES = {
     "timestamp": "datetime time utc timeofday tod timeover eventtime positiontime ts epoch "
-    "unixtime seconds t",
+    "unixtime seconds t 时间",
+    "position_time": "lastposition lastposupdate timeposition",
     "date": "day",
-    "latitude": "lat",
-    "longitude": "lon lng long",
+    "latitude": "lat 纬度",
+    "longitude": "lon lng long 经度",
     "position": "latlon",
     "altitude": "alt baroaltitude altbaro baroalt barometricaltitude pressurealtitude flightlevel "
-    "fl geoaltitude altgeom height",
-    "groundspeed": "gs gspeed speed velocity spd",
-    "track": "trk truetrack trackangle course heading hdg direction",
+    "fl geoaltitude altgeom height feet ft meters metres 高度",
+    "groundspeed": "gs gspeed speed velocity spd kts knots kmh mph 速度 地速",
+    "track": "trk truetrack trackangle course heading hdg direction 航向",
     "vertical_rate": "vertrate vspeed verticalspeed vrate vs climbrate rateofclimb roc rocd "
-    "barorate",
+    "barorate geomrate",
     "vx": "xspeed speedx xdirectionspeed xvelocity",
     "vy": "yspeed speedy ydirectionspeed yvelocity",
     **ATTRIBUTE_NAMES,
@@ -52,7 +55,7 @@ _UNIT_SPELLINGS = {
     "ft": "ft feet foot",
     "m": "m metres meters metre meter",
     "km": "km",
-    "fl": "fl hft",
+    "fl": "fl hft flightlevel",
     "kt": "kt kts kn knot knots",
     "m/s": "ms mps",
     "km/h": "kmh kph kmph",
@@ -69,46 +72,19 @@ UNIT_OF_SPELLING = {word: unit for unit, words in _UNIT_SPELLINGS.items() for wo
 
 
 @dataclass(frozen=True)
-class KnownSource:
-    """What sets a maker's table apart from a generic one. It is known by all of its `marks`."""
-
-    marks: str
-    names: Names = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    one_flight: bool = False
-    own_clocks: bool = False  # positions are timed by receivers, whose clocks may be wrong
-    zero_is_missing: bool = False  # a value that was not received is written as 0
-    ragged: bool = False  # rows go on past the last named column
-
-
-_AVIATION = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min", "timestamp": "utc"}
-KNOWN_SOURCES = {
-    "OpenSky": KnownSource(
-        marks="velocity baroaltitude",
-        names={"position_time": "lastposupdate timeposition", "timestamp": "time lastcontact"},
-        units={"altitude": "m", "groundspeed": "m/s", "vertical_rate": "m/s", "timestamp": "utc"},
-    ),
-    "Flightradar24 download": KnownSource(
-        marks="utc callsign position direction", units=_AVIATION, one_flight=True
-    ),
-    "Flightradar24 granular": KnownSource(
-        marks="networktime noposition",
-        names={"timestamp": "networktime", "position_time": "receivertime"},
-        units=_AVIATION,
-        own_clocks=True,
-        zero_is_missing=True,
-        ragged=True,
-    ),
-}
-
-
-@dataclass(frozen=True)
 class Layout:
     """`columns` maps our names to the table's; `units` holds only those that are not assumed."""
 
     columns: dict[str, str]
     units: dict[str, str]
     source: KnownSource
+    left_out: list[str]  # the headers that were not recognised
+
+    def unit_of(self, quantity: str) -> str:
+        """Return the unit in which a `quantity`, a key of `UNITS`, is read."""
+        if quantity == "groundspeed" and "vx" in self.columns:  # as in CAT062, their source
+            return self.units.get(quantity, "m/s")
+        return self.units.get(quantity, next(iter(UNITS[quantity])))
 
 
 def squeezed(name: str) -> str:
@@ -150,7 +126,7 @@ def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> L
                 if not exact or word == squeezed(header):
                     named.setdefault(word, (header, unit))
     known = (s for s in KNOWN_SOURCES.values() if named.keys() >= set(s.marks.split()))
-    source = next(known, KnownSource(""))
+    source = next(known, GENERIC)
 
     columns, units = _given_columns(headers, names, options), dict(source.units)
     wanted = {**names, **source.names}
@@ -166,10 +142,16 @@ def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> L
 
     for ours, header in columns.items():
         word, unit = list(_readings(header).items())[-1]
-        unit = "fl" if word in ("fl", "flightlevel") else unit
-        if unit in UNITS.get("groundspeed" if ours in ("vx", "vy") else ours, ["utc"]):
-            units["groundspeed" if ours in ("vx", "vy") else ours] = str(unit)
-    return Layout(columns, units | dict(options.units), source)
+        unit = unit or UNIT_OF_SPELLING.get(word)  # a header may be only a unit, as `feet` is
+        if unit in UNITS.get(quantity_of(ours), ["utc"]):
+            units[quantity_of(ours)] = str(unit)
+    left_out = [h for h in dict.fromkeys(headers) if h and h not in columns.values()]
+    return Layout(columns, units | dict(options.units), source, left_out)
+
+
+def quantity_of(column: str) -> str:
+    """Return the key of `UNITS` that a `column` of ours goes by."""
+    return "groundspeed" if column in ("vx", "vy") else column
 
 
 def _given_columns(headers: Sequence[str], names: Names, options: ReadOptions) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -13,39 +14,59 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import whole_lines
+from tmaflow.sources.lines import as_utf8, cut_short, whole_lines
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.columns import Layout
-from tmaflow.sources.tables.table import Table, frame_table
+from tmaflow.sources.tables.nested import NESTED_START, unnested
+from tmaflow.sources.tables.table import POLARS_ERRORS, Table, frame_table, typed_series
 from tmaflow.sources.tables.traces import TRACE_START, trace_frame
 
 JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[][{])')
 _JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*\{")
+_NOT_SPACE = re.compile(r"\S")
+_BROKEN_LINES, _BROKEN_SHARE = 3, 0.05
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _EXACT_FLOAT = 2**50  # whole numbers of a column that starts below this stay exact as floats
 
 
-def json_table(stream: Stream) -> Table:
+def json_table(stream: Stream, tally: Counter[str]) -> Table:
+    """Open the JSON in a `stream`, counting in `tally` the lines that are skipped."""
     head = stream.head.removeprefix(codecs.BOM_UTF8).lstrip()
-    if head.startswith(b"{") and _JSON_LINES.match(head):
-        return _json_lines(stream)
+    is_nested = NESTED_START.match(head) or TRACE_START.match(head)
+    if head.startswith(b"{") and _JSON_LINES.match(head) and not is_nested:
+        return _json_lines(stream, tally)
     remedy = "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
     data = _checked(stream.whole(limits.WHOLE_BYTES, remedy))
     if TRACE_START.match(head):
-        return frame_table(trace_frame(data.decode(errors="replace")), stream.stem)
-    if re.match(rb"\[\s*\{", head) and (records := _records(data)) is not None:
-        return frame_table(records, stream.stem)
-    try:
-        document = json.loads(data.decode(errors="replace"))
-    except ValueError as error:
-        raise InputError(
-            f"it is JSON that is cut short or damaged ({error}). Copy it again."
-        ) from None
-    return frame_table(_frame(_columns(document)), stream.stem)
+        return frame_table(trace_frame(data), stream.stem)
+    if re.match(rb"\[\s*\{", head) and not is_nested and (found := _records(data)) is not None:
+        return frame_table(found, stream.stem)
+    frames = [_frame(document) for document in _documents(data.decode(), cut_short(stream), tally)]
+    if not any(map(len, frames)):
+        raise UnknownKindError("it lists no aircraft with a position. Give a time with traffic.")
+    return frame_table(pl.concat(frames, how="diagonal_relaxed"), stream.stem)
+
+
+def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
+    """Yield documents that follow one another, as a poller appends them."""
+    decoder, at, whole = json.JSONDecoder(), 0, 0
+    while start := _NOT_SPACE.search(text, at):
+        try:
+            document, at = decoder.raw_decode(text, start.start())
+        except ValueError as error:
+            if not whole or text.find("\n{", start.start()) >= 0:
+                raise InputError(
+                    f"it is JSON that is cut short or damaged ({error}). Copy it again."
+                ) from None
+            tally[cut] += text.count("\n", start.start(), len(text) - 1) + 1
+            return
+        whole += 1
+        yield document
 
 
 def _checked(data: bytes) -> bytes:
     """Refuse deep nesting before a parser, which would recurse, has seen it."""
+    data = as_utf8(data)
     plain = re.sub(rb"\\.", b"", data) if b"\\" in data else data
     marks = np.frombuffer(plain.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
     quotes = marks == ord('"')
@@ -73,22 +94,41 @@ def _records(data: bytes) -> pl.DataFrame | None:
     return None  # for such as NaN, which Python writes though JSON has none
 
 
-def _json_lines(stream: Stream) -> Table:
-    blocks = (_checked(block) for block in whole_lines(stream))
-    frames = (pl.read_ndjson(block, infer_schema_length=None) for block in blocks if block.strip())
+def _json_lines(stream: Stream, tally: Counter[str]) -> Table:
+    frames = (_lines(_checked(block), tally) for block in whole_lines(stream) if block.strip())
     first = next(frames)
+    headers = first.columns
 
-    def pieces(layout: Layout) -> Iterator[pl.DataFrame]:
+    def pieces(_: Layout) -> Iterator[pl.DataFrame]:
         for frame in chain([first], frames):
-            absent = set(layout.columns.values()) - set(frame.columns)
+            headers.extend([name for name in frame.columns if name not in headers])
+            del headers[limits.COLUMNS :]
+            absent = set(headers) - set(frame.columns)
             yield frame.with_columns(pl.lit(None).alias(header) for header in absent)
 
-    return Table(stream.stem, first.columns, pieces)
+    return Table(stream.stem, headers, pieces)
+
+
+def _lines(block: bytes, tally: Counter[str]) -> pl.DataFrame:
+    """Parse lines of records quickly or else one by one, so that a broken one costs only itself."""
+    with suppress(*POLARS_ERRORS):
+        return pl.read_ndjson(block, infer_schema_length=None)
+    lines, records = [line for line in block.splitlines() if line.strip()], []
+    for line in lines:
+        with suppress(ValueError):
+            if isinstance(record := json.loads(line), dict):
+                records.append(record)
+    if (broken := len(lines) - len(records)) > max(_BROKEN_LINES, _BROKEN_SHARE * len(lines)):
+        raise InputError(
+            f"it is lines of JSON of which {broken:,} are cut short or damaged. Copy it again."
+        )
+    tally["lines of JSON skipped that are cut short or damaged"] += broken
+    return _frame(records)
 
 
 def _columns(document: Any) -> dict[str, list[Any]]:
     """Return the columns of a list of records, or of a dict of lists or of dicts by row."""
-    if isinstance(document, list) and document and all(isinstance(r, dict) for r in document):
+    if isinstance(document, list) and all(isinstance(r, dict) for r in document):
         names = list(dict.fromkeys(chain.from_iterable(document)))[: limits.COLUMNS]
         return {name: [record.get(name) for record in document] for name in names}
     if isinstance(document, dict) and document:
@@ -101,22 +141,15 @@ def _columns(document: Any) -> dict[str, list[Any]]:
                 return {name: list(column.values()) for name, column in document.items()}
             rows = list(dict.fromkeys(chain.from_iterable(columns)))
             return {name: list(map(column.get, rows)) for name, column in document.items()}
+        if "lat" in document or "latitude" in document:  # lines of JSON, but only one
+            return _columns([document])
     raise UnknownKindError(
-        "it is JSON, but not a list of records, a dict of columns or a readsb trace. "
-        "Save it as one of these."
+        "it is JSON, but not a list of records or a dict of columns, and not as readsb, OpenSky "
+        "or Flightradar24 write it. Save it as one of these."
     )
 
 
-def _frame(columns: dict[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame({name: _series(values) for name, values in columns.items()})
-
-
-def _series(values: list[Any]) -> pl.Series:
-    """Give a column the one type of its values or, if they are mixed, make it text."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {bool}:
-        return pl.Series(values, dtype=pl.Boolean)
-    if kinds <= {int, float}:
-        return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64, strict=False)
-    texts = [None if value is None else str(value) for value in values]
-    return pl.Series(texts, dtype=pl.String, strict=False)
+def _frame(document: Any) -> pl.DataFrame:
+    records = unnested(document)
+    columns = _columns(document if records is None else records)
+    return pl.DataFrame({name: typed_series(values) for name, values in columns.items()})

@@ -1,96 +1,107 @@
 """Any table to reports: the one reader that all tabular sources share."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.reports import OPTIONAL, SCHEMA, TIME, complete
+from tmaflow.reports import OPTIONAL, SCHEMA, complete
 from tmaflow.sources.options import UNITS, ReadOptions
 from tmaflow.sources.streams import UnknownKindError
 from tmaflow.sources.tables import cells
+from tmaflow.sources.tables.clocks import Clocks
 from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES, Layout, find_layout, listed
-from tmaflow.sources.tables.plausible import SWAP_BACK, check_plausible
+from tmaflow.sources.tables.known import ANSWERS
+from tmaflow.sources.tables.plausible import SWAP_BACK, check_one_aircraft
+from tmaflow.sources.tables.review import Review
+from tmaflow.sources.tables.steps import CHECKED_ROWS
 from tmaflow.sources.tables.table import Table
-from tmaflow.sources.tables.times import TimeReader
-
-ODD_FLIGHT = "file read like the others, though its one flight's values do not fit its positions"
+from tmaflow.sources.tables.units import DERIVABLE
 
 _KINDS = {**SCHEMA, **OPTIONAL}
-_SLOWEST_LINK_S = 60
+_OTHER = "other: "  # before the header of a column that is read only to see if it is the identity
+_MOST_OTHERS = 50
+_NUMBERED_ROWS = 20  # an id that differs in each of so many rows numbers rows, and not flights
 
 
 def read_table(table: Table, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
-    """Yield the reports of a table, piece by piece."""
-    layout = find_layout(table.headers, REPORT_NAMES, options)
-    columns = layout.columns
-    if "latitude" in columns and "longitude" in columns:
-        columns.pop("position", None)
-    if "groundspeed" in columns or not columns.keys() >= {"vx", "vy"}:
-        columns.pop("vx", None), columns.pop("vy", None)
-    if "timestamp" not in columns and "date" in columns:
-        columns["timestamp"] = columns.pop("date")
-    needed = ["timestamp"] + ["latitude", "longitude"] * ("position" not in columns)
-    if missing := [name for name in needed if name not in columns]:
-        raise UnknownKindError(
-            f"it has no column of {' or '.join(missing)} among {listed(table.headers)}. "
-            f"Name yours with --column {missing[0]}=NAME."
-        )
-    reader = _Reader(table, layout, options, tally)
-    for piece in table.pieces(layout):
+    """Yield the reports of a `table`, piece by piece, counting in `tally` what was assumed."""
+    reader = _Reader(table, options, tally)
+    for piece in table.pieces(reader.layout):
         reports = reader.reports(piece)
         if len(reports):
             yield reports
 
 
+def _report_layout(headers: Sequence[str], options: ReadOptions) -> Layout:
+    layout = find_layout(headers, REPORT_NAMES, options)
+    if layout.source is ANSWERS:
+        raise UnknownKindError("it holds tmaflow's answers. Give the reports that they came from.")
+    columns = layout.columns
+    if "latitude" in columns and "longitude" in columns:
+        columns.pop("position", None)
+    if "groundspeed" in columns or not columns.keys() >= {"vx", "vy"}:
+        columns.pop("vx", None), columns.pop("vy", None)
+    for stand_in in ("position_time", "date"):
+        if "timestamp" not in columns and stand_in in columns:
+            columns["timestamp"] = columns.pop(stand_in)
+    needed = ["timestamp"] + ["latitude", "longitude"] * ("position" not in columns)
+    if missing := [name for name in needed if name not in columns]:
+        raise UnknownKindError(
+            f"it has no column of {' or '.join(missing)} among {listed(headers)}. "
+            f"Name yours with --column {missing[0]}=NAME."
+        )
+    unsure = columns.keys().isdisjoint(IDENTITIES) or _may_number_rows(layout, options)
+    if unsure and options.columns.get("flight_id") != "":
+        columns |= {_OTHER + header: header for header in layout.left_out[:_MOST_OTHERS]}
+    return layout
+
+
+def _may_number_rows(layout: Layout, options: ReadOptions) -> bool:
+    is_plain_id = layout.columns.get("flight_id", "").lower() == "id"
+    return is_plain_id and "flight_id" not in options.columns
+
+
 class _Reader:
-    def __init__(self, table: Table, layout: Layout, options: ReadOptions, tally: Counter[str]):
-        self.table, self.layout, self.tally = table, layout, tally
-        self.units = {quantity: next(iter(units)) for quantity, units in UNITS.items()}
-        if "vx" in layout.columns:  # as in CAT062, from which such tables come
-            self.units["groundspeed"] = "m/s"
-        self.units |= layout.units
-        self.times = TimeReader(options, layout.units.get("timestamp") == "utc", tally)
-        self.decimal_comma = table.decimal_comma(layout)
-        self.among_many = options.among_many
+    def __init__(self, table: Table, options: ReadOptions, tally: Counter[str]):
+        self.table, self.options, self.tally = table, options, tally
+        self.width, self.layout = len(table.headers), _report_layout(table.headers, options)
+        self.decimal_comma = table.decimal_comma(self.layout)
+        self.clocks = Clocks(self.layout, options, self.decimal_comma, tally)
+        self.review = Review(table.name, options, tally)
         self.flight_id: str | None = None
-        self.checked = self.altitude_proved = False
+        self.numbers_rows = False
 
     def reports(self, piece: pl.DataFrame) -> pl.DataFrame:
+        if len(self.table.headers) > self.width:
+            self.width = len(self.table.headers)
+            self.layout = _report_layout(self.table.headers, self.options)
         raw = {ours: piece[theirs] for ours, theirs in self.layout.columns.items()}
         if "position" in raw:
             pair = raw["position"].cast(pl.String).str.splitn(",", 2).struct.unnest()
             raw["latitude"], raw["longitude"] = (c.alias(raw["position"].name) for c in pair)
+        if not self.review.begun and _may_number_rows(self.layout, self.options):
+            self.numbers_rows = raw["flight_id"].n_unique() == len(piece) >= _NUMBERED_ROWS
+        if self.numbers_rows:
+            raw.pop("flight_id", None)
         columns = {n: self._column(n, raw[n]) for n in _KINDS if n in raw and n != "timestamp"}
         if "vx" in raw:
-            columns |= self._velocity(raw["vx"], raw["vy"], columns.get("track"))
+            columns |= self._velocity(raw["vx"], raw["vy"])
         if "altitude" in raw and raw["altitude"].dtype == pl.String and "onground" not in raw:
             on_ground = raw["altitude"] == "ground"
             columns |= {"onground": on_ground} if on_ground.any() else {}
-        columns["timestamp"] = self._times(raw, columns)
+        columns["timestamp"] = self.clocks.read(raw, columns)
+        columns |= {name: raw[name] for name in raw if name.startswith(_OTHER)}
         reports = self._placed(self._timed(pl.DataFrame(columns)))
         if reports.is_empty():
             return reports
-        reports = self._identified(complete(reports))
+        others = reports.select(pl.selectors.starts_with(_OTHER).name.map(_header))
+        reports = self._identified(complete(reports.drop(pl.selectors.starts_with(_OTHER))), others)
         if self.layout.source.zero_is_missing and "onground" in reports:
             reports = _without_false_zeros(reports)
-        if not self.checked:
-            self._check(reports)
-        self._note_assumed_units(reports)
-        return reports
-
-    def _check(self, reports: pl.DataFrame) -> None:
-        self.checked = True
-        try:
-            self.altitude_proved = check_plausible(reports, self.units, set(self.layout.units))
-        except InputError:
-            # One real flight in a thousand fails alone, by a stale value or a chance likeness.
-            who = next((reports[n] for n in IDENTITIES if reports[n].count()), pl.Series([0]))
-            if not self.among_many or who.n_unique() > 1:
-                raise
-            self.tally[f"{ODD_FLIGHT}: {self.table.name}"] += 1
+        return self.review.corrected(reports, self.layout)
 
     def _column(self, name: str, raw: pl.Series) -> pl.Series:
         kind = _KINDS[name]
@@ -113,52 +124,20 @@ class _Reader:
     def _numbers(self, name: str, raw: pl.Series) -> pl.Series:
         factor, units = 1.0, cells.HEMISPHERES.get(name, {})
         if name in UNITS:
-            factor = UNITS[name][self.units[name]]
+            factor = UNITS[name][self.layout.unit_of(name)]
             units = {unit: other / factor for unit, other in UNITS[name].items()}
         is_paired = name in cells.HEMISPHERES and "position" in self.layout.columns
         values = cells.numbers(raw, self.decimal_comma and not is_paired, units)  # as 47.4,8.403
         remedy = f"Correct them, or name another column with --column {name}=NAME."
-        cells.account_for(raw, values, "numbers", remedy, self.tally)
+        cells.account_for(raw, values, "numbers", None if name in DERIVABLE else remedy, self.tally)
         return values if factor == 1 else values * factor
 
-    def _velocity(
-        self, vx: pl.Series, vy: pl.Series, track: pl.Series | None
-    ) -> dict[str, pl.Series]:
+    def _velocity(self, vx: pl.Series, vy: pl.Series) -> dict[str, pl.Series]:
         east, north = pl.col("east"), pl.col("north")
         both = {"east": self._numbers("groundspeed", vx), "north": self._numbers("groundspeed", vy)}
         speed = (east**2 + north**2).sqrt()
         course = pl.when(speed > 0).then(pl.arctan2(east, north).degrees() % 360)
         return pl.DataFrame(both).select(groundspeed=speed, track=course).to_dict()
-
-    def _times(self, raw: dict[str, pl.Series], columns: dict[str, pl.Series]) -> pl.Series:
-        if raw["timestamp"].dtype == TIME and "position_time" not in raw:
-            return raw["timestamp"]
-        flights = next((columns[name] for name in IDENTITIES if name in columns), None)
-        best = raw.get("position_time", raw["timestamp"])
-        times = self.times.read(best, raw.get("date"), flights, self.decimal_comma)
-        if "position_time" in raw:
-            times = self._confirmed(times, best, raw["timestamp"])
-        if self.times.has_days_only:
-            raise InputError(
-                f"column {best.name!r} holds dates but no times. "
-                "Name the column of times with --column timestamp=NAME."
-            )
-        return times
-
-    def _confirmed(self, times: pl.Series, cells: pl.Series, row_times: pl.Series) -> pl.Series:
-        """Take the row's time where the position has none, or has it from a clock that is wrong."""
-        doubtful, own_clocks = times.is_null(), self.layout.source.own_clocks
-        if own_clocks and cells.dtype == row_times.dtype == pl.String:
-            doubtful |= cells.str.head(16).ne_missing(row_times.str.head(16))  # another minute
-        if not doubtful.any():
-            return times
-        rows = doubtful.arg_true()
-        own = times.gather(rows)
-        others = self.times.read(
-            row_times.gather(rows), decimal_comma=self.decimal_comma, strict=False
-        )
-        late = ((others - own).dt.total_seconds().abs() > _SLOWEST_LINK_S).fill_null(own.is_null())
-        return times.scatter(rows, others.zip_with(late, own))
 
     def _timed(self, reports: pl.DataFrame) -> pl.DataFrame:
         if not reports["timestamp"].has_nulls():
@@ -189,12 +168,14 @@ class _Reader:
             for name, degrees in (("latitude", north), ("longitude", east))
         )
 
-    def _identified(self, reports: pl.DataFrame) -> pl.DataFrame:
+    def _identified(self, reports: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
         """Name the flight of a table that holds one, by its call sign or file and its start."""
         if self.flight_id is None:
             anonymous = not any(reports[name].count() for name in IDENTITIES)
-            if self.checked or not (anonymous or self.layout.source.one_flight):
+            if self.review.begun or not (anonymous or self.layout.source.one_flight):
                 return reports
+            if anonymous:
+                check_one_aircraft(reports.head(CHECKED_ROWS), others.head(CHECKED_ROWS))
             times, callsigns = reports["timestamp"], reports["callsign"].drop_nulls()
             if len(callsigns) and (callsigns == callsigns[0]).all():
                 callsigns = callsigns.head(1)  # which spares counting them
@@ -209,14 +190,9 @@ class _Reader:
             )
         return reports.with_columns(flight_id=pl.lit(self.flight_id))
 
-    def _note_assumed_units(self, reports: pl.DataFrame) -> None:
-        """Our own names carry their units, though an altitude in metres can pass for a low one."""
-        for ours, theirs in self.layout.columns.items():
-            quantity = "groundspeed" if ours in ("vx", "vy") else ours
-            evident = theirs == ours and (ours != "altitude" or self.altitude_proved)
-            if quantity in UNITS and quantity not in (*self.layout.units, "track") and not evident:
-                words = f"values of {theirs!r} taken as {self.units[quantity]} (see --unit)"
-                self.tally[words] += reports[quantity].count()
+
+def _header(name: str) -> str:
+    return name.removeprefix(_OTHER)
 
 
 def _without_false_zeros(reports: pl.DataFrame) -> pl.DataFrame:

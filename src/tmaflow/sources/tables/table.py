@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,10 @@ POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 @dataclass(frozen=True)
 class Table:
-    """`pieces` yields, in bounded pieces, at least the columns that a layout names."""
+    """`pieces` yields, in bounded pieces, at least the columns that a layout names.
+
+    In lines of JSON, `headers` grows as pieces bring new columns.
+    """
 
     name: str
     headers: Sequence[str]
@@ -52,8 +56,23 @@ def frame_table(frame: Any, name: str = "flight") -> Table:
     return Table(name, list(columns), pieces)
 
 
+def typed_series(values: list[Any]) -> pl.Series:
+    """Give a column the one type of its `values` or, if they are mixed, make it text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {bool}:
+        return pl.Series(values, dtype=pl.Boolean)
+    if kinds <= {int, float}:
+        return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64, strict=False)
+    texts = [None if value is None else str(value) for value in values]
+    return pl.Series(texts, dtype=pl.String, strict=False)
+
+
 def parquet_table(stream: Stream) -> Table:
-    content = stream.whole(limits.WHOLE_BYTES, "Unpack it first.") if stream.packed else stream.path
+    content: bytes | Path
+    if isinstance(stream.path, Path) and not stream.packed:
+        content = stream.path
+    else:
+        content = stream.whole(limits.WHOLE_BYTES, "Unpack it first.")
     scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
 
     def pieces(layout: Layout) -> Iterator[pl.DataFrame]:

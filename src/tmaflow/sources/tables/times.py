@@ -23,7 +23,7 @@ _SPELLED = (
     r"^(?:[a-z]{3,9},? )??"
     r"(?:(?<a>[0-9]{1,4}|[a-z]{3,9})(?<mark>[-/. ])(?<b>[0-9]{1,2}|[a-z]{3,9})(?:[-/. ]|, )"
     r"(?<c>[0-9]{1,4}))?(?:^|t|,? +|_|$)"
-    r"(?:(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r"(?:(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:[.,][0-9]+|:[0-9]{3})?))?"
     r" ?(?<half>[ap]m)? ?(?<utc>z|utc|gmt)?(?<fraction>\.[0-9]+)?"
     r"(?:(?<east>[-+][0-9]{1,2}):?(?<east_minutes>[0-5][0-9])?)?)?$"
 )
@@ -42,7 +42,7 @@ class TimeReader:
         self, options: ReadOptions, is_utc: bool, tally: Counter[str], in_order: bool | None = None
     ) -> None:
         self.zone = "UTC" if is_utc else options.time_zone
-        self.date_order, self.tally = options.date_order, tally
+        self.options, self.date_order, self.tally = options, options.date_order, tally
         self.calendar = Calendar(options.date)
         self.has_days_only = False
         self._in_order = in_order  # whether times of day run on through the rows; None to find out
@@ -175,8 +175,10 @@ class TimeReader:
         hour = pl.col("hour").cast(pl.Int64)
         on_dial = hour % 12 + (pl.col("half") == "pm") * 12
         hour = pl.when(hour <= 24).then(pl.coalesce(on_dial, hour))
-        seconds = pl.col("second").str.replace(",", ".").cast(float).fill_null(0)
+        seconds = pl.col("second").str.replace("[,:]", ".").cast(float).fill_null(0)
         seconds += pl.col("fraction").cast(float).fill_null(0)
+        # 12:34.5 is what a spreadsheet leaves of a time: minutes and seconds, with no hour.
+        hour = pl.when(pl.col("second").is_not_null() | pl.col("fraction").is_null()).then(hour)
         of_day_ns = (
             hour * HOUR_NS + number("minute") * MINUTE_NS + (seconds * 1e9).round().cast(int)
         )

@@ -1,51 +1,57 @@
 """The traces that readsb writes: one aircraft's day, as JSON rows of mixed types."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.sources.tables.table import typed_series
 
 TRACE_START = re.compile(rb'\{[^{]*"trace"\s*:')
 
-_STALE, _NEW_LEG = (pl.col("flags") & bit != 0 for bit in (1, 2))
+# Flag 1 marks a position that follows a gap. It is measured like any other.
+_NEW_LEG, _GEOMETRIC = (pl.col("flags") & bit != 0 for bit in (2, 8))
+_HAS_ALTITUDE = pl.col("altitude_ft").is_not_null()
 _DERIVED = {
-    "onground": pl.when(pl.col("onground") | pl.col("altitude_ft").is_not_null()).then("onground"),
+    "onground": pl.when(pl.col("onground") | _HAS_ALTITUDE).then("onground"),
     "callsign": pl.col("callsign").forward_fill().over(_NEW_LEG.cum_sum()),
     "track_begin": _NEW_LEG,
-    "coasted": _STALE,
+    "altitude_source": pl.when(_HAS_ALTITUDE & _GEOMETRIC)
+    .then(pl.lit("geometric"))
+    .when(_HAS_ALTITUDE)
+    .then(pl.lit("barometric")),
 }
 
 
 class _Details(msgspec.Struct, gc=False):
-    flight: str | None = None
+    flight: Any = None
 
 
 class _Row(msgspec.Struct, array_like=True, gc=False):
-    """Further values may follow these, and are passed over."""
+    """Cells are judged by the table reader, as in any table. Further ones are passed over."""
 
-    offset_s: float | None
-    latitude: float | None
-    longitude: float | None
-    altitude: float | Literal["ground"] | None
-    groundspeed: float | None
-    track: float | None
-    flags: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] | None
-    vertical_rate: float | None
-    details: _Details | None = None
+    offset_s: Any = None
+    latitude: Any = None
+    longitude: Any = None
+    altitude: Any = None
+    groundspeed: Any = None
+    track: Any = None
+    flags: Any = None
+    vertical_rate: Any = None
+    details: _Details | list[Any] | str | float | bool | None = None
 
 
 class _Trace(msgspec.Struct):
     timestamp: Annotated[float, msgspec.Meta(gt=0, lt=2**32)]
-    trace: list[_Row]
+    trace: list[_Row | None]
     icao: str | None = None
     t: str | None = None
 
 
-def trace_frame(document: str) -> pl.DataFrame:
-    """Return a trace under our own column names."""
+def trace_frame(document: bytes) -> pl.DataFrame:
+    """Return the trace in a `document` under our own column names."""
     try:
         trace = msgspec.json.decode(document, type=_Trace, strict=False)
     except msgspec.DecodeError as error:
@@ -53,25 +59,24 @@ def trace_frame(document: str) -> pl.DataFrame:
             "it is a readsb trace that is cut short, has broken rows or has no timestamp in "
             f"seconds ({error}). Copy it again."
         ) from None
-    rows = trace.trace
-    numbers: dict[str, list[Any]] = {
+    rows = [row or _Row() for row in trace.trace]
+    cells = {
         "timestamp": [row.offset_s for row in rows],
         "latitude": [row.latitude for row in rows],
         "longitude": [row.longitude for row in rows],
-        "altitude_ft": [None if type(row.altitude) is str else row.altitude for row in rows],
+        "altitude_ft": [None if row.altitude == "ground" else row.altitude for row in rows],
         "groundspeed": [row.groundspeed for row in rows],
         "track": [row.track for row in rows],
         "vertical_rate": [row.vertical_rate for row in rows],
+        "flags": [row.flags for row in rows],
+        "onground": [row.altitude == "ground" for row in rows],
+        "callsign": [row.details.flight if type(row.details) is _Details else None for row in rows],
     }
-    others = (
-        pl.Series("flags", [row.flags or 0 for row in rows], pl.Int64),
-        pl.Series("onground", [type(row.altitude) is str for row in rows], pl.Boolean),
-        pl.Series("callsign", [row.details and row.details.flight for row in rows], pl.String),
-    )
-    table = pl.DataFrame([*(pl.Series(*column, pl.Float64) for column in numbers.items()), *others])
+    table = pl.DataFrame({name: typed_series(values) for name, values in cells.items()})
     return table.with_columns(
-        pl.col("timestamp") + trace.timestamp,
+        pl.col("timestamp").cast(pl.Float64, strict=False) + trace.timestamp,
+        pl.col("flags").cast(pl.Int64, strict=False).fill_null(0),
+        pl.col("onground").cast(pl.Boolean),
         icao24=pl.lit(trace.icao, pl.String),
         typecode=pl.lit(trace.t, pl.String),
-        **_DERIVED,
-    )
+    ).with_columns(**_DERIVED)

@@ -1,0 +1,123 @@
+"""Which files are read: those named, those in folders, and none that tmaflow made of the others."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePath
+from typing import TypeVar
+
+import polars as pl
+
+from tmaflow.errors import InputError
+from tmaflow.sources.archives import File
+from tmaflow.sources.kinds import holds_answers
+from tmaflow.support.progress import tell
+from tmaflow.support.writing import RESULT_MARKS, check_table_output, read_note
+
+Listed = TypeVar("Listed", bound=File)
+
+SOURCES_KEY = "tmaflow.sources"  # in the metadata of Parquet, and in the note beside a CSV
+_FINGERPRINTED_BYTES = 4096
+
+
+def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Return each file that `inputs` name or hold, once, with `day2` before `day10`."""
+    return _without_copies(_all_files(inputs))
+
+
+def _all_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for path in map(Path, inputs):
+        found = [path]
+        if path.is_dir() and not (found := in_reading_order(list(_files_under(path)))):
+            raise InputError(f"{path}: the folder holds no files. Check the path.")
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file or folder. Check the path.")
+        files |= {file.resolve(): file for file in found}
+    return list(files.values())
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    def say(error: OSError) -> None:
+        tell(f"{error.filename} is left out: {error.strerror}")
+
+    for folder, folders, names in os.walk(top, onerror=say):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from filter(Path.is_file, (Path(folder, n) for n in names if not n.startswith(".")))
+
+
+def in_reading_order(files: Sequence[Listed]) -> list[Listed]:
+    """Sort the `files` of a folder or zip. Leave out results, whose tracks would double traffic."""
+    paths = {file: PurePath(str(file)) for file in files}
+    known = set(paths.values())
+    results = {
+        path.parent
+        for path in known
+        if path.name == RESULT_MARKS[0] and all(path.parent / n in known for n in RESULT_MARKS)
+    }
+    for folder in sorted(results):
+        tell(f"{folder} holds an earlier result, whose tracks are not read again")
+    kept = (
+        f for f, path in paths.items() if not (path.name in RESULT_MARKS and path.parent in results)
+    )
+    return sorted(kept, key=_by_number)
+
+
+def _by_number(file: File) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)), str(file)
+
+
+def sources_of(files: Iterable[Path]) -> list[str]:
+    """Return the fingerprints of the original files whose reports are in `files`."""
+    return sorted({mark for file in files for mark in _made_of(file) or [_fingerprint(file)]})
+
+
+def _fingerprint(file: Path) -> str:
+    """Know a file again after it has moved or grown, without giving away its name."""
+    start = b""
+    with suppress(OSError), file.open("rb") as content:  # its reader will say what is wrong
+        start = content.read(_FINGERPRINTED_BYTES)
+        if start.startswith(b"PAR1"):  # which never grows, and may begin like another
+            content.seek(-len(start), os.SEEK_END)
+            start += content.read()
+    return hashlib.sha256(os.fsencode(file.name) + start).hexdigest()[:16]
+
+
+def _made_of(file: Path) -> set[str]:
+    """Return the fingerprints that `convert` left with a file, if it wrote it."""
+    with suppress(OSError, ValueError, TypeError, KeyError, pl.exceptions.PolarsError):
+        if file.suffix.lower() == ".parquet":
+            with file.open("rb") as content:
+                return set(json.loads(pl.read_parquet_metadata(content)[SOURCES_KEY]))
+        if file.suffix.lower() == ".csv":
+            return set(json.loads(read_note(file)[SOURCES_KEY]))
+    return set()
+
+
+def _without_copies(files: list[Path]) -> list[Path]:
+    """Keep either what `convert` wrote or the files that it wrote it from, but never both."""
+    copies = {file: marks for file in files if len(files) > 1 and (marks := _made_of(file))}
+    if not copies:
+        return files
+    originals = {file: _fingerprint(file) for file in files if file not in copies}
+    held, left_out = set(originals.values()), set[Path]()
+    for copy, marks in sorted(copies.items(), key=lambda item: -len(item[1])):
+        if marks <= held:
+            left_out.add(copy)
+            tell(f"{copy} was converted from other files of the input, and is not read again")
+        elif inside := {file for file, mark in originals.items() if mark in marks}:
+            left_out |= inside
+            tell(f"{len(inside):,} files that were converted into {copy} are not read again")
+        held |= marks
+    return [file for file in files if file not in left_out]
+
+
+def check_output(output: Path, inputs: Sequence[Path]) -> None:
+    """Refuse a table as `output` that would replace one of the `inputs`, or a file in one."""
+    check_table_output(output, inputs)
+    if output.is_file() and not holds_answers(output):
+        folders = [path for path in inputs if path.is_dir()]
+        check_table_output(output, list_files(inputs) if _made_of(output) else _all_files(folders))
