@@ -1,11 +1,14 @@
 """The command line: arguments, progress and messages. Each command imports its work when run."""
 
 import gc
+import io
 import os
+import sys
 
 import click
 
 from tmaflow import __version__
+from tmaflow.cli.console import Commands
 from tmaflow.cli.convert import convert
 from tmaflow.cli.demo import demo
 from tmaflow.cli.evaluate import evaluate
@@ -16,7 +19,9 @@ from tmaflow.cli.simulate import simulate
 from tmaflow.cli.watch import watch
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="tmaflow")
 def main() -> None:
     """Learn how aircraft really fly around an airport, and tell where each is going."""
@@ -37,6 +42,9 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more are never used, and spin at first
     # By default Polars keeps freed memory for 1.5 s, which adds a tenth to the peak of `mine`.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows writes to pipes and files in cp1252
+            stream.reconfigure(errors="replace")
     gc.set_threshold(50_000)  # Numba and Polars load many objects, none of them garbage
     try:
         main()

@@ -19,6 +19,26 @@ class _Refusal(click.ClickException):
     exit_code = 2
 
 
+class Commands(click.Group):
+    """Refuses an option that is given twice, of which click would silently take the last."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            inner = click.Context(command, ctx, name, resilient_parsing=True)
+            given = command.make_parser(inner).parse_args(list(rest))[2]
+            for option in given:
+                takes_one = isinstance(option, click.Option) and not option.is_flag
+                if takes_one and not option.multiple and given.count(option) > 1:
+                    raise _Refusal(
+                        f"{option.opts[-1]} is given more than once, and takes one value. "
+                        f"Run {name} once for each."
+                    )
+        return name, command, rest
+
+
 class _Display(logging.Handler):
     """Shows the step in hand as a bar on a terminal, and as one line for each step elsewhere."""
 

@@ -39,7 +39,7 @@ _OPTIONS = [
         help="For the published methods. The first paper scales by column.",
     ),
     click.option(
-        "--repair-lambda", default=Repair.tolerance, show_default=True, help="Repair's λ."
+        "--repair-lambda", default=Repair.tolerance, show_default=True, help="Repair's lambda."
     ),
     click.option("--repair-window", default=Repair.window, show_default=True, help="Repair's T."),
     click.option("--scheduler", metavar="ADDRESS", help="Read and repair on this Dask cluster."),

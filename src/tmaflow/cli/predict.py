@@ -1,5 +1,6 @@
 """`tmaflow predict`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -33,7 +34,12 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Tell, at every report, where the aircraft is going, from what was known by then."""
-    with working():
+    with working(), ExitStack() as stack:
         from tmaflow.export.answers import predict_files
+        from tmaflow.export.keeping import learning_into
+        from tmaflow.sources.folders import check_output
 
+        check_output(output, inputs)
+        if learn:
+            stack.enter_context(learning_into(model))
         predict_files(model, inputs, output, reading, attributes, learn, method)

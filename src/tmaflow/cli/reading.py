@@ -14,8 +14,11 @@ from tmaflow.sources.options import PROJECTIONS, ReadOptions
 def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if wrong := [text for text in given if "=" not in text]:
         raise click.BadParameter(f"give it as {option.metavar}, not {wrong[0]!r}.")
-    pairs = (text.split("=", 1) for text in given)
-    return {name.strip().lower(): value.strip() for name, value in pairs}
+    pairs: dict[str, str] = {}
+    for name, value in (map(str.strip, text.split("=", 1)) for text in given):
+        if pairs.setdefault(name.lower(), value) != value:
+            raise click.BadParameter(f"{name} is given more than once. Give one.")
+    return pairs
 
 
 def _position(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...] | None:

@@ -1,7 +1,7 @@
 """`tmaflow watch`, and the same on simulated traffic for `tmaflow demo --live`."""
 
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,12 @@ _DEMO_SPEED = 10.0
 @click.option(
     "--udp", metavar="[ADDRESS:]PORT", help="CAT062, to this machine or a multicast group."
 )
+@click.option(
+    "--allow-from",
+    metavar="ADDRESS[/BITS]",
+    multiple=True,
+    help="Take UDP from here too, beside private and local senders. Repeatable.",
+)
 @click.option("--sbs", metavar="HOST:PORT", help="SBS-1 from a receiver, usually on port 30003.")
 @click.option("--replay", type=Path, metavar="FILE", help="Any file or folder that mine reads.")
 @click.option(
@@ -51,6 +57,7 @@ _DEMO_SPEED = 10.0
 def watch(
     model: Path | None,
     udp: str | None,
+    allow_from: tuple[str, ...],
     sbs: str | None,
     replay: Path | None,
     speed: float | None,
@@ -68,20 +75,26 @@ def watch(
 
     For analysis and research. It is not for separating aircraft.
     """
-    with working(animated=output is not None):
+    with working(animated=output is not None), ExitStack() as stack:
         _check_choices(udp, sbs, replay, speed, interface, output)
+        if allow_from and udp is None:
+            raise InputError("--allow-from goes with --udp.")
+        from tmaflow.export.keeping import learning_into
         from tmaflow.live import session
         from tmaflow.live.addresses import Address
+        from tmaflow.live.logs import lines_to
         from tmaflow.live.watcher import Checkpoints
         from tmaflow.sources.attributes import read_attributes
 
         speed = 1.0 if speed is None else speed
         folder = (model or _DEFAULT_MODEL) if learn else model
+        if learn and folder:
+            stack.enter_context(learning_into(folder))
         start = session.starting_model(folder, airport, radius, create=learn)
         session.watch(
             start,
-            partial(_open_feed, udp, sbs, replay, speed, interface, reading),
-            partial(session.lines_to, output, append=replay is None),
+            partial(_open_feed, udp, sbs, replay, speed, interface, allow_from, reading),
+            partial(lines_to, output, append=replay is None),
             learn=learn or folder is None,
             checkpoints=Checkpoints(folder, checkpoint) if learn and folder else None,
             attributes=None if attributes is None else read_attributes(attributes, reading),
@@ -116,6 +129,7 @@ def _open_feed(
     replay: Path | None,
     speed: float,
     interface: str | None,
+    allow_from: tuple[str, ...],
     reading: ReadOptions,
 ) -> "Feed":
     from tmaflow.live.addresses import Address
@@ -124,7 +138,7 @@ def _open_feed(
     from tmaflow.sources import read_each
 
     if udp is not None:
-        return UdpFeed(Address.parse(udp, "--udp", "0.0.0.0"), reading, interface)
+        return UdpFeed(Address.parse(udp, "--udp", "0.0.0.0"), reading, interface, allow_from)
     if sbs is not None:
         return SbsFeed(Address.parse(sbs, "--sbs"), reading)
     return Replay(f"a replay of {replay}", read_each(replay, reading, Counter()), speed)

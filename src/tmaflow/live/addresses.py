@@ -3,9 +3,12 @@
 import errno
 import re
 import socket
+import sys
 from typing import NamedTuple, Self
 
 from tmaflow.errors import InputError
+
+ON_WINDOWS = sys.platform == "win32"
 
 
 class Address(NamedTuple):
@@ -30,6 +33,8 @@ class Address(NamedTuple):
 def bound(address: Address, kind: socket.SocketKind, option: str, reuse: bool) -> socket.socket:
     """Return a socket bound to an address of this machine."""
     server = socket.socket(socket.AF_INET6 if ":" in address.host else socket.AF_INET, kind)
+    # Windows frees a closed server's port anyway, and takes reuse to mean sharing it with another.
+    reuse &= not (ON_WINDOWS and kind == socket.SOCK_STREAM)
     try:
         server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, reuse)
         server.bind(address)
@@ -38,7 +43,9 @@ def bound(address: Address, kind: socket.SocketKind, option: str, reuse: bool) -
         if error.errno == errno.EADDRINUSE:
             advice = f"port {address.port} is in use. Stop the program that has it, or give another"
         elif error.errno == errno.EACCES:
-            advice = f"port {address.port} needs special rights. Give one above 1023"
+            advice = (
+                f"port {address.port} needs special rights, or is reserved. Give another above 1023"
+            )
         else:
             advice = f"{error.strerror}. Give an address of this machine"
         raise InputError(f"{option} {address}: {advice}.") from None

@@ -7,12 +7,14 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.live.addresses import Address, bound
+from tmaflow.live.addresses import ON_WINDOWS, Address, bound
+from tmaflow.live.senders import Senders
 from tmaflow.sources.asterix.decoder import Cat062Decoder
 from tmaflow.sources.limits import LINE_BYTES, MB
 from tmaflow.sources.options import ReadOptions
@@ -46,8 +48,8 @@ class Feed(ABC):
 
 
 class _NetworkFeed(Feed):
-    def __init__(self, name: str) -> None:
-        self.name, self.tally = name, Counter()
+    def __init__(self, name: str, tally: Counter[str]) -> None:
+        self.name, self.tally = name, tally
         self._closing = threading.Event()
         self._backlog: queue.SimpleQueue[tuple[bytes, float]] = queue.SimpleQueue()
         self._put_bytes = self._taken_bytes = 0  # each is written by one thread only
@@ -86,22 +88,32 @@ class _NetworkFeed(Feed):
 
 
 class UdpFeed(_NetworkFeed):
-    """CAT062 datagrams, sent to this machine or to a multicast group."""
+    """CAT062 datagrams, to this machine or a multicast group, from local or `allowed` senders."""
 
-    def __init__(self, address: Address, options: ReadOptions, interface: str | None) -> None:
-        group = _is_group(address.host)
+    def __init__(
+        self,
+        address: Address,
+        options: ReadOptions,
+        interface: str | None,
+        allowed: Iterable[str] = (),
+    ) -> None:
+        group, tally = _is_group(address.host), Counter[str]()
+        self._senders = Senders(allowed, tally)
         if interface and not group:
             raise InputError(
                 "--interface is for multicast. Give --udp GROUP:PORT, or leave it out."
             )
+        # Binding to the group keeps out other groups on the port. Windows refuses to, and keeps
+        # them out by itself.
+        local = address._replace(host="0.0.0.0") if group and ON_WINDOWS else address
         # Several programs may hear one group, but a second one on a unicast port steals reports.
-        self._socket = bound(address, socket.SOCK_DGRAM, "--udp", reuse=group)
+        self._socket = bound(local, socket.SOCK_DGRAM, "--udp", reuse=group)
         self._socket.settimeout(POLL_S)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * MB)
         if group:
             self._join(address, interface or "0.0.0.0")
         self.address = address._replace(port=self._socket.getsockname()[1])
-        super().__init__(f"UDP {self.address}")
+        super().__init__(f"UDP {self.address}", tally)
         self._decoder, self._warned = Cat062Decoder(options, self.tally), False
 
     def _join(self, group: Address, interface: str) -> None:
@@ -119,7 +131,9 @@ class UdpFeed(_NetworkFeed):
         with self._socket:
             while not self._closing.is_set():
                 with suppress(TimeoutError):
-                    self._put(self._socket.recv(_LARGEST_READ))
+                    data, (host, *_) = self._socket.recvfrom(_LARGEST_READ)
+                    if self._senders.admit(host):
+                        self._put(data)
 
     def _decode(self, reads: list[bytes], received_s: list[float]) -> pl.DataFrame:
         reports = self._decoder.decode(reads, received_s)
@@ -144,7 +158,7 @@ class SbsFeed(_NetworkFeed):
 
     def __init__(self, address: Address, options: ReadOptions) -> None:
         self._address = address
-        super().__init__(f"SBS-1 {address}")
+        super().__init__(f"SBS-1 {address}", Counter())
         self._decoder = SbsDecoder(options, self.tally)
 
     def _receive(self) -> None:
@@ -190,4 +204,4 @@ class SbsFeed(_NetworkFeed):
             self.tally["SBS-1 lines skipped that were cut short"] += bool(rest)
 
     def _decode(self, reads: list[bytes], received_s: list[float]) -> pl.DataFrame:
-        return self._decoder.decode(b"".join(reads))
+        return self._decoder.decode(reads, received_s)

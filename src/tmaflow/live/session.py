@@ -15,6 +15,7 @@ from tmaflow.errors import InputError
 from tmaflow.intent.predictor import Predictor
 from tmaflow.live.addresses import Address
 from tmaflow.live.feeds import Feed
+from tmaflow.live.logs import Write
 from tmaflow.live.watcher import Checkpoints, Watcher
 from tmaflow.model import Model
 from tmaflow.settings import DEFAULT_RADIUS, Settings
@@ -22,7 +23,8 @@ from tmaflow.sources import tell_tally
 from tmaflow.support.progress import step, tell
 from tmaflow.units import parse_distance
 
-Write = Callable[[bytes], object]
+# Ctrl-Break is how one program asks another to stop on Windows.
+_STOPS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, n)]
 
 
 def starting_model(
@@ -46,40 +48,6 @@ def starting_model(
 
 
 @contextmanager
-def lines_to(path: Path | None, append: bool) -> Iterator[Write]:
-    """Yield a function that writes to a file, or to standard output, without delay."""
-
-    @contextmanager
-    def naming() -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise InputError(
-                f"{path or 'Standard output'} cannot be written: {error.strerror}. "
-                "Choose another place with -o."
-            ) from None
-
-    def write(lines: bytes) -> None:
-        with naming():
-            file.write(lines)
-            file.flush()
-
-    with naming(), ExitStack() as stack:
-        if path is None:
-            file = sys.stdout.buffer
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(path.open("ab+" if append else "wb"))
-            if append and file.seekable() and file.tell():
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":  # an earlier watch was killed in the middle of a line
-                    write(b"\n")
-        yield write
-
-
-@contextmanager
 def _stopped_by_signals() -> Iterator[threading.Event]:
     """Let the batch in hand be finished. A second signal ends the process at once."""
     stop = threading.Event()
@@ -88,7 +56,7 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
         signal.signal(number, signal.SIG_DFL)
         stop.set()
 
-    before = {n: signal.signal(n, ask_to_stop) for n in (signal.SIGINT, signal.SIGTERM)}
+    before = {n: signal.signal(n, ask_to_stop) for n in _STOPS}
     try:
         yield stop
     finally:
