@@ -12,15 +12,21 @@ from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.excerpt import Excerpt
 from tmaflow.flights.choosing import during
-from tmaflow.flights.loading import Inputs, Intake, busiest_airport, take_in
+from tmaflow.flights.loading import (
+    Inputs,
+    Intake,
+    busier_neighbour,
+    confirm,
+    likeliest_airport,
+    take_in,
+)
 from tmaflow.flights.published_repair import repaired_as_published
-from tmaflow.flights.waypoints import read_chart
+from tmaflow.flights.waypoints import Chart, read_chart
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.mining import find_flows
 from tmaflow.flows.own_methods import named_or_own
 from tmaflow.measures.asma import Reference
-from tmaflow.measures.vertical import went_around
-from tmaflow.places.shapes import Position, Source, find_places
+from tmaflow.places.shapes import Place, Position, Source, find_places
 from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
@@ -157,14 +163,19 @@ def mine(
         airport = earlier.airport
     known = None if attributes is None else read_attributes(attributes, options)
 
-    with workers_at(scheduler) as workers:
-        inputs = Inputs.of(reports, options, workers)
-        if airport is None:
-            inputs = inputs.for_two_passes()
-            airport = busiest_airport(inputs)
+    def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Intake]:
         chart = read_chart(waypoints, runways, airport, radius_m, options)
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
-        intake = take_in(inputs, airport, settings, chart.runways)
+        return chart, chosen, take_in(inputs, airport, settings, chart.runways)
+
+    with workers_at(scheduler) as workers:
+        inputs = Inputs.of(reports, options, workers)
+        inputs = inputs if airport else inputs.for_two_passes()
+        chart, chosen, intake = look_at(airport or likeliest_airport(inputs))
+        if airport is None and (busier := busier_neighbour(intake)):
+            del intake
+            chart, chosen, intake = look_at(busier)
+        confirm(inputs, intake, guessed=airport is None)
     if window:
         intake = during(intake, window)
     if known is not None:
@@ -172,7 +183,7 @@ def mine(
     if repair == "published":
         intake = intake._replace(movements=repaired_as_published(intake.movements, mending))
     usable = intake.movements
-    found = find_flows(usable, settings, went_around(usable), chart.waypoints, earlier, own_method)
+    found = find_flows(usable, settings, chart.waypoints, earlier, own_method)
     return Study(inputs.name, settings, intake, found, chart, earlier, reference, chosen, window)
 
 

@@ -17,6 +17,8 @@ from tmaflow.support.arrays import Floats
 
 TABLE = Path(__file__).with_name("runways.parquet")
 
+_MAGNETIC_EPOCH = 2025.0  # fixed, so that names do not change with the day of the run
+
 
 @dataclass(frozen=True)
 class Runway:
@@ -58,6 +60,15 @@ class Runway:
 def angle_between(a_deg: Floats | float, b_deg: Floats | float, period: float = 360) -> Floats:
     """Return the smaller angle between two courses, or with a period of 180, two axes."""
     return np.asarray(np.abs((a_deg - b_deg + period / 2) % period - period / 2))
+
+
+def painted_number(airport: Airport, course_deg: float) -> str:
+    """Return the likely number of a runway that no chart has: its magnetic course, in tens."""
+    from pygeomag import GeoMag
+
+    model = GeoMag(coefficients_file="wmm/WMM_2025.COF")
+    declination_deg = model.calculate(airport.latitude, airport.longitude, 0, _MAGNETIC_EPOCH).d
+    return f"{(round((course_deg - declination_deg) / 10) - 1) % 36 + 1:02d}"
 
 
 @cache

@@ -12,7 +12,6 @@ from tmaflow.flows import published
 from tmaflow.flows.mining import Flows, find_flows
 from tmaflow.flows.paths import distances_to
 from tmaflow.flows.silhouette import plan_distances, silhouette
-from tmaflow.measures.vertical import went_around
 from tmaflow.settings import METHODS, Settings
 from tmaflow.sources.attributes import apply_labels
 from tmaflow.study import Study
@@ -48,9 +47,9 @@ def evaluate_flows(
         count = None if method == "dtw-dbscan" else study.settings.flows
         scaling = "feature" if method == "auto" else scaling_of_published
         settings = replace(study.settings, method=method, flows=count, cutoff=None, scaling=scaling)
-        find_flows(few, settings, went_around(few))  # so that compiling is not timed
+        find_flows(few, settings)  # so that compiling is not timed
         started = time.perf_counter()
-        flows = find_flows(movements, settings, went_around(movements))
+        flows = find_flows(movements, settings)
         seconds = time.perf_counter() - started
         step(f"Scoring {method}")
         common = silhouette(flows.features, flows.flow, plan_distances, _SILHOUETTE_FLIGHTS)

@@ -1,38 +1,128 @@
-"""Sessions to legs: the stretches in which an aircraft was flying."""
+"""Hindsight on each leg that was flown: its repair, and the stretches that tell where it went."""
 
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from tmaflow.flights.identity import GAP_S
-from tmaflow.flights.tracks import Tracks, X, Y, Z
-from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.flights.assemble import TAXIING, Sessions
+from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
+from tmaflow.flights.tracks import Tracks, X, Y, Z, rows_of
+from tmaflow.settings import Repair
+from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking import evidence
+from tmaflow.tracking.evidence import STRETCH_POINTS, SX, SY, SZ, TIME
+from tmaflow.tracking.phases import GO_AROUND_RISE_M
+from tmaflow.tracking.plots import GROUNDED, STATE_COLUMNS
 
-_TAXI_SPEED_MS = 18.0  # 35 kt
-_SPEED_SPAN_S = 8.0
-_SHORTEST_LEG_M = 3000.0  # more than a vehicle's dash along a runway covers at that speed
-_CLEARLY_ALOFT_M = 600.0
+# The bits of `Legs.marks`.
+GOOD, JUMPED, LEVELLED = 1, 2, 4
+
+# A leg's start, its end, or a dip: a low point between a descent and a climb.
+START, END, DIP = range(3)
+LOW_POINT = np.dtype(
+    [
+        ("stretch", "f8", (STRETCH_POINTS, 4)),
+        *((name, "i8") for name in ("points", "kind", "leg")),
+        *((name, "f8") for name in ("ground_x", "ground_y")),  # where it stood before or after
+        ("top_s", "f8"),  # when the climb after a dip ended
+    ]
+)
+
+_JUMP_M = 750.0  # a smaller repair is only noise
+_UNSEEN_S = 1800.0  # the longest gap across which the ground still tells of a flight
+_STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
+_CLIMB_OUT_M = 3000.0  # a dip that is followed by less flight is one too
 
 
 class Legs(NamedTuple):
-    """Rows `starts` to `stops` of a session, and whether it was seen on the ground at each end."""
+    """The legs of some sessions. `tracks` and `reported` have the same offsets and times."""
 
-    session: Ints
-    starts: Ints
-    stops: Ints
-    from_ground: Bools
-    to_ground: Bools
+    sessions: pl.DataFrame  # `flight_id`, the description, `start_s`, `end_s` and `nearest_m`
+    table: pl.DataFrame  # for each leg, its `session` and description
+    tracks: Tracks
+    reported: Tracks
+    marks: Ints
+    low_points: Records  # each leg's start, then each one's end, then the dips
 
 
-def find_legs(sessions: Tracks, placed: Bools, elevation_m: float) -> Legs:
-    """Split sessions at long silences and wherever the aircraft slowed to a taxi.
+def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
+    """Repair the legs of some sessions, and find their low points."""
+    plots, offsets = sessions.rows, sessions.offsets
+    state = np.column_stack([plots[name].to_numpy() for name in STATE_COLUMNS])
+    whole = Tracks(offsets, plots["time_s"].to_numpy(writable=True), state)
+    news = plots["news"].to_numpy() & (np.diff(whole.time_s, prepend=np.nan) != 0)
+    news[offsets[:-1]] = plots["news"].to_numpy()[offsets[:-1]]
+    placed = credible_positions(whole, news)
+    session = np.repeat(np.arange(len(sessions)), whole.lengths)
+    starts, stops = _bounds(session, plots["leg"].to_numpy(), placed)
 
-    Only positions are trusted: on the ground, reported speeds and altitudes are often stale.
-    """
-    found = _legs(*sessions, placed, elevation_m + _CLEARLY_ALOFT_M)
-    session, starts, stops, from_ground, to_ground = np.ascontiguousarray(found.T)
-    return Legs(session, starts, stops, from_ground > 0, to_ground > 0)
+    leg_offsets, rows = rows_of(starts, stops)
+    leg_offsets, rows = np.append(0, np.cumsum(news[rows]))[leg_offsets], rows[news[rows]]
+    reported, good = Tracks(leg_offsets, whole.time_s[rows], state.take(rows, axis=0)), placed[rows]
+    levelled = credible_altitudes(reported, good)
+    tracks = repair(reported, good, levelled, settings)
+    moved = tracks.state[:, :Z] - reported.state[:, :Z]
+    good &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
+    marks = (np.where(good, GOOD, JUMPED) | LEVELLED * levelled).astype(np.uint8)
+
+    low_points = _low_points(tracks, levelled)
+    grounded = plots["flags"].to_numpy() & GROUNDED > 0
+    stood = np.flatnonzero(placed & (grounded | (plots["leg"].to_numpy() == TAXIING)))
+    ground = _ground(whole, session, stood, starts, stops)
+    low_points["ground_x"][: len(ground)], low_points["ground_y"][: len(ground)] = ground.T
+
+    range_m = np.where(placed, np.hypot(state[:, X], state[:, Y]), np.inf)
+    summary = sessions.describe(offsets[:-1], offsets[1:]).with_columns(
+        sessions.names,
+        start_s=whole.time_s[offsets[:-1]],
+        end_s=whole.time_s[offsets[1:] - 1],
+        nearest_m=np.minimum.reduceat(range_m, offsets[:-1]),
+    )
+    table = sessions.describe(starts, stops).with_columns(session=session[starts])
+    return Legs(summary, table, tracks, reported, marks, low_points)
+
+
+def _bounds(session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
+    """Return the rows from each leg's first credible position to its last."""
+    rows = np.flatnonzero(placed & (leg > 0))
+    changes = np.diff(leg[rows], prepend=0) | np.diff(session[rows], prepend=-1)
+    firsts = np.flatnonzero(changes)
+    starts, stops = rows[firsts], rows[np.append(firsts, len(rows))[1:] - 1] + 1
+    # A take-off roll begins in the flight before a turnaround, and is the next one's leg.
+    flown = (np.diff(firsts, append=len(rows)) > 1) & (leg[starts] != np.append(leg[starts], 0)[1:])
+    return starts[flown], stops[flown]
+
+
+def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:
+    """Return where each leg stood before its start, and then after its end; or NaN."""
+    ends = np.concatenate([starts, stops - 1])
+    if not len(stood):
+        return np.full((len(ends), 2), np.nan)
+    nearest = np.concatenate(
+        [stood.searchsorted(starts, "right") - 1, stood.searchsorted(stops - 1)]
+    )
+    rows = stood[nearest.clip(0, len(stood) - 1)]
+    # It must lie between this leg and the next.
+    low = np.concatenate([np.append(0, stops)[:-1], stops - 1])
+    high = np.concatenate([starts, np.append(starts, len(session))[1:]])
+    near = (session[rows] == session[ends]) & (
+        abs(whole.time_s[rows] - whole.time_s[ends]) < _UNSEEN_S
+    )
+    return np.where((near & (low <= rows) & (rows <= high))[:, None], whole.state[rows, :Z], np.nan)
+
+
+def _low_points(tracks: Tracks, levelled: Bools) -> Records:
+    count, dips = tracks.flight_count, _dips(*tracks)
+    points = np.zeros(2 * count + len(dips), LOW_POINT)
+    points["kind"] = np.repeat([START, END, DIP], [count, count, len(dips)])
+    points["leg"] = np.concatenate([np.arange(count), np.arange(count), dips[:, 0]])
+    points["ground_x"] = points["ground_y"] = np.nan
+    points["top_s"][2 * count :] = tracks.time_s[dips[:, 2]]
+    rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, dips[:, 1]])
+    _take_stretches(*tracks, levelled, rows, points)
+    return points
 
 
 @inner
@@ -40,54 +130,47 @@ def _apart_m(state: Floats, a: int, b: int) -> float:
     return float(np.sqrt((state[b, X] - state[a, X]) ** 2 + (state[b, Y] - state[a, Y]) ** 2))
 
 
-@inner
-def _mark_slow(time_s: Floats, state: Floats, rows: Ints, slow: Bools, aloft_m: float) -> None:
-    """A point is slow if the aircraft hardly moved just before it or just after it."""
-    count = len(rows)
-    for k in range(count):
-        slow[k] = False
-        for direction in range(-1, 2, 2):
-            j, span_s = k, 0.0
-            while 0 <= j + direction < count and span_s < _SPEED_SPAN_S:
-                j += direction
-                span_s = abs(time_s[rows[j]] - time_s[rows[k]])
-            if _SPEED_SPAN_S <= span_s <= GAP_S:
-                # Across a gap, a holding aircraft can come back to where it was.
-                circling = span_s > 10 * _SPEED_SPAN_S and state[rows[k], Z] > aloft_m
-                if _apart_m(state, rows[j], rows[k]) < _TAXI_SPEED_MS * span_s and not circling:
-                    slow[k] = True
-    run = 0
-    for k in range(count):  # one or two slow points in mid-track are a spike that fell behind
-        if not slow[k] and 0 < run < min(k, 3):
-            slow[k - 1] = slow[k - run] = False
-        run = run + 1 if slow[k] else 0
+@kernel
+def _take_stretches(
+    offsets: Ints, time_s: Floats, state: Floats, levelled: Bools, rows: Ints, points: Records
+) -> None:
+    for k in range(len(points)):
+        point, i, kept, count = points[k], rows[k], rows[k], 0
+        way, known = 1 if point.kind == START else -1, False
+        while offsets[point.leg] <= i < offsets[point.leg + 1] and count < STRETCH_POINTS:
+            known |= levelled[i]  # an end with no altitude was only given its neighbour's
+            if count == 0 or _apart_m(state, kept, i) >= evidence.STRETCH_STEP_M:
+                out = point.stretch[count]
+                out[SX], out[SY], out[TIME] = state[i, X], state[i, Y], time_s[i]
+                out[SZ], kept, count = state[i, Z] if known else np.nan, i, count + 1
+            i += way
+        point.points = len(evidence.bounded(point.stretch[:count]))
 
 
 @kernel
-def _legs(offsets: Ints, time_s: Floats, state: Floats, placed: Bools, aloft_m: float) -> Ints:
-    rows, slow = np.empty(len(time_s), np.int64), np.empty(len(time_s), np.bool_)
-    legs, found = np.empty((len(time_s) // 2, 5), np.int64), 0
-    for session in range(len(offsets) - 1):
-        count = 0
-        for i in range(offsets[session], offsets[session + 1]):
-            if placed[i]:
-                rows[count] = i
-                count += 1
-        _mark_slow(time_s, state, rows[:count], slow, aloft_m)
-        first, extent_m = 0, 0.0
-        for k in range(count):
-            if slow[k]:
-                first = k + 1
-                continue
-            extent_m = max(extent_m, _apart_m(state, rows[first], rows[k]))
-            goes_on = k + 1 < count and time_s[rows[k + 1]] - time_s[rows[k]] <= GAP_S
-            if goes_on and not slow[k + 1]:
-                continue
-            if extent_m >= _SHORTEST_LEG_M:
-                legs[found, 0], legs[found, 1], legs[found, 2] = session, rows[first], rows[k] + 1
-                was_slow = first > 0 and slow[first - 1]
-                legs[found, 3] = was_slow and time_s[rows[first]] - time_s[rows[first - 1]] <= GAP_S
-                legs[found, 4] = goes_on
-                found += 1
-            first, extent_m = k + 1, 0.0
-    return legs[:found]
+def _dips(offsets: Ints, time_s: Floats, state: Floats) -> Ints:
+    """Return a row for each dip: its leg, its lowest row, and the top of the climb after it."""
+    dips, found, rise_m = np.empty((len(time_s), 3), np.int64), 0, GO_AROUND_RISE_M
+    for leg in range(len(offsets) - 1):
+        stop = offsets[leg + 1]
+        high = low = offsets[leg]  # the last summit, and the lowest point since
+        for i in range(offsets[leg] + 1, stop - 1):
+            if min(state[i, Z], state[i + 1, Z]) > state[low, Z] + rise_m:
+                if state[high, Z] > state[low, Z] + rise_m:
+                    most_m = rise_m / 2 + _STEEPEST_DESCENT_MS * (time_s[low] - time_s[low - 1])
+                    top, onward_m = i, 0.0
+                    while top + 1 < stop and state[top + 1, Z] >= state[top, Z]:
+                        top += 1
+                    while state[top - 1, Z] == state[top, Z]:
+                        top -= 1
+                    for j in range(low + 1, stop):
+                        onward_m += _apart_m(state, j - 1, j)
+                    if state[low - 1, Z] - state[low, Z] < most_m and onward_m > _CLIMB_OUT_M:
+                        dips[found, 0], dips[found, 1], dips[found, 2] = leg, low, top
+                        found += 1
+                high = low = i
+            elif state[i, Z] > state[high, Z] and state[high, Z] - state[low, Z] < rise_m:
+                high = low = i
+            elif state[i, Z] <= state[low, Z]:
+                low = i
+    return dips[:found]

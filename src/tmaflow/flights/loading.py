@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from tmaflow.airport import Airport
+from tmaflow.airport import Airport, airports_by_code, find_airport
+from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
 from tmaflow.flights.assemble import assemble
-from tmaflow.flights.gradients import altitude_unit_doubt
-from tmaflow.flights.movements import find_flights, with_elevation
-from tmaflow.flights.points import cut, join
+from tmaflow.flights.movements import Traffic, find_flights
+from tmaflow.flights.points import cut, join, with_elevation
+from tmaflow.flights.screen import PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_airport
 from tmaflow.flights.tracks import Movements
 from tmaflow.settings import Settings
@@ -26,6 +27,7 @@ from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import made_ahead
 from tmaflow.support.progress import step, tell
 from tmaflow.support.workers import Workers
+from tmaflow.tracking.surroundings import runways_of
 
 Reduced = TypeVar("Reduced")
 
@@ -42,6 +44,7 @@ class Intake(NamedTuple):
     movements: Movements
     reports: Counter[str]
     notes: Counter[str]
+    traffic: Traffic
 
 
 @dataclass(frozen=True)
@@ -115,43 +118,90 @@ def _reduce(
     return [work(piece) for piece in made_ahead(pieces)], tally
 
 
-def busiest_airport(inputs: Inputs) -> Airport:
-    """Return the airport at which most tracks begin or end, and say which it is."""
+def likeliest_airport(inputs: Inputs) -> Airport:
+    """Return the airport at which most tracks seem to begin or end."""
     ends = track_ends(inputs.reduce("Looking for the airport", glimpses, Counter()))
     if not _swapped(ends):
         if served := airports_at(ends):
-            airport = served[0][0]
-            tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
-            return airport
+            return served[0][0]
         if unlisted := unlisted_airport(ends):
-            tell(f"Taking the unlisted airport where tracks begin and end: {unlisted.code}")
             return unlisted
     raise InputError(f"{inputs.name} has no arrival or departure at any airport. {_hint(ends)}")
 
 
 def take_in(
-    inputs: Inputs, airport: Airport, settings: Settings, charted: pl.DataFrame | None = None
+    inputs: Inputs, airport: Airport, settings: Settings, charted: tuple[Runway, ...] | None = None
 ) -> Intake:
-    """Read the inputs and find the flights. `charted` holds the user's runways."""
+    """Read the inputs and find the flights. `charted` runways replace the built-in ones."""
     notes: Counter[str] = Counter()
     work = partial(cut, airport=airport, radius_m=settings.radius_m)
     points = join(inputs.reduce("Reading", work, notes))
-    tell_tally(notes)
     airport, reports = with_elevation(airport, points), points.counts
     if points.rows.is_empty():
+        tell_tally(notes)
         raise InputError(
             f"{inputs.name} has no report with both a time and an identity. Name the column of "
             "flight ids, addresses or call signs with --column, as in --column flight_id=NAME."
         )
-    step("Assembling flights")
-    table, movements = find_flights(assemble(points), airport, settings, inputs.workers, charted)
-    if (table["movement"] == "other").all():
-        hint = _hint(track_ends(inputs.reduce("Looking for other airports", glimpses, Counter())))
-        raise InputError(f"{inputs.name} has no arrival or departure at {airport.code}. {hint}")
-    declared = any("altitude" in options.units for _, options in inputs.parts)
-    if not declared and (doubt := altitude_unit_doubt(movements)):
-        raise InputError(f"{inputs.name}: {doubt}")
-    return Intake(table, movements, reports, notes)
+    step("Following flights")
+    # A user's runway may have no elevation, at an airport whose own is only now known.
+    runways = tuple(
+        replace(runway, elevation_m=airport.elevation_m)
+        if math.isnan(runway.elevation_m)
+        else runway
+        for runway in charted or runways_of(airport)
+    )
+    table, movements, traffic = find_flights(
+        assemble(points, airport.elevation_m), airport, settings, inputs.workers, runways
+    )
+    return Intake(table, movements, reports, notes, traffic)
+
+
+def busier_neighbour(intake: Intake) -> Airport | None:
+    """Return the airport, if any, that more of the flights turned out to use than this one."""
+    served = _neighbours_served(intake)
+    return find_airport(served[0][0]) if served and served[0][1] > _users(intake) else None
+
+
+def confirm(inputs: Inputs, intake: Intake, guessed: bool) -> None:
+    """Say what was read and which airport was `guessed`, or refuse one that no flight uses."""
+    airport = intake.movements.airport
+    tell_tally(intake.notes)
+    if not _users(intake):
+        where = "any airport" if guessed else airport.code
+        raise InputError(
+            f"{inputs.name} has no arrival or departure at {where}. {_why(inputs, intake)}"
+        )
+    if guessed and airport.code in airports_by_code():
+        tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
+    elif guessed:
+        tell(f"Taking the unlisted airport where tracks begin and end: {airport.code}")
+    if inferred := [runway.name for runway in intake.movements.runways if runway.inferred]:
+        tell(f"Found runways that no chart has, and named them by course: {', '.join(inferred)}.")
+
+
+def _users(intake: Intake) -> int:
+    """Count the flights that use the airport's runways, for circuits and low approaches too."""
+    return len(
+        intake.flights.filter((pl.col("movement") != "other") | pl.col("reason").is_in(VISITS))
+    )
+
+
+def _neighbours_served(intake: Intake) -> list[tuple[str, int]]:
+    codes = intake.flights["reason"].str.extract("^serves (.+)").drop_nulls().alias("code")
+    return codes.value_counts().sort("count", "code", descending=[True, False]).rows()
+
+
+def _why(inputs: Inputs, intake: Intake) -> str:
+    if served := _neighbours_served(intake)[:_AIRPORTS_LISTED]:
+        listed = ", ".join(f"{code} ({count:,})" for code, count in served)
+        return f"Its flights use {listed}. Choose one with --airport."
+    reasons, code = set(intake.flights["reason"]), intake.movements.airport.code
+    if PASSES in reasons:
+        return f"No flight lands or takes off: those near {code} pass by, or are lost while high."
+    if TOO_BRIEF in reasons:
+        return f"What is near {code} {TOO_BRIEF}: a flight must be seen for 3 km."
+    return _hint(track_ends(inputs.reduce("Looking for other airports", glimpses, Counter())))
 
 
 def _swapped(ends: pl.DataFrame) -> bool:

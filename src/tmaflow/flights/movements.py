@@ -1,6 +1,6 @@
 """From an input's points to its usable movements, with every flight accounted for."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -8,18 +8,32 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
 from tmaflow.flights.assemble import DESCRIPTION, Sessions, assemble
-from tmaflow.flights.points import Points, cut, join
-from tmaflow.flights.runways import find_runways
-from tmaflow.flights.screen import TEST_TARGET, rejection
-from tmaflow.flights.trace import NO_POSITION, Traced, trace
-from tmaflow.flights.tracks import VZ, Movements, Tracks, X, Y, Z, concatenate
+from tmaflow.flights.legs import Legs, repair_legs
+from tmaflow.flights.outcomes import GO_AROUND, LOW_APPROACH, TOUCH_AND_GO, Outcomes, sort_out
+from tmaflow.flights.points import cut, join
+from tmaflow.flights.screen import with_status
+from tmaflow.flights.tracks import VZ, Movements, Tracks, Z, concatenate
+from tmaflow.flights.verdicts import Verdicts, judge
 from tmaflow.reports import from_epoch
 from tmaflow.settings import Settings
 from tmaflow.support.progress import step
 from tmaflow.support.workers import Workers
+from tmaflow.tracking.surroundings import runways_of
 
-_COLUMNS = ("flight_id", *DESCRIPTION, "movement", "runway", "start", "end")
+_COUNTED = {"go_arounds": GO_AROUND, "low_approaches": LOW_APPROACH, "touch_and_goes": TOUCH_AND_GO}
+_COLUMNS = (
+    *("flight_id", *DESCRIPTION, "movement", "runway", "direction", "runway_time", "start", "end"),
+    *(*_COUNTED, "pressure_correction_ft"),
+)
+
+
+class Traffic(NamedTuple):
+    """The tracks inside the radius of the flights that flew there and are not usable movements."""
+
+    flight_id: pl.Series
+    tracks: Tracks
 
 
 class Flights(NamedTuple):
@@ -27,25 +41,13 @@ class Flights(NamedTuple):
 
     table: pl.DataFrame
     movements: Movements
+    traffic: Traffic
 
 
 def find_movements(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Flights:
     """Return the flights in a table of reports."""
-    points = join([cut(reports, airport, radius_m)])
-    return find_flights(assemble(points), airport, Settings(radius_m), Workers())
-
-
-def with_elevation(airport: Airport, points: Points) -> Airport:
-    """Give an airport known only by its position the level of the lowest traffic over it."""
-    if np.isfinite(airport.elevation_m):
-        return airport
-    over = points.rows.filter(
-        pl.col("x") ** 2 + pl.col("y") ** 2 < 5000**2, pl.col("z").is_finite()
-    )
-    lowest = over.group_by("label").agg(pl.col("z").quantile(0.1))["z"].to_numpy()
-    return replace(
-        airport, elevation_m=round(float(np.quantile(lowest, 0.25)), 1) if len(lowest) else 0.0
-    )
+    sessions = assemble(join([cut(reports, airport, radius_m)]), airport.elevation_m)
+    return find_flights(sessions, airport, Settings(radius_m), Workers(), runways_of(airport))
 
 
 def find_flights(
@@ -53,55 +55,83 @@ def find_flights(
     airport: Airport,
     settings: Settings,
     workers: Workers,
-    charted: pl.DataFrame | None = None,
+    runways: tuple[Runway, ...],
+    infer: bool = True,
 ) -> Flights:
-    """Repair, classify and screen."""
+    """Repair, judge and screen. With `infer`, strips that are not among `runways` are found."""
     step("Repairing flights")
-    work = partial(trace, airport=airport, radius_m=settings.radius_m, settings=settings.repair)
-    traced: list[Traced] = list(workers.map(work, list(sessions.batches())))
+    batches = list(
+        workers.map(partial(repair_legs, settings=settings.repair), list(sessions.batches()))
+    )
     del sessions  # the largest thing held, if the caller has let go of it
+    step("Finding runways")
+    verdicts = judge(batches, airport, settings.radius_m, runways, infer)
+    outcomes = _sorted_out(batches, verdicts, settings.radius_m)
+    table, approaches = _listed(outcomes)
 
-    found = pl.concat(_with_extent(t.found, t.tracks) for t in traced).with_row_index("track")
-    others = pl.concat(t.others for t in traced).with_columns(movement=pl.lit("other"))
-    found = found.with_columns(reason=rejection())
-    table = _with_status(pl.concat([found, others], how="diagonal"))
-    table = _with_distinct_ids(table.sort("start_s", "flight_id", "movement"))
-
-    kept = table.filter(pl.col("status").is_null())
-    order = kept["track"].to_numpy()
-    parts, reported_parts = [t.tracks for t in traced], [t.reported for t in traced]
-    del traced
-    tracks, reported = concatenate(parts, order), concatenate(reported_parts, order)
+    usable = table.filter(pl.col("status").is_null())
+    rest = table.filter(pl.col("status").is_not_null(), "flew")
+    traffic = concatenate(
+        [t for o in outcomes for t in (o.trimmed.tracks, o.traffic)], rest["row"].to_numpy()
+    )
+    parts = [[o.trimmed[k] for o in outcomes] for k in range(3)]
+    del outcomes
+    tracks, reported, profiles = (concatenate(part, usable["track"].to_numpy()) for part in parts)
     flat = np.isnan(tracks.state[:, Z])  # only where the whole input has no altitudes
     tracks.state[flat, Z], tracks.state[flat, VZ] = airport.elevation_m, 0
-
-    runway, runways = find_runways(
-        tracks, (kept["movement"] == "arrival").to_numpy(), airport, charted
+    found = usable.select(_COLUMNS), tracks, reported._replace(time_s=tracks.time_s)
+    movements = Movements(
+        airport, settings.radius_m, *found, verdicts.runways, profiles, approaches
     )
-    table = table.join(kept.select("flight_id", runway), "flight_id", "left", maintain_order="left")
-    table = table.with_columns(start=from_epoch(pl.col("start_s")), end=from_epoch(pl.col("end_s")))
-    usable = table.filter(pl.col("status").is_null()).select(_COLUMNS)
-    movements = Movements(airport, settings.radius_m, usable, tracks, reported, runways)
-    return Flights(table.select(*_COLUMNS, "status", "reason"), movements)
-
-
-def _with_extent(found: pl.DataFrame, tracks: Tracks) -> pl.DataFrame:
-    range_m = np.hypot(tracks.state[:, X], tracks.state[:, Y])
-    return found.with_columns(
-        start_s=tracks.time_s[tracks.offsets[:-1]],
-        end_s=tracks.time_s[tracks.offsets[1:] - 1],
-        reach_m=np.maximum.reduceat(range_m, tracks.offsets[:-1]).astype(float),
+    return Flights(
+        table.select(*_COLUMNS, "status", "reason"), movements, Traffic(rest["flight_id"], traffic)
     )
 
 
-def _with_status(table: pl.DataFrame) -> pl.DataFrame:
-    # Simulated targets are noise among real ones, and the subject where all are simulated.
-    simulated = pl.col("simulated").fill_null(False)
-    test_target = simulated & ~simulated.all()
-    reason = pl.when(test_target).then(pl.lit(TEST_TARGET)).otherwise("reason")
-    is_other = (pl.col("movement") == "other") & ~reason.is_in([NO_POSITION, TEST_TARGET])
-    status = pl.when(is_other).then(pl.lit("other")).when(reason.is_not_null())
-    return table.with_columns(reason=reason, status=status.then(pl.lit("rejected")))
+def _sorted_out(batches: list[Legs], verdicts: Verdicts, radius_m: float) -> list[Outcomes]:
+    """Empty `batches` as it goes, so that no track is held twice."""
+    firsts = np.cumsum([0] + [len(legs.low_points) for legs in batches])
+    waiting = dict(enumerate(batches))
+    batches.clear()
+
+    def work(k: int) -> Outcomes:
+        rows = slice(firsts[k], firsts[k + 1])
+        own = verdicts._replace(
+            found=verdicts.found[rows], runway_time_s=verdicts.runway_time_s[rows]
+        )
+        return sort_out(waiting.pop(k), own, radius_m)
+
+    return list(Workers().map(work, range(len(waiting))))
+
+
+def _listed(outcomes: Iterable[Outcomes]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return every flight in time order, with its `row` and `track`; and its approaches."""
+    tables, approaches, first = [], [], 0
+    for table, trimmed, traffic, its in outcomes:
+        tables.append(
+            table.with_columns(flew=np.append(trimmed.tracks.lengths, traffic.lengths) > 1)
+        )
+        approaches.append(its.with_columns(pl.col("row") + first))
+        first += len(table)
+    table, missed = (
+        pl.concat(tables, how="diagonal_relaxed").with_row_index("row"),
+        pl.concat(approaches),
+    )
+    table = table.with_columns(
+        **{
+            name: np.bincount(missed.filter(event=event)["row"], minlength=first)
+            for name, event in _COUNTED.items()
+        },
+        **{name: from_epoch(pl.col(f"{name}_s")) for name in ("start", "end")},
+        runway_time=from_epoch(pl.col("runway_time_s").fill_nan(None).round(1)),
+        track=(pl.col("movement") != "other").cum_sum().cast(pl.Int64) - 1,
+    )
+    # An id that is also a movement's stays with that.
+    table = _with_distinct_ids(
+        with_status(table).sort(pl.col("movement") == "other", "start", "flight_id", "movement")
+    )
+    missed = missed.join(table["row", "flight_id"], "row").drop("row").sort("start_s", "flight_id")
+    return table.sort("start", "flight_id"), missed
 
 
 def _with_distinct_ids(table: pl.DataFrame) -> pl.DataFrame:

@@ -9,10 +9,35 @@ _MOST_JUMPS = 0.3
 _LONGEST_GAP_S = 180.0  # long enough to hide most of a holding pattern or a whole base turn
 _LEAST_REACH = 0.5  # of the range to which this kind of movement is usually tracked
 
-TEST_TARGET = "simulated test target"
+NO_POSITION, TEST_TARGET = "no position", "simulated test target"
+TOO_BRIEF = "stays on the ground, or is seen too briefly"
+PASSES = "passes without landing or taking off"
+# Why a flight that uses the airport's runways is neither an arrival nor a departure.
+VISITS = (
+    "circuit that stays near the airport",
+    "touch-and-go, without a landing",
+    "low approach, without a landing",
+)
 
 
-def rejection() -> pl.Expr:
+def with_status(table: pl.DataFrame) -> pl.DataFrame:
+    """Give each flight that is not a usable movement its `status` and `reason`."""
+    # Simulated targets are noise among real ones, and the subject where all are simulated.
+    simulated, other = pl.col("simulated").fill_null(False), pl.col("movement") == "other"
+    test_target = simulated & ~simulated.all()
+    reason = pl.when(test_target).then(pl.lit(TEST_TARGET)).when(other).then("reason")
+    table = table.with_columns(
+        reason=reason.otherwise(_rejection()), flew=pl.col("flew") & ~test_target
+    )
+    status = pl.when(other & ~pl.col("reason").is_in([NO_POSITION, TEST_TARGET])).then(
+        pl.lit("other")
+    )
+    return table.with_columns(
+        status=status.when(pl.col("reason").is_not_null()).then(pl.lit("rejected"))
+    )
+
+
+def _rejection() -> pl.Expr:
     """Return the reason to reject each movement, or null. The cause comes before a colon."""
     points, jumps, gap_s = pl.col("good_points"), pl.col("jumps"), pl.col("longest_gap_s")
     interval_s = (pl.col("end_s") - pl.col("start_s") - gap_s) / points

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
-from tmaflow.flights.identity import GAP_S, IDENTITY_COLUMNS, identity
 from tmaflow.reports import complete
+from tmaflow.tracking.association import GAP_S
+from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
+from tmaflow.tracking.plots import identity
 from tmaflow.units import FT
 
 _NEAR_M, _LOW_M = 15_000.0, 1200.0
-_TRAVELLED_M = 10_000.0
 _HIGHEST_AIRPORT_M, _AIRFIELD_M, _LANDING_SPEED_MS = 4500.0, 6000.0, 105.0
 
 
@@ -24,7 +25,7 @@ def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
         altitude_m=pl.when(~pl.col("onground").fill_null(False)).then(pl.col("altitude") * FT),
         time_s=pl.col("timestamp").dt.epoch("s"),
         identity=identity().hash(),
-        named=pl.any_horizontal(pl.col(IDENTITY_COLUMNS).is_not_null()),
+        named=identity().is_not_null(),
     )
     time_s, group = pl.col("time_s"), ("identity", pl.col("time_s") // int(GAP_S / 2))
     outermost = (time_s == time_s.min().over(group)) | (time_s == time_s.max().over(group))
@@ -41,7 +42,7 @@ def track_ends(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
     firsts = rows.select(new.fill_null(True).arg_true()).to_series().to_numpy().astype(int)
     lasts = np.append(firsts[1:], len(rows)) - 1
     extent = np.maximum.reduceat(places, firsts) - np.minimum.reduceat(places, firsts)
-    flown = np.linalg.norm(extent, axis=1) > _TRAVELLED_M
+    flown = np.linalg.norm(extent, axis=1) > SHORTEST_FLIGHT_M
     ends = np.concatenate([firsts[flown], lasts[flown]])
     beside, time_s = (
         np.concatenate([firsts[flown] + 1, lasts[flown] - 1]),

@@ -1,15 +1,16 @@
 """Flights travel together, as columns with offsets."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
 from tmaflow.support.arrays import Floats, Ints
 
-# Columns of `Tracks.state`: metres in the airport's plane, altitude as reported, and m/s.
+# Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)
 
 
@@ -62,10 +63,14 @@ class Movements:
     """The airborne parts, inside the radius, of the usable arrivals and departures.
 
     `table` has a row for each track, in order of `start`: `flight_id`, `icao24`, the attributes,
-    `movement`, `runway` (null if unknown), `start` and `end`; and `flow` once flows are known.
-    `tracks` are repaired and hold no NaN. `reported` has the same offsets and times, and the
-    values as they came: spikes included, and NaN where an altitude or a velocity was missing.
-    `runways` lists the ends in use: `runway`, `direction`, `course_deg`, `x_m`, `y_m`, `flights`.
+    `movement`, `runway` and its `direction` (null if unknown), `runway_time`, `start` and `end`;
+    and `flow` once flows are known. `tracks` are repaired and hold no NaN. `reported` has the same
+    offsets and times, and the values as they came: spikes included, and NaN where an altitude or a
+    velocity was missing. `profiles` has each flight's way outside the circle, thinned. All
+    altitudes have had the flight's `pressure_correction_ft` added.
+
+    `approaches` lists those of any flight that did not end in a landing, each at its lowest point:
+    `flight_id`, `event`, `runway`, `start_s`, `end_s`, `x_m`, `y_m` and `altitude_m`.
     """
 
     airport: Airport
@@ -73,7 +78,9 @@ class Movements:
     table: pl.DataFrame
     tracks: Tracks
     reported: Tracks
-    runways: pl.DataFrame = field(default_factory=pl.DataFrame)
+    runways: tuple[Runway, ...] = ()
+    profiles: Tracks | None = None
+    approaches: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -81,4 +88,7 @@ class Movements:
     def take(self, flights: Ints) -> "Movements":
         """Return these flights, in this order."""
         tracks, reported = self.tracks.take(flights), self.reported.take(flights)
-        return replace(self, table=self.table[flights], tracks=tracks, reported=reported)
+        profiles = None if self.profiles is None else self.profiles.take(flights)
+        return replace(
+            self, table=self.table[flights], tracks=tracks, reported=reported, profiles=profiles
+        )

@@ -50,14 +50,13 @@ class _Found(NamedTuple):
 def find_flows(
     movements: Movements,
     settings: Settings,
-    went_around: Ints,
     waypoints: pl.DataFrame | None = None,
     earlier: KnownFlows | None = None,
     own_method: Any = None,
 ) -> Flows:
     """Find the flows of `movements`, by the method of `settings` or the user's `own_method`.
 
-    The rows that `went_around` are outliers. Flows are named after any `waypoints`. Those of an
+    Flights that went around are outliers. Flows are named after any `waypoints`. Those of an
     `earlier` study keep their names, and come first to a flight.
     """
     if settings.method not in ("auto", OWN_METHOD):
@@ -72,6 +71,7 @@ def find_flows(
         if settings.method == OWN_METHOD:
             found = _as_labelled(ways, *own_labels(own_method, movements.table, direct))
         elif settings.method == "auto" or len(flights) < FEWEST_FLIGHTS:
+            went_around = np.flatnonzero(movements.table["go_arounds"])
             found = _by_default(ways, direct, went_around, settings.flows, before)
         else:
             found = _as_published(ways, flights, settings)

@@ -47,19 +47,12 @@ def landing_of(movements: Movements) -> Bools:
 
 def courses_of(movements: Movements) -> dict[str, float]:
     """Return the course of each runway direction of the airport of `movements`."""
-    ends = movements.runways
-    if isinstance(ends, tuple):
-        return {end.direction: end.course_deg for end in ends}
-    return dict(ends.select("direction", "course_deg").iter_rows()) if len(ends) else {}
+    return {end.direction: end.course_deg for end in movements.runways}
 
 
 def directions_of(movements: Movements) -> NDArray[np.str_]:
     """Return the runway direction of each of `movements`."""
-    if "direction" in movements.table:
-        return np.array(movements.table["direction"].fill_null(NO_RUNWAY).to_list(), str)
-    ends = movements.runways
-    known = dict(ends.select("runway", "direction").iter_rows()) if len(ends) else {}
-    return np.array([known.get(r, r or NO_RUNWAY) for r in movements.table["runway"]], str)
+    return np.array(movements.table["direction"].fill_null(NO_RUNWAY).to_list(), str)
 
 
 def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.flights.runways import declination_deg
+from tmaflow.airport.runways import painted_number
 from tmaflow.intent.states import SECTORS, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Floats
@@ -91,7 +91,7 @@ class RunwayUse:
         known = sorted(self._known.items(), key=lambda item: _apart_deg(item[1], course_deg))
         if known and _apart_deg(known[0][1], course_deg) <= _SAME_DEG:
             return known[0]
-        number = round((course_deg - declination_deg(self._airport)) / 10)
+        number = int(painted_number(self._airport, course_deg))
         if known and _apart_deg(known[-1][1] + 180, course_deg) <= _SAME_DEG / 2:
             number = int(known[-1][0][:2]) + 18
         name = f"{(number - 1) % 36 + 1:02d}"

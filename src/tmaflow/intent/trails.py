@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.flights.points import MARGIN_M, ceiling_m
+from tmaflow.flights.points import MARGIN_M
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z, rows_of
 from tmaflow.intent import motion
 from tmaflow.intent.motion import COASTED, FIX, MEASURED, RESTARTED
@@ -68,7 +68,7 @@ class Trails:
         self.points = np.full((capacity, POINT), 0, np.float32)
         self.time_s = np.full(capacity, 0.0)
         self.links = np.full((capacity, SEEN + 3), 0, np.int64)
-        self._area = np.array([radius_m, ceiling_m(airport, radius_m), airport.elevation_m])
+        self._area = np.array([radius_m, max(9000.0, 0.12 * radius_m), airport.elevation_m])
         self._cells = np.full((_CELLS, _CELLS, _COURSES), -1, np.int64)
         self._counts = np.zeros(3, np.int64)
         self._motion, self._held = np.zeros((0, motion.MEMORY)), np.zeros((0, _MEMORY))

@@ -58,8 +58,8 @@ def train(movements: Movements) -> Knowledge:
     movement = np.where(movements.table["movement"] == "arrival", ARRIVAL, DEPARTURE)
     table = movements.table.with_columns(movement=movement)
     if len(movements.runways):
-        directions = movements.runways.unique("direction", keep="first", maintain_order=True)
-        known.directions = directions.select(*DIRECTIONS)
+        courses = {end.direction: end.course_deg for end in movements.runways}
+        known.directions = pl.DataFrame(list(courses.items()), DIRECTIONS, orient="row")
 
     step("Learning routes")
     known.tree.fit(movements.tracks, movement)

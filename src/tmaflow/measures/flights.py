@@ -9,7 +9,6 @@ from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds
 from tmaflow.measures.level_flight import level_flight
 from tmaflow.measures.offsets import offsets_from_lines
-from tmaflow.measures.vertical import find_go_arounds
 from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
@@ -20,24 +19,36 @@ _MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
 
 
 def find_events(movements: Movements) -> pl.DataFrame:
-    """Return each hold and go-around, placed where it began. `flight` is a row of `movements`."""
+    """Return each hold, and each approach without a landing, placed where it began.
+
+    `flight` is a row of `movements`, or null for a flight that is none.
+    """
     tracks, airport = movements.tracks, movements.airport
-    holds = find_holds(tracks, airport.elevation_m if has_altitudes(movements) else -np.inf)
-    go_arounds = find_go_arounds(tracks, airport.elevation_m)
-    flight, first, last = np.concatenate([holds, go_arounds]).T
-    state = tracks.state[first].astype(float)
-    latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
-    start_s, end_s = (pl.lit(pl.Series(tracks.time_s[rows])) for rows in (first, last))
-    return pl.select(
-        flight=pl.Series(flight),
-        flight_id=movements.table["flight_id"].gather(flight),
-        event=pl.Series(["hold"] * len(holds) + ["go_around"] * len(go_arounds), dtype=pl.String),
-        start=from_epoch(start_s),
-        end=from_epoch(end_s),
-        duration_s=end_s - start_s,
+    floor_m = airport.elevation_m if has_altitudes(movements) else -np.inf
+    flight, first, last = find_holds(tracks, floor_m).T
+    events = pl.DataFrame(
+        tracks.state[first, : Z + 1].astype(float), ["x_m", "y_m", "altitude_m"], orient="row"
+    )
+    events = events.with_columns(
+        movements.table["flight_id"][flight],
+        event=pl.lit("hold"),
+        start_s=tracks.time_s[first],
+        end_s=tracks.time_s[last],
+    )
+    if movements.approaches is not None:
+        events = pl.concat([events, movements.approaches], how="diagonal")
+    rows = movements.table.select("flight_id", flight=pl.int_range(pl.len()))
+    events = events.join(rows, "flight_id", "left", maintain_order="left")
+    latitude, longitude = airport.to_degrees(events["x_m"].to_numpy(), events["y_m"].to_numpy())
+    return events.select(
+        *("flight", "flight_id", "event"),
+        start=from_epoch(pl.col("start_s")),
+        end=from_epoch(pl.col("end_s")),
+        duration_s=pl.col("end_s") - pl.col("start_s"),
         latitude=pl.Series(latitude.round(5)),
         longitude=pl.Series(longitude.round(5)),
-        altitude_ft=pl.Series(state[:, Z] / FT),
+        altitude_ft=pl.col("altitude_m") / FT,
+        runway="runway",
     ).sort("start", "flight_id")
 
 
@@ -49,17 +60,15 @@ def measure_flights(
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     arriving = (movements.table["movement"] == "arrival").to_numpy()
     level = level_flight(movements, profiles)
-    holds, go_arounds = (events.filter(event=name) for name in ("hold", "go_around"))
+    holds = events.filter(event="hold")
     table = with_aircraft_class(movements.table.hstack(level)).with_columns(
         aircraft_class=pl.concat_str(
             "wake", "approach_category", separator="/", ignore_nulls=True
         ).replace("", None),
-        direction=_direction(movements),
         duration_s=tracks.time_s[last] - tracks.time_s[first],
         distance_nm=_flown_m(tracks.offsets, tracks.time_s, tracks.state) / NM,
         holds=np.bincount(holds["flight"], minlength=len(first)),
         hold_s=np.bincount(holds["flight"], holds["duration_s"], len(first)).astype(float),
-        go_arounds=np.bincount(go_arounds["flight"], minlength=len(first)),
     )
     table = _with_nearest_flow(table, tracks, flows)
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
@@ -73,13 +82,6 @@ def measure_flights(
 def has_altitudes(movements: Movements) -> bool:
     """Return whether the input has any."""
     return not np.isnan(movements.reported.state[:, Z]).all()
-
-
-def _direction(movements: Movements) -> pl.Expr:
-    """Return the runway without telling parallel ones apart."""
-    runways = movements.runways
-    directions = dict(runways.select("runway", "direction").rows()) if len(runways) else {}
-    return pl.col("runway").cast(pl.String).replace(directions)
 
 
 @kernel

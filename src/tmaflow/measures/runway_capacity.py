@@ -19,7 +19,7 @@ def with_spacing(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     `flights` is row for row with `movements`. A flight whose runway is known only by its direction
     is paired with none, as the other may have been on the parallel one.
     """
-    ends = {name: (x, y) for name, x, y in movements.runways.select("runway", "x_m", "y_m").rows()}
+    ends = {end.name: (end.x_m, end.y_m) for end in movements.runways}
     time_s = pl.col("runway_time").dt.epoch("ms") / 1000
     timed = pl.col("runway").is_in(list(ends)) & time_s.is_not_null()
 

@@ -108,7 +108,7 @@ def measure(
         "corridors": corridors,
         "users": count_users(flights, "flow").join(families, "flow", maintain_order="left"),
         "events": events.drop("flight").hstack(
-            flights.select("nearest_flow", "nearest_family")[events["flight"]]
+            flights.select(pl.col("nearest_flow", "nearest_family").gather(events["flight"]))
         ),
         "outliers": outliers,
         "indicators": indicators(flights, movements.airport.code),

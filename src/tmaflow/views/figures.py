@@ -47,7 +47,7 @@ def figures(study: "Analysis", looks: dict[str, Look]) -> Json:
         "hasAltitudes": not np.isnan(study.movements.reported.state[:, Z]).all(),
         "chart": {
             "radius": study.settings.radius_m / NM,
-            "runways": geometry.runway_ends(study.movements.runways, study.chart.runways),
+            "runways": geometry.runway_ends(study.movements.runways),
             "waypoints": geometry.waypoints(study.chart.waypoints),
         },
         "flows": _flows(study, looks),

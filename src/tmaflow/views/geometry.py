@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
@@ -48,20 +49,10 @@ def evenly_spaced(features: Floats) -> Tracks:
     return Tracks(offsets, np.zeros(flights * points), features.reshape(-1, columns))
 
 
-def runway_ends(seen: pl.DataFrame, charted: pl.DataFrame | None) -> list[Json]:
-    """Return each runway end with its line. Tracks show a runway's line but not its length."""
-    if charted is not None:
-        names = charted["name"]
-        lines = charted.select("x_m", "y_m", "far_x_m", "far_y_m").to_numpy().reshape(-1, 2, 2)
-    elif len(seen):
-        names, course = seen["runway"], np.radians(seen["course_deg"].to_numpy())
-        ahead = np.column_stack([np.sin(course), np.cos(course)])
-        place = seen.select("x_m", "y_m").to_numpy()
-        abeam = place - ahead * (place * ahead).sum(axis=1, keepdims=True)
-        lines = abeam[:, None] + ahead[:, None] * [[-_USUAL_RUNWAY_M / 2], [_USUAL_RUNWAY_M / 2]]
-    else:
-        return []
-    return [{"name": name, "line": line} for name, line in zip(names, in_nm(lines), strict=True)]
+def runway_ends(runways: "tuple[Runway, ...]") -> list[Json]:
+    """Return each runway end with its line."""
+    lines = np.array([(r.x_m, r.y_m, r.far_x_m, r.far_y_m) for r in runways]).reshape(-1, 2, 2)
+    return [{"name": r.name, "line": line} for r, line in zip(runways, in_nm(lines), strict=True)]
 
 
 def waypoints(charted: pl.DataFrame | None) -> list[Json]:

@@ -1,0 +1,178 @@
+"""Strips that no chart has, found from the tracks that touch them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway, angle_between, painted_number
+from tmaflow.flights.legs import END, START
+from tmaflow.support.arrays import Bools, Floats, Records
+from tmaflow.tracking.evidence import AIMING_POINT_M, ANY_DAY_M, GLIDE_GRADIENT, SX, SY, SZ
+from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
+
+# A line is fitted to this much of a final, and of a take-off: departures soon turn.
+_FINAL_M, _TAKE_OFF_M = 3600.0, 1400.0
+# To touch a strip is to be seen this low. With no chart at all, a final from higher up counts.
+_TOUCHING_M, _ON_FINAL_M = 100.0, 700.0
+_STRAIGHT_M = 30.0  # a line's own scatter, where reports have no noise
+_SAME_AXIS_DEG = 4.0
+_CLOSEST_PARALLELS_M = 150.0
+_FEWEST_FLIGHTS, _LEAST_SHARE, _LEAST_BESIDE, _BESIDE_M = 3, 0.01, 0.25, 450.0
+_AIRFIELD_M = 6000.0  # the furthest that a threshold lies from a large airport's reference point
+_LENGTH_M, _ROLL_M = 2500.0, 1500.0  # assumed, where tracks do not show them
+_CLIMB_GRADIENT = 0.1
+
+_LINE = np.dtype([(name, "f8") for name in ("x", "y", "course_deg", "to_threshold_m")])
+
+
+def find_strips(
+    points: Records,
+    found: Records,
+    pressure_m: Floats,
+    airport: Airport,
+    charted: tuple[Runway, ...],
+) -> tuple[Runway, ...]:
+    """Return both directions of each strip that is in use and is not among `charted`."""
+    ours = (found["field"] == 0) & (points["kind"] <= END)
+    lines, landing = _lines(points[ours], pressure_m[ours] + airport.elevation_m, bool(charted))
+    known, strips = list(charted), list[tuple[Runway, Runway]]()
+    free = ~np.any(
+        [_on(lines, runway, _CLOSEST_PARALLELS_M * 0.8) for runway in known] or [False], axis=0
+    )
+    free = np.broadcast_to(free, len(lines)).copy()
+    fewest = max(_FEWEST_FLIGHTS, _LEAST_SHARE * len(lines))
+    while free.any():
+        members = _densest(lines, free)
+        if known and members.sum() < fewest:
+            break
+        ends = _strip(lines[members], landing[members], airport.elevation_m)
+        # Noise about a busy strip leaves a fringe on each side, which is no strip of its own.
+        beside = [
+            _on(lines, other, _CLOSEST_PARALLELS_M / 2).sum()
+            for other in known
+            if _on(lines[members], other, _BESIDE_M).mean() > 0.5
+        ]
+        near = min(np.hypot(end.x_m, end.y_m) for end in ends) < _AIRFIELD_M
+        if near and members.sum() >= _LEAST_BESIDE * max(beside, default=0):
+            known += ends
+            strips.append(ends)
+        free &= ~members & ~_on(lines, ends[0], _CLOSEST_PARALLELS_M * 0.8)
+    return _named(strips, airport, charted)
+
+
+def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, Bools]:
+    """Return the line of each track that runs straight at the ground, and whether it lands."""
+    stretch, leaving = points["stretch"], points["kind"] == START
+    place = stretch[:, :, SX] + 1j * stretch[:, :, SY]
+    order = np.arange(place.shape[1])
+    within = abs(place - place[:, :1]) <= np.where(leaving, _TAKE_OFF_M, _FINAL_M)[:, None]
+    used = (within | (order < 2)) & (order < points["points"][:, None])
+    middle = (place * used).sum(axis=1) / used.sum(axis=1)
+    offsets = (place - middle[:, None]) * used
+    inward = (offsets * order).sum(axis=1)
+    inward /= abs(inward) + 1e-9
+    scatter_m = np.sqrt(
+        ((offsets / (inward[:, None] + 1e-9)).imag ** 2).sum(axis=1) / used.sum(axis=1)
+    )
+    straight = scatter_m <= max(_STRAIGHT_M, 2 * np.median(scatter_m) if len(points) else 0)
+
+    height_m = np.nan_to_num(stretch[:, 0, SZ] - ground_m)
+    climbs_m = stretch[:, 1, SZ] - stretch[:, 0, SZ]
+    level = ~(abs(climbs_m) > ROLL_HEIGHT_M)
+    height_m = np.where(level & (abs(height_m) < ANY_DAY_M), 0, height_m.clip(0))  # it is rolling
+    highest_m = np.where(leaving | charted, _TOUCHING_M, _ON_FINAL_M)
+    # A turn after take-off is never a strip, nor is the chord of one between sparse reports.
+    seen = ~leaving | (abs(place[:, 1] - place[:, 0]) < _TAKE_OFF_M) | (not charted)
+    kept = straight & (height_m < highest_m) & seen
+
+    # The threshold is measured from the outermost point that is clear of the ground.
+    lowest_m = np.where(
+        height_m > 0, ground_m, np.fmin.reduce(np.where(used, stretch[:, :, SZ], np.nan), axis=1)
+    )
+    heights_m = stretch[:, :, SZ] - lowest_m[:, None]
+    aloft = ((heights_m > ROLL_HEIGHT_M) & (order < points["points"][:, None])).argmax(axis=1)
+    rows = np.arange(len(points))
+    forward = np.where(leaving, inward, -inward)
+    aloft_m = np.nan_to_num(heights_m[rows, aloft]).clip(0)
+    to_go_m = np.where(
+        leaving, -aloft_m / _CLIMB_GRADIENT - _ROLL_M, aloft_m / GLIDE_GRADIENT - AIMING_POINT_M
+    )
+    lines = np.zeros(len(points), _LINE)
+    lines["x"], lines["y"] = middle.real, middle.imag
+    lines["course_deg"] = np.degrees(np.arctan2(forward.real, forward.imag))
+    lines["to_threshold_m"] = ((place[rows, aloft] - middle) * forward.conj()).real + to_go_m
+    return lines[kept], ~leaving[kept]
+
+
+def _aside_m(lines: Records, course_deg: float, x_m: float = 0, y_m: float = 0) -> Floats:
+    """Return how far each line's middle lies to the right of a line through a point."""
+    angle = np.radians(course_deg)
+    return np.asarray((lines["x"] - x_m) * np.cos(angle) - (lines["y"] - y_m) * np.sin(angle))
+
+
+def _on(lines: Records, runway: Runway, within_m: float) -> Bools:
+    aside_m = _aside_m(lines, runway.course_deg, runway.x_m, runway.y_m)
+    along = angle_between(lines["course_deg"], runway.course_deg, 180) < 3 * _SAME_AXIS_DEG
+    return np.asarray(along & (abs(aside_m) < within_m))
+
+
+def _axis_deg(lines: Records) -> float:
+    return float(np.angle(np.exp(2j * np.radians(lines["course_deg"])).sum(), deg=True) / 2)
+
+
+def _densest(lines: Records, free: Bools) -> Bools:
+    """Return the free lines of the commonest axis, and on it of the busiest lane."""
+    grid = np.arange(180.0)
+    counts = np.bincount(lines["course_deg"][free].round().astype(int) % 180, None, 180)
+    votes = (_SAME_AXIS_DEG - angle_between(grid[:, None], grid, 180)).clip(0) @ counts
+    along = free & (
+        angle_between(lines["course_deg"], float(votes.argmax()), 180) <= _SAME_AXIS_DEG
+    )
+    aside_m, half_m = _aside_m(lines, _axis_deg(lines[along])), _CLOSEST_PARALLELS_M / 2
+    lanes = np.sort(aside_m[along])
+    crowds = lanes.searchsorted(lanes + half_m) - lanes.searchsorted(lanes - half_m)
+    return np.asarray(along & (abs(aside_m - lanes[crowds.argmax()]) <= half_m))
+
+
+def _strip(lines: Records, landing: Bools, elevation_m: float) -> tuple[Runway, Runway]:
+    """Return the two directions of the strip that these lines lie on."""
+    axis_deg = _axis_deg(lines)
+    east, north = np.sin(np.radians(axis_deg)), np.cos(np.radians(axis_deg))
+    aside_m = float(np.median(_aside_m(lines, axis_deg)))
+    way = np.where(angle_between(lines["course_deg"], axis_deg) < 90, 1, -1)
+    along_m = lines["x"] * east + lines["y"] * north + way * lines["to_threshold_m"]
+    thresholds = {}
+    for sign in set(way.tolist()):
+        witnesses = (way == sign) & landing if ((way == sign) & landing).any() else way == sign
+        thresholds[sign] = float(np.median(along_m[witnesses]))
+    if len(thresholds) == 1 or thresholds[-1] - thresholds[1] < _LENGTH_M / 5:
+        sign = 1 if way.sum() >= 0 else -1
+        thresholds[-sign] = thresholds[sign] + sign * _LENGTH_M
+    a, b = (
+        (float(m * east + aside_m * north), float(m * north - aside_m * east))
+        for m in (thresholds[1], thresholds[-1])
+    )
+    return Runway("", *a, *b, elevation_m, 0, True), Runway("", *b, *a, elevation_m, 0, True)
+
+
+def _named(
+    strips: list[tuple[Runway, Runway]], airport: Airport, charted: tuple[Runway, ...]
+) -> tuple[Runway, ...]:
+    """Number each by a charted parallel, or by the compass. Letters count only what is seen."""
+    ends, named = [end for strip in strips for end in strip], []
+
+    def parallel(end: Runway, others: list[Runway]) -> list[Runway]:
+        return [o for o in others if angle_between(o.course_deg, end.course_deg) < _SAME_AXIS_DEG]
+
+    for end in ends:
+        if beside := parallel(end, list(charted)):  # a new strip may have changed their letters
+            named.append(replace(end, name=beside[0].direction))
+            continue
+        group = parallel(end, ends)
+        angle = np.radians(group[0].course_deg)
+        number = painted_number(airport, group[0].course_deg)
+        group.sort(key=lambda o: o.x_m * np.cos(angle) - o.y_m * np.sin(angle))
+        letters = {2: "LR", 3: "LCR"}.get(len(group))
+        named.append(replace(end, name=number + (letters[group.index(end)] if letters else "")))
+    return tuple(named)

@@ -1,0 +1,265 @@
+"""Which airfield and runway a track comes from or goes to, weighed from the stretch at its end.
+
+Each point of a stretch is set against three accounts of it: it is on a runway's extended centre
+line; it is on some other way to or from a field; or it is passing. A score is the log of the odds
+against passing. No account is ruled out by one point.
+"""
+
+import math
+
+import numpy as np
+
+from tmaflow.support.arrays import Floats, Records
+from tmaflow.support.kernels import inner
+from tmaflow.tracking.surroundings import NOT_FILED
+
+# A stretch is up to this many points, this far apart, from a track's end inwards. It is long
+# enough to reach from the end of a roll to where the aircraft flew.
+STRETCH_POINTS, STRETCH_STEP_M, STRETCH_M = 11, 450.0, 4500.0
+FEWEST_POINTS = 3  # however far apart the reports are
+SX, SY, SZ, TIME = range(4)
+
+GLIDE_GRADIENT, AIMING_POINT_M = 0.0524, 300.0  # 3°, and 50 ft over the threshold
+# How far pressure altitude may be from height: on any day, and once the day's pressure is read.
+ANY_DAY_M, PRESSURE_READ_M = 200.0, 40.0
+SLOPING = 0.015  # a flatter gradient is level flight
+HIGHEST_END_M = 1500.0  # coverage that ends above this cannot tell one airport from the next
+
+# How much of a runway's name is sure.
+UNNAMED, DIRECTION, LETTER = range(3)
+VERDICT = np.dtype(
+    [
+        ("field", "i8"),  # -1 for none
+        ("runway", "i8"),  # the likeliest of that field, or -1
+        ("named", "i8"),
+        ("lead", "f8"),  # of that field's score over the next account's
+    ]
+)
+# What else is known: where it stood on the ground, or NaN; its flight plan; and the pressure.
+CLUES = np.dtype(
+    [
+        ("ground_x", "f8"),
+        ("ground_y", "f8"),
+        ("filed", "i8"),
+        ("pressure_m", "f8"),
+        ("doubt_m", "f8"),
+    ]
+)
+
+_FADING = 0.75  # the weight of a point, beside the next one nearer the end
+_FURTHEST_M = 35_000.0
+# Passing traffic is spread over this width and height, on any course.
+_PASSING = 60_000.0 * 2500.0 * 2 * math.pi
+_STRAY = 0.02  # the odds left to an account by a point that belies it
+# On a centre line: a chart's error and a pilot's, and how both grow with distance.
+_CHART_M, _FINAL_SPREAD, _CLIMB_OUT_SPREAD, _GLIDE_SPREAD = 30.0, 0.015, 0.03, 0.012
+_COURSE_RAD, _TURN_RAD_PER_M = 0.06, 4e-5
+_ROLL_M, _OVERRUN_M = 600.0, 300.0  # the shortest take-off, and a chart's error in length
+# The flattest and steepest that aircraft come down and go up, measured from the field.
+_DESCENT, _CLIMB = (0.02, 0.08), (0.03, 0.25)
+_CIRCUIT_HEIGHT_M, _CIRCUIT_WIDTH_M, _DETOUR_RAD = 150.0, 1500.0, 0.8
+# Log odds: of a track that slopes towards the field, is level, or slopes away from it,
+_TOWARDS, _LEVEL, _AWAY = 1.1, -1.2, -4.0
+# of a small field, and of one too short for the aircraft's speed,
+_MINOR, _TOO_SHORT, _JET_MS, _JET_RUNWAY_M = -2.0, -4.0, 65.0, 1300.0
+# of standing on the field before or after, and of its being in the flight plan or not.
+_STOOD_THERE, _APRON_M, _FILED, _NOT_AS_FILED = 8.0, 2000.0, 3.0, -2.0
+# The leads that settle a field, a runway's direction, and its letter.
+_FIELD_LEAD, _DIRECTION_LEAD, _LETTER_LEAD = 2.0, 1.3, 0.9
+
+
+@inner
+def _density(miss: float, spread: float) -> float:
+    """Student's t with 5 degrees of freedom, whose tails leave room for a false report."""
+    return 0.38 / spread / (1 + (miss / spread) ** 2 / 5) ** 3
+
+
+@inner
+def _in_band(height_m: float, low_m: float, high_m: float, doubt_m: float) -> float:
+    if math.isnan(height_m):  # no altitudes: about as likely as at any height of a circuit
+        return 1 / (4 * ANY_DAY_M + 4 * high_m)
+    outside_m = max(low_m - height_m, height_m - high_m, 0.0)
+    return _density(outside_m, doubt_m) / (1 + 0.38 * (high_m - low_m) / doubt_m)
+
+
+@inner
+def along_and_aside(runway: Records, x: float, y: float) -> tuple[float, float]:
+    """Return the distance past the threshold, and to the right of the centre line."""
+    dx, dy = x - runway.x, y - runway.y
+    return dx * runway.east + dy * runway.north, dx * runway.north - dy * runway.east
+
+
+@inner
+def glide_height_m(along_m: float) -> float:
+    return GLIDE_GRADIENT * max(AIMING_POINT_M - along_m, 0.0)
+
+
+@inner
+def bounded(points: Floats) -> Floats:
+    """Return as many of these points as make a stretch."""
+    length_m, count = 0.0, min(len(points), 1)
+    while count < len(points) and (length_m < STRETCH_M or count < FEWEST_POINTS):
+        a, b = points[count - 1], points[count]
+        length_m, count = (
+            length_m + math.sqrt((a[SX] - b[SX]) ** 2 + (a[SY] - b[SY]) ** 2),
+            count + 1,
+        )
+    return points[:count]
+
+
+@inner
+def gradient(stretch: Floats) -> float:
+    """Return how a stretch rises from its end inwards, or NaN. No one step decides it."""
+    rise_m = length_m = 0.0
+    for k in range(len(stretch) - 1):
+        a, b = stretch[k], stretch[k + 1]
+        if not math.isnan(b[SZ] - a[SZ]):
+            step_m = math.sqrt((a[SX] - b[SX]) ** 2 + (a[SY] - b[SY]) ** 2)
+            rise_m += min(max(b[SZ] - a[SZ], -_CLIMB[1] * step_m), _CLIMB[1] * step_m)
+            length_m += step_m
+    return rise_m / length_m
+
+
+@inner
+def _noise_m(stretch: Floats) -> float:
+    """Return how far points lie from the line through their neighbours, turns aside."""
+    total, count = 0.0, 0
+    for k in range(1, len(stretch) - 1):
+        dx, dy = stretch[k + 1, SX] - stretch[k - 1, SX], stretch[k + 1, SY] - stretch[k - 1, SY]
+        ex, ey = stretch[k, SX] - stretch[k - 1, SX], stretch[k, SY] - stretch[k - 1, SY]
+        length = math.sqrt(dx * dx + dy * dy)
+        if length < 4 * STRETCH_STEP_M:
+            off = abs(ex * dy - ey * dx) / (length + 1)
+            total, count = total + math.log(off + 1), count + 1
+    return math.exp(total / count) if count > 1 else 0.0
+
+
+@inner
+def _on_line(
+    runway: Records, stretch: Floats, k: int, landing: bool, clues: Records, noise_m: float
+) -> float:
+    """Return the odds of a point, if it is on this runway's extended centre line."""
+    along, aside = along_and_aside(runway, stretch[k, SX], stretch[k, SY])
+    inner_along, inner_aside = along_and_aside(runway, stretch[k + 1, SX], stretch[k + 1, SY])
+    forward = along - inner_along if landing else inner_along - along
+    height_m = stretch[k, SZ] - clues.pressure_m - runway.elevation_m
+    if landing:
+        beyond_m, within = max(-along, 0.0), along < runway.length_m + _OVERRUN_M
+        spread_m, glide_m = _FINAL_SPREAD * beyond_m, glide_height_m(along)
+        height = _in_band(height_m, glide_m, glide_m, clues.doubt_m + _GLIDE_SPREAD * beyond_m)
+    else:
+        rolled_m = along + runway.displaced_m
+        beyond_m, within = max(along - runway.length_m, 0.0), rolled_m > -_OVERRUN_M
+        spread_m, top_m = _CLIMB_OUT_SPREAD * beyond_m, _CLIMB[1] * max(rolled_m - _ROLL_M, 0.0)
+        height = _in_band(height_m, _CLIMB[0] * beyond_m, top_m, clues.doubt_m)
+    if not within or forward <= 0:
+        return 0.0
+    # The longer the step to the next point, the more of a turn it can hide.
+    swerve = _COURSE_RAD + 2 * noise_m / forward + _TURN_RAD_PER_M * forward
+    course = _density(math.atan2(inner_aside - aside, forward), swerve)
+    return float(_PASSING * height * course * _density(aside, _CHART_M + noise_m + spread_m))
+
+
+@inner
+def _any_way(field: Records, stretch: Floats, k: int, landing: bool, clues: Records) -> float:
+    """Return the odds of a point, if it is on some way to or from this field."""
+    dx, dy = stretch[k, SX] - field.x, stretch[k, SY] - field.y
+    ox, oy = stretch[k + 1, SX] - stretch[k, SX], stretch[k + 1, SY] - stretch[k, SY]
+    range_m = math.sqrt(dx * dx + dy * dy)
+    near, far = max(range_m - field.radius_m, 0.0), range_m + field.radius_m
+    flattest, steepest = _DESCENT if landing else _CLIMB
+    height_m = stretch[k, SZ] - clues.pressure_m - field.elevation_m
+    height = _in_band(height_m, flattest * near, steepest * far + _CIRCUIT_HEIGHT_M, clues.doubt_m)
+    # In the circuit any course will do. Further out, it leads to the field or away.
+    circling = _CIRCUIT_WIDTH_M / (_CIRCUIT_WIDTH_M + near)
+    outward = _density(math.atan2(dx * oy - dy * ox, dx * ox + dy * oy), _DETOUR_RAD)
+    course = circling / (2 * math.pi) + (1 - circling) * outward
+    return float(_PASSING * height * course / (2 * math.pi * far))
+
+
+@inner
+def _stood_at(field: Records, clues: Records) -> bool:
+    squared = (clues.ground_x - field.x) ** 2 + (clues.ground_y - field.y) ** 2
+    return bool(squared < (field.radius_m + _APRON_M) ** 2)
+
+
+@inner
+def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> float:
+    """Return the log odds of a field from all but the place of each point."""
+    end, inmost = stretch[0], stretch[-1]
+    chord_m = math.hypot(inmost[SX] - end[SX], inmost[SY] - end[SY])
+    rise = gradient(stretch)
+    odds = _TOWARDS if rise > SLOPING else _AWAY if rise < -SLOPING else _LEVEL
+    odds = (0.0 if math.isnan(rise) else odds) + _MINOR * field.minor
+    if chord_m > _JET_MS * abs(inmost[TIME] - end[TIME]) and field.longest_m < _JET_RUNWAY_M:
+        odds += _TOO_SHORT * (number > 0)
+    odds += _STOOD_THERE * _stood_at(field, clues)
+    if clues.filed != NOT_FILED:
+        odds += _FILED if clues.filed == number else _NOT_AS_FILED
+    return float(odds)
+
+
+@inner
+def _score(
+    field: Records, runways: Records, runway: int, stretch: Floats, landing: bool, clues: Records
+) -> float:
+    """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
+    total, weights, weight, noise_m = 0.0, 0.0, 1.0, _noise_m(stretch) if runway >= 0 else 0.0
+    for k in range(len(stretch) - 1):
+        odds = _STRAY + _any_way(field, stretch, k, landing, clues)
+        if runway >= 0:
+            odds += _on_line(runways[runway], stretch, k, landing, clues, noise_m)
+        total, weights, weight = total + weight * math.log(odds), weights + weight, weight * _FADING
+    return total / weights
+
+
+@inner
+def _weigh_runways(
+    field: Records, runways: Records, stretch: Floats, landing: bool, clues: Records
+) -> tuple[float, int, int]:
+    """Return a field's score, its likeliest runway, and how much of that one's name is sure."""
+    best = other_way = _score(field, runways, np.int64(-1), stretch, landing, clues)
+    likeliest, parallel = -1, -np.inf
+    for number in range(field.first_runway, field.stop_runway):
+        along, aside = along_and_aside(runways[number], stretch[0, SX], stretch[0, SY])
+        if abs(aside) > _APRON_M + abs(along) / 4:  # too far off to be worth weighing
+            continue
+        score = _score(field, runways, number, stretch, landing, clues)
+        same_way = likeliest >= 0 and runways[likeliest].direction == runways[number].direction
+        loser = min(score, best)
+        if same_way:
+            parallel = max(parallel, loser)
+        else:
+            other_way = max(other_way, loser)
+        if score > best:
+            best, likeliest = score, number
+    named = UNNAMED
+    if best - other_way >= _DIRECTION_LEAD:
+        named = LETTER if best - parallel >= _LETTER_LEAD else DIRECTION
+    return best, likeliest, named
+
+
+@inner
+def weigh(
+    fields: Records, runways: Records, stretch: Floats, landing: bool, clues: Records, out: Records
+) -> None:
+    """Write the `VERDICT` on a stretch that ends in a landing, or else begins with a take-off."""
+    out.field, out.runway, out.named, out.lead = -1, -1, UNNAMED, 0.0
+    best, second = _FIELD_LEAD, -np.inf
+    for number in range(len(fields) * (len(stretch) > 1)):
+        field = fields[number]
+        range_squared = (stretch[0, SX] - field.x) ** 2 + (stretch[0, SY] - field.y) ** 2
+        height_m = stretch[0, SZ] - clues.pressure_m - field.elevation_m
+        reach_m = 2 * field.radius_m + (height_m + 3 * clues.doubt_m) / _DESCENT[0]
+        within = not (range_squared > reach_m**2 or height_m > HIGHEST_END_M)  # or not known
+        within &= range_squared < _FURTHEST_M**2
+        if not (within or _stood_at(field, clues)):
+            continue
+        score, runway, named = math.log(_STRAY), -1, UNNAMED
+        if within:
+            score, runway, named = _weigh_runways(field, runways, stretch, landing, clues)
+        score += _prior(field, number, stretch, clues)
+        second = max(second, min(score, best))
+        if score > best:
+            best, out.field, out.runway, out.named = score, number, runway, named
+    out.lead = best - second

@@ -1,0 +1,84 @@
+"""Legs: the stretches in which an aircraft moves faster than it taxis, and whether it flies.
+
+Only positions are trusted to end one: on the ground, reported speeds and altitudes are often stale.
+"""
+
+import math
+
+import numpy as np
+
+from tmaflow.flights.tracks import VX, VY, X, Y, Z
+from tmaflow.support.arrays import Records
+from tmaflow.support.kernels import inner
+from tmaflow.tracking.association import GAP_S
+
+SHORTEST_FLIGHT_M = 3000.0  # more than a vehicle's dash or an abandoned take-off covers
+
+_TAXI_MS, _STOPPED_MS = 18.0, 15.0  # a leg begins above the one and ends below the other
+_SLOWEST_FLIGHT_MS = 25.0
+_ONLY_IN_FLIGHT_MS = 55.0  # or within seconds of it
+_SPAN_S = 8.0  # over which speed is measured, so that noise does not pass for motion
+_LAP_S = 80.0  # across a longer gap, a holding aircraft can come back to where it was
+_PAUSE_S = 30.0  # a shorter stop is a fault of the track, or a stop-and-go
+_CLIMBED_M = 40.0  # more than altitude wanders on a take-off roll
+_ALOFT_M = 600.0  # more than any day's pressure explains
+
+LEG = np.dtype(
+    [
+        ("number", "i8"),  # 0 between legs
+        *((name, "f8") for name in ("flown_m", "first_z", "x", "y", "time_s", "stopped_s")),
+        ("flown_before", "i8"),  # the last leg in which it flew, or 0
+        ("flying", "?"),
+    ],
+    align=True,
+)
+
+
+@inner
+def _pace(motion: Records) -> tuple[float, float]:
+    """Return the speed over the last few seconds, NaN if they are too few, and those seconds."""
+    recent, state = motion.recent, motion.state
+    for k in range(motion.kept - 1, max(motion.kept - len(recent), 0) - 1, -1):
+        at = k % len(recent)
+        dx, dy, span_s = (
+            state[X] - recent[at, 0],
+            state[Y] - recent[at, 1],
+            motion.time_s - recent[at, 2],
+        )
+        if span_s >= _SPAN_S:
+            return math.sqrt(dx * dx + dy * dy) / span_s, span_s
+    return np.nan, 0.0
+
+
+@inner
+def extend(
+    leg: Records, motion: Records, clock: Records, grounded: bool, elevation_m: float
+) -> None:
+    """Take the fix that `motion` has just made."""
+    state, silence_s = motion.state, motion.time_s - leg.time_s
+    pace, span_s = _pace(motion)
+    aloft = state[Z] > elevation_m + _ALOFT_M and not grounded
+    slow = pace < (_STOPPED_MS if leg.number else _TAXI_MS) and not (aloft and span_s > _LAP_S)
+    if leg.number and (slow or silence_s > GAP_S):
+        if leg.flown_m >= SHORTEST_FLIGHT_M:
+            leg.flown_before, leg.stopped_s = leg.number, leg.time_s
+        leg.number, leg.flying = 0, False
+    if (
+        leg.number == 0
+        and not slow
+        and leg.flown_before
+        and motion.time_s < leg.stopped_s + _PAUSE_S
+    ):
+        leg.number, leg.flown_before, leg.flown_m = leg.flown_before, 0, SHORTEST_FLIGHT_M
+    elif leg.number == 0 and not slow:
+        clock.legs += 1
+        leg.number, leg.flown_m, leg.first_z = clock.legs, 0.0, np.nan
+    elif leg.number and pace > _SLOWEST_FLIGHT_MS:
+        leg.flown_m += math.sqrt((state[X] - leg.x) ** 2 + (state[Y] - leg.y) ** 2)
+    if leg.number:
+        leg.first_z = state[Z] if math.isnan(leg.first_z) else leg.first_z
+        speed = math.sqrt(state[VX] ** 2 + state[VY] ** 2) if math.isnan(pace) else pace
+        risen = aloft or abs(state[Z] - leg.first_z) > _CLIMBED_M
+        fast = speed > (_SLOWEST_FLIGHT_MS if risen else _ONLY_IN_FLIGHT_MS)
+        leg.flying = (fast and not grounded) or leg.flown_m >= SHORTEST_FLIGHT_M
+    leg.x, leg.y, leg.time_s = state[X], state[Y], motion.time_s

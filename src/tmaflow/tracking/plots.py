@@ -1,0 +1,119 @@
+"""Plots: reports as numbers in an airport's plane, with the text that they repeat set apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tmaflow.airport import Airport
+from tmaflow.reports import OPTIONAL, SCHEMA, complete
+from tmaflow.units import FT, FT_PER_MIN
+
+STATE_COLUMNS = ("x", "y", "z", "vx", "vy", "vz")
+# The bits of a plot's `flags`.
+GROUNDED, COASTED, TRACK_BEGIN, TRACK_END = 1, 2, 4, 8
+
+_FLAGS = {
+    "onground": GROUNDED,
+    "coasted": COASTED,
+    "track_begin": TRACK_BEGIN,
+    "track_end": TRACK_END,
+}
+_MEASURED = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
+_IDENTITIES = ("flight_id", "track_number", "icao24", "callsign")
+_OFF_EARTH_M = 1e8  # the plane is unbounded towards the antipode
+
+
+class Label(NamedTuple):
+    """All that a report says of who is flying."""
+
+    flight_id: str | None = None
+    tracker: int | None = None
+    track_number: int | None = None
+    icao24: str | None = None
+    callsign: str | None = None
+    typecode: str | None = None
+    origin: str | None = None
+    destination: str | None = None
+    wake: str | None = None
+    approach_category: str | None = None
+    filed_runway: str | None = None
+    sid: str | None = None
+    star: str | None = None
+    simulated: bool | None = None
+
+
+LABELS = pl.Schema({name: (SCHEMA | OPTIONAL).get(name, pl.String) for name in Label._fields})
+
+
+def identity() -> pl.Expr:
+    """Return the best identity of each row: its flight id, track number, address or call sign."""
+    tracker = pl.format("-{}", pl.col("tracker")).fill_null("")
+    track = pl.format("T{}{}", pl.col("track_number"), tracker)
+    return pl.coalesce("flight_id", track, "icao24", "callsign").alias("identity")
+
+
+def flight_name(first_time: pl.Expr) -> pl.Expr:
+    """Return the input's `flight_id`, or else the identity and the time of its first report."""
+    made = pl.format("{}_{}", identity(), first_time.dt.strftime("%Y%m%dT%H%M%S"))
+    return pl.coalesce("flight_id", made).alias("flight_id")
+
+
+def in_order(reports: pl.DataFrame) -> pl.DataFrame:
+    """Sort by time, with reports of one instant in an order that does not depend on the input's."""
+    reports = complete(reports, "tracker")
+    return reports.sort("timestamp", identity(), "latitude", "longitude", "altitude")
+
+
+def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the reports that have a time and an identity as numbers, and their labels.
+
+    The numbers are `row`, `label`, `time_s`, `flags`, and what was measured, in the reports' units.
+    """
+    known = {name for name in reports.columns if reports[name].null_count() < len(reports)}
+    texts = [name for name in LABELS if name in known]
+    named = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in _IDENTITIES if n in known))
+    measured = {name: pl.col(name) if name in known else pl.lit(None, float) for name in _MEASURED}
+    bits = [
+        pl.col(n).fill_null(False).cast(pl.UInt8) * bit for n, bit in _FLAGS.items() if n in known
+    ]
+    # Some sources write 0 on the ground, whatever the airport's elevation.
+    zero = (measured["altitude"] == 0).fill_null(False).cast(pl.UInt8) * GROUNDED
+    # One query, since each costs a live feed half a millisecond.
+    rows = (
+        reports.lazy()
+        .with_row_index("row")
+        .filter(named, pl.col("timestamp").is_not_null())
+        .select(
+            "row",
+            label=pl.struct(texts or "timestamp").hash(),
+            time_s=pl.col("timestamp").dt.epoch("us") / 1e6,
+            flags=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8) | zero,
+            **measured,
+        )
+        .collect(engine="in-memory")
+    )
+    hashes = rows["label"].unique().sort()
+    label = hashes.search_sorted(rows["label"])
+    example = np.zeros(len(hashes), np.int64)
+    example[label.to_numpy()] = rows["row"].to_numpy()
+    # A copy made through lists lets go of the reports' own text buffers.
+    blank = [None] * len(example)
+    labels = {n: reports[n][example].to_list() if n in known else blank for n in LABELS}
+    return rows.with_columns(label=label), pl.DataFrame(labels, LABELS)
+
+
+def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
+    """Return `label`, `time_s`, `flags` and `STATE_COLUMNS`, which are NaN where unknown."""
+    latitude, longitude, altitude, speed, track, climb = (rows[n].to_numpy() for n in _MEASURED)
+    with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the tracker sets aside
+        x, y = airport.to_plane(latitude, longitude)
+        placed = np.isfinite(x + y)
+        x, y = (np.where(placed, axis.clip(-_OFF_EARTH_M, _OFF_EARTH_M), np.nan) for axis in (x, y))
+        # On the ground, sources send zero, nothing, or the last flight's cruising level.
+        z = np.where(rows["flags"].to_numpy() & GROUNDED, np.nan, altitude * FT)
+        state = x, y, z, *airport.to_velocity(longitude, speed, track), climb * FT_PER_MIN
+        columns = [
+            pl.Series(n, v.astype(np.float32)) for n, v in zip(STATE_COLUMNS, state, strict=True)
+        ]
+    return pl.DataFrame([rows["label"], rows["time_s"], rows["flags"], *columns])

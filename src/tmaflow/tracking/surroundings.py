@@ -1,0 +1,124 @@
+"""The airfields that an airport's traffic could be using, and their runways, as arrays."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tmaflow.airport import Airport, airports_by_code, known_airports, known_positions, on_sphere
+from tmaflow.airport.runways import Runway, charted_ends, placed
+from tmaflow.support.arrays import Records
+
+# What a flight plan says, if not the number of a field.
+NOT_FILED, FILED_ELSEWHERE = -1, -2
+
+FIELD = np.dtype(
+    [
+        *((name, "f8") for name in ("x", "y", "elevation_m", "radius_m", "longest_m")),
+        *((name, "i8") for name in ("first_runway", "stop_runway")),
+        ("minor", "?"),
+    ],
+    align=True,
+)
+# `x` and `y` are the threshold, and `east` and `north` a metre along the runway.
+RUNWAY = np.dtype(
+    [
+        *((name, "f8") for name in ("x", "y", "east", "north", "elevation_m")),
+        *((name, "f8") for name in ("length_m", "displaced_m")),
+        ("direction", "i8"),  # the same for parallel runways
+    ]
+)
+
+_BEYOND_RADIUS_M = 60_000.0  # a neighbour's approach can begin this far inside the circle's margin
+_SAME_AIRPORT_M = 1500.0
+_SAME_FIELD_M = 3000.0  # within which a runway is a field's, if their codes do not tell
+_AIRLINE_RUNWAY_M = 1500.0
+# What is assumed of a field with no charted runway.
+_MAJOR_RUNWAY_M, _MINOR_RUNWAY_M = 3000.0, 800.0
+
+
+class Surroundings(NamedTuple):
+    """Field 0 is the airport studied, and its runways come first, in their own order."""
+
+    airports: tuple[Airport, ...]
+    fields: Records
+    runways: Records
+
+    def filed(self, code: str | None) -> int:
+        """Return the field with this ICAO or IATA code, FILED_ELSEWHERE or NOT_FILED."""
+        if (airport := airports_by_code().get(code or "")) is None:
+            return NOT_FILED
+        return _numbers(self.airports).get(airport.code, FILED_ELSEWHERE)
+
+
+@lru_cache(maxsize=4)
+def _numbers(airports: tuple[Airport, ...]) -> dict[str, int]:
+    return {airport.code: k for k, airport in enumerate(airports)}
+
+
+def runways_of(airport: Airport, ends: pl.DataFrame | None = None) -> tuple[Runway, ...]:
+    """Return an airport's runways, from a table of runway ends or else the built-in one."""
+    return _runways_at(
+        airport, airport, _around(airport, charted_ends() if ends is None else ends, 0)
+    )
+
+
+def _around(airport: Airport, ends: pl.DataFrame, reach_m: float) -> pl.DataFrame:
+    """Return the runway ends near by, with the `x` and `y` of their middles."""
+    north_deg = (reach_m + _BEYOND_RADIUS_M) / 100_000
+    ends = ends.filter((pl.col("latitude") - airport.latitude).abs() < north_deg)
+    degrees = ends.select("latitude", "longitude", "far_latitude", "far_longitude").to_numpy().T
+    near, far = (np.array(airport.to_plane(*pair)) for pair in np.split(degrees.astype(float), 2))
+    x, y = (near + far) / 2
+    return ends.with_columns(x=x, y=y).filter(np.hypot(x, y) < reach_m + _BEYOND_RADIUS_M)
+
+
+def _runways_at(field: Airport, airport: Airport, ends: pl.DataFrame) -> tuple[Runway, ...]:
+    x, y = airport.to_plane(np.array(field.latitude), np.array(field.longitude))
+    apart_m = np.hypot(ends["x"].to_numpy() - x, ends["y"].to_numpy() - y)
+    codes, known = ends["airport"].to_list(), airports_by_code()
+    own = [
+        apart
+        < (3 * _SAME_FIELD_M if code in (field.code, None) else _SAME_FIELD_M * (code not in known))
+        for code, apart in zip(codes, apart_m.tolist(), strict=True)
+    ]
+    return placed(ends.filter(own), airport, field.elevation_m) if any(own) else ()
+
+
+@lru_cache(maxsize=4)
+def _neighbours(airport: Airport, radius_m: float) -> dict[Airport, tuple[Runway, ...]]:
+    here = on_sphere(np.array(airport.latitude), np.array(airport.longitude))
+    distances = np.linalg.norm(known_positions() - here, axis=1)
+    near = np.flatnonzero((distances < radius_m + _BEYOND_RADIUS_M) & (distances > _SAME_AIRPORT_M))
+    known, ends = known_airports(), _around(airport, charted_ends(), radius_m)
+    others = (known[k] for k in near if known[k].code != airport.code)
+    return {other: _runways_at(other, airport, ends) for other in others}
+
+
+def surroundings(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> Surroundings:
+    """Return an airport with these runways, and its neighbours with their charted ones."""
+    everyone = {airport: own} | _neighbours(airport, radius_m)
+    fields, runways = [], list[tuple[float, ...]]()
+    for field, its in everyone.items():
+        first, directions = len(runways), [runway.direction for runway in its]
+        for r in its:
+            along = (r.far_x_m - r.x_m) / r.length_m, (r.far_y_m - r.y_m) / r.length_m
+            sizes = r.elevation_m, r.length_m, r.displaced_m
+            runways.append((r.x_m, r.y_m, *along, *sizes, directions.index(r.direction)))
+        major = field is airport or bool(field.iata)
+        if its:
+            corners = np.array([(r.x_m, r.y_m, r.far_x_m, r.far_y_m) for r in its]).reshape(-1, 2)
+            middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+            radius_m, longest_m = (
+                np.hypot(*(corners - middle).T).max(),
+                max(r.length_m for r in its),
+            )
+        else:
+            middle = np.array(airport.to_plane(np.array(field.latitude), np.array(field.longitude)))
+            longest_m = _MAJOR_RUNWAY_M if major else _MINOR_RUNWAY_M
+            radius_m = longest_m / 2
+        minor = field is not airport and not (major and longest_m >= _AIRLINE_RUNWAY_M)
+        elevation_m = np.nan_to_num(field.elevation_m)
+        fields.append((*middle, elevation_m, radius_m, longest_m, first, len(runways), minor))
+    return Surroundings(tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY))
