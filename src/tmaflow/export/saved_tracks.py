@@ -24,15 +24,15 @@ _MARGIN_M = 1000.0  # a box's sides, and a long step, curve by less on their way
 def saved_sky(folder: Path) -> Sky:
     """Return the traffic of an output folder. Only what is near a place is read in full."""
     about, tables = read_record(folder)
-    airport = Airport(**about["airport"])
+    airport, radius_m = Airport(**about["airport"]), about["settings"]["radius_m"]
 
     def tracks_near(places: Sequence[Place]) -> Iterator[Named]:
         for path in folder / TRACKS, folder / OTHER_TRACKS:
             reports = _reports(path, _POSITION).with_row_index("row")
-            near = reports.filter(_near(reports, places, airport))
+            near = reports.filter(_near(reports, places, airport, radius_m))
             yield _as_tracks(near, pl.col("row").diff() > 1, airport)
 
-    facts = about["settings"]["radius_m"], about["time_zone"], about["has_altitudes"]
+    facts = radius_m, about["time_zone"], about["has_altitudes"]
     return Sky(airport, *facts, tables["flights"], tracks_near)
 
 
@@ -53,13 +53,16 @@ def _reports(path: Path, columns: list[str]) -> pl.DataFrame:
         raise damaged(path) from error
 
 
-def _near(reports: pl.DataFrame, places: Sequence[Place], airport: Airport) -> Bools:
+def _near(
+    reports: pl.DataFrame, places: Sequence[Place], airport: Airport, radius_m: float
+) -> Bools:
     """Return the reports at either end of a step that may touch a place."""
     latitude = reports["latitude"].to_numpy()
     east = (reports["longitude"].to_numpy() - airport.longitude + 180) % 360 - 180
     may_touch = np.zeros(max(len(reports) - 1, 0), bool)
     for place in places:
-        box = shapely.box(*place.bounds_m).buffer(_MARGIN_M).segmentize(_MARGIN_M)
+        box = shapely.box(*np.clip(place.bounds_m, -radius_m, radius_m))
+        box = box.buffer(_MARGIN_M).segmentize(_MARGIN_M)
         north, longitude = airport.to_degrees(*shapely.get_coordinates(box).T)
         across = (longitude - airport.longitude + 180) % 360 - 180
         beyond = sides_beyond(
