@@ -136,7 +136,7 @@ def test_a_trace_keeps_its_legs_ground_and_stale_rows(tmp_path):
     assert set(reports["typecode"]) == {"B739"}
 
 
-@pytest.mark.parametrize("bad", ["?!", {}, [1], True])
+@pytest.mark.parametrize("bad", ["?!", {}, [1], True, float("nan")])
 @pytest.mark.parametrize("cell", range(9))
 def test_one_bad_cell_of_a_trace_costs_no_more_than_its_row(tmp_path, cell, bad):
     trace = json.loads(recordings.trace(ONE))

@@ -12,8 +12,9 @@ from typing import TypeVar
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.sources.archives import File
+from tmaflow.sources.archives import ZIP_ERRORS, File
 from tmaflow.sources.kinds import holds_answers
+from tmaflow.sources.tables.table import POLARS_ERRORS
 from tmaflow.support.progress import tell
 from tmaflow.support.writing import RESULT_MARKS, check_table_output, read_note
 
@@ -21,11 +22,13 @@ Listed = TypeVar("Listed", bound=File)
 
 SOURCES_KEY = "tmaflow.sources"  # in the metadata of Parquet, and in the note beside a CSV
 _FINGERPRINTED_BYTES = 4096
+_RESULT_TRACKS = (*RESULT_MARKS, "other_tracks.parquet")
+_UNREADABLE = (OSError, ValueError, *ZIP_ERRORS, *POLARS_ERRORS)  # the file's reader will say why
 
 
 def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """Return each file that `inputs` name or hold, once, with `day2` before `day10`."""
-    return _without_copies(_all_files(inputs))
+    return without_copies(_all_files(inputs))
 
 
 def _all_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -61,7 +64,9 @@ def in_reading_order(files: Sequence[Listed]) -> list[Listed]:
     for folder in sorted(results):
         tell(f"{folder} holds an earlier result, whose tracks are not read again")
     kept = (
-        f for f, path in paths.items() if not (path.name in RESULT_MARKS and path.parent in results)
+        f
+        for f, path in paths.items()
+        if not (path.name in _RESULT_TRACKS and path.parent in results)
     )
     return sorted(kept, key=_by_number)
 
@@ -75,10 +80,12 @@ def sources_of(files: Iterable[Path]) -> list[str]:
     return sorted({mark for file in files for mark in _made_of(file) or [_fingerprint(file)]})
 
 
-def _fingerprint(file: Path) -> str:
+def _fingerprint(file: File) -> str:
     """Know a file again after it has moved or grown, without giving away its name."""
     start = b""
-    with suppress(OSError), file.open("rb") as content:  # its reader will say what is wrong
+    if isinstance(file, Path) and not file.is_file():  # a pipe can be read only once
+        return ""
+    with suppress(*_UNREADABLE), file.open("rb") as content:
         start = content.read(_FINGERPRINTED_BYTES)
         if start.startswith(b"PAR1"):  # which never grows, and may begin like another
             content.seek(-len(start), os.SEEK_END)
@@ -86,24 +93,24 @@ def _fingerprint(file: Path) -> str:
     return hashlib.sha256(os.fsencode(file.name) + start).hexdigest()[:16]
 
 
-def _made_of(file: Path) -> set[str]:
+def _made_of(file: File) -> set[str]:
     """Return the fingerprints that `convert` left with a file, if it wrote it."""
-    with suppress(OSError, ValueError, TypeError, KeyError, pl.exceptions.PolarsError):
-        if file.suffix.lower() == ".parquet":
+    with suppress(*_UNREADABLE, TypeError, KeyError):
+        if file.name.lower().endswith(".parquet"):
             with file.open("rb") as content:
                 return set(json.loads(pl.read_parquet_metadata(content)[SOURCES_KEY]))
-        if file.suffix.lower() == ".csv":
+        if isinstance(file, Path) and file.suffix.lower() == ".csv":
             return set(json.loads(read_note(file)[SOURCES_KEY]))
     return set()
 
 
-def _without_copies(files: list[Path]) -> list[Path]:
-    """Keep either what `convert` wrote or the files that it wrote it from, but never both."""
+def without_copies(files: list[Listed]) -> list[Listed]:
+    """Of `files`, keep either what `convert` wrote or what it wrote that from, but never both."""
     copies = {file: marks for file in files if len(files) > 1 and (marks := _made_of(file))}
     if not copies:
         return files
     originals = {file: _fingerprint(file) for file in files if file not in copies}
-    held, left_out = set(originals.values()), set[Path]()
+    held, left_out = set(originals.values()), set[File]()
     for copy, marks in sorted(copies.items(), key=lambda item: -len(item[1])):
         if marks <= held:
             left_out.add(copy)

@@ -13,7 +13,7 @@ import polars as pl
 from tmaflow.errors import InputError
 from tmaflow.sources.archives import File, Member, members_of
 from tmaflow.sources.days import NoDateError, Span, days_later
-from tmaflow.sources.folders import Listed, in_reading_order, list_files
+from tmaflow.sources.folders import Listed, in_reading_order, list_files, without_copies
 from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import read_sbs
@@ -118,7 +118,8 @@ def _read_zip(file: File, options: ReadOptions, tally: Counter[str]) -> Iterator
     with members_of(file) as members:
         if not members:
             raise UnknownKindError("it is a zip that holds no files. Check the path.")
-        plan = _plan(in_reading_order(members), set(), replace(options, skip_unknown=False))
+        files = without_copies(in_reading_order(members))
+        plan = _plan(files, set(), replace(options, skip_unknown=False))
         for member, its_options in plan:
             yield from read_pieces(member, its_options, tally)
             check_odd_flights(plan, tally)

@@ -160,7 +160,8 @@ def hexadecimal(addresses: pl.Series) -> pl.Series:
 
 
 def _code(text: str) -> str:
-    return text.upper() if text.isascii() and text.isalnum() else text
+    plain = unicodedata.normalize("NFKC", text)  # Chinese keyboards give letters of full width
+    return plain.upper() if plain.isascii() and plain.isalnum() else _name(text)
 
 
 def _wake(text: str) -> str | None:

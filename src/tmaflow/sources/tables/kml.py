@@ -18,7 +18,7 @@ KML_START = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<[?!].*?)?<(?:\w+:)?kml[\s>
 
 _FEATURES = ("Document", "Folder", "Placemark")
 _CALL_SIGN = re.compile("[A-Z0-9][-A-Z0-9]{1,7}")
-_FLIGHTAWARE_AIRPORTS = re.compile("([A-Z0-9]{3,4}) - ([A-Z0-9]{3,4})")
+_FLIGHTAWARE_AIRPORTS = re.compile(r"([A-Z0-9]{3,4})\s[-–—]\s([A-Z0-9]{3,4})")
 _FLIGHTRADAR_FACTS = {
     "typecode": re.compile(r"Aircraft<span[^>]{0,200}>\((\w{2,4})\)"),
     "origin": re.compile(r"/airport/(\w{3,4})/departures"),

@@ -19,10 +19,12 @@ class KnownSource:
 
 GENERIC = KnownSource("")
 ANSWERS = KnownSource("nextroute flowprobability")  # what `predict` and `watch` write
+PASSES = KnownSource("place distancenm offsetnm")
 
 _AVIATION = {"altitude": "ft", "groundspeed": "kt", "vertical_rate": "ft/min", "timestamp": "utc"}
 KNOWN_SOURCES = {
     "tmaflow's answers": ANSWERS,
+    "tmaflow's passes": PASSES,
     "OpenSky": KnownSource(
         marks="velocity baroaltitude",
         names={"timestamp": "time lastcontact"},

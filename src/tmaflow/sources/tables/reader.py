@@ -13,7 +13,7 @@ from tmaflow.sources.streams import UnknownKindError
 from tmaflow.sources.tables import cells
 from tmaflow.sources.tables.clocks import Clocks
 from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES, Layout, find_layout, listed
-from tmaflow.sources.tables.known import ANSWERS
+from tmaflow.sources.tables.known import ANSWERS, PASSES
 from tmaflow.sources.tables.plausible import SWAP_BACK, check_one_aircraft
 from tmaflow.sources.tables.review import Review
 from tmaflow.sources.tables.steps import CHECKED_ROWS
@@ -37,8 +37,8 @@ def read_table(table: Table, options: ReadOptions, tally: Counter[str]) -> Itera
 
 def _report_layout(headers: Sequence[str], options: ReadOptions) -> Layout:
     layout = find_layout(headers, REPORT_NAMES, options)
-    if layout.source is ANSWERS:
-        raise UnknownKindError("it holds tmaflow's answers. Give the reports that they came from.")
+    if layout.source in (ANSWERS, PASSES):
+        raise UnknownKindError("it holds results of tmaflow. Give the reports that they came from.")
     columns = layout.columns
     if "latitude" in columns and "longitude" in columns:
         columns.pop("position", None)

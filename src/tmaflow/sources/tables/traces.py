@@ -45,13 +45,15 @@ class _Row(msgspec.Struct, array_like=True, gc=False):
 
 class _Trace(msgspec.Struct):
     timestamp: Annotated[float, msgspec.Meta(gt=0, lt=2**32)]
-    trace: list[_Row | None]
+    trace: list[_Row | str | float | bool | None]
     icao: str | None = None
     t: str | None = None
 
 
 def trace_frame(document: bytes) -> pl.DataFrame:
     """Return the trace in a `document` under our own column names."""
+    if b"NaN" in document or b"Infinity" in document:  # which Python writes, though JSON has none
+        document = re.sub(rb"-?\b(?:NaN|Infinity)\b", b"null", document)
     try:
         trace = msgspec.json.decode(document, type=_Trace, strict=False)
     except msgspec.DecodeError as error:
@@ -59,7 +61,7 @@ def trace_frame(document: bytes) -> pl.DataFrame:
             "it is a readsb trace that is cut short, has broken rows or has no timestamp in "
             f"seconds ({error}). Copy it again."
         ) from None
-    rows = [row or _Row() for row in trace.trace]
+    rows = [row if type(row) is _Row else _Row(latitude=row) for row in trace.trace]
     cells = {
         "timestamp": [row.offset_s for row in rows],
         "latitude": [row.latitude for row in rows],
