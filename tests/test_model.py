@@ -9,8 +9,8 @@ import pytest
 from intent_traffic import RADIUS_M, answers, copy_of, misses_km, model, split
 from polars.testing import assert_frame_equal
 
-from tmaflow import InputError, Model
-from tmaflow.intent import library
+from tmaflow import InputError, Model, mine
+from tmaflow.intent import past, storage
 from tmaflow.simulation import AIRPORT
 
 FORMAT_1 = Path(__file__).parent / "data" / "model_format_1"
@@ -67,11 +67,11 @@ def test_few_flights_and_no_flows_still_make_a_model(tmp_path, count):
 
 
 def test_a_flow_long_out_of_use_is_not_forgotten(monkeypatch):
-    monkeypatch.setattr(library, "MOST_FLIGHTS", 250)
+    monkeypatch.setattr(past, "MOST_FLIGHTS", 250)
     movements = split()[0]
     flow = pl.when(pl.int_range(pl.len()) < 3).then(pl.lit("OLD")).otherwise("flow")
     fitted = Model.fit(replace(movements, table=movements.table.with_columns(flow=flow)))
-    flights = fitted.knowledge.library.flights
+    flights = fitted.past.flights
     assert len(flights) == 250
     assert flights.filter(flow="OLD")["points"].sum() > 0
     assert flights["callsign"].tail(200).equals(movements.table["callsign"].tail(200))
@@ -86,18 +86,18 @@ def test_a_newer_format_is_refused_by_name(saved):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"states": lambda a: a[:-1]},
-        {"states": lambda a: a * np.nan},
-        {"terms": lambda a: None},
-        {"terms": lambda a: a.astype(object)},  # would need pickle
-        {"network.first": lambda a: a.T},
-        {"smoothing": lambda a: -a},
+        {"points.x_m": lambda a: a[:-1]},
+        {"points.x_m": lambda a: a * np.nan},
+        {"points.time_s": lambda a: a * 0},
+        {"skill.terms": lambda a: None},
+        {"skill.terms": lambda a: a.astype(object)},  # would need pickle
+        {"skill.position.first": lambda a: a.T},
         {"tree.centroids": lambda a: a[:3]},
         {"about": lambda a: a[:20]},
         {"about": in_json(radius_m=lambda _: -1)},
         {"about": in_json(airport=lambda _: {})},
-        {"about": in_json(directions=lambda d: d | {"direction": ["?"] * len(d["direction"])})},
-        {"flights": in_json(gate=lambda gates: [72, *gates[1:]])},
+        {"about": in_json(runways=lambda ends: [ends[0] | {"x_m": None}])},
+        {"flights": in_json(gate_deg=lambda gates: [400, *gates[1:]])},
         {"flights": in_json(movement=lambda kinds: [None, *kinds[1:]])},
         {"flights": in_json(routes=lambda routes: [None, *routes[1:]])},
     ],
@@ -133,7 +133,7 @@ def test_a_save_that_is_cut_short_leaves_the_old_model(saved, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         Model.empty(AIRPORT, RADIUS_M).save(saved.parent)
     assert saved.read_bytes() == before
-    assert list(saved.parent.iterdir()) == [saved]
+    assert sorted(each.name for each in saved.parent.iterdir()) == ["flows.npz", "model.npz"]
 
 
 def test_a_model_of_format_1_still_opens_and_gives_its_answers():
@@ -143,4 +143,53 @@ def test_a_model_of_format_1_still_opens_and_gives_its_answers():
     assert expected["flow"].n_unique() > 2
     assert said["flow"].eq_missing(expected["flow"]).mean() > 0.95
     assert said["route"].eq_missing(expected["route"]).mean() > 0.8
-    assert misses_km(said, expected).mean() < 0.2
+    assert misses_km(said, expected).mean() < 1  # the weights have been fitted again
+    assert said.filter(movement="arrival")["landing_time"].is_not_null().all()
+
+
+def test_format_1_becomes_format_2_with_every_flight_flow_and_route(tmp_path):
+    with np.load(FORMAT_1 / "model.npz") as arrays:
+        old = dict(arrays)
+    migrated = Model.load(FORMAT_1)
+    saved = copy_of(migrated, tmp_path)
+    assert json.loads(np.load(tmp_path / "model.npz")["about"].tobytes())["format"] == 2
+    flights = json.loads(old["flights"].tobytes())
+    for name in "callsign", "typecode", "origin", "destination", "flow", "routes", "points":
+        assert saved.past.flights[name].to_list() == flights[name]
+    assert saved.past.movement.tolist() == flights["movement"]
+    np.testing.assert_array_equal(saved.past.motion, old["states"][:, :7])
+    np.testing.assert_array_equal(saved.tree.to_arrays()["centroids"], old["tree.centroids"])
+    assert (
+        saved.flows.names == json.loads(np.load(FORMAT_1 / "flows.npz")["about"].tobytes())["names"]
+    )
+    directions = json.loads(old["about"].tobytes())["directions"]["direction"]
+    assert {runway.direction for runway in saved.runways} >= set(directions)
+    reports = FORMAT_1 / "reports.parquet"
+    assert_frame_equal(saved.predict(reports), migrated.predict(reports), check_exact=True)
+
+
+def test_skill_of_another_version_is_fitted_again_from_the_facts(saved):
+    other = in_json(skill_version=lambda _: storage.SKILL_VERSION - 1)
+    rewrite(saved, about=other, **{"skill.terms": lambda a: a[:1], "skill.wander": lambda a: None})
+    assert_frame_equal(Model.load(saved).predict(split()[1]), answers(), check_exact=True)
+
+
+def test_loading_and_saving_keeps_every_file_whole(tmp_path):
+    mine(split()[1], AIRPORT, radius="60km").model.save(tmp_path / "a")
+    Model.load(tmp_path / "a").save(tmp_path / "b")
+    for name in "model.npz", "flows.npz", "asma.npz":
+        np.testing.assert_equal(*(dict(np.load(tmp_path / each / name)) for each in "ab"))
+
+
+def test_any_name_of_a_runway_loads_again(tmp_path):
+    fitted = copy_of(model(), tmp_path)
+    names = ["9", "N", "Grass 1", "H1/é"]
+    fitted.knowledge.facts.runways = tuple(replace(model().runways[0], name=n) for n in names)
+    assert [runway.name for runway in copy_of(fitted, tmp_path).runways] == names
+
+
+def test_a_model_prints_in_a_few_lines():
+    lines = repr(model()).splitlines()
+    assert len(lines) == 3
+    assert AIRPORT.code in lines[0]
+    assert f"{len(model().tree.routes)} routes" in lines[2]

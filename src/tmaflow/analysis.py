@@ -143,7 +143,7 @@ class Analysis:
     def model(self) -> "Model":
         from tmaflow.model import Model
 
-        return Model.fit(self.movements)
+        return Model.fit(self.movements, self.flows.known, self.measures.reference)
 
     @cached_property
     def comparison(self) -> pl.DataFrame | None:

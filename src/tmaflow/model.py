@@ -1,51 +1,102 @@
 """What `mine` saves, and what `predict` and `watch` load."""
 
+import warnings
+from dataclasses import replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
 from tmaflow.flights.tracks import Movements
+from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import storage
-from tmaflow.intent.belief import Knowledge
 from tmaflow.intent.explain import WaysOn
 from tmaflow.intent.forks import Weights
+from tmaflow.intent.knowledge import Facts, Knowledge
+from tmaflow.intent.past import PastFlights
 from tmaflow.intent.predictor import Predictor
 from tmaflow.intent.roster import in_order
-from tmaflow.intent.training import train, untrained
-from tmaflow.routes.tree import RouteTree
+from tmaflow.intent.training import derive, train
+from tmaflow.measures.asma import FILE_NAME as REFERENCE_FILE
+from tmaflow.measures.asma import Reference
+from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.sources import read
 from tmaflow.sources.attributes import read_attributes
 from tmaflow.support.archive import locate
+from tmaflow.units import NM
+
+
+def describe(folder: str | PathLike[str]) -> storage.About:
+    """Return what the model in `folder` is of, and what it has learned, without loading it.
+
+    Raises:
+        InputError: If there is no model, or it is damaged.
+    """
+    return storage.describe(locate(Path(folder), storage.FILE_NAME))
 
 
 class Model:
-    """The routes of one airport, and a memory of its flights from which to foretell others."""
+    """The routes and flows of one airport, and its past flights, from which to foretell others.
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
+    Make one with `load`, `fit` or `empty`, or take a study's `model`.
+
+    Args:
+        knowledge: Its facts, and what is derived from them.
+        reference: The unimpeded times of its study, which `mine --model` measures against.
+    """
+
+    def __init__(self, knowledge: Knowledge, reference: Reference | None = None) -> None:
+        self.knowledge, self.reference = knowledge, reference
 
     @classmethod
-    def fit(cls, movements: Movements) -> Self:
-        """Learn from movements, whose table names each one's `flow`."""
-        return cls(train(movements))
+    def fit(
+        cls,
+        movements: Movements,
+        flows: KnownFlows | None = None,
+        reference: Reference | None = None,
+    ) -> Self:
+        """Learn from a study's flights.
+
+        Args:
+            movements: With each one's `flow` in their table.
+            flows: Those flows as the study found them. If left out, they are made from the column.
+            reference: The study's unimpeded times, to be saved with the model.
+        """
+        if flows is None:
+            from tmaflow.flows.mining import flows_as_labelled
+
+            flows = flows_as_labelled(movements)
+        return cls(train(movements, flows), reference)
 
     @classmethod
     def empty(cls, airport: Airport, radius_m: float) -> Self:
-        """Return a model that knows only where the airport is, to learn as it runs."""
-        return cls(untrained(airport, radius_m))
+        """Return a model that knows only an `airport` and its `radius_m`, to learn as it runs."""
+        if not np.isfinite(airport.elevation_m):
+            airport = replace(airport, elevation_m=0.0)
+        radius_m = float(radius_m)
+        return cls(derive(Facts(airport, radius_m, KnownFlows.empty(airport, radius_m))))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
-        """Read a saved model. A damaged one, or one of a later format, raises `InputError`."""
-        return cls(storage.load(Path(folder)))
+        """Read a saved model, of any format so far.
+
+        Args:
+            folder: The model's folder, its file, or the output folder of `mine`.
+
+        Raises:
+            InputError: If it is damaged, or of a later format.
+        """
+        path = locate(Path(folder), storage.FILE_NAME)
+        return cls(derive(*storage.load(path)), Reference.load(path))
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the model, in one step, where `load` given the same path will find it."""
+        """Write the whole model where `load`, given the same `folder`, will find it."""
         path = Path(folder)
         if path.is_file() and path.suffix != ".npz":
             raise InputError(f"{path} is a file. Give a folder for the model.")
@@ -54,23 +105,62 @@ class Model:
         except InputError:
             path /= storage.FILE_NAME
         storage.save(self.knowledge, path)
+        if self.reference is None:
+            path.with_name(REFERENCE_FILE).unlink(missing_ok=True)  # it would be another model's
+        else:
+            self.reference.save(path.parent)
+
+    def __repr__(self) -> str:
+        facts, airport = self.knowledge.facts, self.airport
+        arrivals = int((facts.past.movement == ARRIVAL).sum())
+        flows = {*facts.flows.names, *self.knowledge.library.flows.names}
+        return (
+            f"Model of {airport.code} ({airport.name}) within {self.radius_m / NM:.3g} NM\n"
+            f"  {arrivals:,} arrivals and {len(facts.past) - arrivals:,} departures, "
+            f"{self.learned_since_mine:,} learned since it was mined\n"
+            f"  {len(flows)} flows, {len(self.tree.routes)} routes, "
+            f"runways {' '.join(runway.name for runway in self.runways) or 'unknown'}"
+        )
 
     @property
     def airport(self) -> Airport:
-        return self.knowledge.airport
+        """The airport, which is the origin of the model's plane."""
+        return self.knowledge.facts.airport
 
     @property
     def radius_m(self) -> float:
-        return self.knowledge.radius_m
+        """The radius of its area."""
+        return self.knowledge.facts.radius_m
+
+    @property
+    def runways(self) -> tuple[Runway, ...]:
+        """The airport's runways."""
+        return self.knowledge.facts.runways
+
+    @property
+    def flows(self) -> KnownFlows:
+        """Its flows, with their names and examples."""
+        return self.knowledge.facts.flows
 
     @property
     def tree(self) -> RouteTree:
-        return self.knowledge.tree
+        """Its routes."""
+        return self.knowledge.facts.tree
+
+    @property
+    def past(self) -> PastFlights:
+        """The flights that it remembers: their table `flights`, and their `tracks`."""
+        return self.knowledge.facts.past
+
+    @property
+    def learned_since_mine(self) -> int:
+        """How many flights `predict` and `watch` have added."""
+        return self.knowledge.facts.learned_since_mine
 
     def predictor(
         self, learn: bool = False, attributes: Any = None, method: str | Weights = "auto"
     ) -> Predictor:
-        """Return a predictor for a stream of reports. `attributes` is a file or a table."""
+        """Return a predictor for a stream of reports. The arguments are as for `predict`."""
         table = None if attributes is None else read_attributes(attributes)
         return Predictor(self.knowledge, learn, table, method)
 
@@ -83,18 +173,32 @@ class Model:
     ) -> pl.DataFrame:
         """Answer each report inside the radius, in time order, from what was known at its time.
 
-        `reports` is anything that `tmaflow.read` takes. With `learn`, this model learns each flight
-        after it has ended; `save` keeps what was learned.
+        It warns if the model has learned some of these very flights.
+
+        Args:
+            reports: Anything that `tmaflow.read` takes.
+            learn: Whether this model learns each flight after it has ended. `save` keeps that.
+            attributes: A file or table of call signs, types and destinations.
+            method: How to infer the next route: `auto`, `dynamic`, `static`, `both` or `Weights`.
         """
         predictor = self.predictor(learn, attributes, method)
         answers = predictor.answer(in_order(read(reports)))
         predictor.finish()
+        if predictor.known_flights_note:
+            warnings.warn(predictor.known_flights_note, stacklevel=2)
         return answers
 
     def explain(
         self, reports: Any, flight_id: str, at: datetime | None = None, attributes: Any = None
     ) -> WaysOn:
-        """Return a flight's likely ways on and why, at its last report in flight up to `at`."""
+        """Return a flight's likely ways on and why.
+
+        Args:
+            reports: Anything that `tmaflow.read` takes.
+            flight_id: As `predict` names the flight.
+            at: Its last report in flight up to this time is explained. UTC if it has no zone.
+            attributes: As for `predict`.
+        """
         reports = in_order(read(reports))
         if at is not None:
             moment = pl.lit(at) if at.tzinfo else pl.lit(at).dt.replace_time_zone("UTC")

@@ -8,21 +8,17 @@ from intent_traffic import answers, labelled_movements, model, simulation, split
 
 from tmaflow.airport import find_airport
 from tmaflow.evaluation.intent import evaluate_intent
+from tmaflow.flights.tracks import VX, VY, X
 from tmaflow.intent import analogues as an
-from tmaflow.intent import forecast, neighbours
+from tmaflow.intent import forecast, weights
+from tmaflow.intent import states as st
 from tmaflow.intent.aircraft import with_aircraft_class
-from tmaflow.intent.answers import to_degrees
-from tmaflow.intent.attributes import (
-    DEFAULT_SMOOTHING,
-    Attributes,
-    GateCounts,
-    attributes_of,
-    level_keys,
-)
-from tmaflow.intent.belief import DEFAULT_TERMS, factors
+from tmaflow.intent.attributes import Attributes, GateCounts, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
-from tmaflow.intent.runway_use import DIRECTIONS, RunwayUse
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.intent.library import FROM_LIBRARY
+from tmaflow.intent.network import Network
+from tmaflow.intent.recent import RecentTraffic
+from tmaflow.routes.tree import DEPARTURE
 from tmaflow.simulation import AIRPORT
 
 ZURICH = find_airport("LSZH")
@@ -34,11 +30,12 @@ def random():
 
 
 def comparisons(random, count):
-    pairs = random.normal(size=(count, an.ROWS, neighbours.ANALOGUES)).astype(np.float32)
-    pairs[:, an.ENTRY] /= 8
-    pairs[:, an.PRIOR, ::7] = an.EXCLUDED
-    pairs[:, an.KNOWN : an.KNOWN + 3] = 1
-    pairs[:, an.RECENT] = pairs[:, an.RECENT] > 1
+    numbers = random.normal(size=(count, an.COMPARISON.itemsize // 4)).astype(np.float32)
+    pairs = numbers.view(an.COMPARISON)[:, 0]
+    pairs["clues"][:, an.ENTRY] /= 8
+    pairs["clues"][:, an.RECENT] = np.arange(an.ANALOGUES) >= FROM_LIBRARY
+    pairs["prior"][:, ::7], pairs["known"] = an.EXCLUDED, 1
+    pairs["flight"] = random.integers(-1, 30, (count, FROM_LIBRARY))
     return pairs
 
 
@@ -51,83 +48,91 @@ def test_a_given_class_comes_before_that_of_the_type():
 
 
 def test_weights_follow_their_formula(random):
-    pairs, terms = comparisons(random, 5), factors(DEFAULT_TERMS[1])
-    weights = np.empty((5, neighbours.ANALOGUES), np.float32)
-    an.weigh(pairs, terms, weights)
-    expected = naive.weights(pairs, terms, an.GAPS, an.TERMS, an.PRIOR)
-    np.testing.assert_allclose(weights, expected, atol=0.01)
-    assert not weights[:, ::7].any()
+    pairs, terms = comparisons(random, 5), weights.first_terms()[weights.FLOW]
+    found = weights.weigh(pairs, terms)
+    np.testing.assert_allclose(found, naive.weights(pairs, terms), atol=0.015)
+    assert not found[:, ::7].any()
 
 
 def test_votes_add_up_the_librarys_weights(random):
-    weights = random.random((4, neighbours.ANALOGUES), np.float32)
-    flights, choices = (
-        random.integers(-1, 30, weights.shape),
-        random.integers(-1, 3, (2, 30), np.int16),
-    )
-    question, shares = np.array([0, 1, -1, 1]), np.zeros((4, 3))
-    an.vote(weights, flights, choices, question, shares)
-    weights, flights = (each[:, : neighbours.FROM_LIBRARY] for each in (weights, flights))
+    pairs, shares = comparisons(random, 4), random.random((4, an.ANALOGUES), np.float32)
+    choices, question = random.integers(-1, 3, (2, 30), np.int16), np.array([0, 1, -1, 1])
+    flights, voting = pairs["flight"], shares[:, :FROM_LIBRARY]
     votes = np.where(
         (flights < 0) | (question[:, None] < 0), -1, choices[question[:, None], flights]
     )
-    expected = np.column_stack([(weights * (votes == k)).sum(1) / weights.sum(1) for k in range(3)])
-    np.testing.assert_allclose(shares, expected, rtol=1e-5)
+    expected = np.column_stack([(voting * (votes == k)).sum(1) / voting.sum(1) for k in range(3)])
+    np.testing.assert_allclose(weights.vote(shares, pairs, choices, question, 3), expected, 1e-5)
+
+
+def test_the_gradient_of_the_weights_is_that_of_their_loss(random):
+    pairs, terms = comparisons(random, 20), weights.first_terms()[weights.NEXT_ROUTE]
+    votes, truth = random.integers(-1, 3, (20, FROM_LIBRARY)), random.integers(3, size=20)
+
+    def loss(terms):
+        voting = naive.weights(pairs, terms)[:, :FROM_LIBRARY] * (votes >= 0)
+        return -np.log((voting * ((votes == truth[:, None]) + 0.01)).sum(1) / voting.sum(1)).mean()
+
+    found = weights.gradient(terms, pairs, np.arange(20), weights.label_slope(votes, truth))
+    assert abs(found).max() > 0.05
+    np.testing.assert_allclose(
+        found, naive.gradient(loss, terms.astype(float)), rtol=0.02, atol=0.002
+    )
+
+
+def test_the_network_is_a_plain_one_and_its_gradients_are_right(random):
+    inputs, wanted = random.normal(size=(300, 3)).astype("f4"), random.normal(size=(300, 2))
+    network = Network.fit(inputs, 2, lambda rows, said: said - inputs[rows, :2] ** 2, 0.0)
+    np.testing.assert_allclose(network(inputs), naive.network(network, inputs), atol=1e-4)
+    assert abs(network(inputs) - inputs[:, :2] ** 2).mean() < 0.1
+
+    found = network.gradients(inputs, np.arange(5), lambda rows, said: said - wanted[rows])
+    for name, gradient in zip(("first", "second", "last"), found, strict=True):
+
+        def loss(layer, name=name):
+            said = naive.network(network._replace(**{name: layer}), inputs[:5])
+            return ((said - wanted[:5]) ** 2).sum() / 2
+
+        expected = naive.gradient(loss, getattr(network, name).astype(float))
+        np.testing.assert_allclose(gradient, expected, atol=1e-3)
 
 
 def test_the_forecast_keeps_to_the_likelier_branch(random):
     pairs = comparisons(random, 3)
-    pairs[:, an.FUTURE : an.FUTURE + 2] *= 800
-    pairs[:, an.FUTURE + 1, ::4] += 20_000
-    weights = random.dirichlet(np.full(neighbours.ANALOGUES, 5), 3).astype(np.float32)
-    summaries = np.empty((3, forecast.SUMMARY), np.float32)
-    forecast.summarise(pairs, weights, summaries)
-    for pair, weight, summary in zip(pairs, weights, summaries, strict=True):
-        futures = pair[an.FUTURE : an.FUTURE + 2].T.astype(float)
-        assert np.hypot(*(summary[:2] * 1000 - naive.geometric_median(futures, weight))) < 150
+    pairs["future"] *= 800
+    pairs["future"][:, :, 1, ::4] += 20_000
+    shares = random.dirichlet(np.full(an.ANALOGUES, 5), 3).astype(np.float32)
+    summaries = np.empty(3, forecast.SUMMARY)
+    forecast.summarise(pairs, shares, summaries)
+    for pair, share, summary in zip(pairs, shares, summaries, strict=True):
+        expected = naive.geometric_median(pair["future"][0, :2].T.astype(float), share)
+        assert np.hypot(*(summary["median"][0, :2] * 1000 - expected)) < 150
 
 
-def test_the_network_is_a_plain_one(random):
-    network = model().knowledge.skill.network
-    inputs = (network.mean + network.deviation * random.normal(size=(9, forecast.INPUTS))).astype(
-        "f4"
-    )
-    assert abs(network(inputs)).max() > 0.1
-    np.testing.assert_allclose(
-        network(inputs).reshape(9, -1), naive.network(network, inputs), atol=1e-4
-    )
+def test_histories_and_futures_are_read_off_each_flights_own_track():
+    library = model().knowledge.library
+    offsets, time_s, _ = library.past.tracks
+    rows = np.arange(offsets[5])
+    recent, flight = RecentTraffic(len(rows)), library.flight[rows]
+    recent.add(flight, flight + 1, time_s[rows], library.states[rows], np.ones(len(rows), bool))
+    for own in np.split(rows, offsets[1:5]):
+        at_s, states = time_s[own], library.states[own]
+        course = np.unwrap(np.arctan2(states[:, VX], states[:, VY]))
+        turn = course - np.interp(at_s - 240, at_s, course)
+        np.testing.assert_allclose(states[:, st.LONG_TURN], turn, atol=1e-4)
+        seen = at_s + 120 <= at_s[-1]
+        moved_m = (np.interp(at_s + 120, at_s, states[:, X]) - states[:, X])[seen]
+        np.testing.assert_allclose(library.ahead[own][seen, 1, X], moved_m, atol=0.1)
+        np.testing.assert_allclose(recent.points["ahead"][own][seen, 1, X], moved_m, atol=0.1)
 
 
-@pytest.mark.parametrize("count", [1, 8, 9, 100, 5003])
-def test_the_search_finds_nearly_the_nearest_leaves(random, count):
-    keys = neighbours.search_keys(model().knowledge.library.states)
-    stored, asked = keys[random.choice(len(keys), count, replace=False)], keys[::211].copy()
-    order, boxes = neighbours.build_index(stored)
-    assert sorted(order) == list(range(count))
-    wanted = neighbours.FROM_LIBRARY // neighbours.LEAF
-    found = np.empty((len(asked), wanted), np.int64)
-    neighbours.search_library(boxes, asked, np.ones(len(asked), np.float32), -1, found)
-    leaves = np.split(stored[order], range(neighbours.LEAF, count, neighbours.LEAF))
-    centres = np.array([leaf.mean(axis=0) for leaf in leaves])
-    for key, got in zip(asked, found, strict=True):
-        apart = np.linalg.norm(centres - key, axis=1)
-        best = np.sort(apart)[:wanted]
-        assert len(set(got[got >= 0])) == len(best)
-        assert (apart[got[got >= 0]] <= 2 * best + 1).all()
-
-
-@pytest.mark.parametrize("code", ["ENSB", "NFFN", "NFNM", "SLLP"])
-def test_degrees_agree_with_the_projection(random, code):
-    airport = find_airport(code)
-    x, y = random.uniform(-150_000, 150_000, (2, 2000))
-    back = airport.to_plane(*(degrees := to_degrees(airport, 120_000.0, x, y)))
-    assert np.hypot(back[0] - x, back[1] - y).max() < 3
-    assert abs(degrees[1]).max() <= 180
+def departures(flights):
+    movement = np.full(len(flights), DEPARTURE)
+    return level_keys(flights, movement, ZURICH), movement
 
 
 def gate_counts(flights, gates):
-    keys = level_keys(flights, ZURICH)
-    return GateCounts(keys, np.full(len(keys), DEPARTURE), np.array(gates), DEFAULT_SMOOTHING)
+    return GateCounts(*departures(flights), np.array(gates))
 
 
 @pytest.mark.parametrize(
@@ -141,29 +146,29 @@ def gate_counts(flights, gates):
 )
 def test_what_was_never_seen_falls_back_on_what_is_like_it(new, gate):
     flights = [Attributes("AAA12", destination="EGLL"), Attributes("BBB7", destination="LIRF")]
-    evidence = gate_counts(flights * 10, [60, 30] * 10).evidence(level_keys([new], ZURICH))
-    assert evidence[0, DEPARTURE, gate] > 0.4 > -1 > evidence[0, DEPARTURE, 90 - gate]
+    evidence = gate_counts(flights * 10, [60, 30] * 10).of(*departures([new])).evidence
+    assert evidence[0, gate] > 0.4 > -1 > evidence[0, 90 - gate]
 
 
 def test_unknown_attributes_and_a_flights_own_say_nothing():
     flights = [Attributes("AAA1"), Attributes("BBB1")]
     counts = gate_counts(flights, [60, 30])
     unknown = [Attributes(), Attributes("?", "?", "?", "?", "?", "?")]
-    assert abs(counts.evidence(level_keys(unknown, ZURICH))).max() < 0.01
-    assert abs(counts.evidence(level_keys(flights, ZURICH), np.arange(2))).max() < 0.01
+    assert abs(counts.of(*departures(unknown)).evidence).max() < 0.01
+    assert abs(counts.of_each_counted().evidence).max() < 0.01
 
 
 @pytest.mark.parametrize("method", PUBLISHED)
 def test_published_inference_follows_its_equations(method):
     known, reports = model().knowledge, split()[1].head(25_000)
     said = model().predict(reports, method=method).drop_nulls("next_route")
-    table = known.library.flights
+    table = model().past.flights
 
     def static(flight, movement):
         levels = flight.levels(AIRPORT, movement)
         return [levels[name] for name in ("call sign", "place", "size", "approach category")]
 
-    rows = zip(attributes_of(table), table["movement"], table["routes"].to_list(), strict=True)
+    rows = zip(attributes_of(table), model().past.movement, table["routes"].to_list(), strict=True)
     past = [(static(flight, movement), routes) for flight, movement, routes in rows]
     told = with_aircraft_class(reports).with_columns(
         pl.col(Attributes._fields).forward_fill().over("flight_id")
@@ -197,23 +202,6 @@ def test_only_the_next_route_depends_on_the_method():
     assert not said["next_route"].equals(answers()["next_route"])
 
 
-def announced(courses, gap_s=120.0):
-    use = RunwayUse(ZURICH, pl.DataFrame([("14", 137.0), ("28", 276.0)], DIRECTIONS, orient="row"))
-    for k, course in enumerate(courses):
-        use.note(k * gap_s, ARRIVAL, course)
-    return [(change.before, change.after) for change in use.changes]
-
-
-def test_one_odd_landing_or_two_runways_in_use_together_are_no_change():
-    assert announced([137, 139, 317, 136, 137]) == [(None, "14")]
-    assert announced([137, 50, 50, 50, 137, 50, 137] * 3) == [(None, "14")]
-
-
-def test_a_runway_never_seen_takes_its_name_from_the_other_end():
-    assert announced([137, 137, 321, 322, 317]) == [(None, "14"), ("14", "32")]
-    assert announced([137, 276], gap_s=86_400.0) == [(None, "14"), (None, "28")]
-
-
 @pytest.fixture(scope="module")
 def tables():
     return evaluate_intent(labelled_movements(simulation().reports))
@@ -232,6 +220,14 @@ def test_probabilities_are_calibrated(tables):
     assert summary["calibration error of the flow"] < 0.05
     assert summary["calibration error of the next route"] < 0.05
     assert summary["flights learned"] == pytest.approx(2 * summary["flights held out"], abs=2)
+
+
+def test_the_landing_time_gets_better_as_the_distance_to_go_shrinks(tables):
+    landing, summary = tables["intent_landing"], dict(tables["intent_summary"].rows())
+    assert landing["to_go_from_nm"].to_list()[:4] == [0, 5, 10, 20]
+    assert landing["median_s"][0] < 10 < landing["median_s"][3]
+    assert landing["runway_right"][0] > 0.9
+    assert 0.85 < summary["landings within their interval"] < 0.96
 
 
 def test_static_attributes_tell_the_turning_branches(tables):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -17,8 +19,9 @@ import tmaflow
 from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
 from tmaflow.flights.movements import find_movements
-from tmaflow.intent import library
+from tmaflow.intent import past
 from tmaflow.intent.roster import in_order
+from tmaflow.model import describe
 from tmaflow.simulation import AIRPORT, simulate
 
 KEY = ["flight_id", "timestamp"]
@@ -105,14 +108,11 @@ def test_a_model_learns_routes_and_forecasts_from_nothing(reports):
 def test_learned_flights_join_the_nearest_flow_and_memory_is_bounded(
     reports, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(library, "MOST_FLIGHTS", 400)
-    monkeypatch.setattr(library, "MOST_TRAILS", 150)
+    monkeypatch.setattr(past, "MOST_FLIGHTS", 400)
     learner = copy_of(model(), tmp_path)
     learner.predict(reports, learn=True)
-    flights = learner.knowledge.library.flights
+    flights = learner.past.flights
     assert len(flights) == 400
-    assert (flights["points"] > 0).sum() == 150
-    assert flights.filter(pl.col("points") > 0)["flow"].n_unique() == flights["flow"].n_unique()
     truth = simulation().truth.sort("start").unique("callsign", keep="last")
     latest = flights.tail(100).join(truth.filter(~pl.col("stray")), "callsign")
     assert latest["flow"].eq_missing(latest["label"]).mean() > 0.85
@@ -255,14 +255,21 @@ def test_changes_of_runway_are_announced_soon_and_once():
     assert not predictor.take_runway_changes()
 
 
-def test_no_flow_is_named_on_a_runway_that_the_model_has_never_seen():
+@pytest.mark.parametrize("seen", [0, 2])
+def test_nothing_is_sure_on_a_runway_that_the_model_has_hardly_seen(seen):
     movements = split()[0]
-    eastwards = movements.table["runway"].str.starts_with("07").fill_null(False)
-    one_way = Model.fit(movements.take(np.flatnonzero(eastwards)))
+    eastwards = movements.table["runway"].str.starts_with("07").fill_null(False).to_numpy().copy()
+    landed = (movements.table["movement"] == "arrival").to_numpy()
+    eastwards[np.flatnonzero(~eastwards & landed)[:seen]] = True
+    one_way = Model.fit(movements.take(np.flatnonzero(eastwards)), model().flows)
     day = simulate(flights=80, hours=4, seed=9, runway="25", interval_s=12.0).reports
-    said = one_way.predict(day).filter(movement="arrival", runway_in_use="25")
+    said = one_way.predict(day).filter(movement="arrival")
+    wrong = said.filter(pl.col("flow").str.contains("07"))
+    assert (wrong["flow_probability"] < 0.9).all()
+    said = said.filter(runway_in_use="25")
     assert len(said) > 500
-    assert said["flow_probability"].fill_null(0).mean() < 0.05
+    assert wrong.filter(runway_in_use="25")["flow_probability"].sum() < 0.05 * len(said)
+    assert said["landing_runway"].str.starts_with("25").mean() > 0.95
 
 
 def test_hong_kong_changes_runway_three_times(real_data):
@@ -289,17 +296,53 @@ def test_the_command_answers_and_learns(run, reports, tmp_path):
 
     assert "Learned" in run(*arguments, tmp_path / "said.csv", "--learn", "--method", "both").stderr
     assert pl.read_csv(tmp_path / "said.csv").columns == answers().columns
-    counts = [
-        len(m.knowledge.library.flights) for m in (model(), Model.load(tmp_path / "out" / "model"))
-    ]
+    counts = [len(m.past) for m in (model(), Model.load(tmp_path / "out" / "model"))]
     movements = find_movements(reports, AIRPORT, RADIUS_M).movements
     assert counts[1] - counts[0] == pytest.approx(len(movements), rel=0.05)
+
+
+def test_a_file_learned_twice_is_learned_once_and_the_second_answers_come_with_a_warning(
+    run, reports, tmp_path
+):
+    model().save(tmp_path)
+    reports.head(15_000).write_parquet(tmp_path / "day.parquet")
+    arguments = "predict", tmp_path, tmp_path / "day.parquet", "--learn", "-o"
+    assert describe(tmp_path).learned_since_mine == 0
+    assert "already learned" not in run(*arguments, tmp_path / "first.csv").stderr
+    learned = describe(tmp_path).learned_since_mine
+    assert learned > 30
+    told = run(*arguments, tmp_path / "second.csv").stderr
+    assert "Learned 0 flights" in told
+    assert "already learned" in told
+    again = Model.load(tmp_path)
+    assert len(again.past) - len(model().past) == again.learned_since_mine == learned
+    with pytest.warns(UserWarning, match="already learned"):
+        again.predict(reports.head(3000).drop("flight_id"))
+
+
+def test_a_flight_number_is_the_same_flight_as_its_call_sign(reports):
+    movements, first = split()[0], reports.head(8000)
+    busiest = movements.table["callsign"].str.head(3).mode()[0]
+
+    def flown_by(table, airline):
+        return table.with_columns(pl.col("callsign").str.replace(f"^{busiest}", airline))
+
+    fitted = Model.fit(replace(movements, table=flown_by(movements.table, "CPA")), model().flows)
+    by_call_sign, by_number, unknown = (
+        fitted.predict(flown_by(first, airline)).drop("callsign") for airline in ("CPA", "CX", "QQ")
+    )
+    assert_same(by_number, by_call_sign)
+    assert not unknown.equals(by_call_sign)
 
 
 def test_the_command_answers_the_same_through_its_files_on_disk(
     run, reports, tmp_path, monkeypatch
 ):
-    for name in "sources.limits.PIECE_ROWS", "sources.inputs._SMALL_ROWS", "output._HELD_ROWS":
+    for name in (
+        "sources.limits.PIECE_ROWS",
+        "sources.inputs._SMALL_ROWS",
+        "support.writing._HELD_ROWS",
+    ):
         monkeypatch.setattr(f"tmaflow.{name}", 5000)
     monkeypatch.setattr("tmaflow.sources.time_order._UNSPOOLED_BYTES", 5000)
     model().save(tmp_path)

@@ -24,6 +24,8 @@ def labelled_movements(reports):
     movements = find_movements(reports, AIRPORT, RADIUS_M).movements
     flows = simulation().truth.select("flight_id", flow=pl.when(~pl.col("stray")).then("label"))
     table = movements.table.join(flows, "flight_id", "left", maintain_order="left")
+    if "runway_time" not in table:
+        table = table.with_columns(runway_time="end")
     return replace(movements, table=table)
 
 

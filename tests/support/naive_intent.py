@@ -6,14 +6,20 @@ from collections import Counter
 import numpy as np
 
 
-def weights(pairs, factors, gaps, terms, prior):
-    result = np.zeros((len(pairs), pairs.shape[2]))
-    for i, pair in enumerate(pairs.astype(float)):
-        for j, column in enumerate(pair.T):
-            span = 1 + sum(factors[k] * column[k] ** 2 for k in range(gaps))
-            clues = column[prior] + sum(factors[k] * column[k] for k in range(gaps, terms))
-            result[i, j] = math.exp(clues) / span**2
+def weights(pairs, terms):
+    gaps, clues = pairs["gaps"].astype(float), pairs["clues"].astype(float)
+    of_gaps, of_clues = np.split(terms, [gaps.shape[1]])
+    result = np.exp(pairs["prior"] + of_clues @ clues) / (1 + np.exp(of_gaps) @ gaps**2) ** 2
     return result / result.sum(axis=1, keepdims=True)
+
+
+def gradient(loss, values, step=1e-6):
+    result = np.zeros(values.shape)
+    for at in np.ndindex(values.shape):
+        nudge = np.zeros(values.shape)
+        nudge[at] = step
+        result[at] = (loss(values + nudge) - loss(values - nudge)) / (2 * step)
+    return result
 
 
 def mean_distance(centre, points, weights):
@@ -32,7 +38,7 @@ def geometric_median(points, weights):
 
 
 def network(net, inputs):
-    values = np.clip((inputs - net.mean) / net.deviation, -4, 4)
+    values = np.clip((inputs - net.mean) * net.scale, -4, 4)
     for layer in net.first, net.second:
         values = np.maximum(values @ layer[:-1] + layer[-1], 0)
     return values @ net.last[:-1] + net.last[-1]

@@ -18,6 +18,7 @@ _SHOWN = {
     "flow_methods": "Methods of finding flows",
     "intent_methods": "Next route, on the latest flights held out",
     "intent_position": "Position ahead",
+    "intent_landing": "Landing time, by distance to go",
     "intent_summary": "The default intent model",
 }
 

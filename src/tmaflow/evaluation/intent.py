@@ -4,18 +4,21 @@ import numpy as np
 import polars as pl
 
 from tmaflow.evaluation.intent_forks import fork_tables, with_route_flown
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
+from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.attributes import Attributes
-from tmaflow.intent.states import HORIZONS_S, positions_at
+from tmaflow.intent.states import HORIZONS_S
 from tmaflow.model import Model
 from tmaflow.reports import from_epoch
+from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
-from tmaflow.units import FT, FT_PER_MIN, KT
+from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
 HELD_OUT = 1 / 3
 
 _MOST_HELD_OUT = 5000  # flights: enough for every figure, however large the study
 _BINS = 10
+_TO_GO_NM = np.array([0, 5, 10, 20, 30, 40, 60, 80, 120])
 
 
 def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[str, pl.DataFrame]:
@@ -25,7 +28,9 @@ def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[st
     """
     count = len(movements)
     first = count - min(round(count * held_out), _MOST_HELD_OUT)
-    model = Model.fit(movements.take(np.arange(first)))
+    model = Model.fit(
+        movements.take(np.arange(first)), KnownFlows.empty(movements.airport, movements.radius_m)
+    )
     later = movements.take(np.arange(first, count))
     flows = movements.table["flow"]
     if unseen := (~flows[first:].drop_nulls().is_in(flows[:first].implode())).sum():
@@ -35,12 +40,13 @@ def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[st
         )
     step("Foretelling the held-out flights")
     answers = with_route_flown(_answers(model, later))
-    claims = _claims(answers)
+    claims, landings = _claims(answers), _landings(later, answers)
     return {
-        "intent_summary": _summary(claims, answers, first, len(later)),
+        "intent_summary": _summary(claims, answers, landings, first, len(later)),
         **fork_tables(model, later.table, answers),
         "intent_calibration": _calibration(claims),
         "intent_position": _position(later, answers),
+        "intent_landing": _by_distance(landings),
     }
 
 
@@ -96,10 +102,13 @@ def _calibration(claims: pl.DataFrame) -> pl.DataFrame:
     return table.sort("question", "probability_from")
 
 
-def _summary(claims: pl.DataFrame, answers: pl.DataFrame, learned: int, held: int) -> pl.DataFrame:
+def _summary(
+    claims: pl.DataFrame, answers: pl.DataFrame, landings: pl.DataFrame, learned: int, held: int
+) -> pl.DataFrame:
     bins = _calibration(claims)
     gap = ((pl.col("stated") - pl.col("observed")).abs() * pl.col("reports")).sum()
     errors = dict(bins.group_by("question").agg(gap / pl.col("reports").sum()).rows())
+    sure = claims.filter(pl.col("stated") > 0.9, question="flow")
     in_flow = answers.drop_nulls("flow_flown")
     right = pl.col("flow").eq_missing(pl.col("flow_flown")).mean()
 
@@ -116,9 +125,59 @@ def _summary(claims: pl.DataFrame, answers: pl.DataFrame, learned: int, held: in
         "share of reports off every route": answers["off_route"].mean(),
         "calibration error of the next route": errors.get("next route"),
         "calibration error of the flow": errors.get("flow"),
+        "flow right where over 0.9 is stated": sure["right"].mean(),
+        "mean error of the landing time in seconds": landings["missed_s"].mean(),
+        "landings within their interval": landings["within"].mean(),
     }
     value = pl.Series(list(figures.values()), dtype=pl.Float64, strict=False)
     return pl.DataFrame({"figure": list(figures), "value": value})
+
+
+def _at(tracks: Tracks, values: Floats, answers: pl.DataFrame, ahead_s: float = 0) -> Floats:
+    """Return the value on each answer's own track, so long after it, of one for every point."""
+    if not len(answers):
+        return np.empty(0)
+    start_s, end_s = tracks.time_s[tracks.offsets[:-1]], tracks.time_s[tracks.offsets[1:] - 1]
+    shift_s = np.cumsum(end_s - start_s + 1) - end_s  # lays the flights end to end
+    flight = answers["flight"].to_numpy()
+    time_s = (answers["time_s"].to_numpy() + ahead_s).clip(start_s[flight], end_s[flight])
+    axis_s = tracks.time_s + np.repeat(shift_s, tracks.lengths)
+    return np.asarray(np.interp(time_s + shift_s[flight], axis_s, values))
+
+
+def _landings(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
+    """Judge the landing time and runway at each report of an arrival before its threshold."""
+    tracks, landed = movements.tracks, pl.col("runway_time")
+    flown = movements.table.select("runway_time", true="movement", runway_flown="runway")
+    rows = answers.hstack(flown[answers["flight"]])
+    rows = rows.filter(pl.col("timestamp") < landed, true="arrival")
+    along_m = np.hypot(*np.diff(tracks.state[:, :Z], axis=0, prepend=0).T).cumsum()
+    to_go_m = along_m[tracks.offsets[1:] - 1][rows["flight"]] - _at(tracks, along_m, rows)
+    earliest, latest = pl.col("landing_earliest"), pl.col("landing_latest")
+    runway = pl.col("landing_runway").fill_null("")
+    return rows.select(
+        "flight",
+        to_go_nm=to_go_m / NM,
+        missed_s=(pl.col("landing_time") - landed).dt.total_seconds(fractional=True).abs(),
+        within=landed.is_between(earliest, latest).fill_null(False),
+        interval_s=(latest - earliest).dt.total_seconds(),
+        runway_right=runway.str.starts_with(pl.col("runway_flown")),
+    )
+
+
+def _by_distance(landings: pl.DataFrame) -> pl.DataFrame:
+    band = _TO_GO_NM.searchsorted(landings["to_go_nm"].to_numpy().clip(0), "right") - 1
+    table = landings.group_by(pl.Series("to_go_from_nm", _TO_GO_NM[band])).agg(
+        flights=pl.col("flight").n_unique(),
+        reports=pl.len(),
+        answered=pl.col("missed_s").is_not_null().mean(),
+        mean_s=pl.col("missed_s").mean(),
+        median_s=pl.col("missed_s").median(),
+        interval_s=pl.col("interval_s").mean(),
+        within_interval=pl.col("within").mean(),
+        runway_right=pl.col("runway_right").mean(),
+    )
+    return table.sort("to_go_from_nm")
 
 
 def _position(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
@@ -127,8 +186,7 @@ def _position(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
     misses = []
     for horizon_s in HORIZONS_S:
         rows = answers.filter(pl.col("timestamp") + pl.duration(seconds=horizon_s) <= pl.col("end"))
-        flight, time_s = rows["flight"].to_numpy().astype(np.int64), rows["time_s"].to_numpy()
-        x, y, z = positions_at(tracks, flight, time_s + horizon_s, np.zeros(len(rows), bool)).T
+        x, y, z = (_at(tracks, tracks.state[:, k], rows, horizon_s) for k in (X, Y, Z))
         said = rows.select(f"latitude_{horizon_s}s", f"longitude_{horizon_s}s").to_numpy().T
         said_x, said_y = airport.to_plane(*said)
         now = rows.select("latitude", "longitude", "groundspeed", "track").to_numpy().T

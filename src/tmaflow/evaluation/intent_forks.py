@@ -5,8 +5,9 @@ import polars as pl
 
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
-from tmaflow.intent.runway_use import MOVEMENTS
+from tmaflow.intent.states import MOVEMENTS
 from tmaflow.model import Model
+from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints
 
 _ALONE = {f"{name.replace('_', ' ')} alone": Weights(**{name: 1.0}) for name in Weights._fields}
@@ -95,7 +96,8 @@ def _choices(model: Model, flights: pl.DataFrame, asked: pl.DataFrame) -> dict[s
     """Return the branch that each method names at each report."""
     forks, airport = model.knowledge.forks, model.airport
     row = forks.routes.rows(asked["route"].to_numpy()).astype(np.int64)
-    keys = level_keys(attributes_of(flights), airport)[asked["flight"].to_numpy()]
+    movement = (flights["movement"] == MOVEMENTS[ARRIVAL]).to_numpy().astype(np.int64)
+    keys = level_keys(attributes_of(flights), movement, airport)[asked["flight"].to_numpy()]
     latitude, longitude, track = asked.select("latitude", "longitude", "track").to_numpy().T
     xy_m = np.column_stack(airport.to_plane(latitude, longitude))
     course = np.radians(track - airport.convergence_deg(longitude))

@@ -44,8 +44,6 @@ def save(study: Analysis, folder: Path) -> None:
         )
         (draft / "summary.json").write_text(summary + "\n", encoding="utf-8")
         study.model.save(draft / "model")
-        study.flows.known.save(draft / "model")
-        study.measures.reference.save(draft / "model")
         step("Drawing the report")
         (draft / "report.html").write_text(report_page(study), encoding="utf-8")
         earlier = holds_result(folder)

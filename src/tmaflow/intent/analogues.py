@@ -1,223 +1,229 @@
-"""Analogues: past points like the present one, each with a weight and a known future.
-
-An analogue's weight is `exp(Σ b·clue) / (1 + Σ a·gap²)²`. The heavy tail lets the few nearest
-decide where traffic is dense, and many share where it is thin, with no bandwidth to choose.
-
-The kernels here begin by testing the number of analogues. That makes it a constant to the compiler,
-which can then vectorise each loop whole.
-"""
+"""Analogues: past points like the present one, each set beside it with its known future."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
-from tmaflow.intent.neighbours import ANALOGUES, FROM_LIBRARY, FROM_RECENT, LEAF
-from tmaflow.intent.trails import SEEN
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.intent.attributes import Gates
+from tmaflow.intent.library import FROM_LIBRARY, LEAF, LEAVES, Library
+from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
+from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import kernel, vector_kernel
 
-# Rows of a comparison. Gaps are the analogue's value less the aircraft's, in the aircraft's axes
-# and in units of about the same importance.
-ALONG, ACROSS, BEARING, HEIGHT, FASTER, DRIFT, CLIMB, RATE, TURN, LONG_TURN, GAIN, FLOWN = range(12)
-GAPS = 12
-ENTRY, GATE, RUNWAY, RECENT, AGE, AIRLINE, SIZE, PLACE = range(12, 20)
-TERMS = 20
-PRIOR = 20  # the log of the weight before anything is compared
-KNOWN = 21  # for each horizon, 1 if the analogue's future is known
-FUTURE = 24  # for each horizon, where it would take the aircraft: metres ahead, right and up
-STRANGE = 33  # the squared distance in units of what is usual; above 1, the two are unlike
-COMPARED = 34
-_PAST = COMPARED  # the analogue itself, as its columns up to FLIGHT
-ROWS = _PAST + st.FLIGHT
+ANALOGUES = FROM_LIBRARY + FROM_RECENT
+BLOCK = 128  # reports compared at a time, which then stay in the processor's cache
 
+# A gap is the analogue's value less the aircraft's. Each has a unit that makes it about as
+# important as the others, from which training starts.
+_GAP_UNITS = {
+    "along": 3000.0,  # m, ahead of the aircraft
+    "across": 1500.0,  # m, to its right
+    "bearing": 0.1,  # radians, as seen from the airport
+    "height": 700.0,  # m
+    "faster": 30.0,  # m/s, along the aircraft's course
+    "drift": 15.0,  # m/s, across it
+    "climb": 10.0,  # m/s
+    "rate": 0.02,  # radians a second
+    "turn": 0.6,  # radians
+    "long turn": 3.0,  # radians
+    "gain": 50.0,  # m/s
+    "flown": 15_000.0,  # m
+}
+GAPS, CLUES = len(_GAP_UNITS), 8
+ALONG, ACROSS, BEARING, HEIGHT, FASTER, DRIFT, CLIMB, RATE, TURN, LONG_TURN, GAIN, FLOWN = range(12)
+# A clue is larger the more it speaks for the analogue.
+ENTRY, GATE, RUNWAY, RECENT, AGE, AIRLINE, SIZE, PLACE = range(CLUES)
 EXCLUDED = -1000.0
+
+# One report beside its analogues, with those of the library first.
+COMPARISON = np.dtype(
+    [
+        ("state", "f4", (st.STATE, ANALOGUES)),
+        ("ahead", "f4", (HORIZONS, 3, ANALOGUES)),  # how the analogue moved on, in x, y and z
+        ("known", "f4", (HORIZONS, ANALOGUES)),  # 1 if that has been seen yet
+        ("future", "f4", (HORIZONS, 3, ANALOGUES)),  # the same for the aircraft: ahead, right, up
+        ("gaps", "f4", (GAPS, ANALOGUES)),
+        ("clues", "f4", (CLUES, ANALOGUES)),
+        ("prior", "f4", ANALOGUES),  # the log of the weight before anything is compared
+        ("strange", "f4", ANALOGUES),  # the squared distance, where 1 is the edge of the usual
+        ("flight", "i4", FROM_LIBRARY),
+    ]
+)
 
 _F = np.float32
 _U = np.uint64  # an unsigned index spares the test for counting from the end
-_KEEPS_COURSE_S = np.array([40, 60, 70], _F)  # how long a difference in course goes on counting
+_PER_UNIT = 1 / np.array([*_GAP_UNITS.values()], _F)
+_OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
+_RARE_RUNWAY = 0.02  # a runway's flights are not weighted up as if its share were below this
+_NEWEST_S, _USUAL_AGE_S = _F(60), _F(1800)
+_AIRFIELD_M = _F(3000)  # nearer than this, a bearing from the airport means little
+
+# How far apart two aircraft on one route may be. Traffic fans out with distance from the runway.
+_ASIDE_M, _ASIDE_PER_M, _ABOVE_M, _ABOVE_PER_M = _F(4000), _F(1 / 5), _F(1200), _F(1 / 30)
+_FASTER_MS, _DRIFT_MS, _CLIMB_MS = _F(70), _F(150), _F(25)
+
+# How an analogue's future becomes the aircraft's.
+_LONGEST_SLIDE_S = _F(30)  # half the longest step between points
+_OWN_PACE = _F(0.8)  # the part of a difference in speed that lasts
+_SLOW_MS = _F(20)  # added to both speeds, so that their ratio holds on the runway
+_CONVERGING = _F(0.13)  # the part of a sideways gap that closes
+_KEEPS_COURSE_S = (75 * (1 - np.exp(-np.array(HORIZONS_S) / 75))).astype(_F)  # it fades in 75 s
+_LEGS_S = np.diff(HORIZONS_S, prepend=0).astype(_F)
+
+
+class Comparer:
+    """Finds and compares analogues.
+
+    Args:
+        library: Past flights.
+        recent: The stream's own traffic.
+        beliefs: The table of runways to which the situations point.
+        gates: What attributes say, in the rows that `blocks` is given.
+    """
+
+    def __init__(
+        self, library: Library, recent: RecentTraffic, beliefs: Floats, gates: Gates
+    ) -> None:
+        self._library, self._recent, self._gates = library, recent, gates
+        self._directions = st.mean_direction(beliefs)
+        flights = library.runway_flights
+        shares = flights / np.maximum(flights.max(axis=1, keepdims=True), 1)
+        odds = beliefs[:, None] / (shares + _RARE_RUNWAY) + _OTHER_RUNWAY
+        self._runways = np.log(odds / odds.max(axis=2, keepdims=True), dtype=_F)
+
+    def blocks(self, now: Situation, told: Ints) -> Iterator[tuple[slice, Records]]:
+        """Yield rows and their comparisons, which the next block overwrites."""
+        library, (evidence, expected, is_told) = self._library, self._gates
+        gates = Gates(evidence, expected[told], is_told[told])
+        old = library.search(now.states, now.movement, gates, self._directions[now.runway])
+        new = self._recent.search(now)
+        block = np.empty(min(BLOCK, len(told)), COMPARISON)
+        for start in range(0, len(told), BLOCK):
+            rows = slice(start, min(start + BLOCK, len(told)))
+            own, pairs = now.take(rows), block[: rows.stop - start]
+            clues = evidence, told[rows], self._runways, own.runway, own.movement
+            _gather_library(library.leaves, library.flights, old[rows], *clues, pairs)
+            _gather_recent(self._recent.points, new[rows], own.time_s, own.points, pairs)
+            _compare(own.states, float(library.radius_m), pairs)
+            yield rows, pairs
 
 
 @vector_kernel
-def gather_library(
-    leaves: Floats,
+def _gather_library(
+    leaves: Records,
+    flights: Records,
     found: Ints,
-    movement: Ints,
     gates: Floats,
-    description: Ints,
+    told: Ints,
     runways: Floats,
-    epoch: Ints,
-    pairs: Floats,
-    flights: Ints,
+    belief: Ints,
+    movement: Ints,
+    pairs: Records,
 ) -> None:
-    """Lay the found leaves side by side in `pairs`, and look up the clues that come from tables."""
-    if pairs.shape[2] != ANALOGUES:
-        return
     for i in range(len(found)):
-        who, when, only = _U(description[i]), _U(epoch[i]), movement[i]
-        for n in range(FROM_LIBRARY // LEAF):
-            leaf = _U(found[i, n])
-            for k in range(st.FLIGHT):
-                # Read all and then write all, which compiles to one vector move.
-                a, b, c, d = (
-                    leaves[leaf, k, 0],
-                    leaves[leaf, k, 1],
-                    leaves[leaf, k, 2],
-                    leaves[leaf, k, 3],
-                )
-                e, f, g, h = (
-                    leaves[leaf, k, 4],
-                    leaves[leaf, k, 5],
-                    leaves[leaf, k, 6],
-                    leaves[leaf, k, 7],
-                )
-                for j, value in enumerate((a, b, c, d, e, f, g, h)):
-                    pairs[i, _PAST + k, _U(LEAF * n + j)] = value
+        pair, who, when, kind = pairs[i], _U(told[i]), _U(belief[i]), _U(movement[i])
+        for n in range(LEAVES):
+            leaf = leaves[_U(found[i, n])]
+            for k in range(st.STATE):
+                for p in range(LEAF):
+                    pair.state[k, _U(LEAF * n + p)] = leaf.state[k, p]
+            for h in range(HORIZONS):
+                for k in range(3):
+                    for p in range(LEAF):
+                        pair.ahead[h, k, _U(LEAF * n + p)] = leaf.ahead[h, k, p]
             for p in range(LEAF):
-                j, kind = LEAF * n + p, _U(leaves[leaf, st.MOVEMENT, p])
-                pairs[i, GATE, j] = gates[who, kind, _U(leaves[leaf, st.GATE, p])]
-                pairs[i, RUNWAY, j] = runways[when, kind, _U(leaves[leaf, st.RUNWAY, p])]
-                possible = only < 0 or _U(only) == kind
-                pairs[i, PRIOR, j] = leaves[leaf, st.WEIGHT, p] if possible else EXCLUDED
-                flights[i, j] = int(leaves[leaf, st.FLIGHT, p]) if possible else -1
+                pair.flight[_U(LEAF * n + p)] = leaf.flight[p]
         for j in range(FROM_LIBRARY):
-            pairs[i, RECENT, j] = pairs[i, AGE, j] = 0
-            pairs[i, KNOWN, j] = pairs[i, KNOWN + 1, j] = pairs[i, KNOWN + 2, j] = 1
+            flight = flights[pair.flight[j]]
+            pair.clues[GATE, j] = gates[who, flight.gate]
+            pair.clues[RUNWAY, j] = runways[when, kind, flight.runway]
+            pair.clues[RECENT, j] = pair.clues[AGE, j] = 0
+            pair.prior[j] = EXCLUDED if pair.flight[j] < 0 else flight.log_weight
+            for h in range(HORIZONS):
+                pair.known[h, j] = 1
 
 
 @kernel
-def gather_recent(
-    points: Floats,
-    point_time_s: Floats,
-    links: Ints,
-    found: Ints,
-    time_s: Floats,
-    number: Ints,
-    pairs: Floats,
+def _gather_recent(
+    points: Records, found: Ints, time_s: Floats, before: Ints, pairs: Records
 ) -> None:
-    """Lay the points of recent traffic beside those of the library."""
-    if pairs.shape[2] != ANALOGUES:
-        return
     for i in range(len(found)):
+        pair = pairs[i]
         for n in range(FROM_RECENT):
             j, absent = _U(FROM_LIBRARY + n), found[i, n] < 0
-            row = _U(max(found[i, n], 0))
-            for k in range(st.FLIGHT):
-                pairs[i, _PAST + k, j] = _F(0) if absent else points[row, k]
-            pairs[i, PRIOR, j] = EXCLUDED if absent else 0
-            pairs[i, GATE, j], pairs[i, RUNWAY, j], pairs[i, RECENT, j] = 0, 0, 1
-            age_s = _F(60) if absent else _F(max(time_s[i] - point_time_s[row], 60))
-            pairs[i, AGE, j] = math.log(age_s / _F(1800))
-            for h in range(3):  # what a later report of the batch has shown is not yet known
-                known = not absent and links[row, SEEN + h] < number[i]
-                pairs[i, KNOWN + h, j] = known
-                if not known:
-                    for k in range(3):
-                        pairs[i, _PAST + st.AHEAD + 3 * h + k, j] = 0
+            point = points[_U(max(found[i, n], 0))]
+            for k in range(st.STATE):
+                pair.state[k, j] = _F(0) if absent else point.state[k]
+            age_s = _NEWEST_S if absent else _F(max(time_s[i] - point.time_s, _NEWEST_S))
+            pair.clues[GATE, j] = pair.clues[RUNWAY, j] = 0
+            pair.clues[RECENT, j], pair.clues[AGE, j] = 1, math.log(age_s / _USUAL_AGE_S)
+            pair.prior[j] = EXCLUDED if absent else 0
+            for h in range(HORIZONS):  # what a later report of the batch has shown is not yet known
+                known = not absent and point.shown_by[h] < before[i]
+                pair.known[h, j] = known
+                for k in range(3):
+                    pair.ahead[h, k, j] = point.ahead[h, k] if known else _F(0)
 
 
 @vector_kernel
-def compare(states: Floats, radius_m: float, pairs: Floats) -> None:
+def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
     """Fill in the gaps, the other clues and the futures."""
-    if pairs.shape[2] != ANALOGUES:
-        return
+    own = np.empty(st.STATE, _F)  # a copy, which the compiler knows that nothing else changes
     for i in range(len(states)):
-        own, out = states[i], pairs[i]
+        for k in range(st.STATE):
+            own[k] = states[i, k]
+        pair = pairs[i]
+        past, gaps, ahead, future = pair.state, pair.gaps, pair.ahead, pair.future
         speed = _F(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY] + _F(1)))
-        east, north, levelled = own[VX] / speed, own[VY] / speed, own[st.LEVELLED]
+        east, north = own[VX] / speed, own[VY] / speed
         range_m = _F(math.sqrt(own[X] * own[X] + own[Y] * own[Y]))
-        # Traffic fans out with distance from the runway, sideways and in height.
-        aside_m, above_m = _F(4000) + range_m / _F(5), _F(1200) + range_m / _F(30)
+        aside_m, above_m = _ASIDE_M + range_m * _ASIDE_PER_M, _ABOVE_M + range_m * _ABOVE_PER_M
         for j in range(ANALOGUES):
-            dx, dy = out[_PAST + X, j] - own[X], out[_PAST + Y, j] - own[Y]
+            dx, dy, vx, vy = past[X, j] - own[X], past[Y, j] - own[Y], past[VX, j], past[VY, j]
             along_m, across_m = dx * east + dy * north, dx * north - dy * east
-            vx, vy = out[_PAST + VX, j], out[_PAST + VY, j]
             faster, drift = vx * east + vy * north - speed, vx * north - vy * east
-            higher_m = (out[_PAST + Z, j] - own[Z]) * levelled
-            climb = (out[_PAST + VZ, j] - own[VZ]) * levelled
-            out[ALONG, j], out[ACROSS, j] = along_m / _F(3000), across_m / _F(1500)
-            out[BEARING, j] = across_m * _F(10) / (range_m + _F(3000))
-            out[FASTER, j], out[DRIFT, j] = faster / _F(30), drift / _F(15)
-            out[HEIGHT, j], out[CLIMB, j] = higher_m / _F(700), climb / _F(10)
-            out[RATE, j] = (out[_PAST + st.TURN_RATE, j] - own[st.TURN_RATE]) / _F(0.02)
-            out[TURN, j] = (out[_PAST + st.TURN_60, j] - own[st.TURN_60]) / _F(0.6)
-            out[LONG_TURN, j] = (out[_PAST + st.TURN_240, j] - own[st.TURN_240]) / _F(3)
-            out[GAIN, j] = (out[_PAST + st.SPEED_GAIN, j] - own[st.SPEED_GAIN]) / _F(50)
-            out[STRANGE, j] = (
+            levelled = own[st.LEVELLED] * past[st.LEVELLED, j]
+            higher_m, climb = (past[Z, j] - own[Z]) * levelled, (past[VZ, j] - own[VZ]) * levelled
+            gaps[ALONG, j], gaps[ACROSS, j] = along_m, across_m
+            gaps[BEARING, j] = across_m / (range_m + _AIRFIELD_M)
+            gaps[FASTER, j], gaps[DRIFT, j] = faster, drift
+            gaps[HEIGHT, j], gaps[CLIMB, j] = higher_m, climb
+            gaps[RATE, j] = past[st.TURN_RATE, j] - own[st.TURN_RATE]
+            gaps[TURN, j] = past[st.TURN, j] - own[st.TURN]
+            gaps[LONG_TURN, j] = past[st.LONG_TURN, j] - own[st.LONG_TURN]
+            gaps[GAIN, j] = past[st.SPEED_GAIN, j] - own[st.SPEED_GAIN]
+            pair.strange[j] = (
                 (dx * dx + dy * dy) / (aside_m * aside_m)
                 + higher_m * higher_m / (above_m * above_m)
-                + faster * faster / _F(70 * 70)
-                + drift * drift / _F(150 * 150)
-                + climb * climb / _F(25 * 25)
+                + faster * faster / (_FASTER_MS * _FASTER_MS)
+                + drift * drift / (_DRIFT_MS * _DRIFT_MS)
+                + climb * climb / (_CLIMB_MS * _CLIMB_MS)
             )
-            dx = out[_PAST + st.FLOWN_X, j] - own[st.FLOWN_X]
-            dy = out[_PAST + st.FLOWN_Y, j] - own[st.FLOWN_Y]
-            out[FLOWN, j] = math.sqrt(dx * dx + dy * dy) / _F(15_000)
-            dx = out[_PAST + st.ENTRY_X, j] - own[st.ENTRY_X]
-            dy = out[_PAST + st.ENTRY_Y, j] - own[st.ENTRY_Y]
+            dx, dy = past[st.FLOWN_X, j] - own[st.FLOWN_X], past[st.FLOWN_Y, j] - own[st.FLOWN_Y]
+            gaps[FLOWN, j] = math.sqrt(dx * dx + dy * dy)
+            dx, dy = past[st.ENTRY_X, j] - own[st.ENTRY_X], past[st.ENTRY_Y, j] - own[st.ENTRY_Y]
             apart_m = math.sqrt(dx * dx + dy * dy)
-            out[ENTRY, j] = -apart_m / (apart_m + _F(radius_m / 4))
+            pair.clues[ENTRY, j] = -apart_m / (apart_m + _F(radius_m / 4))
             for k in range(3):
                 tag = own[st.AIRLINE + k]
-                out[AIRLINE + k, j] = (out[_PAST + st.AIRLINE + k, j] == tag) & (tag > 0)
+                pair.clues[AIRLINE + k, j] = (past[st.AIRLINE + k, j] == tag) & (tag > 0)
 
             # Slide along the analogue's own way until it is abeam, then fly it at our pace.
-            slide_s = np.minimum(np.maximum(-along_m / speed, _F(-30)), _F(30))
-            pace = _F(0.2) + _F(0.8) * (speed + _F(20)) / (math.sqrt(vx * vx + vy * vy) + _F(20))
-            before_x, before_y = _F(0), _F(0)
-            for h in range(3):
-                at, to = _PAST + st.AHEAD + 3 * h, FUTURE + 3 * h
-                dx = out[at, j] + slide_s * ((out[at, j] - before_x) / _F(60) - vx)
-                dy = out[at + 1, j] + slide_s * ((out[at + 1, j] - before_y) / _F(60) - vy)
-                before_x, before_y = out[at, j], out[at + 1, j]
-                converging_m = _F(0.13) * across_m - _KEEPS_COURSE_S[h] * drift
-                out[to, j] = pace * (dx * east + dy * north)
-                out[to + 1, j] = pace * (dx * north - dy * east) + converging_m
-                out[to + 2, j] = out[at + 2, j]
-
-
-@vector_kernel
-def weigh(pairs: Floats, terms: Floats, weights: Floats) -> None:
-    """Fill in weights that sum to 1, or are all 0."""
-    if pairs.shape[2] != ANALOGUES:
-        return
-    for i in range(len(pairs)):
-        total = _F(1e-30)
-        for j in range(ANALOGUES):
-            span, clues = _F(1), pairs[i, PRIOR, j]
-            for k in range(GAPS):
-                span += terms[k] * pairs[i, k, j] * pairs[i, k, j]
-            for k in range(GAPS, TERMS):
-                clues += terms[k] * pairs[i, k, j]
-            # (1 + x/256)^256 is near enough to exp(x), and unlike it vectorises.
-            power = _F(1) + _F(min(max(clues, _F(-40)), _F(40))) / _F(256)
-            for _ in range(8):
-                power *= power
-            weight = power / (span * span) * _F(clues > _F(EXCLUDED / 2))
-            weights[i, j] = weight
-            total += weight
-        for j in range(ANALOGUES):
-            weights[i, j] /= total
-
-
-@vector_kernel
-def vote(weights: Floats, flights: Ints, choices: Ints, question: Ints, shares: Floats) -> None:
-    """Add up the library's weights by `choices[question, flight]`, where neither is negative."""
-    for i in range(len(flights)):
-        if question[i] < 0:
-            continue
-        total = _F(1e-30)
-        for j in range(FROM_LIBRARY):
-            total += weights[i, j]
-        # Neighbours mostly agree, so a run is summed before it is stored.
-        run, latest, asked = _F(0), -1, _U(question[i])
-        for j in range(FROM_LIBRARY + 1):
-            choice = -1
-            if j < FROM_LIBRARY and flights[i, j] >= 0:
-                choice = int(choices[asked, _U(flights[i, j])])
-            if choice != latest:
-                if latest >= 0:
-                    shares[i, _U(latest)] += run / total
-                run, latest = _F(0), choice
-            run += weights[i, j]
+            slide_s = np.minimum(np.maximum(-along_m / speed, -_LONGEST_SLIDE_S), _LONGEST_SLIDE_S)
+            ratio = (speed + _SLOW_MS) / (math.sqrt(vx * vx + vy * vy) + _SLOW_MS)
+            pace, before_x, before_y = _F(1) + _OWN_PACE * (ratio - _F(1)), _F(0), _F(0)
+            for h in range(HORIZONS):
+                dx = ahead[h, X, j] + slide_s * ((ahead[h, X, j] - before_x) / _LEGS_S[h] - vx)
+                dy = ahead[h, Y, j] + slide_s * ((ahead[h, Y, j] - before_y) / _LEGS_S[h] - vy)
+                before_x, before_y = ahead[h, X, j], ahead[h, Y, j]
+                converging_m = _CONVERGING * across_m - _KEEPS_COURSE_S[h] * drift
+                future[h, X, j] = pace * (dx * east + dy * north)
+                future[h, Y, j] = pace * (dx * north - dy * east) + converging_m
+                future[h, Z, j] = ahead[h, Z, j]
+        for k in range(GAPS):
+            for j in range(ANALOGUES):
+                gaps[k, j] *= _PER_UNIT[k]

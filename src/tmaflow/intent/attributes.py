@@ -14,9 +14,10 @@ import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
 from tmaflow.intent.aircraft import AIRCRAFT
-from tmaflow.intent.states import SECTORS, sector_spread
+from tmaflow.intent.states import SECTORS, mean_direction, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.sources.airlines import call_sign_key
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # From the vaguest to the most telling. Each level's counts are smoothed towards the belief from
 # the levels before it, which is worth this many flights until the traffic shows otherwise.
@@ -32,12 +33,11 @@ LEVELS = {
     "place": 1.0,
     "call sign": 0.5,
 }
-DEFAULT_SMOOTHING = np.array(list(LEVELS.values()))
 
 _REGION_DEG = 15.0
-_MOST_REMEMBERED = 2048
 _NEAR_GATE = sector_spread(4.0) / sector_spread(4.0)[0].sum()
 _AIRLINE = re.compile("[A-Z]{3}|..")  # ICAO's three letters, or IATA's two characters
+_SMOOTHING_TRIALS = 2.0 ** np.arange(-3, 8)  # times the default
 
 
 class Attributes(NamedTuple):
@@ -51,21 +51,22 @@ class Attributes(NamedTuple):
     approach_category: str | None = None
 
     def levels(self, airport: Airport, movement: int) -> dict[str, str | None]:
-        """Return the value at each of `LEVELS`."""
+        """Return the value at each of `LEVELS`, for a flight that makes this movement here."""
         size, category = AIRCRAFT.get((self.typecode or "").upper(), (None, None))
         airline = _AIRLINE.match(self.callsign or "")
         starts = [airline and airline.string[: airline.end() + digits] for digits in range(3)]
         place = self.origin if movement == ARRIVAL else self.destination
         place = None if place == "ZZZZ" else place  # a flight plan's "has no code"
+        region = None
+        if place and (other := airports_by_code().get(place)):
+            place, region = other.code, _region(airport, other)
         values = self.wake or size, self.approach_category or category, self.typecode, *starts
-        region = place and _region(airport, place)
         return dict(zip(LEVELS, (*values, region, place, self.callsign), strict=True))
 
 
-def _region(airport: Airport, code: str) -> str | None:
+@lru_cache(maxsize=1 << 12)
+def _region(airport: Airport, other: Airport) -> str:
     """Return the direction of the great circle to another airport, in steps of `_REGION_DEG`."""
-    if (other := airports_by_code().get(code)) is None:
-        return None
     here, there = np.radians(airport.latitude), np.radians(other.latitude)
     east = np.radians(other.longitude - airport.longitude)
     north = np.cos(here) * np.sin(there) - np.sin(here) * np.cos(there) * np.cos(east)
@@ -73,24 +74,26 @@ def _region(airport: Airport, code: str) -> str | None:
 
 
 @lru_cache(maxsize=1 << 14)
-def _keys(airport: Airport, flight: Attributes) -> bytes:
-    keys = []
-    for movement in DEPARTURE, ARRIVAL:
-        for name, value in flight.levels(airport, movement).items():
-            text = f"{movement} {name} {value}".encode()
-            keys.append(bytes(8) if value is None else blake2b(text, digest_size=8).digest())
-    return b"".join(keys)
+def _keys(airport: Airport, flight: Attributes, movement: int) -> bytes:
+    return b"".join(
+        blake2b(f"{movement} {name} {value}".encode(), digest_size=8).digest()
+        if value
+        else bytes(8)
+        for name, value in flight.levels(airport, movement).items()
+    )
 
 
-def level_keys(flights: Iterable[Attributes], airport: Airport) -> Ints:
-    """Return a number for each flight, movement and level, 0 where the attribute is missing."""
-    keys = b"".join(_keys(airport, flight) for flight in flights)
-    return np.frombuffer(keys, np.uint64).reshape(-1, 2, len(LEVELS))
+def level_keys(flights: Iterable[Attributes], movement: Ints, airport: Airport) -> Ints:
+    """Return a number for each flight and level, 0 where the attribute is missing."""
+    pairs = zip(flights, movement.tolist(), strict=True)
+    keys = b"".join(_keys(airport, *pair) for pair in pairs)
+    return np.frombuffer(keys, np.uint64).reshape(-1, len(LEVELS))
 
 
 def attributes_of(table: pl.DataFrame) -> list[Attributes]:
-    """Return the attributes in each row."""
-    return list(map(Attributes._make, table.select(Attributes._fields).rows()))
+    """Return the attributes in each row, with one spelling for a call sign."""
+    table = table.select(Attributes._fields).with_columns(callsign=call_sign_key(table["callsign"]))
+    return list(map(Attributes._make, table.rows()))
 
 
 def level(name: str) -> int:
@@ -100,20 +103,30 @@ def level(name: str) -> int:
 
 def tags(keys: Ints) -> Floats:
     """Return AIRLINE, SIZE and PLACE for states, as numbers that a float32 holds exactly."""
-    airline, size = keys[:, 0, level("airline")], keys[:, 0, level("size")]
-    places = keys[:, 0, level("place")] ^ keys[:, 1, level("place")]
-    return (np.column_stack([airline, size, places]) >> np.uint64(40)).astype(np.float32)
+    tagged = keys[:, [level("airline"), level("size"), level("place")]]
+    return (tagged >> np.uint64(40)).astype(np.float32)
+
+
+class Gates(NamedTuple):
+    """What the attributes of some flights say, with a row for each."""
+
+    evidence: Floats  # by sector, the log of how much likelier it has become
+    expected: Floats  # east and north of the mean of the gate's unit vector
+    told: Bools  # whether any attribute has been seen before
 
 
 class GateCounts:
-    """How often flights with each value of each attribute have used each gate."""
+    """How often flights with each value of each attribute have used each gate.
 
-    def __init__(self, keys: Ints, movement: Ints, gate: Ints, smoothing: Floats) -> None:
-        self.smoothing = smoothing
-        self._remembered: dict[bytes, Floats] = {}
-        self._own = keys[np.arange(len(keys)), movement]
-        self._movement, self._gate = movement, gate
-        self._keys, row = np.unique(np.append(np.uint64(0), self._own), return_inverse=True)
+    Args:
+        keys: From `level_keys`, for each flight.
+        movement: Each flight's.
+        gate: The sector of each flight's gate.
+    """
+
+    def __init__(self, keys: Ints, movement: Ints, gate: Ints) -> None:
+        self._own, self._movement, self._gate = keys, movement, gate
+        self._keys, row = np.unique(np.append(np.uint64(0), keys), return_inverse=True)
         cells = row[1:] * SECTORS + np.repeat(gate, len(LEVELS))
         counts = np.bincount(cells, minlength=len(self._keys) * SECTORS).reshape(-1, SECTORS)
         counts[0] = 0
@@ -123,61 +136,49 @@ class GateCounts:
         overall = np.array([_NEAR_GATE[gate[movement == m]].sum(axis=0) for m in range(2)])
         overall += 1 / SECTORS
         self._overall = overall / overall.sum(axis=1, keepdims=True)
+        self._smoothing = self._best_smoothing().astype(np.float32)
+
+    def of(self, keys: Ints, movement: Ints) -> Gates:
+        """Return what is to be expected of new flights with these keys and movements."""
+        return self._gates(self._rows(keys), movement, None)
+
+    def of_each_counted(self) -> Gates:
+        """Return what the others say of each flight that was counted."""
+        return self._gates(self._rows(self._own), self._movement, _NEAR_GATE[self._gate])
 
     def _rows(self, keys: Ints) -> Ints:
         rows = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
         return np.asarray(rows * (self._keys[rows] == keys))
 
-    def remembered_evidence(self, keys: Ints) -> Floats:
-        """Return `evidence`, working it out only for flights not asked about lately."""
-        kept = self._remembered = (
-            self._remembered if len(self._remembered) < _MOST_REMEMBERED else {}
-        )
-        names = [flight.tobytes() for flight in keys]
-        if new := [k for k, name in enumerate(names) if name not in kept]:
-            kept.update(zip((names[k] for k in new), self.evidence(keys[new]), strict=True))
-        return np.array([kept[name] for name in names])
+    def _gates(self, rows: Ints, movement: Ints, own: Floats | None) -> Gates:
+        totals = self._totals[rows] - (0 if own is None else rows > 0)
+        belief = self._overall[movement]
+        for k, smoothing in enumerate(self._smoothing):
+            counts, total = self._counts[rows[:, k]], totals[:, k, None]
+            if own is not None:
+                counts = np.maximum(counts - own, 0)
+            belief += (counts - total * belief) / (total + smoothing)
+        evidence = np.log(belief / self._overall[movement] + 1e-3)
+        return Gates(evidence, mean_direction(belief), totals.any(axis=1))
 
-    def evidence(self, keys: Ints, leave_out: Ints | None = None) -> Floats:
-        """Return, by flight, movement and gate, the log of how much likelier the gate has become.
-
-        `leave_out` gives each flight's own row among those counted, for honest training.
-        """
-        rows = self._rows(keys)
-        belief = np.tile(self._overall, (len(keys), 1, 1))
-        for k, smoothing in enumerate(self.smoothing.astype(np.float32)):
-            if not rows[:, :, k].any():
-                continue
-            counts, totals = self._counts[rows[:, :, k]], self._totals[rows[:, :, k]]
-            if leave_out is not None:
-                flights = np.flatnonzero(self._own[leave_out, k])
-                own = flights, self._movement[leave_out[flights]]
-                counts[own] = np.maximum(
-                    counts[own] - _NEAR_GATE[self._gate[leave_out[flights]]], 0
-                )
-                totals[own] -= 1
-            totals = totals[:, :, None]
-            belief += (counts - totals * belief) / (totals + smoothing)
-        return np.asarray(np.log(belief / self._overall + 1e-3), np.float32)
-
-    def best_smoothing(self) -> Floats:
+    def _best_smoothing(self) -> Floats:
         """Return the smoothing under which each flight's gate is best foretold by the others'."""
         told = self._movement == DEPARTURE  # an arrival shows its gate as it comes in
-        rows, gate = self._rows(self._own[told]), self._gate[told]
+        rows, gate = self._rows(self._own[told]).T, self._gate[told]
         known = rows > 0
-        counts = np.maximum(self._counts[rows, gate[:, None]] - known * _NEAR_GATE[0, 0], 0)
+        counts = np.maximum(self._counts[rows, gate] - known * _NEAR_GATE[0, 0], 0)
         totals = self._totals[rows] - known
+        usual = np.array(list(LEVELS.values()))
 
         def merit(smoothing: Floats) -> float:
             belief = self._overall[DEPARTURE, gate].astype(float)
-            for k, weight in enumerate(smoothing):
-                belief = (counts[:, k] + weight * belief) / (totals[:, k] + weight)
-            departed = np.log(smoothing / DEFAULT_SMOOTHING)
-            return float(np.log(belief + 1e-5).sum() - (departed**2).sum() / 2)
+            for count, total, weight in zip(counts, totals, smoothing, strict=True):
+                belief = (count + weight * belief) / (total + weight)
+            return float(np.log(belief + 1e-5).sum() - (np.log(smoothing / usual) ** 2).sum() / 2)
 
-        best = DEFAULT_SMOOTHING
+        best = usual
         for k in [*range(len(LEVELS))] * 2:
-            trials = np.tile(best, (11, 1))
-            trials[:, k] = DEFAULT_SMOOTHING[k] * 2.0 ** np.arange(-3, 8)
+            trials = np.tile(best, (len(_SMOOTHING_TRIALS), 1))
+            trials[:, k] = usual[k] * _SMOOTHING_TRIALS
             best = max(trials, key=merit)
         return best

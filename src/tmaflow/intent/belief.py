@@ -1,190 +1,124 @@
-"""One set of analogues for each report, read three ways: for position, flow and next route."""
+"""One set of analogues for each report, read for its position, flow, runway and next route."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from tmaflow.airport import Airport
-from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast
 from tmaflow.intent import states as st
-from tmaflow.intent.forecast import Network
-from tmaflow.intent.forks import Forks
-from tmaflow.intent.library import Library
-from tmaflow.intent.neighbours import (
-    ANALOGUES,
-    FROM_LIBRARY,
-    FROM_RECENT,
-    LEAF,
-    search_keys,
-    search_library,
-    search_recent,
-)
-from tmaflow.intent.runway_use import SAME_RUNWAY
-from tmaflow.intent.traffic import FOREIGN, INBOUND, Situation
-from tmaflow.intent.trails import Trails
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
-from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import in_threads
+from tmaflow.intent.analogues import Comparer
+from tmaflow.intent.attributes import Gates
+from tmaflow.intent.knowledge import Knowledge
+from tmaflow.intent.library import FROM_LIBRARY, Library
+from tmaflow.intent.recent import RecentTraffic
+from tmaflow.intent.runways import UNKNOWN
+from tmaflow.intent.states import Situation
+from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION, vote, weigh
+from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.support.kernels import in_threads, vector_kernel
 
-POSITION, FLOW, NEXT_ROUTE = range(3)
-OTHER = 2  # a movement, after DEPARTURE and ARRIVAL
-
-# Where learning starts, and what serves until there is traffic to learn from. The columns are
-# those of a comparison: the log of each gap's factor, then each clue's.
-DEFAULT_TERMS = np.array(
-    [
-        [-1, -1, -1, -0.5, 1.5, 0, -0.5, -1, -1, -1, 1, 0.5, 1, 0.6, 0.4, 0, -1.1, 0.2, 0.2, 0.2],
-        [-1, -2, -1, 0, -1, -1, -0.5, -1, -1, 0, -1, 0, 8, 1, 1, 0, 0, 0.2, 0.2, 0.2],
-        [-1, -1, -1, -0.5, -1, -0.5, -0.5, -1, -1, -1, -1, 0, 2, 1, 1, 0, 0, 0.2, 0.2, 0.2],
-    ],
-    np.float32,
-)
-
-_BLOCK, _TASK = 128, 1024  # reports compared at a time, and given to a thread at a time
-_OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
+_TASK = 2048  # reports given to a thread at a time
 _HABIT = 0.02  # the weight of the usual shares of a fork, beside 1 for all the analogues
 _DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
+_WELL_KNOWN = 30  # flights on a runway by which half of its ways have been seen
+_IN_USE = 0.3  # of the belief in the busiest runway, from which another counts as in use
+_ANY_WIND = 0.8  # the most that is believed of a flow while the runway is unknown
+_ONE_VOICE = 0.25  # the doubt in a vote that one analogue decides
 
 
-class Skill(NamedTuple):
-    """What training sets. `wander` is dead reckoning's 90% error as a part of the way flown."""
+class Question(NamedTuple):
+    """Reports of aircraft in flight, with all that is known of them."""
 
-    terms: Floats = DEFAULT_TERMS
-    network: Network = Network.silent()
-    wander: Floats = np.array([0.3, 0.5, 0.65], np.float32)
-
-
-@dataclass
-class Knowledge:
-    """All that has been learned about one airport."""
-
-    airport: Airport
-    radius_m: float
-    directions: pl.DataFrame
-    tree: RouteTree
-    library: Library
-    skill: Skill
-    forks: Forks = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.forks = Forks(self.tree, self.library)
+    now: Situation
+    recent: RecentTraffic
+    beliefs: Floats  # of runways, in the rows that `now.runway` names
+    gates: Gates
+    told: Ints  # for each report, its row of `gates`
+    route: Ints  # for each report, its row of the tree's routes, or -1
 
 
 class Belief(NamedTuple):
     """A row for each report."""
 
-    movement: Ints
     familiar: Bools  # near the way of some past flight
     flows: Floats  # the probability of each of the library's flows
+    runways: Floats  # of each of its runways
     branches: Floats  # and of each branch of the route
     positions_m: Floats  # by horizon
     radii_m: Floats
 
 
-def factors(terms: Floats) -> Floats:
-    """Return terms as `weigh` takes them."""
-    return np.concatenate([np.exp(terms[..., : an.GAPS]), terms[..., an.GAPS :]], axis=-1)
+def believe(known: Knowledge, asked: Question) -> Belief:
+    """Return what the analogues say of each report."""
+    library, forks, terms, now = known.library, known.forks, known.skill.terms, asked.now
+    comparer = Comparer(library, asked.recent, asked.beliefs, asked.gates)
+    fork = np.where(forks.branches[asked.route, 0] < 0, -1, asked.route)
+    credit = _runway_credit(library, asked.beliefs)
 
+    def work(start: int, stop: int) -> tuple[Floats, ...]:
+        own, count = now.take(slice(start, stop)), stop - start
+        summaries, always = np.empty(count, forecast.SUMMARY), np.zeros(count, np.int64)
+        votes = []
+        for rows, pairs in comparer.blocks(own, asked.told[start:stop]):
+            forecast.summarise(pairs, weigh(pairs, terms[POSITION]), summaries[rows])
+            weights = weigh(pairs, terms[FLOW])
+            flows, runways = (
+                vote(weights, pairs, numbers[None], always[rows], len(names) + 1)[:, :-1]
+                for names, numbers in (library.flows, library.runways)
+            )
+            trust = _trust(
+                weights, pairs, library.flights, credit, own.runway[rows], own.movement[rows]
+            )
+            weights, at = weigh(pairs, terms[NEXT_ROUTE]), fork[start:stop][rows]
+            branches = vote(weights, pairs, forks.taken, at, forks.width + 1)
+            votes.append((flows * trust[:, None], runways * trust[:, None], branches))
+        foretold = forecast.foretell(known.skill.position, own.states, summaries)
+        return summaries["strangeness"], *map(np.concatenate, zip(*votes, strict=True)), *foretold
 
-def presumed_movement(role: Ints) -> Ints:
-    """Return the only movement that an aircraft in each role can make here, or -1."""
-    return np.where(role == INBOUND, ARRIVAL, np.where(role > INBOUND, -1, role))
-
-
-class Comparer:
-    """Finds and compares the analogues of some reports. `gates[description]` is their evidence."""
-
-    def __init__(
-        self, known: Knowledge, trails: Trails, now: Situation, gates: Floats, description: Ints
-    ) -> None:
-        self._index, self._radius_m = known.library.index, float(known.radius_m)
-        self._ring = trails.points, trails.time_s, trails.links
-        self._now, self._gates, self._description = now, gates, description
-        self._movement = presumed_movement(now.role)
-        # A departure's own runway is known, whatever the others have used since.
-        use = np.concatenate([np.stack([SAME_RUNWAY] * 2, axis=1) * 3, now.runways])
-        expected = use / (known.library.runway_shares + 0.02) + _OTHER_RUNWAY
-        self._runways = np.log(expected / (use.max(axis=2, keepdims=True) + _OTHER_RUNWAY))
-        self._epoch = np.where(now.role == DEPARTURE, now.own_runway, now.epoch + st.SECTORS)
-        seen = (use * known.library.runway_seen).max(axis=2)
-        self._seen = (seen + _OTHER_RUNWAY) / (use.max(axis=2) + _OTHER_RUNWAY)
-
-    def known_runway(self, movement: Ints) -> Floats:
-        """Return the chance that each report's runway is one of which the library has flights."""
-        return np.asarray(self._seen[self._epoch, np.minimum(movement, ARRIVAL)])
-
-    def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Floats, Ints]]:
-        """Yield rows, their comparisons and each analogue's flight, in arrays that are reused."""
-        now, (leaves, boxes) = self._now.take(slice(start, stop)), self._index
-        old = np.empty((stop - start, FROM_LIBRARY // LEAF), np.int64)
-        new = np.empty((stop - start, FROM_RECENT), np.int64)
-        levelled = now.states[:, st.LEVELLED].copy()
-        search_library(boxes, search_keys(now.states), levelled, len(leaves) - 1, old)
-        search_recent(
-            *self._ring, now.time_s, now.states, now.leg, now.chains, now.number, now.points, new
-        )
-        pairs = np.empty((_BLOCK, an.ROWS, ANALOGUES), np.float32)
-        flights = np.full((_BLOCK, ANALOGUES), -1, np.int64)
-        for first in range(0, stop - start, _BLOCK):
-            count = min(_BLOCK, stop - start - first)
-            own, rows = slice(first, first + count), slice(start + first, start + first + count)
-            clues = self._gates, self._description[rows], self._runways, self._epoch[rows]
-            an.gather_library(leaves, old[own], self._movement[rows], *clues, pairs, flights)
-            an.gather_recent(*self._ring, new[own], now.time_s[own], now.number[own], pairs)
-            an.compare(now.states[own], self._radius_m, pairs)
-            yield rows, pairs[:count], flights[:count]
-
-
-def believe(
-    known: Knowledge, trails: Trails, now: Situation, keys: Ints, description: Ints, route: Ints
-) -> Belief:
-    """Answer for aircraft in flight, with attributes `keys[description]` and route rows `route`."""
-    library, forks, count = known.library, known.forks, len(now.time_s)
-    comparer = Comparer(known, trails, now, library.gates.remembered_evidence(keys), description)
-    terms = factors(known.skill.terms)
-    labels = np.array([library.flights["movement"].to_numpy(), library.flow_numbers], np.int16)
-    presumed = presumed_movement(now.role)
-    questions = np.array([np.where(presumed < 0, 0, -1), np.ones(count, np.int64)])
-    fork = np.where(forks.branches[route, 0] < 0, -1, route)
-    summaries = np.empty((count, forecast.SUMMARY), np.float32)
-    outputs = np.empty((count, 3, 4), np.float32)
-    movements, flows, branches = (
-        np.zeros((count, width)) for width in (2, len(library.flows) + 1, forks.width + 1)
-    )
-
-    def work(start: int, stop: int) -> None:
-        weights = np.empty((_BLOCK, ANALOGUES), np.float32)
-        for rows, pairs, flights in comparer.blocks(start, stop):
-            an.weigh(pairs, terms[POSITION], weights)
-            forecast.summarise(pairs, weights, summaries[rows])
-            an.weigh(pairs, terms[FLOW], weights)
-            an.vote(weights, flights, labels, questions[0, rows], movements[rows])
-            an.vote(weights, flights, labels, questions[1, rows], flows[rows])
-            an.weigh(pairs, terms[NEXT_ROUTE], weights)
-            an.vote(weights, flights, forks.taken, fork[rows], branches[rows])
-        inputs = forecast.network_inputs(now.states[start:stop], summaries[start:stop])
-        outputs[start:stop] = known.skill.network(inputs)
-
-    in_threads(work, count, _TASK)
-    familiar = (summaries[:, forecast.STRANGENESS] < forecast.UNLIKE) & (now.role != FOREIGN)
-    judged = np.where(familiar, np.where(presumed < 0, movements.argmax(axis=1), presumed), OTHER)
-    movement = np.where(now.role < INBOUND, now.role, judged)
-    # On a runway that the model has never seen, a flight is in none of its flows.
-    trust = comparer.known_runway(movement) * (1 - _DOUBT / np.sqrt(len(library.flights) + 1))
-    shifts_km, radii_km = forecast.corrected(summaries, outputs)
+    parts = zip(*in_threads(work, len(fork), _TASK), strict=True)
+    strangeness, flows, runways, branches, positions_m, radii_m = map(np.concatenate, parts)
+    # The further from every past flight, and the fewer of them, the likelier a way never seen.
+    usual = 1 / (1 + strangeness**2)
+    flows *= (usual * (1 - _DOUBT / np.sqrt(len(library.past) + 1)))[:, None]
     heard = branches.sum(axis=1, keepdims=True) + _HABIT
-    voted = (branches[:, :-1] + _HABIT * forks.shares[route]) / heard
-    doubt = _DOUBT / np.sqrt(forks.flights[route, None] + 1)
-    ways = forks.branches[route] >= 0
-    return Belief(
-        movement,
-        familiar,
-        flows[:, :-1] * trust[:, None],
-        (1 - doubt) * voted + doubt * ways / (ways.sum(axis=1, keepdims=True) + 1),
-        forecast.to_plane(now.states, shifts_km),
-        radii_km * 1000,
-    )
+    voted = (branches[:, :-1] + _HABIT * forks.shares[asked.route]) / heard
+    doubt = _DOUBT / np.sqrt(forks.flights[asked.route, None] + 1)
+    ways = forks.branches[asked.route] >= 0
+    branches = (1 - doubt) * voted + doubt * ways / (ways.sum(axis=1, keepdims=True) + 1)
+    return Belief(strangeness < forecast.UNLIKE, flows, runways, branches, positions_m, radii_m)
+
+
+def _runway_credit(library: Library, beliefs: Floats) -> Floats:
+    """Return, by belief, movement and sector, how far a past flight on that runway is a guide.
+
+    One on a runway that is out of use tells of a change only if the model would know the ways to
+    the runway in use. If it hardly does, that it finds no analogue there means nothing.
+    """
+    total = beliefs.sum(axis=1)[:, None] + 1e-9
+    flights = (beliefs[:, None] * library.runway_flights).max(axis=2)
+    known = flights / (flights + _WELL_KNOWN)
+    credit = np.maximum(np.minimum(beliefs[:, None] / _IN_USE, 1) ** 2, known[:, :, None])
+    return np.where(total[:, :, None] < 1e-6, _ANY_WIND, credit).astype(np.float32)
+
+
+@vector_kernel
+def _trust(
+    weights: Floats, pairs: Records, flights: Records, credit: Floats, belief: Ints, movement: Ints
+) -> Floats:
+    """Return the part of each vote that is to be believed."""
+    trust = np.empty(len(pairs), np.float32)
+    for i in range(len(pairs)):
+        total, credited, square = 1e-30, 0.0, 0.0
+        for j in range(FROM_LIBRARY):
+            runway = flights[pairs[i].flight[j]].runway
+            total += weights[i, j]
+            credited += weights[i, j] * credit[belief[i], movement[i], runway]
+            square += float(weights[i, j]) ** 2
+        trust[i] = credited / total * (1 - _ONE_VOICE * square / total / total)
+    return trust
+
+
+def runway_directions(library: Library, beliefs: Floats, now: Situation) -> Floats:
+    """Return east and north of the runway believed in, or else of the model's usual one."""
+    usual = st.mean_direction(library.runway_flights)[now.movement]
+    return np.where((now.runway == UNKNOWN)[:, None], usual, st.mean_direction(beliefs)[now.runway])

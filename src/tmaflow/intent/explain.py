@@ -1,20 +1,23 @@
 """For one flight: its likely ways on, and what each thing known of it contributed."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tmaflow.intent.attributes import LEVELS, level, level_keys, tags
-from tmaflow.intent.belief import OTHER, Knowledge, believe
-from tmaflow.intent.roster import Description
-from tmaflow.intent.runway_use import MOVEMENTS
+from tmaflow.flights.tracks import Z
+from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moments, place
+from tmaflow.intent.attributes import LEVELS, attributes_of, level, level_keys, tags
+from tmaflow.intent.belief import Question, believe
+from tmaflow.intent.knowledge import Knowledge
+from tmaflow.intent.runways import UNKNOWN
+from tmaflow.intent.sightings import Sightings
 from tmaflow.intent.states import AIRLINE, HORIZONS_S
-from tmaflow.intent.traffic import Situation
-from tmaflow.intent.trails import Trails
+from tmaflow.intent.way_on import way_on
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Floats
-from tmaflow.units import FT
 
 # The clues after track and runway, in the order in which they are added, with their last level.
 _CLUES = {
@@ -29,14 +32,31 @@ _CLUES = {
 _NEGLIGIBLE = 0.005
 
 
+class Latest(NamedTuple):
+    """A flight's latest report: the same `row` of what was seen, asked and said."""
+
+    flight_id: str
+    row: int
+    seen: Sightings
+    asked: Question
+    said: Answers
+
+
 @dataclass(frozen=True)
 class WaysOn:
-    """The tables are empty where the flight is unlike any that the model knows.
+    """What is believed of one flight. The tables are empty if it is unlike any in the model.
 
-    `next_routes` (route, probability) and `flows` (flow, probability) have the likeliest first.
-    `path` has seconds, latitude, longitude, altitude and radius_m. `why` adds one `clue` at a time,
-    with its `value`, and gives the probability that the likeliest next route and flow have by then
-    (`next_probability`, `flow_probability`) and what the clue added (`next_gain`, `flow_gain`).
+    Attributes:
+        next_routes: `route` and `probability`, the likeliest first.
+        flows: `flow` and `probability`, likewise.
+        path: `seconds`, `latitude`, `longitude`, `altitude` and `radius_m` at each horizon.
+        way: The likeliest way to the threshold or the edge of the area, which passes through
+            `path`: `seconds`, `timestamp`, `latitude`, `longitude` and `altitude`.
+        landing_time: When an arrival is expected over the threshold, where its `way` ends.
+        landing_runway: Its likely runway.
+        why: Adds one `clue` at a time, with its `value`. It gives the probability that the
+            likeliest next route and flow have by then (`next_probability`, `flow_probability`),
+            and what the clue added (`next_gain`, `flow_gain`).
     """
 
     flight_id: str
@@ -45,59 +65,72 @@ class WaysOn:
     next_routes: pl.DataFrame
     flows: pl.DataFrame
     path: pl.DataFrame
+    way: pl.DataFrame
+    landing_time: datetime | None
+    landing_runway: str | None
     why: pl.DataFrame
 
 
-def ways_on(
-    known: Knowledge, trails: Trails, now: Situation, description: Description, route: int
-) -> WaysOn:
-    """Explain the one report in `now`, by answering it again with less known."""
+def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
+    """Explain a flight's latest report, by answering it again with less known."""
+    flight_id, row, seen, asked, said = latest
+    said = Answers._make(column[row] for column in said)
+    airport, forks, movement = known.facts.airport, known.forks, int(asked.now.movement[row])
+    attributes = attributes_of(seen.described[int(seen.description[row])])
     depth = np.array([0, 0, *(level(last) + 1 for last in _CLUES.values())])
-    told = np.arange(len(LEVELS)) < depth[:, None, None]
-    keys = level_keys([description.attributes], known.airport) * told
-    epoch = int(now.epoch[0])
-    now = now.take(np.zeros(len(depth), int))
-    now.states[:, AIRLINE:] = tags(keys)
-    now.epoch[0] = len(now.runways) - 1  # the last epoch knows nothing
-    forks = known.forks
-    row = np.full(len(depth), forks.routes.rows(np.array([route]))[0], np.int64)
-    belief = believe(known, trails, now, keys, np.arange(len(depth)), row)
-    movement, familiar = int(belief.movement[-1]), bool(belief.familiar[-1])
-    at = row[0] if forks.movement[row[0]] == movement else -1
+    keys = level_keys(attributes, np.array([movement]), airport)
+    keys = keys * (np.arange(len(LEVELS)) < depth[:, None])
+    now = asked.now.take(np.full(len(depth), row))
+    now.states[:, AIRLINE:], now.runway[0] = tags(keys), UNKNOWN
+    at = forks.routes.rows(np.full(len(depth), said.route)).astype(np.int64)
+    gates = known.library.gate_counts.of(keys, now.movement)
+    asked = asked._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
+    belief = believe(known, asked)
+    familiar = bool(belief.familiar[-1])
+    branches, flows = belief.branches * (forks.branches[at[0]] >= 0), belief.flows * familiar
 
-    branches = belief.branches * (forks.branches[at] >= 0)
-    flows = belief.flows * familiar
-    levels = description.attributes.levels(known.airport, movement)
-    clues = {
-        "track so far": None,
-        "runway in use": None if movement == OTHER else now.runway_names[epoch][movement],
-    }
-    for clue, last in _CLUES.items():
-        place = "origin" if movement == ARRIVAL else "destination"
-        clues[place if clue == "place" else clue] = levels[last]
-    why = pl.DataFrame(
-        {"clue": list(clues), "value": pl.Series(list(clues.values()), dtype=pl.String)}
-    )
-    for name, table in {"next": branches, "flow": flows}.items():
-        best = table[:, table[-1].argmax()] if table[-1].any() else np.full(len(depth), np.nan)
-        columns = {f"{name}_probability": best, f"{name}_gain": np.diff(best, prepend=0)}
-        why = why.hstack(pl.DataFrame(columns, nan_to_null=True))
+    levels, names = attributes[0].levels(airport, movement), [*runways, None]
+    clues = {"track so far": None, "runway in use": names[seen.in_use[row]]}
+    other_end = "origin" if movement == ARRIVAL else "destination"
+    clues |= {other_end if clue == "place" else clue: levels[last] for clue, last in _CLUES.items()}
+    why = _why(clues, {"next": branches, "flow": flows})
 
-    x, y, z = belief.positions_m[-1].astype(float).T
-    latitude, longitude = known.airport.to_degrees(x, y)
-    path = {"seconds": HORIZONS_S, "latitude": latitude, "longitude": longitude, "altitude": z / FT}
+    def table(seconds: Floats, positions_m: Floats) -> pl.DataFrame:
+        latitude, longitude, altitude = place(known, positions_m, seen.motion[row, Z])
+        placed = {"latitude": latitude, "longitude": longitude, "altitude": altitude}
+        return pl.DataFrame({"seconds": seconds, **placed}, nan_to_null=True).filter(familiar)
+
+    runway = names[said.landing_runway]
+    way = table(*way_on(known, asked, len(depth) - 1, said, runway))
+    path = table(np.array(HORIZONS_S), said.positions_m)
+    stamps = moments(way["seconds"].to_numpy() + now.time_s[0]).alias("timestamp")
     return WaysOn(
-        description.flight_id,
-        MOVEMENTS.get(movement, "other"),
-        int(forks.ids[at]) or None,
-        _likeliest_first(pl.Series("route", forks.ids[forks.branches[at]]), branches[-1]),
-        _likeliest_first(pl.Series("flow", known.library.flows, pl.String), flows[-1]),
-        pl.DataFrame({**path, "radius_m": belief.radii_m[-1].astype(float)}).filter(familiar),
-        why.filter(familiar),
+        flight_id=flight_id,
+        movement=str(MOVEMENT_NAMES[said.movement]),
+        route=int(said.route) or None,
+        next_routes=_ranked(pl.Series("route", forks.ids[forks.branches[at[0]]]), branches[-1]),
+        flows=_ranked(pl.Series("flow", known.library.flows.names, pl.String), flows[-1]),
+        path=path.with_columns(radius_m=said.radii_m[: len(path)].astype(float)),
+        way=way.insert_column(1, stamps),
+        landing_time=moments(said.landing_s[:1])[0],
+        landing_runway=runway,
+        why=why.filter(familiar),
     )
 
 
-def _likeliest_first(choices: pl.Series, probabilities: Floats) -> pl.DataFrame:
-    table = choices.to_frame().with_columns(probability=probabilities)
+def _why(clues: dict[str, str | None], questions: dict[str, Floats]) -> pl.DataFrame:
+    columns = {
+        "clue": pl.Series(list(clues)),
+        "value": pl.Series([*clues.values()], dtype=pl.String),
+    }
+    for name, table in questions.items():
+        best = table[:, table[-1].argmax()] if table[-1].any() else np.full(len(clues), np.nan)
+        columns[f"{name}_probability"] = pl.Series(best, nan_to_null=True).cast(pl.Float64)
+        columns[f"{name}_gain"] = pl.Series(np.diff(best, prepend=0.0), nan_to_null=True)
+    return pl.DataFrame(columns)
+
+
+def _ranked(choices: pl.Series, probabilities: Floats) -> pl.DataFrame:
+    table = choices.to_frame().with_columns(probability=probabilities.astype(float))
     table = table.filter(pl.col("probability") > _NEGLIGIBLE)
     return table.sort("probability", descending=True, maintain_order=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.intent.attributes import level
-from tmaflow.intent.library import Library
+from tmaflow.intent.past import PastFlights
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.arrays import Floats, Ints
 
@@ -40,13 +40,18 @@ class Forks:
 
     A route's branches are its children, and any route to which its flights often cut across.
     `branches` holds rows of the tree's routes, padded with -1, and `shares` their part of the fork.
+
+    Args:
+        tree: The routes.
+        past: The flights that flew them.
+        keys: Their attributes, from `level_keys`.
     """
 
-    def __init__(self, tree: RouteTree, library: Library) -> None:
-        self.routes, self._library = tree.routes, library
+    def __init__(self, tree: RouteTree, past: PastFlights, keys: Ints) -> None:
+        self.routes, self._keys = tree.routes, keys
         count = len(self.routes.id)
         self.ids, self.movement = np.append(self.routes.id, 0), np.append(self.routes.movement, -1)
-        flown = library.flights["routes"]
+        flown = past.flights["routes"]
         flight = np.repeat(np.arange(len(flown)), flown.list.len().to_numpy())
         ids = flown.filter(flown.list.len() > 0).explode().to_numpy() if len(flight) else flight
         rows = self.routes.rows(ids)
@@ -78,14 +83,13 @@ class Forks:
     def _counted(self) -> Ints:
         """A sorted entry for each static attribute of each flight on each branch."""
         row, flight = np.nonzero(self.taken >= 0)
-        keys = self._library.keys[flight, self.routes.movement[row]][:, _STATIC]
+        keys = self._keys[flight][:, _STATIC]
         cells = self._cells(keys, row[:, None], self.taken[row, flight][:, None])
         return np.sort(cells[keys > 0])
 
     def counts(self, row: Ints, keys: Ints) -> Ints:
         """Return, by report, static attribute and branch, the flights with the same value."""
-        own = keys[np.arange(len(row)), self.movement[row]][:, _STATIC, None]
-        cells = self._cells(own, row[:, None, None], np.arange(self.width))
+        cells = self._cells(keys[:, _STATIC, None], row[:, None, None], np.arange(self.width))
         return np.asarray(
             self._counted.searchsorted(cells, "right") - self._counted.searchsorted(cells)
         )

@@ -1,196 +1,144 @@
-"""A bounded memory of past flights: the attributes of many, and the trails of some."""
+"""Past flights laid out for searching: which of their points are most like a state."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.spatial import KDTree
 
 from tmaflow.airport import Airport
-from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, rows_of
+from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
-from tmaflow.intent.analogues import EXCLUDED
-from tmaflow.intent.attributes import DEFAULT_SMOOTHING, GateCounts, attributes_of, level_keys, tags
-from tmaflow.intent.neighbours import LEAF, build_index, search_keys
-from tmaflow.intent.runway_use import SAME_RUNWAY
-from tmaflow.reports import ATTRIBUTES
-from tmaflow.routes.tree import ARRIVAL, RouteTree
+from tmaflow.intent.attributes import GateCounts, Gates, attributes_of, level_keys, tags
+from tmaflow.intent.past import PastFlights, futures
+from tmaflow.intent.runways import SAME_RUNWAY
+from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints
 
-MOST_FLIGHTS, MOST_TRAILS = 10_000, 2000
-LONGEST_TRAIL = 360  # points: two hours
+# Neighbouring points are stored and found eight at a time, which is one vector of the processor.
+LEAF, LEAVES = 8, 8
+FROM_LIBRARY = LEAF * LEAVES
 
-FLIGHTS = pl.Schema(
-    {
-        **dict.fromkeys((*ATTRIBUTES, "flow"), pl.String()),
-        "movement": pl.Int64(),
-        "gate": pl.Int64(),  # sectors
-        "runway": pl.Int64(),
-        "points": pl.Int64(),  # 0 once the trail has been let go
-        "routes": pl.List(pl.Int64()),
-    }
-)
-
-
-class Index(NamedTuple):
-    """`leaves[leaf, column, point]`. The last leaf is blank, and blanks fill the one before."""
-
-    leaves: Floats
-    boxes: Floats
-
-
-@dataclass(frozen=True)
-class Library:
-    """`flights` has a row for each flight, oldest first. `states` are their trails, end to end."""
-
-    airport: Airport
-    flights: pl.DataFrame
-    states: Floats
-    smoothing: Floats
-
-    @classmethod
-    def empty(cls, airport: Airport) -> Self:
-        states = np.zeros((0, st.MOTION), np.float32)
-        return cls(airport, pl.DataFrame(schema=FLIGHTS), states, DEFAULT_SMOOTHING)
-
-    def with_flights(self, table: pl.DataFrame, trails: Tracks) -> Self:
-        """Add flights, with their attributes, `flow`, `movement` and `routes`. The oldest go."""
-        movement = table["movement"].to_numpy()
-        first, last = trails.state[trails.offsets[:-1]], trails.state[trails.offsets[1:] - 1]
-        far, near = (
-            np.where(movement[:, None] == ARRIVAL, *e) for e in ((first, last), (last, first))
-        )
-        table = table.with_columns(
-            gate=st.sector(far[:, X], far[:, Y]),
-            runway=st.sector(near[:, VX], near[:, VY]),
-            points=trails.lengths,
-        )
-        flights = pl.concat([self.flights, table.select(*FLIGHTS).cast(FLIGHTS)])
-        states = np.concatenate([self.states, trails.state[:, : st.MOTION]])
-        offsets = np.append(0, flights["points"].to_numpy().cumsum())
-
-        # Every flow keeps its latest trails, as many as any other, so a thin one is never lost.
-        fit = (pl.col("points") > 0) & (pl.col("points") <= LONGEST_TRAIL)
-        remembered = worth_remembering(flights)
-        fit &= pl.lit(remembered)
-        flights = flights.with_columns(fit=fit)
-        turn = pl.when("fit").then(pl.col("fit").cum_sum(reverse=True).over(_stratum()))
-        kept = flights.select((turn.rank("ordinal") <= MOST_TRAILS).fill_null(False)).to_series()
-        rows = rows_of(offsets[:-1][kept], offsets[1:][kept])[1]
-        flights = flights.with_columns(pl.col("points") * kept).drop("fit").filter(remembered)
-        return replace(self, flights=flights.rechunk(), states=states.take(rows, axis=0))
-
-    def rerouted(self, tree: RouteTree) -> Self:
-        """Follow the trails through a tree that has changed."""
-        fresh = pl.DataFrame(
-            {"index": self.trailed, "fresh": routes_flown(tree, self.trails, self.trail_movement)},
-            schema={"index": pl.UInt32, "fresh": FLIGHTS["routes"]},
-        )
-        flights = self.flights.with_row_index().join(fresh, "index", "left", maintain_order="left")
-        flights = flights.with_columns(routes=pl.coalesce("fresh", "routes")).select(*FLIGHTS)
-        changed = replace(self, flights=flights)
-        vars(changed).update(vars(self) | {"flights": flights})  # nothing cached depends on routes
-        return changed
-
-    @cached_property
-    def trailed(self) -> Ints:
-        """The rows of the flights that have trails."""
-        return np.flatnonzero(self.flights["points"].to_numpy())
-
-    @cached_property
-    def trails(self) -> Tracks:
-        lengths = self.flights["points"].to_numpy()[self.trailed]
-        offsets = np.append(0, lengths.cumsum())
-        steps = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
-        return Tracks(offsets, steps * st.STEP_S, self.states)
-
-    @cached_property
-    def trail_movement(self) -> Ints:
-        return self.flights["movement"].to_numpy()[self.trailed]
-
-    @cached_property
-    def flows(self) -> list[str]:
-        names: list[str] = self.flights["flow"].drop_nulls().unique().sort().to_list()
-        return names
-
-    @cached_property
-    def flow_numbers(self) -> Ints:
-        """Each flight's position in `flows`, and one more than the last if it has none."""
-        numbers = self.flights["flow"].cast(pl.Enum(self.flows)).to_physical().cast(pl.Int64)
-        return numbers.fill_null(len(self.flows)).to_numpy()
-
-    @cached_property
-    def keys(self) -> Ints:
-        return level_keys(attributes_of(self.flights), self.airport)
-
-    @cached_property
-    def gates(self) -> GateCounts:
-        movement, gate = self.flights["movement"].to_numpy(), self.flights["gate"].to_numpy()
-        return GateCounts(self.keys, movement, gate, self.smoothing)
-
-    @cached_property
-    def runway_shares(self) -> Floats:
-        """By movement and sector, the share of flights that used a runway in that direction."""
-        movement, runway = self.flights["movement"].to_numpy(), self.flights["runway"].to_numpy()
-        used = [SAME_RUNWAY[runway[movement == m]] for m in range(2)]
-        return np.array([rows.sum(axis=0) / max(len(rows), 1) for rows in used], np.float32)
-
-    @cached_property
-    def runway_seen(self) -> Bools:
-        """By movement and sector, whether any flight used a runway in about that direction."""
-        movement, runway = self.flights["movement"].to_numpy(), self.flights["runway"].to_numpy()
-        used = (SAME_RUNWAY[np.unique(runway[movement == m])] for m in range(2))
-        return np.array([(rows > 0.15).any(axis=0) for rows in used])
-
-    @cached_property
-    def index(self) -> Index:
-        """The points with their futures, ordered for searching."""
-        order, boxes = build_index(search_keys(self.states))
-        trails = self.trails
-        trail = np.repeat(np.arange(trails.flight_count), trails.lengths)
-        points = np.empty((len(order), st.POINT), np.float32)
-        points[:, : st.MOTION] = self.states
-        landing = self.trail_movement[trail] == ARRIVAL
-        for h, horizon_s in enumerate(st.HORIZONS_S):
-            future = st.positions_at(trails, trail, trails.time_s + horizon_s, landing)
-            points[:, st.AHEAD + 3 * h : st.AHEAD + 3 * h + 3] = future - self.states[:, :3]
-        # A trail stands for all the flights of its flow that were let go.
-        weight = (pl.len() / (pl.col("points") > 0).sum()).over(_stratum()).log()
-        about = self.flights.select("movement", "gate", "runway", weight).to_numpy()[self.trailed]
-        points[:, st.AIRLINE : st.STATE] = tags(self.keys[self.trailed])[trail]
-        points[:, st.FLIGHT], points[:, st.MOVEMENT :] = self.trailed[trail], about[trail]
-        padded = np.zeros((-(-len(order) // LEAF) * LEAF + LEAF, st.POINT), np.float32)
-        padded[:, st.FLIGHT], padded[:, st.WEIGHT] = -1, EXCLUDED
-        points.take(order, axis=0, out=padded[: len(order)])
-        return Index(padded.reshape(-1, LEAF, st.POINT).transpose(0, 2, 1).copy(), boxes)
-
-
-def worth_remembering(flights: pl.DataFrame) -> pl.Series:
-    """Choose the latest flights, and a few of each flow, whose runway may come back into use."""
-    age = pl.int_range(pl.len()).reverse()
-    few = pl.col("flow").is_not_null() & (age.over("flow") < MOST_FLIGHTS // 250)
-    return flights.select(pl.when(few).then(-1).otherwise(age).rank("ordinal") <= MOST_FLIGHTS)[
-        :, 0
+_LEAF = np.dtype(
+    [
+        ("state", "f4", (st.STATE, LEAF)),
+        ("ahead", "f4", (st.HORIZONS, 3, LEAF)),
+        ("flight", "i4", LEAF),  # -1 is none
     ]
+)
+_FLIGHT = np.dtype([("gate", "u1"), ("runway", "u1"), ("log_weight", "f4")], align=True)
+
+# The coordinates in which points are searched, and the metres that a unit of each is worth.
+# A velocity counts as the distance that it makes in 50 s, and a height twice as much as a length.
+_MOTION_KEYS = {X: 1, Y: 1, Z: 2, VX: 50, VY: 50, VZ: 100}
+_GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
+_RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
+_KEYS = 10
+_SLACK = 0.5  # a leaf will do unless another is this much nearer, which halves the search
 
 
-def _stratum() -> pl.Expr:
-    quadrant = pl.col("movement") * 4 + pl.col("runway") * 4 // st.SECTORS
-    return pl.struct("flow", quadrant=pl.when(pl.col("flow").is_null()).then(quadrant))
+class Choices(NamedTuple):
+    """A column of the flights, as positions in `names`: one more than the last if it is null."""
+
+    names: list[str]
+    numbers: Ints
 
 
-def bare(trails: Tracks) -> Tracks:
-    """Return trails with only the columns that the route tree takes."""
-    return trails._replace(state=np.ascontiguousarray(trails.state[:, :6]))
+class Library:
+    """All that is derived from past flights without training.
+
+    Args:
+        past: The flights.
+        airport: Theirs.
+        radius_m: Of the area.
+    """
+
+    def __init__(self, past: PastFlights, airport: Airport, radius_m: float) -> None:
+        self.past, self.radius_m = past, radius_m
+        table, movement = past.flights, past.movement
+        self.flows, self.runways = _choices(table["flow"]), _choices(table["runway"])
+        self.flights = np.zeros(len(past) + 1, _FLIGHT)  # the last stands for none
+        gate, runway = (st.sector(table[c].to_numpy()) for c in ("gate_deg", "runway_course_deg"))
+        self.flights["gate"][:-1], self.flights["runway"][:-1] = gate, runway
+        # A track also stands for the flights of its flow whose tracks are not kept.
+        weight = (pl.len() / (pl.col("points") > 0).sum().clip(1)).over("flow", "movement").log()
+        self.flights["log_weight"][:-1] = table.select(weight).to_series().to_numpy()
+        self.runway_flights = np.array([SAME_RUNWAY[runway[movement == m]].sum(0) for m in (0, 1)])
+        self.keys = level_keys(attributes_of(table), movement, airport)
+        self.gate_counts = GateCounts(self.keys, movement, gate)
+        self.gates = self.gate_counts.of_each_counted()
+
+        self.flight = np.repeat(np.arange(len(past)), past.tracks.lengths)  # of each point
+        self.states, self.kept = st.Histories(airport.elevation_m).extend(
+            np.zeros_like(self.flight), self.flight + 1, past.time_s, past.motion
+        )
+        self.states[:, st.AIRLINE :] = tags(self.keys)[self.flight]
+        tracks = past.tracks._replace(state=self.states)
+        self.ahead = futures(tracks, movement == ARRIVAL, np.array(st.HORIZONS_S, float))
+        self.ahead[:, :, Z] *= self.states[:, st.LEVELLED, None]
+        self._lay_out(st.mean_direction(SAME_RUNWAY)[runway])
+
+    def _lay_out(self, runway: Floats) -> None:
+        """Group each movement's points into leaves. The last leaf of all is blank."""
+        orders, self._centres = [], []
+        for movement in 0, 1:
+            rows = np.flatnonzero(self.past.movement[self.flight] == movement)
+            flight = self.flight[rows]
+            told = self.gates.expected[flight], runway[flight]
+            keys = self._keys(self.states.take(rows, 0), movement, *told)
+            order = KDTree(keys, LEAF, compact_nodes=False).indices
+            starts = np.arange(0, len(rows), LEAF)
+            sizes = np.diff(starts, append=len(rows))[:, None]
+            self._centres.append(np.add.reduceat(keys.take(order, 0), starts) / sizes)
+            orders += [rows[order], np.full(-len(rows) % LEAF, -1)]
+        order = np.concatenate([*orders, np.full(LEAF, -1)]).reshape(-1, LEAF)
+        self.leaves = np.zeros(len(order), _LEAF)
+        self.leaves["flight"] = np.append(self.flight, -1)[order]
+        for place, rows in enumerate(order[:-1].T if len(self.flight) else []):
+            self.leaves["state"][:-1, :, place] = self.states.take(rows, 0)
+            self.leaves["ahead"][:-1, :, :, place] = self.ahead.take(rows, 0)
+        self._trees: dict[tuple[int, bytes], KDTree] = {}
+
+    def _keys(self, states: Floats, movement: int, gate: Floats, runway: Floats) -> Floats:
+        """An arrival has shown its gate. A departure's is the one that its attributes point to."""
+        keys = np.empty((len(states), _KEYS))
+        keys[:, : len(_MOTION_KEYS)] = states[:, : VZ + 1] * np.array(
+            [*_MOTION_KEYS.values()], "f4"
+        )
+        gate_m = (
+            states[:, [st.ENTRY_X, st.ENTRY_Y]] if movement == ARRIVAL else gate * self.radius_m
+        )
+        keys[:, _GATE_KEYS], keys[:, _RUNWAY_KEYS] = gate_m * _GATE_PER_RADIUS, runway * _RUNWAY_M
+        return keys
+
+    def search(self, states: Floats, movement: Ints, gates: Gates, runway: Floats) -> Ints:
+        """Return the nearest leaves of the same movement, and the blank one if there are too few.
+
+        `gates` and `runway`, the mean direction believed in, have a row for each state.
+        """
+        found = np.full((len(states), LEAVES), len(self.leaves) - 1)
+        known = np.ones((len(states), _KEYS), bool)
+        known[:, [Z, VZ]] = states[:, st.LEVELLED, None]
+        known[:, _GATE_KEYS] = ((movement == ARRIVAL) | gates.told)[:, None]
+        known[:, _RUNWAY_KEYS] = runway.any(axis=1, keepdims=True)
+        case = movement + 2 * known[:, Z] + 4 * known[:, _GATE_KEYS[0]] + 8 * known[:, -1]
+        for each in np.unique(case):
+            rows = np.flatnonzero(case == each)
+            kind, columns = int(movement[rows[0]]), known[rows[0]]
+            if count := len(self._centres[kind]):
+                keys = self._keys(states.take(rows, 0), kind, gates.expected[rows], runway[rows])
+                leaves = self._tree(kind, columns).query(keys[:, columns], LEAVES, _SLACK)[1]
+                first = kind * len(self._centres[0])
+                found[rows] = np.where(leaves < count, first + leaves, len(self.leaves) - 1)
+        return found
+
+    def _tree(self, movement: int, columns: Bools) -> KDTree:
+        if (name := (movement, columns.tobytes())) not in self._trees:
+            self._trees[name] = KDTree(self._centres[movement][:, columns], balanced_tree=False)
+        return self._trees[name]
 
 
-def routes_flown(tree: RouteTree, trails: Tracks, movement: Ints) -> pl.Series:
-    """Return, for each trail, the list of its routes in order."""
-    flight = np.repeat(np.arange(trails.flight_count), trails.lengths)
-    points = pl.DataFrame({"flight": flight, "routes": tree.follow_tracks(bare(trails), movement)})
-    route = pl.col("routes").cast(pl.Int64)
-    lists = points.group_by("flight", maintain_order=True).agg(
-        route.filter(route > 0).unique(maintain_order=True)
-    )
-    return lists["routes"]
+def _choices(column: pl.Series) -> Choices:
+    names: list[str] = column.drop_nulls().unique().sort().to_list()
+    numbers = column.cast(pl.Enum(names)).to_physical().cast(pl.Int16).fill_null(len(names))
+    return Choices(names, numbers.to_numpy())

@@ -7,36 +7,41 @@ import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.intent.answers import answer, as_table
-from tmaflow.intent.attributes import level_keys, tags
-from tmaflow.intent.belief import Knowledge, presumed_movement
-from tmaflow.intent.explain import WaysOn, ways_on
+from tmaflow.flights.tracks import VX, VY, VZ, Z
+from tmaflow.intent.answers import Answers, add_belief, as_table, by_dead_reckoning
+from tmaflow.intent.attributes import attributes_of, level_keys, tags
+from tmaflow.intent.belief import Belief, Question, believe, runway_directions
+from tmaflow.intent.explain import Latest, WaysOn, ways_on
 from tmaflow.intent.forks import PUBLISHED, Weights
+from tmaflow.intent.knowledge import Knowledge
+from tmaflow.intent.landing import Landings
 from tmaflow.intent.learning import LESSON_S, Learner
-from tmaflow.intent.roster import Roster, last_rows
-from tmaflow.intent.runway_use import MOVEMENTS, RunwayChange
-from tmaflow.intent.traffic import FOREIGN, LEGS, Situation, Traffic
+from tmaflow.intent.recent import RecentTraffic
+from tmaflow.intent.runways import RunwayBelief
+from tmaflow.intent.sightings import OTHER, Lookout, RunwayChange, Sightings
+from tmaflow.intent.states import AIRLINE, Histories, Situation
 from tmaflow.reports import complete
-from tmaflow.routes.tree import new_cursors
+from tmaflow.routes.tree import ARRIVAL, new_cursors
+from tmaflow.sources.airlines import call_sign_key
 from tmaflow.sources.attributes import apply_attributes
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
-from tmaflow.units import FT, FT_PER_MIN
 
 METHODS = ("auto", *PUBLISHED)
 
-# A chunk cannot make enough points to overwrite recent traffic that its first report still needs.
-_CHUNK, _RING = 8192, 1 << 18
-_BATCH = 16 * _CHUNK
-_SHOWN = ["timestamp", "latitude", "longitude", "altitude"]
+_BATCH = 1 << 16
+_FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
+_LIKELY_RUNWAY = 0.5  # with less of the vote than this, only the direction in use is named
 
 
 class Predictor:
     """Takes reports in time order, and answers the same however they are cut into batches.
 
-    With `learn`, it changes the model that it came from: flights are learned once they have ended.
-    `method` chooses how the next route is inferred: one of `METHODS`, or weights of one's own.
+    Args:
+        known: What the model knows.
+        learn: Whether to change the model, by learning each flight once it has ended.
+        attributes: A table from `read_attributes`, to fill in what the reports lack.
+        method: How the next route is inferred: one of `METHODS`, or weights of one's own.
     """
 
     def __init__(
@@ -48,120 +53,196 @@ class Predictor:
     ) -> None:
         if isinstance(method, str) and method not in METHODS:
             raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
-        self._known, self._attributes = known, attributes
+        self._known, self._attributes, facts = known, attributes, known.facts
         self._weights = PUBLISHED.get(method) if isinstance(method, str) else method
-        self._roster = Roster()
-        self._traffic = Traffic(known.airport, known.radius_m, known.directions, _RING)
-        self._cursors = new_cursors(LEGS)
-        self._learner = Learner(known, self._traffic) if learn else None
-        self._lessons = self._legs = self._outside = 0
-        self._latest: dict[int, tuple[Situation, Ints, int]] = {}
+        self._lookout = Lookout(facts.airport, facts.radius_m, facts.runways, learn)
+        self._histories = Histories(facts.airport.elevation_m)
+        self._recent, self._runways = RecentTraffic(_BATCH), RunwayBelief()
+        self._landings = Landings(facts.radius_m)
+        self._cursors, self._following = (
+            new_cursors(_FLIGHTS_AT_ONCE),
+            np.zeros(_FLIGHTS_AT_ONCE, int),
+        )
+        self._learner = Learner(known) if learn else None
+        self._learned_before = facts.past
+        self._lessons = self._outside = self._known_flights = 0
+        self._latest: dict[int, Latest] = {}
 
     @property
     def skipped(self) -> Counter[str]:
         """How many reports were set aside, by reason."""
-        return +self._roster.skipped
+        return +self._lookout.skipped
+
+    @property
+    def clock_s(self) -> float | None:
+        """The traffic's time since 1970, which no garbled report moves. None before any report."""
+        return self._lookout.clock_s
 
     @property
     def flights_learned(self) -> int:
+        """How many flights this predictor has added to the model."""
         return self._learner.flights if self._learner else 0
 
+    @property
+    def known_flights_note(self) -> str | None:
+        """A warning, if the model had learned some of the very flights that it was asked about."""
+        if not self._known_flights:
+            return None
+        return (
+            f"The model has already learned {self._known_flights:,} of these flights, so its "
+            "answers for them are better than it can give for new ones. To see how well it "
+            "foretells, ask about other days, or run `tmaflow evaluate`."
+        )
+
     def tell_unanswered(self) -> None:
-        """Say how many reports got no answer, and why."""
+        """Say how many reports got no answer and why, and `known_flights_note`."""
         counts = self.skipped + Counter({"outside the radius": self._outside})
         if counts:
             tell(f"Not answered: {', '.join(f'{n:,} {why}' for why, n in counts.items())}.")
+        if self.known_flights_note:
+            tell(self.known_flights_note)
 
     def runways_in_use(self) -> dict[str, str | None]:
         """Return the direction last seen in use by arrivals and by departures."""
-        return {name: self._traffic.runway_use.in_use[m] for m, name in MOVEMENTS.items()}
+        return self._lookout.runways_in_use()
 
     def take_runway_changes(self) -> list[RunwayChange]:
         """Return the changes of runway since the last call."""
-        changes, self._traffic.runway_use.changes = self._traffic.runway_use.changes, []
-        return changes
+        return self._lookout.take_runway_changes()
 
     def ways_on(self, flight_id: str) -> WaysOn | None:
         """Return what is believed of a flight and why, or None if it is not flying in the area."""
-        slot = self._roster.slot_of(flight_id)
-        if slot is None or slot not in self._latest:
+        own = [latest for latest in self._latest.values() if latest.flight_id == flight_id]
+        if not own:
             return None
-        now, routes, row = self._latest[slot]
-        description = self._roster.described[slot]
-        now = now.take(np.array([row]))
-        return ways_on(self._known, self._traffic.trails, now, description, int(routes[row]))
+        latest = max(own, key=lambda each: each.seen.time_s[each.row])
+        return ways_on(self._known, latest, self._lookout.runway_names)
 
     def finish(self) -> None:
         """End the stream, and learn the complete flights that were still waiting."""
         if self._learner:
-            self._learner.lesson(np.inf)
+            self._learner.learn(self._lookout.finished(np.inf), last=True)
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
-        """Return a row for each usable report inside the radius."""
+        """Return a row for each usable one of the next `reports` that is inside the radius."""
         if self._attributes is not None:
             reports = apply_attributes(complete(reports), self._attributes)
         elif "altitude" not in reports:
             reports = complete(reports)
         starts = range(0, max(len(reports), 1), _BATCH)
-        return pl.concat([self._answer_batch(reports.slice(start, _BATCH)) for start in starts])
+        batches = (reports.slice(start, _BATCH) for start in starts)
+        return pl.concat([table for batch in batches for table in self._answer_batch(batch)])
 
-    def _answer_batch(self, reports: pl.DataFrame) -> pl.DataFrame:
-        known, traffic, batch = self._known, self._traffic, self._roster.admit(reports)
-        keys = level_keys((d.attributes for d in batch.descriptions), known.airport)
-        reported, tagged = self._in_plane(batch.measured), tags(keys)
-        inside = np.hypot(reported[:, X], reported[:, Y]) <= known.radius_m
-        self._outside += len(inside) - int(inside.sum())
-
-        lessons = (batch.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
+    def _answer_batch(self, reports: pl.DataFrame) -> list[pl.DataFrame]:
+        seen = self._lookout.see(reports)
+        self._outside += int((~seen.inside).sum())
+        lessons = (seen.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
         due = np.flatnonzero(np.diff(lessons, prepend=self._lessons))
-        cuts = np.union1d(np.arange(0, max(len(inside), 1), _CHUNK), due)
-        parts = []
-        for start, stop in pairwise([*cuts.tolist(), len(inside)]):
+        tables = []
+        for start, stop in pairwise([*np.union1d([0], due).tolist(), len(lessons)]):
             if self._learner and stop > start and lessons[start] != self._lessons:
                 self._lessons = int(lessons[start])
-                self._learner.lesson(self._lessons * LESSON_S)
-            rows = slice(start, stop)
-            slot, description = batch.slot[rows], batch.description[rows]
-            seen = batch.new[rows], batch.time_s[rows], reported[rows], batch.coasted[rows]
-            now = traffic.observe(slot, *seen, tagged[description])
-            route = self._follow(now)
-            self._remember(slot, now, route)
-            at = np.flatnonzero(inside[rows])
-            asked = now.take(at), route[at], keys, description[at]
-            parts.append(answer(known, traffic.trails, *asked, self._weights))
-            if self._learner:
-                self._learner.note(now.leg, batch.clock_s[rows], description, batch.descriptions)
-        shown = pl.DataFrame([reports[name][batch.rows[inside]] for name in _SHOWN])
-        return as_table(known, shown, batch.descriptions, batch.description[inside], parts)
+                self._learner.learn(self._lookout.finished(self._lessons * LESSON_S))
+            inside = seen.take(start + np.flatnonzero(seen.inside[start:stop]))
+            said = self._answers(inside)
+            tables.append(as_table(self._known, reports, inside, said, self._lookout.runway_names))
+        for slot in seen.slot[last_rows(seen.slot)[~seen.inside[last_rows(seen.slot)]]].tolist():
+            self._latest.pop(slot, None)
+        return tables
 
-    def _in_plane(self, measured: Floats) -> Floats:
-        airport = self._known.airport
-        latitude, longitude, altitude, speed, track, climb = measured.T
-        state = np.empty((len(measured), 6), np.float32)
-        with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the filter sets aside
-            state[:, X], state[:, Y] = np.clip(airport.to_plane(latitude, longitude), -1e8, 1e8)
-            state[:, VX], state[:, VY] = airport.to_velocity(longitude, speed, track)
-            state[:, Z], state[:, VZ] = altitude * FT, climb * FT_PER_MIN
-        return state
+    def _answers(self, seen: Sightings) -> Answers:
+        said, asked = by_dead_reckoning(self._known, seen), None
+        rows = np.flatnonzero(seen.movement < OTHER)
+        if len(rows):
+            flying = seen.take(rows)
+            asked, keys = self._question(flying)
+            belief = believe(self._known, asked)
+            add_belief(said, rows, belief)
+            # What the tracker cannot place is the airport's only if past flights flew that way.
+            ours = flying.sure | belief.familiar
+            said.movement[rows[~ours]] = OTHER
+            self._add_routes(
+                said, rows, asked._replace(route=np.where(ours, asked.route, -1)), keys, belief
+            )
+            self._add_landings(said, rows, flying, asked, belief)
+        self._remember(seen, said, rows, asked)
+        return said
 
-    def _follow(self, now: Situation) -> Ints:
-        """Return each report's route id."""
-        begun, self._legs = self._legs, self._traffic.trails.leg_count
-        self._cursors[np.arange(begun + 1, self._legs + 1) % LEGS] = 0
-        rows = np.flatnonzero((now.leg > 0) & (now.role != FOREIGN))
-        seen = now.time_s[rows], now.states[rows, : VZ + 1], presumed_movement(now.role[rows])
-        route = np.zeros(len(now.leg), np.int64)
-        route[rows] = self._known.tree.follow(self._cursors, now.leg[rows] % LEGS, *seen)
-        return route
+    def _question(self, seen: Sightings) -> tuple[Question, Ints]:
+        """Add all that the stream has shown to reports in flight. Also return their attributes."""
+        library, tree = self._known.library, self._known.facts.tree
+        cases, told = np.unique(seen.description * 2 + seen.movement, return_inverse=True)
+        described, movements = seen.described[cases // 2], cases % 2
+        keys = level_keys(attributes_of(described), movements, self._known.facts.airport)
+        states, kept = self._histories.extend(seen.slot, seen.flight, seen.time_s, seen.motion)
+        states[:, AIRLINE:] = tags(keys)[told]
+        chains, points = self._recent.add(seen.slot, seen.flight, seen.time_s, states, kept)
+        beliefs, runway = self._runways.follow(
+            seen.time_s, seen.flight, seen.movement, seen.course_deg
+        )
+        now = Situation(seen.time_s, seen.flight, seen.movement, states, runway, chains, points)
 
-    def _remember(self, slot: Ints, now: Situation, route: Ints) -> None:
+        cursor = seen.flight % _FLIGHTS_AT_ONCE
+        fresh = np.flatnonzero(self._following[cursor] != seen.flight)
+        self._cursors[cursor[fresh]], self._following[cursor] = 0, seen.flight
+        self._count_known(seen, fresh)
+        route = tree.follow(self._cursors, cursor, seen.time_s, states[:, : VZ + 1], seen.movement)
+        gates, row = library.gate_counts.of(keys, movements), self._known.forks.routes.rows(route)
+        return Question(now, self._recent, beliefs, gates, told, row.astype(np.int64)), keys[told]
+
+    def _count_known(self, seen: Sightings, fresh: Ints) -> None:
+        if len(fresh) and len(self._learned_before):
+            first = fresh[np.unique(seen.flight[fresh], return_index=True)[1]]
+            named = seen.described[seen.description[first]]
+            flights = named["flight_id"], call_sign_key(named["callsign"]), seen.time_s[first]
+            self._known_flights += sum(map(self._learned_before.holds, *flights))
+
+    def _add_routes(
+        self, said: Answers, rows: Ints, asked: Question, keys: Ints, belief: Belief
+    ) -> None:
+        forks, states, branches = self._known.forks, asked.now.states, belief.branches
+        row = np.where(forks.movement[asked.route] == asked.now.movement, asked.route, -1)
+        if self._weights is not None:
+            course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
+            logs = forks.log_probabilities(row, keys, states[:, :Z], course)
+            branches = forks.published(row, logs, self._weights)
+        said.route[rows] = forks.ids[row]
+        said.next_route[rows], said.next_probability[rows] = forks.likeliest(row, branches)
+
+    def _add_landings(
+        self, said: Answers, rows: Ints, seen: Sightings, asked: Question, belief: Belief
+    ) -> None:
+        at = np.flatnonzero(said.movement[rows] == ARRIVAL)
+        if not len(at):
+            return
+        library, now, votes = self._known.library, asked.now.take(at), belief.runways[at]
+        named = np.array([*map(self._lookout.runway_number, library.runways.names), -1])
+        likely = belief.familiar[at] & (votes.sum(axis=1) > _LIKELY_RUNWAY)
+        voted = named[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
+        runway = np.where(likely, voted, seen.in_use[at])
+        runway = np.where(seen.runway[at] >= 0, seen.runway[at], runway)
+        direction = runway_directions(library, asked.beliefs, now)
+        foretold = self._landings.foretell(self._known.skill.landing, now, direction, runway)
+        said.landing_s[rows[at]], said.landing_order[rows[at]] = foretold
+        said.landing_runway[rows[at]] = runway
+
+    def _remember(self, seen: Sightings, said: Answers, rows: Ints, asked: Question | None) -> None:
         """Keep each aircraft's latest report for `ways_on`."""
-        last = last_rows(slot)
-        latest, routes = now.take(last), route[last]
-        for row, (each, leg) in enumerate(
-            zip(slot[last].tolist(), latest.leg.tolist(), strict=True)
-        ):
-            if leg:
-                self._latest[each] = latest, routes, row
-            else:
-                self._latest.pop(each, None)
+        last = last_rows(seen.slot)
+        flying = np.isin(last, rows)
+        for slot in seen.slot[last[~flying]].tolist():
+            self._latest.pop(slot, None)
+        if asked is not None:
+            last, at = last[flying], rows.searchsorted(last[flying])
+            asked = asked._replace(
+                now=asked.now.take(at), told=asked.told[at], route=asked.route[at]
+            )
+            seen, said = seen.take(last), Answers._make(column[last] for column in said)
+            names = seen.described["flight_id"].gather(seen.description)
+            for row, (slot, name) in enumerate(zip(seen.slot.tolist(), names, strict=True)):
+                self._latest[slot] = Latest(name, row, seen, asked, said)
+
+
+def last_rows(slot: Ints) -> Ints:
+    """Return the last row of each slot."""
+    return np.asarray(len(slot) - 1 - np.unique(slot[::-1], return_index=True)[1])

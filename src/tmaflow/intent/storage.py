@@ -1,91 +1,139 @@
-"""What has been learned, as an archive of plain arrays. docs/model.md describes the format."""
+"""A model's facts as an archive of plain arrays, with its skill cached beside them.
+
+docs/model.md describes the format.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.intent.attributes import DEFAULT_SMOOTHING
-from tmaflow.intent.belief import Knowledge, Skill
-from tmaflow.intent.forecast import Network
-from tmaflow.intent.library import FLIGHTS, Library
-from tmaflow.intent.runway_use import DIRECTIONS
-from tmaflow.intent.states import MOTION, SECTORS
+from tmaflow.airport.runways import Runway
+from tmaflow.flights.tracks import Z
+from tmaflow.flows import baseline
+from tmaflow.flows.baseline import KnownFlows
+from tmaflow.intent import format_1
+from tmaflow.intent.knowledge import SKILL_VERSION, Facts, Knowledge, Skill
+from tmaflow.intent.past import FLIGHTS, MOTION_NAMES, PastFlights
+from tmaflow.intent.states import MOVEMENTS
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
     Arrays,
     as_array,
     from_array,
-    locate,
     read_archive,
     require,
     write_archive,
 )
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "model.npz"
+MOTION_ARRAYS = [f"points.{name}" for name in MOTION_NAMES]
+
+
+class About(NamedTuple):
+    """What a saved model is of, and how many flights it has learned since `mine` made it."""
+
+    airport: Airport
+    radius_m: float
+    learned_since_mine: int
 
 
 def save(known: Knowledge, path: Path) -> None:
-    """Write the model, so that a kill at any moment leaves the old one or the new one."""
+    """Write the model, so that a kill at any moment leaves each file old or new."""
+    facts = known.facts
     about = {
-        "airport": asdict(known.airport),
-        "radius_m": known.radius_m,
-        "directions": known.directions.to_dict(as_series=False),
+        "airport": asdict(facts.airport),
+        "radius_m": facts.radius_m,
+        "runways": [asdict(runway) for runway in facts.runways],
+        "learned_since_mine": facts.learned_since_mine,
+        "skill_version": SKILL_VERSION,
     }
     arrays = {
-        "flights": as_array(known.library.flights.to_dict(as_series=False)),
-        "states": known.library.states,
-        "smoothing": known.library.smoothing,
-        "terms": known.skill.terms,
-        "wander": known.skill.wander,
-        **{f"network.{name}": array for name, array in known.skill.network._asdict().items()},
-        **{f"tree.{name}": array for name, array in known.tree.to_arrays().items()},
+        "flights": as_array(facts.past.flights.to_dict(as_series=False)),
+        "points.time_s": facts.past.time_s,
+        **dict(zip(MOTION_ARRAYS, facts.past.motion.T, strict=True)),
+        **{f"tree.{name}": array for name, array in facts.tree.to_arrays().items()},
+        **_flattened("skill", known.skill),
     }
     write_archive(path, FORMAT, about, arrays)
+    facts.flows.save(path.parent)
 
 
-def load(folder: Path) -> Knowledge:
-    """Read a model, and refuse one that is damaged or from a later version."""
-    return read_archive(locate(folder, FILE_NAME), FORMAT, _knowledge)
+def describe(path: Path) -> About:
+    """Read only what the model in this file is of."""
+    return read_archive(path, FORMAT, lambda about, _: _about(about))
 
 
-def _knowledge(about: dict[str, Any], arrays: Arrays) -> Knowledge:
-    """Check everything that compiled code will trust."""
+def load(path: Path) -> tuple[Facts, Skill | None]:
+    """Read a model's facts, and its skill unless that is of another version.
 
-    def like(name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
-        array = arrays[name]
-        require(array.shape == shape and np.isfinite(array).all(), name)
-        return np.array(array, dtype, order="C")
+    Raises:
+        InputError: If it is damaged, or of a later format.
+    """
+    facts, skill = read_archive(path, FORMAT, _read)
+    if path.with_name(baseline.FILE_NAME).is_file():
+        facts.flows = KnownFlows.load(path.parent)
+    return facts, skill
 
+
+def _about(about: dict[str, Any]) -> About:
     airport, radius_m = Airport(**about["airport"]), float(about["radius_m"])
     require(abs(airport.latitude) <= 90 and abs(airport.longitude) <= 180, "airport")
     require(np.isfinite(airport.elevation_m) and 0 < radius_m < np.inf, "area")
+    return About(airport, radius_m, int(about.get("learned_since_mine", 0)))
+
+
+def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
+    """Check everything that compiled code will trust."""
+    airport, radius_m, learned = _about(about)
+    if about["format"] == 1:
+        about, arrays = format_1.migrate(airport, about, arrays)
+    runways = tuple(Runway(**runway) for runway in about["runways"])
+    require(all(r.name.strip() and 0 < r.length_m < np.inf for r in runways), "runways")
+    tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
+    flows = KnownFlows.empty(airport, radius_m)
+    facts = Facts(airport, radius_m, flows, runways, tree, _past(arrays), learned)
+    current = about.get("skill_version") == SKILL_VERSION
+    return facts, _like("skill", Skill(), arrays) if current else None
+
+
+def _past(arrays: Arrays) -> PastFlights:
     flights = pl.DataFrame(from_array(arrays["flights"]), FLIGHTS)
     sound = (
-        pl.col("gate", "runway").is_between(0, SECTORS - 1),
-        pl.col("movement").is_in([0, 1]),
-        pl.col("points") >= 0,
+        pl.col("gate_deg", "runway_course_deg").is_between(0, 360),
+        pl.col("movement").is_in(MOVEMENTS),
+        pl.col("points", "duration_s") >= 0,
         pl.col("routes").list.drop_nulls().list.len() == pl.col("routes").list.len(),
     )
     require(len(flights.filter(pl.all_horizontal(sound))) == len(flights), "flights")
-    states = like("states", np.float32, (int(flights["points"].sum()), MOTION))
-    smoothing = like("smoothing", float, DEFAULT_SMOOTHING.shape)
-    require((smoothing > 0).all(), "smoothing")
+    time_s = arrays["points.time_s"].astype(float)
+    motion = np.column_stack([arrays[name] for name in MOTION_ARRAYS]).astype(np.float32)
+    require(time_s.shape == motion.shape[:1] == (flights["points"].sum(),), "number of points")
+    past = PastFlights(flights, time_s, motion)
+    rising = np.append(True, np.diff(time_s) > 0)[: len(time_s)]
+    rising[past.tracks.offsets[:-1][past.tracks.lengths > 0]] = True
+    require(rising.all() and np.isfinite(time_s).all(), "times")
+    require(not np.isinf(motion).any() and not np.isnan(np.delete(motion, Z, 1)).any(), "points")
+    return past
 
-    directions = pl.DataFrame(about["directions"], DIRECTIONS)
-    named = pl.col("direction").str.contains("^[0-9]{2}"), pl.col("course_deg").is_finite()
-    require(len(directions.filter(named)) == len(directions), "runways")
 
-    plain = Skill()
-    layers = (like(f"network.{n}", np.float32, a.shape) for n, a in plain.network._asdict().items())
-    terms, wander = (like(n, np.float32, getattr(plain, n).shape) for n in ("terms", "wander"))
-    tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
-    return Knowledge(
-        *(airport, radius_m, directions, tree),
-        Library(airport, flights, states, smoothing),
-        Skill(terms, Network(*layers), wander),
-    )
+def _flattened(name: str, part: Any) -> Arrays:
+    """Return the arrays of nested named tuples, under dotted names."""
+    if not hasattr(part, "_asdict"):
+        return {name: part}
+    inner = (_flattened(f"{name}.{field}", each) for field, each in part._asdict().items())
+    return {key: array for arrays in inner for key, array in arrays.items()}
+
+
+def _like(name: str, plain: Any, arrays: Arrays) -> Any:
+    """Undo `_flattened`, given an example of the right shapes."""
+    if hasattr(plain, "_asdict"):
+        return plain._make(
+            _like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items()
+        )
+    require(arrays[name].shape == plain.shape and np.isfinite(arrays[name]).all(), name)
+    return np.array(arrays[name], plain.dtype, order="C")

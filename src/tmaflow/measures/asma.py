@@ -24,7 +24,7 @@ H500 H53 H60 H64 KA27 LYNX MD52 MD60 MI8 NH90 PUMA R22 R44 R66 S61 S76 S92 UH1 W
 _LEAST_OFFICIAL_SHARE = 0.5
 _FEWEST_PROVISIONAL = 20  # with fewer, not one whole flight is under the 5th percentile
 
-_FORMAT, _FILE_NAME = 1, "asma.npz"
+_FORMAT, FILE_NAME = 1, "asma.npz"
 _GROUP = ["entry_sector", "runway"]
 _GROUPS = pl.Schema(
     {
@@ -74,13 +74,13 @@ class Reference:
         """Write it into a model's folder."""
         about: dict[str, Any] = {"sectors": self.sectors.rows(), "groups": self.groups.rows()}
         about["period"] = [time and time.isoformat() for time in (self.start, self.end)]
-        write_archive(folder / _FILE_NAME, _FORMAT, about, {})
+        write_archive(folder / FILE_NAME, _FORMAT, about, {})
 
     @staticmethod
     def load(model: Path) -> "Reference | None":
         """Read the one saved with a model, if there is one."""
         folder = model.parent if model.is_file() else model
-        for path in folder / _FILE_NAME, folder / "model" / _FILE_NAME:
+        for path in folder / FILE_NAME, folder / "model" / FILE_NAME:
             if path.is_file():
                 return read_archive(path, _FORMAT, _reference)
         return None

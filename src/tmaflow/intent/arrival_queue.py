@@ -1,0 +1,214 @@
+"""The arrivals in the air, in the order in which they are expected to land."""
+
+import math
+
+import numpy as np
+
+from tmaflow.intent.states import ENTRY_X, ENTRY_Y, Situation
+from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.kernels import inner, kernel
+
+SPACING_S = 60.0  # the least on one runway: 2.5 NM, the closest that radar allows, at 150 kt
+COVERAGE = 0.9
+
+# What the other arrivals say of this one. A delay is how far an expected landing has slipped.
+(
+    ELAPSED,  # since it was first seen
+    DELAY,  # its own, since then
+    AHEAD,  # the number expected before it
+    IN_THE_AIR,
+    CLOSE_AHEAD,  # this and the next two are counts that fade with the time between the two
+    FAR_AHEAD,
+    CLOSE_BEHIND,
+    GAP,  # to the one before
+    WAIT,  # if all ahead landed at a busy runway's spacing
+    DELAY_AHEAD,  # of those ahead, since they were first seen
+    SLIPPAGE,  # seconds of delay per second flown, among all arrivals lately
+    DELAY_SINCE_HERE,  # of those ahead, since they had as long to go as this one has
+    WITNESSES,  # the weight of those
+) = range(FIGURES := 13)
+
+_CLOSE_S, _FAR_S, _LATELY_S = 120.0, 400.0, 600.0  # one place in the queue, a few, and a dozen
+_BUSY_SPACING_S = 75.0
+_SAME_ENTRY = 0.3  # of the radius; flights from one entry are delayed alike
+_ANY_ENTRY = 0.1  # the weight of one from another entry
+_NO_WITNESS = 0.25  # the weight of the presumption that there is no delay
+
+_SILENT_S, _OVERDUE_S = 240.0, 30.0  # after either, a flight has left the queue
+_MOST, _MINUTES = 256, 64
+_SEEN_DOWN_S = 180.0  # a flight last seen this near its landing shows how good its forecasts were
+_ADAPTING = 0.25  # how far one flight moves the log of the intervals' width
+_WIDTHS = math.log(0.5), math.log(5)
+
+_ARRIVAL = np.dtype(
+    [
+        *((name, "i8") for name in ("flight", "runway")),
+        *((name, "f8") for name in ("first_s", "heard_s", "first_due_s", "due_s", "spaced_s")),
+        ("entry", "f8", 2),
+        ("due_by_minutes_to_go", "f8", _MINUTES),  # this and the next are 0 where unknown
+        ("interval_by_minutes_flown", "f8", (_MINUTES, 2)),
+    ]
+)
+_TOTALS = np.dtype(
+    [("count", "i8"), *((name, "f8") for name in ("time_s", "slipped_s", "flown_s", "log_width"))]
+)
+
+
+class ArrivalQueue:
+    """Takes the reports of arrivals in time order, through just one of its two methods."""
+
+    def __init__(self) -> None:
+        # The first `count` of the order are the rows of the arrivals in the air.
+        self._held = np.zeros(_MOST, _ARRIVAL), np.arange(_MOST), np.zeros(1, _TOTALS)
+
+    def others(self, now: Situation, to_go_s: Floats, radius_m: float) -> Floats:
+        """Return the `FIGURES` for each report, given the time that it would take by itself."""
+        entry = now.states[:, [ENTRY_X, ENTRY_Y]] / np.float32(radius_m * _SAME_ENTRY)
+        figures = np.zeros((len(to_go_s), FIGURES), np.float32)
+        due_s = now.time_s + to_go_s
+        _others(*self._held, now.flight, now.time_s, due_s, np.ascontiguousarray(entry), figures)
+        return figures
+
+    def sequence(self, now: Situation, runway: Ints, to_go_s: Floats) -> tuple[Floats, Ints]:
+        """Space the landings on each runway, and fit the intervals to how the last ones held.
+
+        `to_go_s` has for each report the time expected, the least and the most. Return the same
+        as times since 1970, and each report's place in the order, from 1.
+        """
+        times_s, place = now.time_s[:, None] + to_go_s, np.empty(len(runway), np.int64)
+        _sequence(*self._held, now.flight, now.time_s, runway.astype(np.int64), times_s, place)
+        return times_s, place
+
+
+@inner
+def _judge(arrival: Records, totals: Records) -> None:
+    """Widen the intervals if this flight's missed more than they should, and else narrow them."""
+    if arrival.due_s - arrival.heard_s > _SEEN_DOWN_S:
+        return
+    given, missed, intervals = 0, 0, arrival.interval_by_minutes_flown
+    for minute in range(min(int((arrival.heard_s - arrival.first_s) / 60), _MINUTES)):
+        if intervals[minute, 0] > 0:
+            given += 1
+            missed += not intervals[minute, 0] <= arrival.due_s <= intervals[minute, 1]
+    if given:
+        log_width = totals.log_width + _ADAPTING * (missed / given - (1 - COVERAGE))
+        totals.log_width = min(max(log_width, _WIDTHS[0]), _WIDTHS[1])
+
+
+@inner
+def _place(
+    arrivals: Records, order: Ints, totals: Records, flight: int, time_s: float, due_s: float
+) -> int:
+    """Let go of those that have landed, and return the place that this flight now takes."""
+    count, own = 0, -1
+    for place in range(totals.count):
+        other = arrivals[order[place]]
+        gone = abs(time_s - other.heard_s) > _SILENT_S or other.due_s < time_s - _OVERDUE_S
+        if other.flight == flight:
+            own = count
+        elif gone or count == _MOST - 2:
+            _judge(other, totals)
+            continue
+        order[count], order[place] = order[place], order[count]
+        count += 1
+    if own < 0:
+        own, new, count = count, arrivals[order[count]], count + 1
+        new.flight, new.first_s, new.heard_s = flight, time_s, time_s
+        new.first_due_s = new.due_s = due_s
+        for minute in range(_MINUTES):
+            new.due_by_minutes_to_go[minute] = new.interval_by_minutes_flown[minute, 0] = 0
+    totals.count = count
+
+    arrival = arrivals[order[own]]
+    fade = math.exp(-abs(time_s - totals.time_s) / _LATELY_S)
+    totals.slipped_s = fade * totals.slipped_s + due_s - arrival.due_s
+    totals.flown_s = fade * totals.flown_s + abs(time_s - arrival.heard_s)
+    totals.time_s, arrival.heard_s, arrival.due_s = time_s, time_s, due_s
+    row = order[own]
+    for place in range(own, count - 1):  # to the back, and then forward to where it belongs
+        order[place] = order[place + 1]
+    turn = count - 1
+    while turn > 0 and arrivals[order[turn - 1]].due_s > due_s:
+        order[turn] = order[turn - 1]
+        turn -= 1
+    order[turn] = row
+    return turn
+
+
+@kernel
+def _others(
+    arrivals: Records,
+    order: Ints,
+    all_totals: Records,
+    flight: Ints,
+    time_s: Floats,
+    due_s: Floats,
+    entry: Floats,
+    figures: Floats,
+) -> None:
+    totals = all_totals[0]
+    for i in range(len(flight)):
+        place = _place(arrivals, order, totals, flight[i], time_s[i], due_s[i])
+        own, out = arrivals[order[place]], figures[i]
+        own.entry[0], own.entry[1] = entry[i, 0], entry[i, 1]
+        minutes = min(int((due_s[i] - time_s[i]) / 60), _MINUTES - 1)
+        for minute in range(minutes, _MINUTES):
+            if own.due_by_minutes_to_go[minute] > 0:
+                break
+            own.due_by_minutes_to_go[minute] = due_s[i]
+
+        free_s, gap_s = 0.0, _FAR_S
+        for before in range(place):
+            other = arrivals[order[before]]
+            gap_s = due_s[i] - other.due_s
+            free_s = max(free_s, other.due_s) + _BUSY_SPACING_S
+            near = math.exp(-gap_s / _FAR_S)
+            out[CLOSE_AHEAD] += math.exp(-gap_s / _CLOSE_S)
+            out[FAR_AHEAD] += near
+            out[DELAY_AHEAD] += near * (other.due_s - other.first_due_s)
+            then_s = other.due_by_minutes_to_go[minutes]
+            if then_s > 0:
+                east, north = other.entry[0] - entry[i, 0], other.entry[1] - entry[i, 1]
+                witness = near * (_ANY_ENTRY + 1 / (1 + east * east + north * north))
+                out[DELAY_SINCE_HERE] += witness * (other.due_s - then_s)
+                out[WITNESSES] += witness
+        for after in range(place + 1, totals.count):
+            out[CLOSE_BEHIND] += math.exp((due_s[i] - arrivals[order[after]].due_s) / _CLOSE_S)
+        out[DELAY_AHEAD] /= out[FAR_AHEAD] + _NO_WITNESS
+        out[DELAY_SINCE_HERE] /= out[WITNESSES] + _NO_WITNESS
+        out[ELAPSED], out[DELAY] = time_s[i] - own.first_s, due_s[i] - own.first_due_s
+        out[AHEAD], out[IN_THE_AIR] = place, totals.count
+        out[GAP], out[WAIT] = min(gap_s, _FAR_S), max(free_s - due_s[i], 0)
+        out[SLIPPAGE] = totals.slipped_s / (totals.flown_s + _LATELY_S)
+
+
+@kernel
+def _sequence(
+    arrivals: Records,
+    order: Ints,
+    all_totals: Records,
+    flight: Ints,
+    time_s: Floats,
+    runway: Ints,
+    times_s: Floats,
+    turn: Ints,
+) -> None:
+    totals = all_totals[0]
+    for i in range(len(flight)):
+        due_s = spaced_s = times_s[i, 0]
+        place = _place(arrivals, order, totals, flight[i], time_s[i], due_s)
+        for before in range(place):
+            other = arrivals[order[before]]
+            if other.runway == runway[i]:
+                spaced_s = max(spaced_s, other.spaced_s + SPACING_S)
+        own, width = arrivals[order[place]], math.exp(totals.log_width)
+        own.runway, own.spaced_s, turn[i] = runway[i], spaced_s, 1
+        for each in range(totals.count):
+            turn[i] += time_s[i] < arrivals[order[each]].spaced_s < spaced_s
+
+        earliest_s = max(due_s + width * (times_s[i, 1] - due_s), time_s[i])
+        latest_s = max(due_s + width * (times_s[i, 2] - due_s), spaced_s)
+        times_s[i, 0], times_s[i, 1], times_s[i, 2] = spaced_s, earliest_s, latest_s
+        minute = min(max(int((time_s[i] - own.first_s) / 60), 0), _MINUTES - 1)
+        intervals = own.interval_by_minutes_flown
+        intervals[minute, 0], intervals[minute, 1] = earliest_s, latest_s

@@ -1,0 +1,134 @@
+"""When an arrival will cross the threshold.
+
+Geometry gives a first time to go. One network corrects it to what is usual from that state, which
+puts the arrivals in a queue. A second corrects that for the others in the queue.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.intent import states as st
+from tmaflow.intent.arrival_queue import COVERAGE, FIGURES, ArrivalQueue
+from tmaflow.intent.network import Network
+from tmaflow.intent.states import Situation
+from tmaflow.support.arrays import Floats, Ints
+
+_AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
+_AS_THEY_ARE += [st.SPEED_GAIN, st.LEVELLED]
+_INPUTS = len(_AS_THEY_ARE) + 14
+
+_F = np.float32
+_FINAL_M, _THRESHOLD_M = 15_000.0, 1500.0  # a final approach, and half a runway
+_FINAL_MS = 70.0
+_ERROR_SHARE, _LEAST_S = 0.25, 60.0  # errors are about this part of the time to go, plus a minute
+_FLIGHTS_PER_DECAY, _DECAYS = 800, (0.15, 4.0)  # the fewer flights, the smoother the networks
+_FEWEST_FLIGHTS = 20
+# Intervals are fitted to the flights learned from, and later days differ from those. Until the
+# stream's own landings tell, they are widened by this over the root of the number of flights.
+_OTHER_DAYS, _MOST_WIDENING = 30.0, 3.0
+
+
+class LandingSkill(NamedTuple):
+    """What training sets."""
+
+    usual: Network = Network.silent(_INPUTS, 1)
+    queued: Network = Network.silent(_INPUTS + 1 + FIGURES, 3)
+    widening: Floats = np.array(2, _F)
+
+    @classmethod
+    def fit(cls, now: Situation, runway: Floats, to_go_s: Floats, radius_m: float) -> Self:
+        """Learn from arrivals' points in time order, with their times to go: NaN if unknown.
+
+        `runway` is east and north of the direction believed in at each.
+        """
+        timed = np.flatnonzero(to_go_s > 0)
+        flights = np.count_nonzero(np.bincount(now.flight[timed]))
+        if flights < _FEWEST_FLIGHTS:
+            return cls()
+        decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
+        inputs, direct_s = _inputs(now.states, runway)
+        usual = _fit(inputs[timed], direct_s[timed], to_go_s[timed], 1, decay)
+        usual_s = _corrected(direct_s, usual(inputs)[:, 0])
+        inputs = np.column_stack([inputs, usual_s, ArrivalQueue().others(now, usual_s, radius_m)])
+        queued = _fit(inputs[timed], usual_s[timed], to_go_s[timed], 3, decay)
+        return cls(usual, queued, np.array(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING), _F))
+
+
+class Landings:
+    """Follows the arrivals of one stream.
+
+    Args:
+        radius_m: Of the area.
+    """
+
+    def __init__(self, radius_m: float) -> None:
+        self._radius_m, self._usual, self._told = radius_m, ArrivalQueue(), ArrivalQueue()
+
+    def foretell(
+        self, skill: LandingSkill, now: Situation, direction: Floats, runway: Ints
+    ) -> tuple[Floats, Ints]:
+        """Return the expected, earliest and latest time of each landing, and its place in order.
+
+        `direction` is as `runway` in `LandingSkill.fit`. Arrivals with one `runway` keep apart.
+        """
+        inputs, direct_s = _inputs(now.states, direction)
+        usual_s = _corrected(direct_s, skill.usual(inputs)[:, 0])
+        others = self._usual.others(now, usual_s, self._radius_m)
+        outputs = skill.queued(np.column_stack([inputs, usual_s, others]))
+        middle, (early, late) = outputs[:, 0], _margins(outputs) * skill.widening
+        to_go_s = [_corrected(usual_s, each) for each in (middle, middle - early, middle + late)]
+        return self._told.sequence(now, runway, np.column_stack(to_go_s))
+
+
+def _inputs(states: Floats, runway: Floats) -> tuple[Floats, Floats]:
+    """Return what the networks are told of each aircraft, and its time by the shortest way."""
+    x, y, vx, vy = (states[:, k].copy() for k in (X, Y, VX, VY))
+    speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
+    vx, vy = vx / speed, vy / speed
+    # With no runway to go by, the aircraft is taken to land straight in.
+    east, north = np.where(runway.any(axis=1), runway.T, [-x / range_m, -y / range_m]).astype(_F)
+    size = np.sqrt(east * east + north * north) + _F(1e-6)
+    east, north = east / size, north / size
+    before_m, right_m = -(x * east + y * north), x * north - y * east
+    crossing = vx * north - vy * east
+    # One that is abeam or beyond the airport must go out to the final approach and come back.
+    detour_m = np.maximum(np.minimum(2 * abs(right_m), _FINAL_M) - np.maximum(before_m, 0), 0)
+    way_m = np.maximum(range_m + 1.5 * detour_m - _THRESHOLD_M, 0)
+    direct_s = way_m / ((speed + _FINAL_MS) / 2)
+    own = [
+        *(speed, vx, vy, range_m, np.sqrt(range_m), direct_s),
+        *((x * vx + y * vy) / range_m, (x * vy - y * vx) / range_m),
+        *(before_m, right_m, np.sqrt(abs(right_m))),
+        *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
+    ]
+    return np.column_stack([states[:, _AS_THEY_ARE], *own]), direct_s
+
+
+def _usual_error_s(to_go_s: Floats) -> Floats:
+    return np.asarray(_ERROR_SHARE * (to_go_s + _LEAST_S))
+
+
+def _corrected(to_go_s: Floats, errors: Floats) -> Floats:
+    return np.asarray(np.maximum(to_go_s + errors * _usual_error_s(to_go_s), 0))
+
+
+def _margins(outputs: Floats) -> Floats:
+    """Return how far before and after the expected time the interval reaches, in usual errors."""
+    return np.asarray(np.exp(outputs[:, 1:].clip(-4, 2)).T)
+
+
+def _fit(inputs: Floats, guess_s: Floats, truth_s: Floats, outputs: int, decay: float) -> Network:
+    """Return a network whose first output corrects a guess, and whose others are `_margins`."""
+    error_s = _usual_error_s(guess_s)
+    wanted, weight = (truth_s - guess_s) / error_s, error_s / error_s.mean()
+
+    def slope(rows: Ints, said: Floats) -> Floats:
+        late = wanted[rows] - said[:, 0]
+        slopes = [-np.sign(late) * weight[rows] / 2]  # the least mean error in seconds
+        for side, margin in zip((-1, 1), _margins(said), strict=False):
+            slopes.append((1 - COVERAGE) / 2 - (side * late > margin))
+        return np.column_stack(slopes)
+
+    return Network.fit(inputs, outputs, slope, decay)

@@ -1,0 +1,225 @@
+"""The flights that a model remembers. These are facts: all else in intent is derived from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.intent import motion
+from tmaflow.intent.states import LEAST_STEP_S, MOTION, MOVEMENTS, bearing_deg
+from tmaflow.reports import ATTRIBUTES
+from tmaflow.routes.tree import ARRIVAL, RouteTree
+from tmaflow.sources.airlines import call_sign_key
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import kernel
+
+MOST_FLIGHTS = 15_000  # a month at a large airport
+_FEW_OF_EACH_FLOW = 1 / 375  # of `MOST_FLIGHTS`: 40 flights, kept however old they are
+_MOST_POINTS = 360  # two hours in the area is a survey or a fault, and no guide to others
+_SAME_S = 90.0  # a flight may be seen in the air this long before its track in a study begins
+_FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
+
+MOTION_NAMES = ("x_m", "y_m", "altitude_m", "east_ms", "north_ms", "climb_ms", "turn_rad_per_s")
+FLIGHTS = pl.Schema(
+    {
+        **dict.fromkeys(("flight_id", *ATTRIBUTES, "movement", "runway", "flow"), pl.String()),
+        "runway_course_deg": pl.Float64(),
+        "gate_deg": pl.Float64(),  # the bearing at which it crossed the edge of the area
+        "start_s": pl.Float64(),  # since 1970; null in a model that began as format 1
+        "duration_s": pl.Float64(),
+        "landing_s": pl.Float64(),  # after the start, when an arrival crossed the threshold
+        "points": pl.Int64(),  # 0 if its track is not kept
+        "routes": pl.List(pl.Int64()),
+    }
+)
+
+
+@dataclass(frozen=True)
+class PastFlights:
+    """Flights in the order in which they were learned.
+
+    Attributes:
+        flights: A row for each, with the columns of `FLIGHTS`.
+        time_s: For each point, the seconds since its flight's start.
+        motion: For each point, X to TURN_RATE as the tracker had them then. Z is NaN if unknown.
+    """
+
+    flights: pl.DataFrame
+    time_s: Floats
+    motion: Floats
+
+    @classmethod
+    def empty(cls) -> Self:
+        """Return no flights."""
+        nothing = np.zeros((0, MOTION), np.float32)
+        return cls(pl.DataFrame(schema=FLIGHTS), np.zeros(0), nothing)
+
+    @classmethod
+    def of(cls, movements: Movements) -> Self:
+        """Return movements, whose table has each one's `flow`, with no routes yet."""
+        tracks, table = movements.tracks, movements.table
+        starts, lasts = tracks.offsets[:-1], tracks.offsets[1:] - 1
+        seen = _as_seen(movements.reported)
+        kept = _thinned(tracks.offsets, tracks.time_s, np.hypot(seen[:, VX], seen[:, VY]))
+        points = np.diff(np.append(0, kept.cumsum())[tracks.offsets])
+        kept &= np.repeat(points <= _MOST_POINTS, tracks.lengths)
+        points[points > _MOST_POINTS] = 0
+
+        landed = (table["movement"] == MOVEMENTS[ARRIVAL]).to_numpy()
+        near = tracks.state[np.where(landed, lasts, starts)]
+        far = tracks.state[np.where(landed, starts, lasts)]
+        start_s = tracks.time_s[starts]
+        table = table.with_columns(
+            runway_course_deg=_runway_courses(movements).fill_null(
+                pl.Series(bearing_deg(near[:, VX], near[:, VY]))
+            ),
+            gate_deg=bearing_deg(far[:, X], far[:, Y]),
+            start_s=start_s,
+            duration_s=tracks.time_s[lasts] - start_s,
+            landing_s=pl.when(pl.lit(pl.Series(landed))).then(_runway_time_s(table) - start_s),
+            points=points,
+            routes=pl.lit([], FLIGHTS["routes"]),
+        )
+        time_s = tracks.time_s[kept] - np.repeat(start_s, points)
+        return cls(table.select(*FLIGHTS).cast(FLIGHTS), time_s, seen[kept, :MOTION])
+
+    def __len__(self) -> int:
+        return len(self.flights)
+
+    def __add__(self, later: Self) -> Self:
+        """Return both, less the flights that there is no longer room for."""
+        flights = pl.concat([self.flights, later.flights], rechunk=True)
+        time_s = np.concatenate([self.time_s, later.time_s])
+        both = type(self)(flights, time_s, np.concatenate([self.motion, later.motion]))
+        if (kept := worth_remembering(flights)).all():
+            return both
+        tracks = both.tracks.take(np.flatnonzero(kept))
+        return type(self)(flights.filter(kept), tracks.time_s, tracks.state)
+
+    @cached_property
+    def tracks(self) -> Tracks:
+        """The points by flight. Some flights may have none."""
+        offsets = np.append(0, self.flights["points"].to_numpy().cumsum())
+        return Tracks(offsets, self.time_s, self.motion)
+
+    @property
+    def with_tracks(self) -> int:
+        """How many flights have their tracks."""
+        return int(np.count_nonzero(self.tracks.lengths))
+
+    @cached_property
+    def movement(self) -> Ints:
+        """Each flight's, as the route tree's code."""
+        return (self.flights["movement"] == MOVEMENTS[ARRIVAL]).to_numpy().astype(np.int64)
+
+    def routes_at_points(self, tree: RouteTree) -> Ints:
+        """Return the route at each point, and 0 off every route."""
+        bare = self.tracks._replace(state=self.motion[:, : VZ + 1])
+        return tree.follow_tracks(bare, self.movement)
+
+    def with_routes(self, route: Ints) -> Self:
+        """List each flight's routes, given that of each point. One with no track keeps its own."""
+        flight = np.repeat(np.arange(len(self)), self.tracks.lengths)
+        points = pl.DataFrame({"flight": flight[route > 0], "routes": route[route > 0]})
+        flown = points.group_by("flight").agg(pl.col("routes").unique(maintain_order=True))
+        rows = pl.DataFrame({"flight": np.arange(len(self))})
+        fresh = rows.join(flown, "flight", "left", maintain_order="left")["routes"]
+        routes = pl.when(pl.col("points") > 0).then(fresh.cast(FLIGHTS["routes"]).fill_null([]))
+        flights = self.flights.with_columns(routes=routes.otherwise("routes"))
+        return type(self)(flights, self.time_s, self.motion)
+
+    def holds(self, flight_id: str, call_sign: str | None, time_s: float) -> bool:
+        """Return whether a flight with this id or `call_sign_key` was in the area at this time."""
+        spans = self._spans.get(flight_id, []) + self._spans.get(call_sign, [])
+        return any(start_s - _SAME_S <= time_s <= end_s for start_s, end_s in spans)
+
+    @cached_property
+    def _spans(self) -> dict[str | None, list[tuple[float, float]]]:
+        spans: dict[str | None, list[tuple[float, float]]] = {}
+        timed = self.flights.drop_nulls("start_s")
+        times = timed.select("start_s", pl.col("duration_s") + pl.col("start_s")).rows()
+        for names in timed["flight_id"], call_sign_key(timed["callsign"]):
+            for name, span in zip(names, times, strict=True):
+                spans.setdefault(name, []).append(span)
+        spans.pop(None, None)
+        return spans
+
+
+def worth_remembering(flights: pl.DataFrame) -> Bools:
+    """Choose the latest flights, and a few of each flow, whose runway may come back into use."""
+    age = pl.int_range(pl.len()).reverse()
+    few = pl.col("flow").is_not_null() & (age.over("flow") < MOST_FLIGHTS * _FEW_OF_EACH_FLOW)
+    turn = pl.when(few).then(-1).otherwise(age).rank("ordinal")
+    return flights.select(turn <= MOST_FLIGHTS).to_series().to_numpy()
+
+
+def _runway_courses(movements: Movements) -> pl.Series:
+    ends = movements.runways
+    if isinstance(ends, tuple):
+        courses = {name: end.course_deg for end in ends for name in (end.direction, end.name)}
+    else:
+        courses = dict(ends.select("runway", "course_deg").iter_rows()) if len(ends) else {}
+    return pl.Series([courses.get(name) for name in movements.table["runway"]], dtype=pl.Float64)
+
+
+def _runway_time_s(table: pl.DataFrame) -> pl.Expr:
+    return pl.col("runway_time" if "runway_time" in table else "end").dt.epoch("us") / 1e6
+
+
+def _as_seen(reported: Tracks) -> Floats:
+    """Filter reports as the tracker does. Hindsight would teach states that never occur live."""
+    count = len(reported.time_s)
+    new = np.zeros(count, bool)
+    new[reported.offsets[:-1]] = True
+    memory, slot = np.zeros((1, motion.MEMORY)), np.zeros(count, np.int64)
+    return motion.estimate(
+        memory, slot, new, reported.time_s, reported.state, np.zeros(count, bool)
+    )
+
+
+@kernel
+def _thinned(offsets: Ints, time_s: Floats, speed_ms: Floats) -> Bools:
+    kept = np.zeros(len(time_s), np.bool_)
+    for flight in range(len(offsets) - 1):
+        due_s, last = -np.inf, offsets[flight + 1] - 1
+        for row in range(offsets[flight], last + 1):
+            if speed_ms[row] > _FLYING_MS and (time_s[row] >= due_s or row == last):
+                kept[row], due_s = True, time_s[row] + LEAST_STEP_S
+    return kept
+
+
+@kernel
+def futures(tracks: Tracks, landing: Bools, horizons_s: Floats) -> Floats:
+    """Return, by point and horizon, how far its flight had moved in x, y and z by then.
+
+    Past its end a departure flies straight on. An arrival goes on until it is abeam the airport,
+    and levels off.
+    """
+    offsets, time_s, state = tracks
+    ahead = np.empty((len(time_s), len(horizons_s), 3), np.float32)
+    for flight in range(len(offsets) - 1):
+        first, last = offsets[flight], offsets[flight + 1] - 1
+        if last < first:
+            continue
+        end, longest_s, climbing = state[last], np.inf, 1.0
+        if landing[flight]:
+            closing = max(-(end[X] * end[VX] + end[Y] * end[VY]), 0)
+            longest_s, climbing = closing / (end[VX] ** 2 + end[VY] ** 2 + 1), 0.5
+        for h in range(len(horizons_s)):
+            later = first
+            for row in range(first, last + 1):
+                at_s = time_s[row] + horizons_s[h]
+                while later <= last and time_s[later] < at_s:
+                    later += 1
+                for k in range(3):
+                    if later <= last:
+                        share = (time_s[later] - at_s) / (time_s[later] - time_s[later - 1])
+                        there = state[later, k] + share * (state[later - 1, k] - state[later, k])
+                    else:
+                        beyond_s = min(at_s - time_s[last], longest_s) * (climbing if k == Z else 1)
+                        there = end[k] + beyond_s * end[VX + k]
+                    ahead[row, h, k] = there - state[row, k]
+    return ahead

@@ -1,0 +1,58 @@
+"""Which runway each aircraft will use: its own once that shows, and until then the one in use.
+
+Runways are told apart here by their course alone, so one that the model has never seen is no
+special case.
+"""
+
+import numpy as np
+
+from tmaflow.intent.states import SECTORS, sector, sector_spread
+from tmaflow.routes.tree import ARRIVAL
+from tmaflow.support.arrays import Floats, Ints
+
+# Narrow enough to tell Zurich's 14 from its 16, which are 18° apart.
+SAME_RUNWAY = sector_spread(7.0)
+UNKNOWN = SECTORS  # the row of a table of beliefs that says nothing
+
+_STALE_S = 6 * 3600.0  # a night without a landing, after which the wind may be any
+# What is left of the belief at each landing. Crossing runways are often used together, but
+# opposite ends exclude each other.
+_COURSES = np.arange(SECTORS) * 2 * np.pi / SECTORS
+_KEPT = np.where(np.cos(_COURSES[:, None] - _COURSES) < -0.5, 0.25, 0.7).astype(np.float32)
+_FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
+
+
+class RunwayBelief:
+    """A faded count of the latest landings, by the sector of their course."""
+
+    def __init__(self) -> None:
+        self._belief: Floats = np.zeros(SECTORS, np.float32)
+        self._latest_s = -np.inf
+        self._counted = np.zeros(_FLIGHTS_AT_ONCE, np.int64)
+
+    def follow(
+        self, time_s: Floats, flight: Ints, movement: Ints, course_deg: Floats
+    ) -> tuple[Floats, Ints]:
+        """Return a table of beliefs by sector, and the row that holds at each report.
+
+        `course_deg` is that of the flight's own runway, and NaN until it has shown.
+        """
+        shown = np.isfinite(course_deg)
+        own = sector(np.nan_to_num(course_deg))
+        rows = np.flatnonzero(shown & (movement == ARRIVAL))
+        rows = rows[self._counted[flight[rows] % _FLIGHTS_AT_ONCE] != flight[rows]]
+        landings = np.sort(rows[np.unique(flight[rows], return_index=True)[1]])
+        self._counted[flight[landings] % _FLIGHTS_AT_ONCE] = flight[landings]
+
+        beliefs, since_s = [np.zeros(SECTORS, np.float32), self._belief], [self._latest_s]
+        for at_s, course in zip(time_s[landings].tolist(), own[landings].tolist(), strict=True):
+            fresh = at_s - since_s[-1] <= _STALE_S
+            beliefs.append(fresh * _KEPT[course] * beliefs[-1] + SAME_RUNWAY[course])
+            since_s.append(at_s)
+        self._belief, self._latest_s = beliefs[-1], since_s[-1]
+
+        latest = landings.searchsorted(np.arange(len(flight)), "right")
+        in_use = (movement == ARRIVAL) & (time_s - np.array(since_s)[latest] <= _STALE_S)
+        row = np.where(shown, own, np.where(in_use, UNKNOWN + 1 + latest, UNKNOWN))
+        table = np.concatenate([SAME_RUNWAY, beliefs])
+        return table / np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-9)), row

@@ -1,0 +1,132 @@
+"""Landing times, the landing order and the way on, on simulated traffic."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from intent_traffic import RADIUS_M, answers, labelled_movements, model, split
+
+import tmaflow
+from tmaflow import Model
+from tmaflow.intent import arrival_queue as queue
+from tmaflow.intent.landing import LandingSkill
+from tmaflow.intent.states import STATE, Situation
+from tmaflow.simulation import AIRPORT
+
+LATE = (pl.col("landing_time") - pl.col("runway_time")).dt.total_seconds()
+
+
+@pytest.fixture(scope="module")
+def flown():
+    table = labelled_movements(split()[1]).table.filter(movement="arrival")
+    return table.select("flight_id", "runway", "runway_time")
+
+
+def judged(said, flown):
+    return said.join(flown, "flight_id").filter(pl.col("timestamp") < pl.col("runway_time"))
+
+
+def test_arrivals_alone_get_a_landing_time_inside_its_interval():
+    said = answers()
+    for name in "landing_time", "landing_earliest", "landing_latest", "landing_order":
+        assert said[name].is_not_null().equals(said["movement"].eq_missing("arrival"))
+    said = said.filter(movement="arrival")
+    assert (said["timestamp"] <= said["landing_earliest"]).all()
+    assert (said["landing_earliest"] <= said["landing_time"]).all()
+    assert (said["landing_time"] <= said["landing_latest"]).all()
+
+
+def test_what_was_learned_beats_geometry_alone(flown):
+    said = judged(answers(), flown)
+    known = model().knowledge
+    untrained = Model(replace(known, skill=known.skill._replace(landing=LandingSkill())))
+    ignorant = judged(untrained.predict(split()[1]), flown)
+    errors_s = [each.select(LATE.abs().mean()).item() for each in (said, ignorant)]
+    assert errors_s[0] < min(60, 0.8 * errors_s[1])
+    near = said.filter(pl.col("runway_time") - pl.col("timestamp") < pl.duration(seconds=60))
+    assert near["landing_runway"].eq_missing(near["runway"]).mean() > 0.9
+
+
+def reports_of(flight, time_s):
+    rows = np.zeros(len(flight), int)
+    states = np.zeros((len(flight), STATE), np.float32)
+    return Situation(
+        np.array(time_s, float) + 1e9, np.array(flight), rows, states, rows, rows, rows
+    )
+
+
+def test_one_runway_keeps_its_spacing_and_the_order_is_that_of_the_times():
+    now, runway = reports_of([1, 2, 3, 4, 5], [0] * 5), np.array([0, 0, 1, 0, 0])
+    to_go_s = np.array([300.0, 310, 320, 330, 100])[:, None] + [0, -20, 20]
+    times_s, place = queue.ArrivalQueue().sequence(now, runway, to_go_s)
+    assert (times_s[:, 0] - 1e9).tolist() == [300, 360, 320, 420, 100]
+    assert place.tolist() == [1, 2, 2, 4, 1]
+
+
+@pytest.mark.parametrize(("margin_s", "least", "most"), [(20, 50, 100), (200, 100, 150)])
+def test_intervals_widen_or_narrow_until_they_hold(margin_s, least, most):
+    """Flights land 10 minutes apart, each up to a minute from what was said until the last."""
+    count, off_s = 60, np.random.default_rng(0).uniform(-60, 60, 60)
+    time_s = 600 * np.arange(count)[:, None] + [0, 290]
+    to_go_s = np.column_stack([300 + off_s, np.full(count, 10)]).reshape(-1, 1)
+    now = reports_of(np.repeat(np.arange(count) + 1, 2), time_s.ravel())
+    asked = np.zeros(2 * count, int), to_go_s + np.array([0, -margin_s, margin_s])
+    times_s, _ = queue.ArrivalQueue().sequence(now, *asked)
+    assert least <= times_s[-2, 2] - times_s[-2, 0] <= most
+
+
+def test_the_figures_of_the_queue_are_those_of_the_latest_report_of_each_flight():
+    random = np.random.default_rng(0)
+    flight, time_s = random.integers(1, 15, 400), random.uniform(0, 20, 400).cumsum()
+    to_go_s, now = random.uniform(0, 900, 400), reports_of(flight, time_s)
+    figures, latest = queue.ArrivalQueue().others(now, to_go_s, RADIUS_M), {}
+    for own, at_s, due_s, found in zip(flight, time_s, time_s + to_go_s, figures, strict=True):
+        latest = {k: v for k, v in latest.items() if at_s - v[0] <= 240 and v[1] >= at_s - 30}
+        latest[own] = at_s, due_s
+        gaps_s = np.array([due_s - other_s for _, other_s in latest.values() if other_s < due_s])
+        assert (found[queue.AHEAD], found[queue.IN_THE_AIR]) == (len(gaps_s), len(latest))
+        assert found[queue.GAP] == pytest.approx(gaps_s.min(initial=400), abs=0.01)
+        assert found[queue.CLOSE_AHEAD] == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
+
+
+def test_the_aircraft_ahead_count(real_data):
+    reports = tmaflow.read(real_data / "tracks" / "hong_kong.parquet")
+    first_day = pl.col("flight_id").str.starts_with("2018-05")
+    fitted = tmaflow.mine(reports.filter(first_day), "VHHH", radius="120km").model
+    labels = pl.read_csv(real_data / "tracks" / "hong_kong.labels.csv", try_parse_dates=True)
+    landed = labels.select("flight_id", runway_time="threshold_time")
+    said = judged(fitted.predict(reports.filter(~first_day)), landed)
+    assert said.select(LATE.abs().mean()).item() < 88  # from its own state alone, 97 s
+
+
+@pytest.mark.parametrize("movement", ["arrival", "departure"])
+def test_the_way_on_passes_through_the_forecast_and_ends_where_the_flight_does(movement):
+    reports, movements = split()[1].head(9000), labelled_movements(split()[1])
+    predictor = model().predictor()
+    misses_m = []
+    for batch in reports.iter_slices(600):
+        said = predictor.answer(batch).unique("flight_id", keep="last", maintain_order=True)
+        latest = said.filter(pl.col("flow_probability") > 0.8, movement=movement)
+        for row in latest.rows(named=True)[-2:]:
+            ways = predictor.ways_on(row["flight_id"])
+            own = np.flatnonzero(movements.table["flight_id"] == row["flight_id"])
+            if ways is None or not len(own) or ways.way["seconds"][-1] < 150:
+                continue
+            way, track = ways.way, movements.tracks.take(own).state[:, :2]
+            assert way["seconds"].diff().drop_nulls().is_between(1, 30).all()
+            assert way.filter(seconds=120)["latitude"][0] == pytest.approx(
+                row["latitude_120s"], abs=1e-5
+            )
+            xy = np.column_stack(
+                AIRPORT.to_plane(*way.select("latitude", "longitude").to_numpy().T)
+            )
+            misses_m.append(np.linalg.norm(xy[:, None] - track, axis=2).min(axis=1).mean())
+            if movement == "arrival":
+                assert way["timestamp"][-1] == ways.landing_time == row["landing_time"]
+                assert np.hypot(*xy[-1]) < 3500
+                assert way["altitude"][-1] < AIRPORT.elevation_m / 0.3048 + 400
+            else:
+                assert np.hypot(*xy[-1]) == pytest.approx(RADIUS_M, rel=0.03)
+    assert len(misses_m) > 5
+    assert np.median(misses_m) < 1200
