@@ -21,7 +21,6 @@ from tmaflow.intent.forks import Weights
 from tmaflow.intent.knowledge import Facts, Knowledge
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.predictor import Predictor
-from tmaflow.intent.roster import in_order
 from tmaflow.intent.training import derive, train
 from tmaflow.measures.asma import FILE_NAME as REFERENCE_FILE
 from tmaflow.measures.asma import Reference
@@ -29,6 +28,8 @@ from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.sources import read
 from tmaflow.sources.attributes import read_attributes
 from tmaflow.support.archive import locate
+from tmaflow.tracking.plots import in_order
+from tmaflow.tracking.surroundings import runways_of
 from tmaflow.units import NM
 
 
@@ -80,7 +81,11 @@ class Model:
         if not np.isfinite(airport.elevation_m):
             airport = replace(airport, elevation_m=0.0)
         radius_m = float(radius_m)
-        return cls(derive(Facts(airport, radius_m, KnownFlows.empty(airport, radius_m))))
+        return cls(
+            derive(
+                Facts(airport, radius_m, KnownFlows.empty(airport, radius_m), runways_of(airport))
+            )
+        )
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

@@ -20,9 +20,9 @@ from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
 from tmaflow.flights.movements import find_movements
 from tmaflow.intent import past
-from tmaflow.intent.roster import in_order
 from tmaflow.model import describe
 from tmaflow.simulation import AIRPORT, simulate
+from tmaflow.tracking.plots import in_order
 
 KEY = ["flight_id", "timestamp"]
 

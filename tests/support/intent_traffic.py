@@ -8,8 +8,8 @@ import polars as pl
 
 from tmaflow import Model
 from tmaflow.flights.movements import find_movements
-from tmaflow.intent.roster import in_order
 from tmaflow.simulation import AIRPORT, simulate
+from tmaflow.tracking.plots import in_order
 
 RADIUS_M = 60_000.0
 
@@ -24,8 +24,6 @@ def labelled_movements(reports):
     movements = find_movements(reports, AIRPORT, RADIUS_M).movements
     flows = simulation().truth.select("flight_id", flow=pl.when(~pl.col("stray")).then("label"))
     table = movements.table.join(flows, "flight_id", "left", maintain_order="left")
-    if "runway_time" not in table:
-        table = table.with_columns(runway_time="end")
     return replace(movements, table=table)
 
 

@@ -5,8 +5,8 @@ import polars as pl
 
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
-from tmaflow.intent.states import MOVEMENTS
 from tmaflow.model import Model
+from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints
 

@@ -10,7 +10,8 @@ from tmaflow.intent import forecast
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.sightings import AT_REST, OTHER, Sightings
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, MOVEMENTS
+from tmaflow.intent.states import HORIZONS, HORIZONS_S
+from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.units import FT, KT
 
@@ -72,12 +73,12 @@ def add_belief(said: Answers, rows: Ints, belief: Belief) -> None:
         said.flow_probability[rows[named]] = likeliest[named]
 
 
-def place(known: Knowledge, positions_m: Floats, altitude_m: Floats) -> tuple[Floats, ...]:
-    """Return latitude, longitude and feet of positions, given each aircraft's altitude now."""
+def place(known: Knowledge, positions_m: Floats, seen: Sightings) -> tuple[Floats, ...]:
+    """Return latitude, longitude and feet (as reported) of positions ahead of what was seen."""
     airport, (x, y, z) = known.facts.airport, positions_m.T.astype(float)
     latitude, longitude = airport.to_degrees(x, y)
-    z = np.maximum(z, np.minimum(altitude_m, airport.elevation_m))  # NaN if there is no altitude
-    return latitude.round(6), longitude.round(6), (z / FT).round()
+    z = np.maximum(z, np.minimum(seen.motion[:, Z], airport.elevation_m))  # NaN if none is known
+    return latitude.round(6), longitude.round(6), ((z + seen.pressure_m) / FT).round()
 
 
 def moments(time_s: Floats) -> pl.Series:
@@ -109,7 +110,7 @@ def as_table(
         "flow_probability": said.flow_probability,
     }
     for h in range(HORIZONS):
-        placed = place(known, said.positions_m[:, h], seen.motion[:, Z])
+        placed = place(known, said.positions_m[:, h], seen)
         columns |= {
             f"{name}_{HORIZONS_S[h]}s": each for name, each in zip(_SHOWN, placed, strict=True)
         }

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import Z
 from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moments, place
 from tmaflow.intent.attributes import LEVELS, attributes_of, level, level_keys, tags
 from tmaflow.intent.belief import Question, believe
@@ -96,7 +95,7 @@ def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
     why = _why(clues, {"next": branches, "flow": flows})
 
     def table(seconds: Floats, positions_m: Floats) -> pl.DataFrame:
-        latitude, longitude, altitude = place(known, positions_m, seen.motion[row, Z])
+        latitude, longitude, altitude = place(known, positions_m, seen.take(np.array([row])))
         placed = {"latitude": latitude, "longitude": longitude, "altitude": altitude}
         return pl.DataFrame({"seconds": seconds, **placed}, nan_to_null=True).filter(familiar)
 

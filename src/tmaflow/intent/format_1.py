@@ -14,6 +14,7 @@ from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway, angle_between
 from tmaflow.support.archive import Arrays, as_array, from_array, require
 from tmaflow.support.arrays import Floats
+from tmaflow.tracking.surroundings import runways_of
 
 # Format 1's own layout, which is fixed whatever the code of today does.
 _STEP_S, _SECTOR_DEG, _COLUMNS, _LEVELLED = 20.0, 5.0, 15, 14
@@ -38,7 +39,9 @@ def migrate(
     ends = np.full((len(points), _COLUMNS), np.nan)
     ends[tracked] = states[np.where(landed, stops - 1, stops - points)[tracked]]
 
-    runways = _runways(airport, about["directions"], course_deg, ends[:, :2])
+    runways = runways_of(airport) or _inferred(
+        airport, about["directions"], course_deg, ends[:, :2]
+    )
     direction: list[str | None] = [None] * len(points)
     duration_s, landing_s = np.maximum(points - 1, 0) * _STEP_S, np.full(len(points), np.nan)
     for k in range(len(points) if runways else 0):
@@ -70,10 +73,10 @@ def migrate(
     return about | {"runways": [asdict(runway) for runway in runways]}, new
 
 
-def _runways(
+def _inferred(
     airport: Airport, directions: dict[str, Any], flown_deg: Floats, ends: Floats
 ) -> tuple[Runway, ...]:
-    """Return the charted runways or, for want of a chart, one for each direction flown."""
+    """Return a runway for each direction flown, for want of a chart."""
     inferred = []
     for name, course_deg in zip(directions["direction"], directions["course_deg"], strict=True):
         along = np.array([np.sin(np.radians(course_deg)), np.cos(np.radians(course_deg))])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tmaflow.flights.finished import Recorder
 from tmaflow.flights.tracks import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.forks import Forks
@@ -11,6 +12,7 @@ from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.training import FEWEST_FLIGHTS, derive
 from tmaflow.sources.airlines import call_sign_key
+from tmaflow.tracking.tracker import Tracker
 
 LESSON_S = 600.0  # by the traffic's clock, so that how reports are batched makes no difference
 
@@ -24,15 +26,17 @@ class Learner:
 
     Args:
         known: What is changed.
+        tracker: That of the stream, whose every batch `recorder` must be given.
     """
 
-    def __init__(self, known: Knowledge) -> None:
+    def __init__(self, known: Knowledge, tracker: Tracker) -> None:
+        self.recorder = Recorder(tracker)
         self._known, self.flights, self._waiting = known, 0, 0
 
-    def learn(self, movements: Movements | None, last: bool = False) -> None:
-        """Take the flights that have ended. After the `last`, answers use all that was learned."""
+    def lesson(self, clock_s: float) -> None:
+        """Learn the flights that had ended by this time; at infinity, all that are complete."""
         known, facts = self._known, self._known.facts
-        version = facts.tree.version
+        version, movements = facts.tree.version, self.recorder.take(clock_s)
         if movements is not None and len(movements := self._new(movements)):
             flows = facts.flows
             if (flows.airport.code, flows.radius_m) != (facts.airport.code, facts.radius_m):
@@ -44,7 +48,7 @@ class Learner:
             facts.learned_since_mine += len(new)
             self.flights, self._waiting = self.flights + len(new), self._waiting + len(new)
 
-        if self._waiting > (0 if last else _NEW_SHARE * len(known.library.past)):
+        if self._waiting > (0 if np.isinf(clock_s) else _NEW_SHARE * len(known.library.past)):
             facts.past = facts.past.with_routes(facts.past.routes_at_points(facts.tree))
             outgrown = facts.past.with_tracks >= max(_GROWTH * known.skill.flights, FEWEST_FLIGHTS)
             vars(known).update(vars(derive(facts, None if outgrown else known.skill)))

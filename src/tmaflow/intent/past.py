@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
-from tmaflow.intent import motion
-from tmaflow.intent.states import LEAST_STEP_S, MOTION, MOVEMENTS, bearing_deg
+from tmaflow.intent.states import LEAST_STEP_S, MOTION, bearing_deg
 from tmaflow.reports import ATTRIBUTES
+from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import kernel
+from tmaflow.tracking.motion import estimate
 
 MOST_FLIGHTS = 15_000  # a month at a large airport
 _FEW_OF_EACH_FLOW = 1 / 375  # of `MOST_FLIGHTS`: 40 flights, kept however old they are
@@ -62,7 +63,8 @@ class PastFlights:
         """Return movements, whose table has each one's `flow`, with no routes yet."""
         tracks, table = movements.tracks, movements.table
         starts, lasts = tracks.offsets[:-1], tracks.offsets[1:] - 1
-        seen = _as_seen(movements.reported)
+        # As the tracker filters them. Hindsight would teach states that never occur live.
+        seen = estimate(movements.reported)
         kept = _thinned(tracks.offsets, tracks.time_s, np.hypot(seen[:, VX], seen[:, VY]))
         points = np.diff(np.append(0, kept.cumsum())[tracks.offsets])
         kept &= np.repeat(points <= _MOST_POINTS, tracks.lengths)
@@ -79,7 +81,9 @@ class PastFlights:
             gate_deg=bearing_deg(far[:, X], far[:, Y]),
             start_s=start_s,
             duration_s=tracks.time_s[lasts] - start_s,
-            landing_s=pl.when(pl.lit(pl.Series(landed))).then(_runway_time_s(table) - start_s),
+            landing_s=pl.when(pl.lit(pl.Series(landed))).then(
+                pl.col("runway_time").dt.epoch("us") / 1e6 - start_s
+            ),
             points=points,
             routes=pl.lit([], FLIGHTS["routes"]),
         )
@@ -157,26 +161,9 @@ def worth_remembering(flights: pl.DataFrame) -> Bools:
 
 
 def _runway_courses(movements: Movements) -> pl.Series:
-    ends = movements.runways
-    if isinstance(ends, tuple):
-        courses = {name: end.course_deg for end in ends for name in (end.direction, end.name)}
-    else:
-        courses = dict(ends.select("runway", "course_deg").iter_rows()) if len(ends) else {}
-    return pl.Series([courses.get(name) for name in movements.table["runway"]], dtype=pl.Float64)
-
-
-def _runway_time_s(table: pl.DataFrame) -> pl.Expr:
-    return pl.col("runway_time" if "runway_time" in table else "end").dt.epoch("us") / 1e6
-
-
-def _as_seen(reported: Tracks) -> Floats:
-    """Filter reports as the tracker does. Hindsight would teach states that never occur live."""
-    count = len(reported.time_s)
-    new = np.zeros(count, bool)
-    new[reported.offsets[:-1]] = True
-    memory, slot = np.zeros((1, motion.MEMORY)), np.zeros(count, np.int64)
-    return motion.estimate(
-        memory, slot, new, reported.time_s, reported.state, np.zeros(count, bool)
+    courses = {end.direction: end.course_deg for end in movements.runways}
+    return movements.table["direction"].replace_strict(
+        courses, default=None, return_dtype=pl.Float64
     )
 
 

@@ -18,7 +18,7 @@ from tmaflow.intent.landing import Landings
 from tmaflow.intent.learning import LESSON_S, Learner
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import RunwayBelief
-from tmaflow.intent.sightings import OTHER, Lookout, RunwayChange, Sightings
+from tmaflow.intent.sightings import OTHER, RunwayNames, Sightings
 from tmaflow.intent.states import AIRLINE, Histories, Situation
 from tmaflow.reports import complete
 from tmaflow.routes.tree import ARRIVAL, new_cursors
@@ -26,6 +26,8 @@ from tmaflow.sources.airlines import call_sign_key
 from tmaflow.sources.attributes import apply_attributes
 from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
+from tmaflow.tracking.runway_use import RunwayChange
+from tmaflow.tracking.tracker import Tracker
 
 METHODS = ("auto", *PUBLISHED)
 
@@ -55,7 +57,8 @@ class Predictor:
             raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
         self._known, self._attributes, facts = known, attributes, known.facts
         self._weights = PUBLISHED.get(method) if isinstance(method, str) else method
-        self._lookout = Lookout(facts.airport, facts.radius_m, facts.runways, learn)
+        self._tracker = Tracker(facts.airport, facts.radius_m, facts.runways)
+        self._names = RunwayNames()
         self._histories = Histories(facts.airport.elevation_m)
         self._recent, self._runways = RecentTraffic(_BATCH), RunwayBelief()
         self._landings = Landings(facts.radius_m)
@@ -63,7 +66,7 @@ class Predictor:
             new_cursors(_FLIGHTS_AT_ONCE),
             np.zeros(_FLIGHTS_AT_ONCE, int),
         )
-        self._learner = Learner(known) if learn else None
+        self._learner = Learner(known, self._tracker) if learn else None
         self._learned_before = facts.past
         self._lessons = self._outside = self._known_flights = 0
         self._latest: dict[int, Latest] = {}
@@ -71,12 +74,12 @@ class Predictor:
     @property
     def skipped(self) -> Counter[str]:
         """How many reports were set aside, by reason."""
-        return +self._lookout.skipped
+        return +self._tracker.skipped
 
     @property
     def clock_s(self) -> float | None:
         """The traffic's time since 1970, which no garbled report moves. None before any report."""
-        return self._lookout.clock_s
+        return self._tracker.latest_s
 
     @property
     def flights_learned(self) -> int:
@@ -104,11 +107,12 @@ class Predictor:
 
     def runways_in_use(self) -> dict[str, str | None]:
         """Return the direction last seen in use by arrivals and by departures."""
-        return self._lookout.runways_in_use()
+        return self._tracker.in_use()
 
     def take_runway_changes(self) -> list[RunwayChange]:
         """Return the changes of runway since the last call."""
-        return self._lookout.take_runway_changes()
+        changes, self._tracker.changes = self._tracker.changes, []
+        return changes
 
     def ways_on(self, flight_id: str) -> WaysOn | None:
         """Return what is believed of a flight and why, or None if it is not flying in the area."""
@@ -116,12 +120,12 @@ class Predictor:
         if not own:
             return None
         latest = max(own, key=lambda each: each.seen.time_s[each.row])
-        return ways_on(self._known, latest, self._lookout.runway_names)
+        return ways_on(self._known, latest, self._names)
 
     def finish(self) -> None:
         """End the stream, and learn the complete flights that were still waiting."""
         if self._learner:
-            self._learner.learn(self._lookout.finished(np.inf), last=True)
+            self._learner.lesson(np.inf)
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Return a row for each usable one of the next `reports` that is inside the radius."""
@@ -134,7 +138,10 @@ class Predictor:
         return pl.concat([table for batch in batches for table in self._answer_batch(batch)])
 
     def _answer_batch(self, reports: pl.DataFrame) -> list[pl.DataFrame]:
-        seen = self._lookout.see(reports)
+        tracked = self._tracker.update(reports)
+        seen = Sightings.of(self._tracker, tracked, self._names)
+        if self._learner:
+            self._learner.recorder.note(tracked)
         self._outside += int((~seen.inside).sum())
         lessons = (seen.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
         due = np.flatnonzero(np.diff(lessons, prepend=self._lessons))
@@ -142,10 +149,10 @@ class Predictor:
         for start, stop in pairwise([*np.union1d([0], due).tolist(), len(lessons)]):
             if self._learner and stop > start and lessons[start] != self._lessons:
                 self._lessons = int(lessons[start])
-                self._learner.learn(self._lookout.finished(self._lessons * LESSON_S))
+                self._learner.lesson(self._lessons * LESSON_S)
             inside = seen.take(start + np.flatnonzero(seen.inside[start:stop]))
             said = self._answers(inside)
-            tables.append(as_table(self._known, reports, inside, said, self._lookout.runway_names))
+            tables.append(as_table(self._known, reports, inside, said, self._names))
         for slot in seen.slot[last_rows(seen.slot)[~seen.inside[last_rows(seen.slot)]]].tolist():
             self._latest.pop(slot, None)
         return tables
@@ -216,7 +223,7 @@ class Predictor:
         if not len(at):
             return
         library, now, votes = self._known.library, asked.now.take(at), belief.runways[at]
-        named = np.array([*map(self._lookout.runway_number, library.runways.names), -1])
+        named = self._names.numbers(library.runways.names)
         likely = belief.familiar[at] & (votes.sum(axis=1) > _LIKELY_RUNWAY)
         voted = named[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
         runway = np.where(likely, voted, seen.in_use[at])

@@ -1,29 +1,46 @@
 """What the tracker tells intent of each report."""
 
-from collections import Counter
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway
-from tmaflow.flights.identity import GAP_S, identity
-from tmaflow.flights.movements import find_movements
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, X, Y, Z
+from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.attributes import Attributes
-from tmaflow.intent.roster import Roster
-from tmaflow.intent.runway_use import DIRECTIONS, RunwayChange
-from tmaflow.intent.states import MOTION, MOVEMENTS, bearing_deg
-from tmaflow.intent.traffic import FOREIGN, UNSURE, Traffic
-from tmaflow.reports import complete
+from tmaflow.intent.states import MOTION, bearing_deg
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.units import FT, FT_PER_MIN
-
-__all__ = ["AT_REST", "OTHER", "Lookout", "RunwayChange", "Sightings"]
+from tmaflow.tracking import phases
+from tmaflow.tracking.evidence import LETTER
+from tmaflow.tracking.tracker import Tracked, Tracker
 
 OTHER, AT_REST = 2, 3  # movements, after DEPARTURE and ARRIVAL
+
+_MOVEMENT_OF_PHASE = {
+    phases.GROUND: AT_REST,
+    phases.UNSURE: ARRIVAL,
+    phases.DEPARTING: DEPARTURE,
+    phases.ARRIVING: ARRIVAL,
+    phases.FINAL: ARRIVAL,
+    phases.FOREIGN: OTHER,
+}
+_MOVEMENTS = np.array([_MOVEMENT_OF_PHASE[phase] for phase in sorted(_MOVEMENT_OF_PHASE)])
+_DESCRIBED = ("flight_id", *Attributes._fields)
+_CLIMBING_MS = 2.5  # 500 ft/min, the least that counts as a climb
+
+
+class RunwayNames(list[str]):
+    """The names of runways and directions that have come up. Answers hold their positions."""
+
+    def number(self, name: str | None) -> int:
+        """Return a name's position, or -1 for none."""
+        if name is not None and name not in self:
+            self.append(name)
+        return -1 if name is None else self.index(name)
+
+    def numbers(self, names: list[str] | list[str | None]) -> Ints:
+        """Return the position of each name, and then -1."""
+        return np.array([*map(self.number, names), -1])
 
 
 class Sightings(NamedTuple):
@@ -34,107 +51,57 @@ class Sightings(NamedTuple):
     clock_s: Floats  # time that only runs forward, whatever a garbled report says
     inside: Bools  # the radius
     slot: Ints  # of the aircraft, for as long as it is heard from
-    flight: Ints  # from take-off or entry to landing, numbered from 1
-    motion: Floats
+    flight: Ints  # one stretch in the air, numbered from 1
+    motion: Floats  # with the day's pressure taken out of altitudes, as it is in past flights
+    pressure_m: Floats  # what was taken out
     movement: Ints
-    sure: Bools  # of the movement
+    sure: Bools  # of the movement. If not, it is the only one that the flight could be making here
     course_deg: Floats  # of its own runway; NaN until that shows
-    runway: Ints  # this and the next are rows of `Lookout.runway_names`, or -1
+    runway: Ints  # this and the next are positions in `RunwayNames`, or -1
     in_use: Ints  # the direction that others with its movement use
     description: Ints  # a row of `described`
     described: pl.DataFrame  # `flight_id` and the attributes
 
+    @classmethod
+    def of(cls, tracker: Tracker, tracked: Tracked, names: RunwayNames) -> Self:
+        """Return what a `tracker` made of a batch."""
+        steps, phase, own = tracked.steps, tracked.doing["phase"], tracked.doing["runway"]
+        motion, pressure_m = tracked.states[:, :MOTION].copy(), tracked.doing["pressure_m"].copy()
+        motion[:, Z] -= pressure_m
+        x, y, vx, vy = (motion[:, k] for k in (X, Y, VX, VY))
+        movement, sure = _MOVEMENTS[phase], phase != phases.UNSURE
+        movement[~sure & (motion[:, VZ] > _CLIMBING_MS) & (x * vx + y * vy > 0)] = DEPARTURE
+
+        ends = tracker.runways
+        course_deg = np.array([*(end.course_deg for end in ends), np.nan])[own]
+        uncharted = np.flatnonzero((phase == phases.FINAL) & (own < 0))
+        course_deg[uncharted] = bearing_deg(vx[uncharted], vy[uncharted])
+        runway = np.where(
+            tracked.doing["named"] == LETTER,
+            names.numbers([end.name for end in ends])[own],
+            names.numbers([end.direction for end in ends])[own],
+        )
+        in_use = np.where(movement == ARRIVAL, *tracked.in_use.T[[ARRIVAL, DEPARTURE]])
+        said = {name: [getattr(each, name) for each in tracked.descriptions] for name in _DESCRIBED}
+        x_m, y_m = tracked.plots["x"].to_numpy(), tracked.plots["y"].to_numpy()
+        return cls(
+            rows=tracked.rows,
+            time_s=tracked.time_s,
+            clock_s=steps["clock_s"],
+            inside=np.hypot(x_m, y_m) <= tracker.radius_m,
+            slot=steps["slot"].astype(np.int64),
+            flight=steps["leg"].astype(np.int64),
+            motion=motion,
+            pressure_m=pressure_m,
+            movement=movement,
+            sure=sure,
+            course_deg=course_deg,
+            runway=runway,
+            in_use=names.numbers(tracker.directions)[in_use],
+            description=tracked.description,
+            described=pl.DataFrame(said, dict.fromkeys(_DESCRIBED, pl.String)),
+        )
+
     def take(self, rows: Ints) -> Self:
         """Return some of the reports."""
         return self._make([*(column.take(rows, 0) for column in self[:-1]), self.described])
-
-
-def runways_of(movements: Movements) -> tuple[Runway, ...]:
-    """Return the runways of a study."""
-    if isinstance(movements.runways, tuple):
-        return movements.runways
-    ends = []
-    for row in movements.runways.rows(named=True):
-        x, y, course = row["x_m"], row["y_m"], np.radians(row["course_deg"])
-        far = x + 3000 * float(np.sin(course)), y + 3000 * float(np.cos(course))
-        ends.append(Runway(row["runway"], x, y, *far, movements.airport.elevation_m, 0.0, True))
-    return tuple(ends)
-
-
-class Lookout:
-    """Follows the traffic of one stream."""
-
-    def __init__(
-        self, airport: Airport, radius_m: float, runways: tuple[Runway, ...], learn: bool
-    ) -> None:
-        self._airport, self._radius_m, self._learn = airport, radius_m, learn
-        known = {runway.direction: runway.course_deg for runway in runways}
-        directions = pl.DataFrame([*known.items()], DIRECTIONS, orient="row")
-        self._roster, self._traffic = Roster(), Traffic(airport, radius_m, directions, 1 << 16)
-        self._waiting: list[pl.DataFrame] = []
-        self.runway_names: list[str] = []
-        self.skipped: Counter[str] = self._roster.skipped
-        self.clock_s: float | None = None
-
-    def runway_number(self, name: str | None) -> int:
-        """Return a name's row in `runway_names`."""
-        if name and name not in self.runway_names:
-            self.runway_names.append(name)
-        return self.runway_names.index(name) if name else -1
-
-    def runways_in_use(self) -> dict[str, str | None]:
-        return dict(zip(MOVEMENTS, self._traffic.runway_use.in_use, strict=True))
-
-    def take_runway_changes(self) -> list[RunwayChange]:
-        changes, self._traffic.runway_use.changes = self._traffic.runway_use.changes, []
-        return changes
-
-    def finished(self, clock_s: float) -> Movements | None:
-        """Return the movements that had ended by this time, each once."""
-        if not self._waiting:
-            return None
-        reports = pl.concat(self._waiting, how="diagonal_relaxed")
-        before = pl.col("clock").filter(pl.col("clock") < clock_s).max().over(identity())
-        ended = ((before < clock_s - GAP_S) & (pl.col("clock") < clock_s)).fill_null(False)
-        self._waiting, done = [reports.filter(~ended)], reports.filter(ended).drop("clock")
-        return find_movements(done, self._airport, self._radius_m).movements if len(done) else None
-
-    def see(self, reports: pl.DataFrame) -> Sightings:
-        batch, airport = self._roster.admit(reports), self._airport
-        latitude, longitude, altitude, speed, track, climb = batch.measured.T
-        state = np.empty((len(latitude), 6), np.float32)
-        with np.errstate(invalid="ignore", over="ignore"):
-            state[:, X], state[:, Y] = np.clip(airport.to_plane(latitude, longitude), -1e8, 1e8)
-            state[:, VX], state[:, VY] = airport.to_velocity(longitude, speed, track)
-            state[:, Z], state[:, VZ] = altitude * FT, climb * FT_PER_MIN
-        tags = np.zeros((len(state), 3), np.float32)
-        now = self._traffic.observe(batch.slot, batch.new, batch.time_s, state, batch.coasted, tags)
-        if len(state):
-            self.clock_s = float(batch.time_s[-1])
-            if self._learn:
-                self._waiting.append(
-                    complete(reports)[batch.rows].with_columns(clock=batch.clock_s)
-                )
-        motion = now.states[:, :MOTION].copy()
-        motion[now.states[:, 14] == 0, Z] = np.nan
-        slow = np.hypot(motion[:, VX], motion[:, VY]) < 55
-        cases = [
-            (now.leg == 0) & slow,
-            (now.leg == 0) | (now.role == FOREIGN),
-            now.role == DEPARTURE,
-        ]
-        movement = np.select(cases, [AT_REST, OTHER, DEPARTURE], ARRIVAL)
-        course = np.where(now.role == ARRIVAL, bearing_deg(motion[:, VX], motion[:, VY]), np.nan)
-        names = np.array([[*map(self.runway_number, pair), -1, -1] for pair in now.runway_names])
-        described = pl.DataFrame(
-            [(d.flight_id, *d.attributes) for d in batch.descriptions],
-            dict.fromkeys(("flight_id", *Attributes._fields), pl.String),
-            orient="row",
-        )
-        return Sightings(
-            *(batch.rows, batch.time_s, batch.clock_s),
-            np.hypot(state[:, X], state[:, Y]) <= self._radius_m,
-            *(batch.slot, now.leg, motion, movement, now.role < UNSURE - 1),
-            np.where(now.role == DEPARTURE, now.own_runway * 5.0, course),
-            *(np.full(len(state), -1), names[now.epoch, movement], batch.description, described),
-        )

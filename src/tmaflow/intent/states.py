@@ -25,7 +25,6 @@ AIRLINE, SIZE, PLACE = range(15, 18)  # numbers that stand for these attributes;
 STATE = 18
 
 SECTORS = 72
-MOVEMENTS = ("departure", "arrival")  # in the order of the route tree's codes
 
 # A turn onto base takes a minute, a downwind leg two, and a lap of a hold four.
 _TURN_S, _FLOWN_S, _LONG_TURN_S = 60.0, 120.0, 240.0

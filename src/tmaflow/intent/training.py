@@ -18,9 +18,9 @@ from tmaflow.intent.library import FROM_LIBRARY, Library
 from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import RunwayBelief
-from tmaflow.intent.sightings import runways_of
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, MOVEMENTS, Situation
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
+from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.progress import step
@@ -37,7 +37,7 @@ def train(movements: Movements, flows: KnownFlows) -> Knowledge:
     """Learn from as many of the movements as a model remembers."""
     if not (wanted := worth_remembering(movements.table)).all():
         movements = movements.take(np.flatnonzero(wanted))
-    facts = Facts(movements.airport, movements.radius_m, flows, runways_of(movements))
+    facts = Facts(movements.airport, movements.radius_m, flows, movements.runways)
     if not len(movements):
         return derive(facts)
     step("Learning routes and intent")

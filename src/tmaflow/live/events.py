@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tmaflow.intent.runway_use import RunwayChange
+from tmaflow.tracking.runway_use import RunwayChange
 
 Event = dict[str, Any]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.intent.roster import in_order
+from tmaflow.tracking.plots import in_order
 
 _SPAN_S = 6 * 3600  # of traffic, held in memory at once
 _UNSPOOLED_BYTES = 1 << 25
