@@ -83,10 +83,10 @@ def place_options(command: Callable[..., None]) -> Callable[..., None]:
 def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices: Any) -> None:
     """Find an airport's flows, outliers and routes, and write a report."""
     with working():
+        from tmaflow.export.keeping import check_study_folder
         from tmaflow.study import mine
-        from tmaflow.support.writing import check_folder
 
-        check_folder(output)
+        check_study_folder(output)
         study = mine(inputs, **choices, **asdict(reading))
         study.save(output)
     show_study(study, output)

@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
+from tmaflow.export.keeping import replacing_model
 from tmaflow.export.lines import profiles, write_lines
 from tmaflow.export.record import write_record
 from tmaflow.export.restoring import record_of
@@ -28,7 +29,9 @@ def save(study: Analysis, folder: Path) -> None:
     )
     tables |= study.modes.tables()
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
-    with replacing_files(folder) as draft:
+    earlier = holds_result(folder)
+    outdated = (_COMPARISON, _PASSES) if earlier else ()  # unless they are written again
+    with replacing_model(folder, study.model), replacing_files(folder, outdated) as draft:
         step("Writing tables")
         for name, table in tables.items():
             write_table(table, draft / f"{name}.csv")
@@ -46,17 +49,12 @@ def save(study: Analysis, folder: Path) -> None:
         study.model.save(draft / "model")
         step("Drawing the report")
         (draft / "report.html").write_text(report_page(study), encoding="utf-8")
-        earlier = holds_result(folder)
         taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
         if taken and not earlier:
             raise InputError(
                 f"{folder / taken[0]} is not from an earlier result, and would be lost. "
                 "Move it, or choose another folder with -o."
             )
-    if earlier and study.comparison is None:  # it would no longer be true
-        (folder / _COMPARISON).unlink(missing_ok=True)
-    if earlier and not study.places:
-        (folder / _PASSES).unlink(missing_ok=True)
 
 
 def _decision(study: Analysis) -> pl.DataFrame:

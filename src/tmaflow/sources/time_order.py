@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 import polars as pl
 
@@ -27,7 +28,9 @@ class Spans:
                     written = io.BytesIO()
                     part.write_ipc(written, compression="lz4")
                     parts[key].append((self._spool.tell(), self._spool.write(written.getvalue())))
+            self._spool.flush()
         except OSError as error:
+            self.close()
             raise InputError(
                 f"The reports cannot be sorted in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with more room."
@@ -46,4 +49,5 @@ class Spans:
         return in_order(pl.concat(tables, how="diagonal"))
 
     def close(self) -> None:
-        self._spool.close()
+        with suppress(OSError):  # what a full disk could not take is not wanted any more
+            self._spool.close()
