@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from tmaflow import __version__
@@ -86,9 +85,6 @@ class Analysis:
         """The usable flights, with `flow`, `family`, `outlier_score` and `configuration`."""
         found = self.intake.movements
         table = found.table.with_columns(*self.flows.columns(), self.modes.of_flight)
-        if "runway_time" not in table:
-            at_runway = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
-            table = table.with_columns(runway_time=at_runway)
         return replace(found, table=table)
 
     @cached_property
@@ -106,8 +102,7 @@ class Analysis:
     def traffic(self) -> tuple[Named, Named]:
         """The tracks of all flights, with their ids: the usable movements, and the rest."""
         found = self.intake.movements
-        none = found.table["flight_id"].clear(), found.tracks.take(np.empty(0, int))
-        return (found.table["flight_id"], found.tracks), none
+        return (found.table["flight_id"], found.tracks), self.intake.traffic
 
     @property
     def sky(self) -> Sky:
@@ -136,8 +131,7 @@ class Analysis:
 
     @cached_property
     def measures(self) -> Measures:
-        profiles = self.movements.tracks
-        return measure(self.movements, profiles, self.flows, self.time_zone, self.earlier_reference)
+        return measure(self.movements, self.flows, self.time_zone, self.earlier_reference)
 
     @cached_property
     def model(self) -> "Model":
@@ -155,11 +149,10 @@ class Analysis:
     @cached_property
     def flights(self) -> pl.DataFrame:
         """Every flight in the input, once: the table of flights.csv."""
-        added = self.movements.table.drop(self.intake.flights.columns, strict=False)
-        known = self.measures.flights.hstack(
-            added.drop(self.measures.flights.columns, strict=False)
-        )
-        table = self.intake.flights.join(known, "flight_id", "left", maintain_order="left")
+        listed, movements = self.intake.flights, self.movements.table
+        found = movements.drop(listed.columns, strict=False)
+        known = self.measures.flights.drop("go_arounds").hstack(found)
+        table = listed.join(known, "flight_id", "left", maintain_order="left")
         status = pl.when(pl.col("flow").is_null()).then(pl.lit("outlier"))
         few = "too few flights for any flow" if self.verdict else "too few flights to judge it by"
         why = pl.when(pl.col("outlier_score").is_null()).then(pl.lit(few)).otherwise("explanation")
@@ -168,6 +161,7 @@ class Analysis:
             status=pl.coalesce("status", status, pl.lit("in_flow")),
             reason=pl.coalesce("reason", why),
             simulated=pl.col("simulated").fill_null(False),
+            go_arounds=pl.when(self.has_altitudes).then("go_arounds"),
         )
         return table.select(*_FIRST_COLUMNS, pl.exclude(*_FIRST_COLUMNS, "explanation"))
 

@@ -61,8 +61,10 @@ def test_a_loaded_study_saves_the_same_tables(folder, loaded, tmp_path):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
 
 
-def test_a_study_without_altitudes_or_flows_loads_too(reports, tmp_path):
-    few = reports.filter(pl.col("flight_id").rank("dense") <= 3)
+def test_a_study_without_altitudes_or_flows_loads_too(study, reports, tmp_path):
+    few = reports.filter(
+        pl.col("flight_id").is_in(study.movements.table["flight_id"][:2].to_list())
+    )
     tmaflow.mine(few.drop("altitude", "vertical_rate"), AIRPORT).save(tmp_path)
     loaded = tmaflow.Study.load(tmp_path)
     assert loaded.verdict and loaded.low_flights is None
@@ -136,7 +138,9 @@ def test_a_period_takes_the_whole_flights_that_used_the_runway_in_it(study, repo
     words = "mine", source, "--airport", AIRPORT.code, "-o", tmp_path / "out"
     run(*words, "--from", f"{day}T10:00+01:00", "--to", f"{day} 15:00")
     chosen = tmaflow.Study.load(tmp_path / "out")
-    usable = study.flights.filter(pl.col("status").is_in(["in_flow", "outlier"]))
+    usable = tmaflow.mine(reports, AIRPORT.code).flights.filter(
+        pl.col("status").is_in(["in_flow", "outlier"])
+    )
     expected = usable.filter(pl.col("runway_time").is_between(start, end))
     told = "flight_id", "start", "end", "duration_s", "transit_s", "level_from_top_s"
     assert 20 < len(expected) < len(usable)

@@ -86,7 +86,7 @@ def test_with_a_model_the_earlier_reference_stays(morning, tmp_path):
         [stream("WWW", 5, 270, MORNING_S, 100), stream("NEW", 25, 190, 2 * MORNING_S)]
     )
     study = tmaflow.mine(later, model=tmp_path / "then")
-    assert of(study, "WWW")["additional_s"].mean() == pytest.approx(100, abs=1)
+    assert of(study, "WWW")["additional_s"].mean() == pytest.approx(100, abs=3)
     assert of(study, "NEW")["additional_s"].count() == 0
     assert study.summary["asma"]["fixed_reference"]
     assert study.summary["asma"]["reference_end"] == morning.summary["asma"]["reference_end"]

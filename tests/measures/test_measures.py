@@ -21,7 +21,7 @@ def with_outliers(study, flight_ids):
     """Measure a study as if these flights had fitted no flow."""
     kept = pl.when(~pl.col("flight_id").is_in(flight_ids)).then(pl.col("flow", "family"))
     movements = replace(study.movements, table=study.movements.table.with_columns(kept))
-    return measure(movements, movements.tracks, study.flows, study.time_zone)
+    return measure(movements, study.flows, study.time_zone)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,8 @@ def with_copy(simulation, change):
     copy = simulation.reports.filter(flight_id=original).with_columns(
         pl.lit(None, pl.Float64).alias(name) for name in ("groundspeed", "vertical_rate")
     )
-    copy = change(copy.with_columns(flight_id=pl.lit("mine")))
+    later = pl.col("timestamp") + timedelta(hours=3)
+    copy = change(copy.with_columns(later, flight_id=pl.lit("mine")))
     study = mined(pl.concat([simulation.reports, copy]))
     flights = with_outliers(study, ["mine"]).flights
     return (flights.filter(flight_id=name).row(0, named=True) for name in ("mine", original))

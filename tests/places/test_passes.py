@@ -173,8 +173,8 @@ def test_low_flights_are_counted_once_in_each_square_and_high_ones_never(study):
     ids=["point", "bent line", "area with a hole"],
 )
 def test_passes_are_those_that_shapely_finds(simulated, shape):
-    passes = simulated.passes(places=drawn(AIRPORT, place=shape), within="9km")
-    region = shape.buffer(9000, 256) if shape.geom_type == "Point" else shape
+    passes = simulated.passes(places=drawn(AIRPORT, place=shape), within="15km")
+    region = shape.buffer(15_000, 256) if shape.geom_type == "Point" else shape
     expected = {}
     for flight_ids, (offsets, _, state) in simulated.traffic:
         for name, points in zip(flight_ids, np.split(state[:, :3], offsets[1:-1]), strict=False):

@@ -16,6 +16,11 @@ def level_seconds(time_s, altitude_m):
     level = np.zeros(len(at), bool)
     for second in np.flatnonzero(abs(at[20:] - at[:-20]) <= 20 * 300 * FT_PER_MIN):
         level[second : second + 20] = True
+    # Reports further apart than that need no span to even out their rounding.
+    for k in np.flatnonzero(np.diff(time_s) > 20):
+        rate = (altitude_m[k + 1] - altitude_m[k]) / (time_s[k + 1] - time_s[k])
+        first, stop = np.ceil(time_s[k : k + 2] - time_s[0]).astype(int)
+        level[first:stop] = abs(rate) <= 300.001 * FT_PER_MIN
     return at, level
 
 

@@ -1,7 +1,7 @@
 """What a study puts in its record, and how it is put together again from its folder."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,16 +9,17 @@ import polars as pl
 import shapely
 
 from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
 from tmaflow.analysis import Analysis
 from tmaflow.export.record import TRACKS, Record, damaged, read_record
 from tmaflow.export.saved_tracks import read_tracks
+from tmaflow.export.tracks import excursions
 from tmaflow.flights.loading import Intake
+from tmaflow.flights.movements import Traffic
 from tmaflow.flights.tracks import VZ, Movements, Z
 from tmaflow.flights.waypoints import Chart
-from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.mining import restore_flows
 from tmaflow.measures import Measures
-from tmaflow.measures.asma import Reference
 from tmaflow.places.shapes import Place
 from tmaflow.settings import Repair, Settings
 from tmaflow.window import Window
@@ -36,7 +37,8 @@ def record_of(study: Analysis) -> Record:
         "has_altitudes": study.has_altitudes,
         "summary": study.summary,
         "reports": study.intake.reports,
-        "runways": [],
+        "points": [len(tracks.time_s) for _, tracks in study.traffic],
+        "runways": [asdict(runway) for runway in study.movements.runways],
         "places": [place._replace(shape=place.shape.wkb_hex) for place in study.places],
         "period": measures.period,
         "days": measures.days,
@@ -45,7 +47,8 @@ def record_of(study: Analysis) -> Record:
         "flights": study.flights,
         "intake": study.intake.flights,
         "movements": study.intake.movements.table,
-        "runways": study.intake.movements.runways,
+        "approaches": study.movements.approaches,
+        "excursions": excursions(study),
         "decision": study.flows.decision,
         "comparison": study.comparison,
         "place_passes": study.place_passes,
@@ -59,14 +62,15 @@ def restore(kind: type[Kind], folder: Path) -> Kind:
     """Return the study of an output folder, as this `kind` of analysis."""
     from tmaflow.model import Model
 
-    about, tables = read_record(folder)
+    about, tables = record = read_record(folder)
     summary = about["summary"]
     settings = Settings(**about["settings"] | {"repair": Repair(**about["settings"]["repair"])})
-    intake = _intake(about, tables, folder)
+    intake = _intake(record, folder)
     labels = tables["flights"].select("flight_id", "flow", "family", "outlier_score")
     labelled = intake.movements.table.join(labels, "flight_id", "left", maintain_order="left")
-    known = KnownFlows.load(folder)
-    if not set(labels["flow"].drop_nulls()) <= set(known.names):
+    model = Model.load(folder)
+    known, reference = model.flows, model.reference
+    if reference is None or not set(labels["flow"].drop_nulls()) <= set(known.names):
         raise damaged(folder / "model")
     flows = restore_flows(replace(intake.movements, table=labelled), known, tables["decision"])
     study = kind(
@@ -79,9 +83,9 @@ def restore(kind: type[Kind], folder: Path) -> Kind:
         places=tuple(Place(n, k, shapely.from_wkb(s), m) for n, k, s, m in about["places"]),
         window=Window(**summary["window"]),
     )
-    if (reference := Reference.load(folder)) is None:
-        raise damaged(folder / "model")
-    measured = {n.removeprefix(_MEASURED): t for n, t in tables.items() if n.startswith(_MEASURED)}
+    measured: dict[str, Any] = {
+        n.removeprefix(_MEASURED): t for n, t in tables.items() if n.startswith(_MEASURED)
+    }
     facts = {"period": about["period"], "days": about["days"], "asma_summary": summary["asma"]}
     # These are given as they were saved, in place of being worked out when first asked for.
     vars(study).update(
@@ -90,21 +94,25 @@ def restore(kind: type[Kind], folder: Path) -> Kind:
         summary=summary,
         time_zone=about["time_zone"],
         has_altitudes=about["has_altitudes"],
-        model=Model.load(folder),
+        model=model,
     )
     return study
 
 
-def _intake(about: dict[str, Any], tables: dict[str, pl.DataFrame], folder: Path) -> Intake:
+def _intake(record: Record, folder: Path) -> Intake:
+    about, tables = record
     airport, usable = Airport(**about["airport"]), tables["movements"]
-    flight_ids, tracks = read_tracks(folder / TRACKS, airport)
+    (flight_ids, tracks), others = read_tracks(folder, record, airport)
     if not flight_ids.equals(usable["flight_id"]):
         raise damaged(folder / TRACKS)
     reported = tracks
     if not about["has_altitudes"]:
         tracks = tracks._replace(state=tracks.state.copy())
         tracks.state[:, Z], tracks.state[:, VZ] = airport.elevation_m, 0
-    radius_m = about["settings"]["radius_m"]
-    movements = Movements(airport, radius_m, usable, tracks, reported, tables["runways"])
-    notes = Counter(about["summary"]["reading"])
-    return Intake(tables["intake"], movements, Counter(about["reports"]), notes)
+    movements = Movements(
+        *(airport, about["settings"]["radius_m"], usable, tracks, reported),
+        runways=tuple(Runway(**runway) for runway in about["runways"]),
+        approaches=tables["approaches"],
+    )
+    counts = Counter(about["reports"]), Counter(about["summary"]["reading"])
+    return Intake(tables["intake"], movements, *counts, Traffic(*others))

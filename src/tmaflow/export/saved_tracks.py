@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 
 from tmaflow.airport import Airport
-from tmaflow.export.record import OTHER_TRACKS, TRACKS, damaged, read_record
+from tmaflow.export.record import OTHER_TRACKS, TRACKS, Record, damaged, read_record
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.places.meetings import sides_beyond
 from tmaflow.places.passes import Named, Sky
@@ -23,12 +23,12 @@ _MARGIN_M = 1000.0  # a box's sides, and a long step, curve by less on their way
 
 def saved_sky(folder: Path) -> Sky:
     """Return the traffic of an output folder. Only what is near a place is read in full."""
-    about, tables = read_record(folder)
+    about, tables = record = read_record(folder)
     airport, radius_m = Airport(**about["airport"]), about["settings"]["radius_m"]
 
     def tracks_near(places: Sequence[Place]) -> Iterator[Named]:
-        for path in folder / TRACKS, folder / OTHER_TRACKS:
-            reports = _reports(path, _POSITION).with_row_index("row")
+        for reports in _reports(folder, record, _POSITION):
+            reports = reports.with_row_index("row")
             near = reports.filter(_near(reports, places, airport, radius_m))
             yield _as_tracks(near, pl.col("row").diff() > 1, airport)
 
@@ -36,21 +36,31 @@ def saved_sky(folder: Path) -> Sky:
     return Sky(airport, *facts, tables["flights"], tracks_near)
 
 
-def read_tracks(path: Path, airport: Airport) -> Named:
-    """Return every track of a file, with its velocities."""
-    reports = _reports(path, _POSITION + _VELOCITY)
-    flight_ids, tracks = _as_tracks(reports, pl.lit(False), airport)
-    speed, course, climb = (reports[name].to_numpy() for name in _VELOCITY)
-    east, north = airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
-    tracks.state[:, VX], tracks.state[:, VY], tracks.state[:, VZ] = east, north, climb * FT_PER_MIN
-    return flight_ids, tracks
+def read_tracks(folder: Path, record: Record, airport: Airport) -> Iterator[Named]:
+    """Yield the tracks of the usable movements, and then those of the rest, with velocities."""
+    for reports in _reports(folder, record, _POSITION + _VELOCITY):
+        flight_ids, tracks = _as_tracks(reports, pl.lit(False), airport)
+        speed, course, climb = (reports[name].to_numpy() for name in _VELOCITY)
+        east, north = airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
+        tracks.state[:, VX], tracks.state[:, VY] = east, north
+        tracks.state[:, VZ] = climb * FT_PER_MIN
+        yield flight_ids, tracks
 
 
-def _reports(path: Path, columns: list[str]) -> pl.DataFrame:
-    try:
-        return pl.scan_parquet(path, glob=False).select(columns).collect()
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise damaged(path) from error
+def _reports(folder: Path, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
+    """Yield both files, the first with what its flights flew outside the circle put back."""
+    outside = record.tables["excursions"]
+    parts = zip((TRACKS, OTHER_TRACKS), (outside, outside.clear()), strict=True)
+    for (name, more), points in zip(parts, record.about["points"], strict=True):
+        try:
+            reports = pl.scan_parquet(folder / name, glob=False).select(columns).collect()
+            whole = reports.vstack(more.select(columns))
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise damaged(folder / name) from error
+        if len(whole) != points:
+            raise damaged(folder / name)
+        rows, added = np.split(np.arange(points, dtype=np.uint32), [len(reports)])
+        yield whole[np.insert(rows, more["before"].to_numpy(), added)] if len(more) else whole
 
 
 def _near(

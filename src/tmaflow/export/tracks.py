@@ -12,7 +12,7 @@ from tmaflow.analysis import Analysis
 from tmaflow.export.record import OTHER_TRACKS, TRACKS
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.reports import from_epoch
-from tmaflow.support.arrays import Floats
+from tmaflow.support.arrays import Bools, Floats
 from tmaflow.support.kernels import kernel
 from tmaflow.support.writing import write_table
 from tmaflow.units import FT, FT_PER_MIN, KT
@@ -34,6 +34,16 @@ def write_tracks(study: Analysis, folder: Path) -> None:
     write_table(as_reports(study, *usable, study.settings.radius_m), folder / TRACKS)
     # These keep their step across the edge, or a pass there would be lost.
     write_table(as_reports(study, *others), folder / OTHER_TRACKS)
+
+
+def excursions(study: Analysis) -> pl.DataFrame:
+    """Return what tracks.parquet leaves out: the reports of flights that left the circle and came
+    back. Each goes `before` that row of the file."""
+    flight_ids, tracks = study.traffic[0]
+    rows = np.flatnonzero(~_within(tracks.state, study.settings.radius_m))
+    outside = Tracks(rows.searchsorted(tracks.offsets), tracks.time_s[rows], tracks.state[rows])
+    reports = as_reports(study, flight_ids, outside).collect()
+    return reports.select("flight_id", "timestamp", *_NUMBERS, before=rows - np.arange(len(rows)))
 
 
 def as_reports(
@@ -59,13 +69,17 @@ def as_reports(
         lengths = np.diff(tracks.offsets.clip(start, stop))
         owner = np.repeat(np.arange(len(labels), dtype=np.uint32), lengths)
         reports = reports.with_columns(from_epoch(pl.col("timestamp"))).hstack(labels[owner])
-        inside = state[:, X] ** 2 + state[:, Y] ** 2 <= within_m**2
+        inside = _within(state, within_m)
         return reports if inside.all() else reports.filter(inside)
 
     count, schema = len(tracks.time_s), batch(0, 0).schema
     bounds = pairwise([*range(0, max(count, 1), _REPORTS_AT_ONCE), count])
     batches = (pl.defer(partial(batch, *rows), schema=schema) for rows in bounds)
     return pl.concat(batches, parallel=False)
+
+
+def _within(state: Floats, range_m: float) -> Bools:
+    return np.asarray(state[:, X] ** 2 + state[:, Y] ** 2 <= range_m**2)
 
 
 def _grid(study: Analysis, reach_m: float) -> Floats:

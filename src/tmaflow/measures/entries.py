@@ -19,13 +19,13 @@ _SHALLOWEST_DIP = 0.5  # two streams have less than this share of the thinner on
 _MARGIN_DEG = 10  # a sector reaches this far beyond its flights, and not round to a new stream
 
 
-def find_entries(movements: Movements, profiles: Tracks) -> pl.DataFrame:
+def find_entries(movements: Movements) -> pl.DataFrame:
     """Return `entry_s` and `entry_deg` of each arrival's first entry; null if it was not seen."""
 
     def entries(flights: Tracks, arriving: Bools) -> Floats:
         return _entries(*flights, arriving)
 
-    found = for_whole_flights(entries, movements, profiles)
+    found = for_whole_flights(entries, movements)
     return pl.DataFrame({"entry_s": found[:, 0], "entry_deg": found[:, 1]}, nan_to_null=True)
 
 

@@ -52,14 +52,12 @@ def find_events(movements: Movements) -> pl.DataFrame:
     ).sort("start", "flight_id")
 
 
-def measure_flights(
-    movements: Movements, profiles: Tracks, events: pl.DataFrame, flows: Flows
-) -> pl.DataFrame:
+def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) -> pl.DataFrame:
     """Return the table of `movements` with every measure, given the flows' centre lines."""
     tracks = movements.tracks
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     arriving = (movements.table["movement"] == "arrival").to_numpy()
-    level = level_flight(movements, profiles)
+    level = level_flight(movements)
     holds = events.filter(event="hold")
     table = with_aircraft_class(movements.table.hstack(level)).with_columns(
         aircraft_class=pl.concat_str(

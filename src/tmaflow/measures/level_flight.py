@@ -25,7 +25,7 @@ _TOP_SEEN_RANGE_M, _OVER_THE_TOP_M = FARTHEST_M - 10 * NM, 3000 * FT
 _UNSEEN_OVER_FLOOR_M = 1000 * FT  # a minute of approach; a track that ends higher hides too much
 
 
-def level_flight(movements: Movements, profiles: Tracks) -> pl.DataFrame:
+def level_flight(movements: Movements) -> pl.DataFrame:
     """Return each flight's level time: inside the radius, from the top, and in its low part.
 
     The last two are null where the track does not show all of that part.
@@ -40,7 +40,7 @@ def level_flight(movements: Movements, profiles: Tracks) -> pl.DataFrame:
         return _level_to_top_s(*flights, floors_m(arriving), low_m)
 
     arriving = (movements.table["movement"] == "arrival").to_numpy()
-    from_top_s, low_s = for_whole_flights(to_the_top, movements, profiles).T
+    from_top_s, low_s = for_whole_flights(to_the_top, movements).T
     times = {
         "level_s": _level_inside_s(*movements.tracks, floors_m(arriving)),
         "level_from_top_s": from_top_s,

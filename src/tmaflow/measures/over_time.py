@@ -40,8 +40,8 @@ def use_over_time(flights: pl.DataFrame, zone: str) -> Use:
     """Count flights in the local hour or day in which they landed or took off."""
     hour = pl.col("hour_start")
     stretch = (hour.diff() > NOT_RECORDED).fill_null(False).cum_sum().alias("stretch")
-    stretches = flights.select(hour.unique().sort()).group_by(stretch, maintain_order=True)
-    stretches = stretches.agg(first=hour.min(), last=hour.max())
+    used = flights.select(hour.unique().sort())
+    stretches = used.group_by(stretch, maintain_order=True).agg(first=hour.min(), last=hour.max())
     hours = _hours_of(stretches)
     day = hour.dt.convert_time_zone(zone).dt.date()
     by_day = flights.select(day.n_unique()).item() > _MOST_DAYS_BY_THE_HOUR

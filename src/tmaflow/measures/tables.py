@@ -7,8 +7,9 @@ import polars as pl
 import polars.selectors as cs
 
 from tmaflow.airport.local_time import at_night
-from tmaflow.flights.tracks import Movements, Tracks
+from tmaflow.flights.tracks import Movements
 from tmaflow.flows.mining import Flows
+from tmaflow.flows.modes import at_runway
 from tmaflow.measures.asma import (
     Reference,
     asma_groups,
@@ -76,22 +77,21 @@ class Measures:
 
 def measure(
     movements: Movements,
-    profiles: Tracks,
     flows: Flows,
     zone: str,
     earlier: Reference | None = None,
 ) -> Measures:
     """Measure movements whose table has a `flow` and a `family`, null for outliers.
 
-    `profiles` are their parts beyond the radius, and `zone` is the airport's. Additional time is
+    `zone` is the airport's. Additional time is
     over the `earlier` reference, if that holds any, or else over that of this traffic.
     """
     step("Measuring flights")
     events = find_events(movements)
-    flights = measure_flights(movements, profiles, events, flows)
+    flights = measure_flights(movements, events, flows)
     families = flights.select("flow", "family").drop_nulls().unique()
     flights = with_spacing(_with_labels(flights, families, zone), movements)
-    flights = with_transits(flights.hstack(find_entries(movements, profiles)))
+    flights = with_transits(flights.hstack(find_entries(movements)))
     reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
     flights = with_additional_time(flights, reference)
     groups = asma_groups(flights, reference)
@@ -129,20 +129,15 @@ def measure(
     )
 
 
-def movement_time() -> pl.Expr:
-    """Return when a flight landed or took off or, failing that, when it was seen nearest to it."""
-    nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
-    return pl.coalesce("runway_time", nearest)
-
-
 def _with_labels(flights: pl.DataFrame, families: pl.DataFrame, zone: str) -> pl.DataFrame:
     """Add what flights are grouped by."""
+    time = pl.lit(at_runway(flights))
     nearest = families.select(pl.all().name.prefix("nearest_"))
     return flights.join(nearest, "nearest_flow", "left", maintain_order="left").with_columns(
         airlines_of(flights["callsign"]),
-        time=movement_time(),
-        hour_start=hour_start(movement_time(), zone),
-        night=at_night(movement_time(), zone),
+        time=time,
+        hour_start=hour_start(time, zone),
+        night=at_night(time, zone),
     )
 
 

@@ -14,9 +14,7 @@ FARTHEST_M = 200 * NM
 _FLIGHTS_AT_ONCE = 500
 
 
-def for_whole_flights(
-    work: Callable[[Tracks, Bools], Floats], movements: Movements, profiles: Tracks
-) -> Floats:
+def for_whole_flights(work: Callable[[Tracks, Bools], Floats], movements: Movements) -> Floats:
     """Return the rows that `work(flights, arriving)` gives, a batch of flights at a time.
 
     Each flight is its track and then its profile, from the runway outwards to the first point
@@ -24,6 +22,7 @@ def for_whole_flights(
     and a descent can be measured as a climb.
     """
     arriving = (movements.table["movement"] == "arrival").to_numpy()
+    profiles = movements.tracks if movements.profiles is None else movements.profiles
 
     def batch(start: int, stop: int) -> Floats:
         near, far = (

@@ -44,7 +44,7 @@ class Steps(NamedTuple):
 def sides_beyond(x: Floats, y: Floats, bounds: tuple[float, float, float, float]) -> Ints:
     """Return a bit for each side of a box. A step whose ends share a bit cannot touch the box."""
     west, south, east, north = bounds
-    sides = np.zeros(len(x), np.uint8)
+    sides: Ints = np.zeros(len(x), np.uint8)
     for beyond in (x < west, x > east, y < south, y > north):
         sides = sides << 1 | beyond
     return sides
