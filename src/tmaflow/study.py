@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from tmaflow.airport import Airport, find_airport
+from tmaflow.airport.basemap import read_own_map
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.excerpt import Excerpt
@@ -129,6 +130,7 @@ def mine(
     model: str | PathLike[str] | None = None,
     waypoints: Any = None,
     runways: Any = None,
+    map: Source | None = None,
     places: Source | None = None,
     within: str = DEFAULT_WITHIN,
     start: Moment = None,
@@ -165,6 +167,7 @@ def mine(
 
     def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Intake]:
         chart = read_chart(waypoints, runways, airport, radius_m, options)
+        chart = chart._replace(own_map=read_own_map(map, airport, radius_m))
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
         return chart, chosen, take_in(inputs, airport, settings, chart.runways)
 

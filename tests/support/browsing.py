@@ -52,19 +52,57 @@ def launched(playwright, name):
 
 
 @contextmanager
-def opened(browser, url, width=1360, **options):
-    """Yield a page that has `requests` and `complaints`. Any complaint left fails the test."""
-    page = browser.new_page(viewport={"width": width, "height": 850}, **options)
-    page.requests, page.complaints = [], []
-    page.on("request", lambda request: page.requests.append(request.url))
-    page.on("console", lambda message: page.complaints.append(message.text))
-    page.on("pageerror", lambda error: page.complaints.append(error.stack))
-    try:
-        page.goto(url)
-        yield page
-        assert page.complaints == []
-    finally:
-        page.close()
+def opened(tab, url, width=1360):
+    """Yield the tab at an address. Any complaint that a test leaves in it fails the test."""
+    tab.requests.clear()
+    tab.complaints.clear()
+    tab.set_viewport_size({"width": width, "height": 850})
+    tab.goto(url)
+    yield tab
+    assert tab.complaints == []
+
+
+def middle(locator):
+    """Bring an element into view, and return its middle."""
+    return locator.evaluate(
+        """async (element) => {
+            element.scrollIntoView({ block: "center" });
+            await new Promise(requestAnimationFrame);
+            const { x, y, width, height } = element.getBoundingClientRect();
+            return [x + width / 2, y + height / 2].map(Math.round);
+        }"""
+    )
+
+
+def tap(page, x, y):
+    """Touch the screen or, since Playwright cannot touch Firefox's, click."""
+    is_firefox = page.context.browser.browser_type.name == "firefox"
+    (page.mouse.click if is_firefox else page.touchscreen.tap)(x, y)
+
+
+def tab_to(page, selector, key="Tab"):
+    """Press a key until an element has the focus, as a reader with no mouse does."""
+    for _ in range(30):
+        page.keyboard.press(key)
+        if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
+            return
+    raise AssertionError(f"{key} never reaches {selector}")
+
+
+def labels_on_lines(figure):
+    """Return the labels on a map that cover a flow's centre line."""
+    return figure.evaluate(
+        """(map) => {
+            const points = [...map.querySelectorAll("[data-name] path")].flatMap((path) =>
+                Array.from({ length: 100 }, (_, k) =>
+                    path.getPointAtLength(path.getTotalLength() * k / 99)));
+            return [...map.querySelectorAll(".label rect")].filter((label) => {
+                const { x, y, width, height } = label.getBBox();
+                return points.some((p) =>
+                    p.x > x + 2 && p.x < x + width - 2 && p.y > y + 2 && p.y < y + height - 2);
+            }).map((label) => label.parentNode.textContent);
+        }"""
+    )
 
 
 def overlapping_labels(figure):

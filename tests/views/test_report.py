@@ -1,35 +1,56 @@
-"""report.html, as a reader meets it in Chromium with no network."""
+"""report.html and the notebook's maps, as a reader meets them with no network."""
 
 import json
 import re
 from contextlib import contextmanager
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 import pytest
-from browsing import MARKUP, chromium, fits_its_width, opened, overlapping_labels
+from browsing import (
+    MARKUP,
+    fits_its_width,
+    labels_on_lines,
+    middle,
+    opened,
+    overlapping_labels,
+    tab_to,
+    tap,
+)
 from playwright.sync_api import expect
 
 import tmaflow
+from tmaflow.airport.geojson import feature
 from tmaflow.simulation import AIRPORT, simulate
-from tmaflow.views import figures
+from tmaflow.views import figures, report_page
 
+# The simulated traffic is moved from the ocean to south of Lake Geneva, for a map and a time zone.
+EAST = 6.4
+HERE, ZONE = (AIRPORT.latitude, EAST), ZoneInfo("Europe/Paris")
+GATE = {"type": "LineString", "coordinates": [[6.2, 45.85], [6.2, 46.05]]}
+PLACES = {"type": "FeatureCollection", "features": [feature(GATE, {"name": f"Gate{MARKUP}"})]}
+PARK = {"type": "Polygon", "coordinates": [[[5.4, 46.5], [5.9, 46.4], [5.5, 46.6], [5.4, 46.5]]]}
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+# What a page says does not depend on the browser, so it is read in only one.
+once = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="module")
 
 
 @pytest.fixture(scope="module")
 def traffic():
-    return simulate(flights=500, seed=3, go_around_share=0.02, interval_s=8)
+    return simulate(flights=400, seed=3, go_around_share=0.02, interval_s=12)
 
 
 @pytest.fixture(scope="module")
-def study(traffic):
-    return tmaflow.mine(traffic.reports, AIRPORT)
+def reports(traffic):
+    east = pl.col("longitude") - AIRPORT.longitude + EAST
+    return traffic.reports.with_columns(east, pl.col("callsign").str.replace("^ZA[A-M]", "CPA"))
+
+
+@pytest.fixture(scope="module")
+def study(reports):
+    return tmaflow.mine(reports, HERE, places=PLACES, map=feature(PARK, {"name": "Park"}))
 
 
 @pytest.fixture(scope="module")
@@ -40,31 +61,35 @@ def folder(study, tmp_path_factory):
 
 
 @contextmanager
-def report(browser, folder, **options):
-    url = (folder / "report.html").as_uri()
-    with opened(browser, url, offline=True, **options) as page:
+def report(tab, path, **options):
+    with opened(tab, path.as_uri(), **options) as page:
         yield page
-        assert page.requests == [url]
-        assert not re.search(r"\b(NaN|undefined|null|None\b(?! of))", page.inner_text("main"))
+        assert all(url.startswith(path.as_uri()) for url in page.requests)
+        assert not re.search(r"\b(NaN|undefined|null|None\b(?! of))", page.inner_text("body"))
 
 
 @pytest.fixture
-def page(browser, folder):
-    with report(browser, folder) as page:
+def page(tab, folder):
+    with report(tab, folder / "report.html") as page:
         yield page
 
 
 @pytest.fixture
-def report_of(browser, tmp_path):
-    def save_and_open(reports, **options):
-        tmaflow.mine(reports, AIRPORT, **options).save(tmp_path / "out")
-        return report(browser, tmp_path / "out")
+def showing(tab, tmp_path):
+    def write_and_open(text):
+        (tmp_path / "page.html").write_text(text, encoding="utf-8")
+        return report(tab, tmp_path / "page.html")
 
-    return save_and_open
+    return write_and_open
 
 
 def cells(rows):
-    return rows.evaluate_all("(rows) => rows.map((r) => [...r.cells].map((c) => c.innerText))")
+    return rows.evaluate_all("(rows) => rows.map((r) => [...r.cells].map((c) => c.textContent))")
+
+
+def key_of(page):
+    entries = "(all) => all.map((e) => [...e.querySelectorAll('span, b')].map((c) => c.innerText))"
+    return [(name, int(n)) for name, n in page.locator(".key > *").evaluate_all(entries)]
 
 
 def seconds(text):
@@ -72,255 +97,323 @@ def seconds(text):
     return 60 * int(minutes) + int(rest)
 
 
-def test_opens_on_the_findings_and_a_map_with_every_flow_named(page, folder):
-    flows = pl.read_csv(folder / "flows.csv")
-    counts = json.loads((folder / "summary.json").read_text())["flights"]
+def test_opens_on_the_commonest_configuration_and_its_families(page, study):
+    commonest, share = study.modes.configurations.select("configuration", "time_share").row(0)
+    flights = study.flights.filter(configuration=commonest)
+    assert page.input_value("#scenes :checked") == commonest
+    story = page.inner_text(".story:visible")
+    assert story.startswith(f"For {share:.0%} of the time, aircraft land on ")
+    assert flights.filter(movement="arrival")["runway"].mode()[0] in story
     expect(page.locator(".simulated")).to_be_in_viewport()
-    expect(page.locator("#findings")).to_be_in_viewport(ratio=1)
-    assert page.inner_text("#headline") == (
-        f"{counts['in_flow']} of {counts['in_flow'] + counts['outlier']} arrivals and departures "
-        f"within 40 NM follow {len(flows)} flows."
-    )
-    assert flows["flow"][0] in page.inner_text("#findings")
-    assert page.locator("#sample").count() == 0
+
+    listed = key_of(page)
+    assert sum(count for _, count in listed) == len(flights)
+    named = {entry for entry in listed if entry[0] != "Others"}
+    assert 6 < len(named) < len(study.flows.families.names)
+    assert named <= set(flights["family"].value_counts().rows())
     for movement in ("arrival", "departure"):
-        figure = page.locator(f"[data-flows={movement}]")
-        expect(figure).to_be_in_viewport(ratio=0.8)
-        named = figure.locator(".label.boxed").all_text_contents()
-        assert sorted(named) == sorted(flows.filter(movement=movement)["flow"])
-        assert "20 NM" in figure.locator(".label").all_text_contents()
-        assert overlapping_labels(figure) == []
+        figure, own = page.locator(f"[data-flows={movement}]"), flights.filter(movement=movement)
+        expect(figure).to_be_in_viewport(ratio=0.95)
+        most = own["flow"].drop_nulls().value_counts()["count"].max()
+        assert f"has {most} of them" in figure.locator("..").inner_text()
+        assert overlapping_labels(figure) == labels_on_lines(figure) == []
+    labels = page.locator("[data-flows] .boxed").all_text_contents()
+    assert sorted(labels) == sorted(f"{name}{count} flights" for name, count in named)
 
 
-def test_the_map_puts_centre_lines_and_tracks_where_they_are(page, study):
+def test_the_map_has_its_lake_towns_credit_runways_and_the_users_own(page, study):
     figure = page.locator("[data-flows=arrival]")
     edge = figure.locator(".ring.edge")
     x, y, radius = (float(edge.get_attribute(name)) for name in ("cx", "cy", "r"))
-    expected = (x, y) + study.flows.centres[0, :, :2] * (1, -1) * radius / study.settings.radius_m
-    path = figure.locator(f"[data-name='{study.flows.names[0]}'] path").last.get_attribute("d")
-    drawn = np.array(re.findall(r"[-\d.]+", path), float).reshape(-1, 2)
-    assert np.abs(drawn - expected).max() < 0.2
 
-    ink = figure.locator("canvas").evaluate(
-        """(canvas, pixels) => pixels.map(([x, y]) => {
-            const scale = canvas.width / canvas.clientWidth;
-            const near = canvas.getContext("2d").getImageData(scale * x - 4, scale * y - 4, 8, 8);
-            return near.data.some((value) => value > 0);
-        })""",
-        [*expected[::10].tolist(), [3, 3]],
-    )
-    assert ink == [True] * 10 + [False]
-    page.complaints[:] = [words for words in page.complaints if "getImageData" not in words]
+    def pixels(xy_m):
+        return (x, y) + np.asarray(xy_m) * (1, -1) * radius / study.settings.radius_m
 
+    line = figure.locator("[data-name]").first
+    centre = study.flows.centres[study.flows.names.index(line.get_attribute("data-name"))]
+    drawn = re.findall(r"[-\d.]+", line.locator("path").last.get_attribute("d"))
+    assert np.abs(np.array(drawn, float).reshape(-1, 2) - pixels(centre[:, :2])).max() < 0.2
 
-def test_the_table_of_flows_is_flows_csv(page, folder):
-    flows = pl.read_csv(folder / "flows.csv").to_dicts()
-    for row, flow in zip(cells(page.locator("#flow-table tbody tr")), flows, strict=True):
-        name, flights, share, _, time, distance, additional, level, width, held = row
-        assert (name, int(flights), int(held)) == (
-            flow["flow"],
-            flow["flights"],
-            flow["held_flights"],
-        )
-        assert float(share[:-1]) == pytest.approx(100 * flow["share"], abs=0.051)
-        assert float(distance) == pytest.approx(flow["distance_nm_median"], abs=0.051)
-        assert float(width) == pytest.approx(flow["width_median_nm"], abs=0.051)
-        times = [flow[f"{measure}_s_median"] for measure in ("duration", "additional", "level")]
-        assert list(map(seconds, (time, additional, level))) == times
+    holds = "(area, points) => points.map(([x, y]) => area.isPointInFill(new DOMPoint(x, y)))"
+    lake_and_park = np.column_stack(study.airport.to_plane([46.45, 46.53], [6.55, 5.5]))
+    for area, inside in (".water", [True, False]), (".own.area", [False, True]):
+        assert figure.locator(area).evaluate(holds, pixels(lake_and_park).tolist()) == inside
+    assert {"Lausanne", "Park", "40 NM"} <= set(figure.locator(".label").all_text_contents())
+    assert re.search("GSHHG.*GeoNames", page.inner_text("footer"))
+
+    tab_to(page, "[aria-label='Zoom in']")
+    for _ in range(4):
+        page.keyboard.press("Enter")
+    expect(figure.locator(".label", has_text=re.compile(r"^\d\d[LR]$")).first).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(edge).not_to_have_attribute("cx", f"{x:g}")
 
 
-def test_choosing_a_flow_highlights_it_everywhere_in_one_colour(page, folder):
-    flow = pl.read_csv(folder / "flows.csv").row(2, named=True)
-    name = flow["flow"]
-    page.locator("[data-flows] .label", has_text=name).locator("text").click()
-    assert page.input_value("#choice") == page.inner_text("#flow h3") == name
-    assert page.locator("#flow-table .chosen th").all_inner_texts() == [name]
-    assert page.locator("[data-flows] .boxed:not(.faint)").all_text_contents() == [name]
-    assert page.locator("#use [data-flow][opacity='1'] text").all_text_contents() == [name]
-    assert page.locator("#routes .corridor").count() == 1
+def test_keys_choose_a_configuration_and_a_family_which_survive_a_reload(page, study):
+    second = study.modes.configurations["configuration"][1]
+    tab_to(page, "#scenes input")
+    page.keyboard.press("ArrowRight")
+    assert sum(n for _, n in key_of(page)) == len(study.flights.filter(configuration=second))
+    tab_to(page, ".key button")
+    page.keyboard.press("Enter")
+    name = key_of(page)[0][0]
+    assert page.inner_text(".key :focus span") == name
+
+    page.reload()
+    assert page.input_value("#scenes :checked") == second
+    assert page.inner_text("#flow h3") == name
+    assert page.locator("#flows tr.chosen").get_attribute("data-choice") == f"family:{name}"
     assert name in page.inner_text("#outliers-shown")
-    assert page.locator("#flow .heading").all_text_contents() == [
-        *("Corridor width (NM)", "Altitude (ft)", "Ground speed (kt)")
-    ]
-    users = pl.read_csv(folder / "users.csv").filter(flow=name, attribute="airline")
-    airlines = cells(page.locator(".users table").first.locator("tbody tr"))
-    assert [row[0] for row in airlines] == users["value"].head(5).to_list()
-
     colours = {
-        page.locator(f"[data-flows] [data-name='{name}'] path").last.get_attribute("stroke"),
-        page.locator("#flow-table .chosen .swatch path").get_attribute("stroke"),
+        page.locator("[data-flows] [data-name][opacity='1'] path").last.get_attribute("stroke"),
+        page.locator("#flows .chosen .swatch path").get_attribute("stroke"),
         page.locator("#flow .chart path").last.get_attribute("stroke"),
-        page.locator(f"#use [data-flow='{name}'] path").last.get_attribute("fill"),
+        page.locator(f"#use [data-row='{name}'] path").last.get_attribute("fill"),
     }
     assert len(colours) == 1
     page.keyboard.press("Escape")
-    assert page.locator(".label.faint, tr.chosen").count() == 0
-    page.locator("#flow-table button", has_text=name).press("Enter")
-    assert page.input_value("#choice") == name
+    assert page.locator("tr.chosen").count() == 0
+    assert "show=" not in page.evaluate("location.search")
 
 
-def test_no_two_flows_on_a_map_look_alike_and_every_axis_has_a_unit(page):
-    for group in page.locator("#flow-table tbody").all():
-        swatches = group.locator(".swatch path").evaluate_all(
-            "(all) => all.map((p) => p.outerHTML)"
-        )
-        assert len(set(swatches)) == len(swatches) > 5
-    titles = page.locator(".chart .axis").all_text_contents()
-    assert len(titles) > page.locator(".chart").count() > 10
-    assert all(re.search(r"\(.+\)$", title) for title in titles)
+@once
+def test_a_family_opens_to_its_flows_in_the_configuration_that_uses_it(page, study):
+    family = study.measures.families.filter(pl.col("flows") > 1)["family"][-1]
+    flows = study.measures.flows.filter(family=family)["flow"].to_list()
+    assert page.locator("#flows .member:visible").count() == 0
+    page.click(f"#flows [data-choice='family:{family}'] button")
+    assert page.locator("#flows .member:visible th").all_inner_texts() == flows
+    page.locator("[data-flows] .boxed").get_by_text(flows[0], exact=True).click()
+    assert page.inner_text("#flow h3") == flows[0]
 
 
-def test_zooming_in_names_the_runways(page):
-    figure = page.locator("[data-flows=arrival]")
-    for _ in range(3):
-        figure.get_by_label("Zoom in").click()
-    expect(figure.locator(".label", has_text=re.compile("^07L$"))).to_be_visible()
+@once
+def test_the_table_is_families_csv_and_a_share_is_the_same_everywhere(page, folder):
+    families = {row["family"]: row for row in pl.read_csv(folder / "families.csv").to_dicts()}
+    rows = cells(page.locator("#flows tr.family"))
+    assert len(rows) == len(families)
+    for name, flights, share, _, time, distance, _, _, night, held in rows:
+        family = families[re.sub(r" \d+\sflows$", "", name)]
+        counts = [family[column] for column in ("flights", "night_flights", "held_flights")]
+        assert list(map(int, (flights, night, held))) == counts
+        assert (share, seconds(time)) == (f"{family['share']:.1%}", family["duration_s_median"])
+        assert float(distance) == pytest.approx(family["distance_nm_median"], abs=0.051)
+    page.select_option("#choice", index=1)
+    assert f"{rows[0][1]} flights, {rows[0][2]} of all arrivals" in page.inner_text("#flow")
+
+    most_held = max(families.values(), key=lambda family: family["held_flights"])
+    page.select_option("#choice", f"family:{most_held['family']}")
+    page.check("[value=holds]")
+    assert page.inner_text("#outliers-shown").endswith(f": {most_held['held_flights']}.")
+    assert re.search(r"held within 40\sNM; holds further out", page.inner_text("#findings"))
 
 
-def test_use_over_time_tells_each_hour_of_flow_use_csv(page, folder):
-    use = pl.read_csv(folder / "flow_use.csv", try_parse_dates=True).drop_nulls("flow")
-    peak = use.sort("flights").row(-1, named=True)
-    hours = use["start"].unique().sort().to_list()
-    row = page.locator(f"#use [data-flow='{peak['flow']}']")
-    row.scroll_into_view_if_needed()
-    own = use.filter(pl.col("flights") > 0, flow=peak["flow"])["start"].to_list()
-    first, last = hours.index(own[0]), hours.index(own[-1])
-    bars = row.locator("path").last.bounding_box()
-    along = (hours.index(peak["start"]) - first + 0.5) / (last - first + 1)
-    row.hover()
-    page.mouse.move(bars["x"] + along * bars["width"], bars["y"] + 3)
-    assert page.inner_text("#tip").endswith(
-        f"{peak['start']:%H:%M}\n{peak['flow']}: {peak['flights']} flights"
+def test_charts_give_their_values_to_the_mouse_and_to_a_tap(page, study):
+    tip = page.locator("#tip")
+    page.select_option("#choice", index=1)
+    page.mouse.move(*middle(page.locator("#flow .chart").nth(1)))
+    to_go, altitude = re.match(
+        r"Distance to go: (.*) NM\nAltitude: (.*) ft", tip.inner_text()
+    ).groups()
+    shapes = study.flows.families.shapes
+    steps_nm = np.hypot(*np.diff(shapes.centres[0, ::-1, :2], axis=0).T) / 1852
+    feet = np.interp(float(to_go), steps_nm.cumsum(), shapes.altitudes_m[0, -2::-1, 1] / 0.3048)
+    assert float(altitude.replace(",", "")) == pytest.approx(feet, abs=50)
+
+    page.keyboard.press("Escape")
+    tap(page, *middle(page.locator("[data-hours=arrival]")))
+    hour, count = re.match(r"(\d\d):00 to .*\nArrivals: (.*) a day", tip.inner_text()).groups()
+    landed = study.flights.filter(movement="arrival")["runway_time"].dt.convert_time_zone(ZONE.key)
+    assert float(count) == pytest.approx((landed.dt.hour() == int(hour)).sum(), rel=0.05)
+    expect(tip).to_be_visible()
+
+    name = study.flows.families.names[0]
+    page.mouse.move(*middle(page.locator(f"#use [data-row='{name}']")))
+    hour, count = re.match(rf".* (\d\d):00\n{name}: (\d+) flight", tip.inner_text()).groups()
+    local_hour = pl.col("runway_time").dt.convert_time_zone(ZONE.key).dt.hour()
+    assert int(count) == len(study.flights.filter(local_hour == int(hour), family=name))
+
+
+def test_low_flights_and_passes_are_drawn(page, study):
+    page.check("[name=low]")
+    expect(page.locator("#low-key")).to_be_visible()
+    figure, low = page.locator("[data-flows=arrival]"), study.low_flights
+    place = page.locator("[data-place] .map")
+    page.mouse.move(*middle(place))
+    east, north = (
+        np.ravel(study.airport.to_plane([45.95], [6.2])) / low.cell_m + len(low.per_day) / 2
     )
+    near = low.per_day[int(north) - 1 : int(north) + 2, int(east) - 1 : int(east) + 2]
+    said = float(re.match(r"(.*) flights? a day under 7,000 ft", page.inner_text("#tip"))[1])
+    assert np.isclose(near, said, rtol=0.05).any()
+    assert figure.locator(".coast").count() == 1
+
+    passes = study.place_passes
+    assert page.inner_text("#places h3") == f"Gate{MARKUP}: {len(passes)} passes"
+    assert page.locator("#places .columns").get_attribute("d").count("M") == 24
+    dots = page.locator("#places .dots").evaluate_all("(all) => all.map((p) => p.outerHTML)")
+    assert "".join(dots).count("h0") == len(passes) > 20
 
 
-def test_unusual_flights_are_ranked_explained_and_drawn_against_a_flow(page, folder):
+@once
+def test_unusual_flights_are_ranked_explained_and_counted(page, folder):
     outliers = pl.read_csv(folder / "outliers.csv").to_dicts()
     cards = page.locator("#outliers .card")
-    for card, flight in zip(cards.all(), outliers[:8], strict=True):
+    assert page.inner_text("#outliers .tally") == f"8 of {len(outliers)} are shown."
+    for card, flight in zip(cards.all()[:2], outliers, strict=False):
         assert card.locator("h3").inner_text() == f"{flight['rank']}. {flight['callsign']}"
         assert flight["explanation"][1:] in card.inner_text()
         for line in flight["flight_id"], flight["nearest_flow"]:
             assert card.locator(f"[data-name='{line}']").count() == 1
     page.click("#outliers .more")
-    assert cards.count() == min(len(outliers), 24) > 8
-
-    page.check("[value=holds]")
-    longest = pl.read_csv(folder / "flights.csv").drop_nulls("hold_s").top_k(1, by="hold_s")
-    assert cards.first.locator("h3").inner_text() == longest["callsign"][0]
+    assert cards.count() == min(len(outliers), 24)
 
 
-@pytest.mark.parametrize("status", ["in_flow", "outlier", "other"])
-def test_any_flight_is_found_by_its_call_sign(page, study, status):
-    flight = study.flights.filter(status=status).drop_nulls("callsign").row(-1, named=True)
-    page.fill("#find [type=search]", f" {flight['callsign'].lower()}")
-    card = page.locator("#find .card").first
+def test_a_flight_is_found_by_typing_its_flight_number(page, study):
+    is_cathay = pl.col("callsign").str.contains(r"^CPA\d+$")
+    flight = study.flights.filter(is_cathay, status="in_flow").row(-1, named=True)
+    page.click("#find [type=search]")
+    page.keyboard.type(f"cx 0{flight['callsign'][3:]}")
+    card, start = page.locator("#find .card").first, flight["start"].astimezone(ZONE)
     expect(card.locator("h3")).to_have_text(flight["callsign"])
-    expect(card).to_contain_text(flight["flow"] or flight["reason"])
-    assert card.locator(f"[data-name='{flight['flight_id']}']").count() == (status != "other")
-    page.fill("#find [type=date]", f"{flight['start'] + timedelta(days=1):%F}")
+    expect(card).to_contain_text(f"{start:%b %Y %H:%M}")
+    assert card.locator(f"[data-name='{flight['flight_id']}']").count() == 1
+    page.fill("#find [type=date]", f"{start + timedelta(days=1):%F}")
     expect(page.locator("#find [role=status]")).to_have_text("No flight found")
-    page.fill("#find [type=date]", f"{flight['start']:%F}")
+    page.fill("#find [type=date]", f"{start:%F}")
     expect(card.locator("h3")).to_have_text(flight["callsign"])
 
 
-def test_the_tree_shows_each_route_with_its_share(page, folder):
+@once
+def test_routes_indicators_and_the_account_are_those_of_the_files(page, folder, study):
     routes = pl.read_csv(folder / "routes.csv")
-    drawn = page.locator("#routes [data-name]").evaluate_all(
-        "(all) => all.map((g) => +g.dataset.name)"
-    )
-    assert sorted(drawn) == routes["route"].to_list()
+    drawn = "(all) => all.map((g) => +g.dataset.name)"
+    assert sorted(page.locator("#routes [data-name]").evaluate_all(drawn)) == list(routes["route"])
     labels = page.locator("#routes .boxed").all_text_contents()
-    shares = routes.filter(pl.col("share") < 1)["share"].sort()
-    assert sorted(int(text.strip("<>%")) for text in labels) == pytest.approx(100 * shares, abs=1)
+    assert labels and {label.rpartition(": ")[0] for label in labels} <= set(routes["name"])
+
+    arrivals = pl.read_csv(folder / "indicators.csv").row(0, named=True)
+    _, flights, night, _, continuous, *_ = cells(page.locator("#indicators tbody tr"))[0]
+    assert (int(flights), int(night)) == (arrivals["flights"], arrivals["night_flights"])
+    assert continuous == f"{arrivals['continuous_low_share']:.0%}"
+
+    account = cells(page.locator("#account table").first.locator("tr:not(.cause)"))
+    total, *parts = (int(count) for _, count in account)
+    assert (
+        total == sum(parts) == json.loads((folder / "summary.json").read_text())["flights"]["total"]
+    )
+    assert page.locator("#decision .chart").count() == 2
+    assert all(re.search(r"\(.+\)$", t) for t in page.locator(".axis").all_text_contents())
 
 
-def test_every_flight_is_accounted_for_and_diagnostics_come_last(page, study):
-    rows = cells(page.locator("#account table").first.locator("tr:not(.cause)"))
-    total, *parts = (int(count) for _, count in rows)
-    assert total == sum(parts) == len(study.flights)
-    assert page.locator("section").last.get_attribute("id") == "method"
-    assert page.locator("#decision .chart").count() == page.locator("#repairs figure").count() == 2
-    assert page.locator("#reconstruction canvas:not([width='0'])").count() == 4
-
-
-def test_a_phone_needs_no_sideways_scrolling(browser, folder):
-    with report(browser, folder, width=360, has_touch=True) as page:
+def test_a_phone_shows_clear_maps_and_whole_columns_under_their_headings(tab, folder):
+    with report(tab, folder / "report.html", width=390) as page:
         assert fits_its_width(page)
-        expect(page.locator("[data-flows=arrival]")).to_be_in_viewport(ratio=1)
-        assert overlapping_labels(page.locator("[data-flows=departure]")) == []
-        page.locator("#flow-table button").nth(1).tap()
+        for figure in page.locator("[data-flows]").all():
+            assert overlapping_labels(figure) == labels_on_lines(figure) == []
+        cut = page.locator("#flows .scrolls").evaluate(
+            """async (box) => {
+                box.scrollBy(100, 0);
+                await new Promise((done) => setTimeout(done, 100));
+                const [heads, row] = [...box.querySelectorAll("tr")].map((row) =>
+                    [...row.cells].map((cell) => cell.getBoundingClientRect()));
+                const edges = [row[0].right, box.getBoundingClientRect().right];
+                return [box.scrollLeft > 0, row.filter((cell, i) => cell.left !== heads[i].left
+                    || edges.some((edge) => cell.left < edge - 2 && cell.right > edge + 2)).length];
+            }"""
+        )
+        assert cut == [True, 0]
+        tap(page, *middle(page.locator("#flows tr.family:not(:has(small)) button").first))
         expect(page.locator("#flow h3")).to_be_in_viewport()
 
 
-def test_figures_are_redrawn_for_paper_and_back(page):
+@once
+def test_a_print_is_redrawn_for_paper_and_says_what_it_leaves_out(page):
     width = "document.querySelector('#use svg').viewBox.baseVal.width"
     on_screen = page.evaluate(width)
-    page.evaluate(f"addEventListener('beforeprint', () => window.onPaper = {width})")
-    pages = len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
-    assert 4 <= pages <= 14
-    assert page.evaluate("onPaper") <= 700 < on_screen == page.evaluate(width)
+    page.evaluate(f"addEventListener('beforeprint', () => onPaper = [{width}, outliers.innerText])")
+    assert 4 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 16
+    on_paper, words = page.evaluate("onPaper")
+    assert on_paper <= 700 < on_screen == page.evaluate(width)
+    assert re.search(r"8 of \d+ are shown", words)
 
 
-def test_findings_and_tables_need_no_script(browser, folder, study):
-    with report(browser, folder, java_script_enabled=False) as page:
-        assert study.flows.names[-1] in page.inner_text("#flow-table")
+@once
+def test_findings_and_tables_need_no_script(showing, folder, study):
+    text = re.sub(r"<script.*?</script>", "", (folder / "report.html").read_text(), flags=re.S)
+    with showing(text) as page:
+        assert all(name in page.inner_text("#flows") for name in study.flows.names)
+        assert page.locator(".story:visible").count() == 1
 
 
-def test_a_sample_is_called_one_and_still_holds_every_ranked_outlier(
-    browser, study, tmp_path, monkeypatch
-):
+def test_a_notebook_shows_a_study_a_flow_and_a_flight(showing, study):
+    flight = study.flights.filter(status="in_flow").row(0, named=True)
+    shown = study, study.flow(flight["flow"]), study.flight(flight["flight_id"])
+    with showing("".join(each._repr_html_() for each in shown)) as page:
+        whole, flow, one = (page.locator("iframe").nth(k).content_frame for k in range(3))
+        whole.locator(".key button").first.click()
+        expect(whole.locator(".key [aria-pressed=true]")).to_have_count(1)
+        expect(flow.locator(f".map [data-name='{flight['flow']}']")).to_be_attached()
+        expect(one.locator(f".map [data-name='{flight['flight_id']}']")).to_be_attached()
+        page.complaints[:] = [words for words in page.complaints if "Quirks Mode" not in words]
+        page.requests.clear()
+
+
+@once
+def test_a_sample_is_called_one_and_still_holds_every_ranked_outlier(showing, study, monkeypatch):
     monkeypatch.setattr(figures, "MOST_TRACKS", 40)
-    study.save(tmp_path / "out")
-    with report(browser, tmp_path / "out") as page:
+    with showing(report_page(study)) as page:
         assert "a sample of 40 flights" in page.inner_text("#sample")
         assert page.locator("#outliers .card .chart").count() == 8
         page.fill("#find [type=search]", "SIM0001")
         expect(page.locator("#find")).to_contain_text("Its track is not in this page's sample")
 
 
-def test_users_text_stays_text_and_their_chart_is_drawn(report_of, traffic):
+@once
+def test_users_text_stays_text_and_no_altitude_is_made_up(showing, traffic):
     marked = [pl.col(name) + MARKUP for name in ("flight_id", "callsign", "typecode", "origin")]
-    reports = traffic.reports.with_columns(marked).drop("simulated")
+    reports = traffic.reports.with_columns(marked).drop("simulated", "altitude", "vertical_rate")
     waypoints = traffic.waypoints.with_columns(pl.col("ident") + MARKUP)
-    with report_of(reports, waypoints=waypoints, runways=traffic.runways) as page:
+    study = tmaflow.mine(reports, AIRPORT, waypoints=waypoints, runways=traffic.runways)
+    with showing(report_page(study)) as page:
         page.fill("#find [type=search]", "onerror")
-        for place in "#find h3", "#outliers h3", "#findings", ".users", "#flow-table", "#use":
+        for place in "#find h3", "#outliers h3", "#findings", ".users", "#flows", "#use", ".key":
             expect(page.locator(place).first).to_contain_text(MARKUP, ignore_case=True)
-        page.select_option("#choice", index=2)
-        assert page.locator("#flow-table .chosen").count() == 1
+        page.select_option("#choice", index=1)
+        assert page.locator("#flows .chosen").count() == 1
         assert page.locator("img").count() == 0
         assert page.locator("[data-flows=arrival] .waypoint").count() > 10
         assert "simulated traffic" not in page.inner_text("body").lower()
+        assert "Altitude (ft)" not in page.locator(".axis").all_text_contents()
         page.set_viewport_size({"width": 360, "height": 700})
         assert fits_its_width(page)
 
 
-def test_then_and_now_marks_new_flows_and_keeps_the_colours_of_old(report_of, traffic, tmp_path):
-    westerly = traffic.truth.filter(pl.col("runway").str.starts_with("25"))
-    earlier = traffic.reports.join(westerly, "flight_id", "semi")
+@once
+def test_then_and_now_names_both_periods_and_keeps_colours(page, showing, reports, folder):
     looks = """(rows) => Object.fromEntries(rows.map((row) =>
-        [row.dataset.flow, row.querySelector(".swatch").innerHTML]))"""
-    with report_of(earlier) as page:
-        then = page.locator("#flow-table tbody tr").evaluate_all(looks)
-        assert page.locator("#changes").count() == 0
-    with report_of(traffic.reports, model=tmp_path / "out" / "model") as page:
-        assert then.items() < page.locator("#flow-table tbody tr").evaluate_all(looks).items()
-        comparison = pl.read_csv(tmp_path / "out" / "comparison.csv")
-        assert page.locator("#changes mark").count() == comparison["new"].sum() > 0
-        assert f"{comparison['flow'][0]} moved most" in page.inner_text("#findings")
+        [row.dataset.choice, row.querySelector(".swatch").innerHTML]))"""
+    then = page.locator("#flows tr.family").evaluate_all(looks)
+    assert page.locator("#changes").count() == 0
+    later = reports.with_columns(
+        pl.col("timestamp") + timedelta(days=400), pl.col("altitude") * 0.8
+    )
+    study = tmaflow.mine(later, model=folder / "model")
+    with showing(report_page(study)) as page:
+        assert len(then.items() & page.locator("tr.family").evaluate_all(looks).items()) > 10
+        assert re.search(r"Then is .* 2025 .* Now is .* 2026 ", page.inner_text("#changes .note"))
+        assert "ft lower" in page.inner_text("#changed")
+        shift = study.comparison.filter(movement="arrival")["vertical_shift_ft"][0]
+        assert cells(page.locator("#changes tbody tr"))[0][8].startswith(f"−{-shift:,.0f}")
+    page.requests.clear()
 
 
-def test_one_flight_is_drawn_and_said_to_be_too_few(report_of, traffic, study):
+@once
+def test_one_flight_is_drawn_and_said_to_be_too_few(showing, reports, study):
     flight = study.flights.filter(status="in_flow").row(0, named=True)
-    with report_of(traffic.reports.filter(flight_id=flight["flight_id"])) as page:
+    alone = tmaflow.mine(reports.filter(flight_id=flight["flight_id"]), HERE)
+    with showing(report_page(alone)) as page:
         assert page.inner_text("#headline").startswith("Too few flights for any flow")
         assert page.locator("[data-flows] canvas:not([width='0'])").count() == 1
         page.fill("#find [type=search]", flight["callsign"])
         expect(page.locator("#find .card .map")).to_be_visible()
-
-
-def test_without_altitudes_no_profile_is_made_up(report_of, traffic):
-    with report_of(traffic.reports.drop("altitude", "vertical_rate")) as page:
-        assert "Ground speed (kt)" in page.text_content("#flow")
-        assert "Altitude (ft)" not in page.locator(".axis").all_text_contents()

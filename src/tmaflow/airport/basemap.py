@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from importlib.metadata import distribution
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ import shapely
 from scipy.spatial.distance import cdist
 from shapely.affinity import translate
 
-from tmaflow.airport import EARTH_RADIUS_M, Airport
+from tmaflow.airport import EARTH_RADIUS_M, Airport, geojson
+from tmaflow.errors import InputError
+from tmaflow.units import NM
 
 CREDIT = (
     "Coast, lakes and rivers: GSHHG, by Wessel and Smith (LGPL 3), good to about 1 km. "
@@ -65,6 +68,22 @@ def basemap(airport: Airport, reach_m: float) -> Basemap:
         shapes, lambda east, north: airport.to_plane(north, east), interleaved=False
     )
     return Basemap(water, rivers, _towns(airport, window))
+
+
+def read_own_map(
+    source: str | PathLike[str] | geojson.Json | None, airport: Airport, radius_m: float
+) -> tuple[geojson.Feature, ...]:
+    """Return the features of the user's GeoJSON, `source`, of which some must be in `radius_m`."""
+    if source is None:
+        return ()
+    features = tuple(geojson.read(source, airport))
+    if not shapely.dwithin([shape for _, shape in features], shapely.Point(0, 0), radius_m).any():
+        raise InputError(
+            f"{'The map' if isinstance(source, dict) else source} has nothing within "
+            f"{radius_m / NM:.0f} NM of {airport.code}. Check that it covers this airport, and "
+            "that longitude comes before latitude."
+        )
+    return features
 
 
 def _installed(package: str, path: str) -> Path:

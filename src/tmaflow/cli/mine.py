@@ -77,6 +77,7 @@ def place_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--model", type=Path, metavar="DIR", help="An earlier study whose flows to keep.")
 @click.option("--waypoints", type=Path, metavar="FILE", help="Name flows after these points.")
 @click.option("--runways", type=Path, metavar="FILE", help="Name and draw these runways.")
+@click.option("--map", type=Path, metavar="FILE.geojson", help="Draw these on the maps too.")
 @place_options
 @window_options
 @reading_options

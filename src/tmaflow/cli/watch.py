@@ -52,6 +52,7 @@ _DEMO_SPEED = 10.0
     help="The least time from one save to the next.",
 )
 @click.option("--http", metavar="[ADDRESS:]PORT", help=f"Serve the live page, on {_LOCAL}.")
+@click.option("--map", "own_map", type=Path, metavar="FILE.geojson", help="Draw these on the page.")
 @click.option("-o", "--output", type=Path, metavar="FILE.jsonl", help="[default: standard output]")
 @reading_options
 def watch(
@@ -68,6 +69,7 @@ def watch(
     learn: bool,
     checkpoint: float,
     http: str | None,
+    own_map: Path | None,
     output: Path | None,
     reading: ReadOptions,
 ) -> None:
@@ -79,6 +81,8 @@ def watch(
         _check_choices(udp, sbs, replay, speed, interface, output)
         if allow_from and udp is None:
             raise InputError("--allow-from goes with --udp.")
+        if own_map and http is None:
+            raise InputError("--map goes with --http.")
         from tmaflow.export.keeping import learning_into
         from tmaflow.live import session
         from tmaflow.live.addresses import Address
@@ -99,6 +103,7 @@ def watch(
             checkpoints=Checkpoints(folder, checkpoint) if learn and folder else None,
             attributes=None if attributes is None else read_attributes(attributes, reading),
             http=None if http is None else Address.parse(http, "--http", _LOCAL),
+            own_map=own_map,
             past_the_end=http is not None and speed > 0,
         )
 

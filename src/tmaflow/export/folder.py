@@ -24,7 +24,7 @@ def save(study: Analysis, folder: Path) -> None:
 
     tables = {"flights": study.flights, "flows": study.measures.flows, **study.measures.tables()}
     routes = study.model.tree.routes
-    tables["routes"] = routes.table().with_columns(
+    tables["routes"] = routes.table(study.movements.runways).with_columns(
         pl.col(pl.List).list.eval(pl.element().cast(pl.String)).list.join(" ")
     )
     tables |= study.modes.tables()

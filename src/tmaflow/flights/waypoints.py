@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.airport.geojson import Feature
 from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
 from tmaflow.sources.options import ReadOptions
@@ -15,10 +16,11 @@ _BEYOND_RADIUS = 1.3
 
 
 class Chart(NamedTuple):
-    """`waypoints` has `name`, `x_m` and `y_m`. Either is None if the user gave none."""
+    """`waypoints` has `name`, `x_m` and `y_m`. What the user did not give is None or empty."""
 
     waypoints: pl.DataFrame | None
     runways: tuple[Runway, ...] | None
+    own_map: tuple[Feature, ...] = ()
 
 
 def read_chart(

@@ -9,6 +9,7 @@ Event = dict[str, Any]
 
 
 def iso(time_s: float) -> str:
+    """Return `time_s`, seconds since 1970, in ISO 8601."""
     return datetime.fromtimestamp(time_s, UTC).isoformat(timespec="milliseconds")
 
 
@@ -16,18 +17,25 @@ def _event(kind: str, time_s: float, text: str, **details: Any) -> Event:
     return {"event": kind, "timestamp": iso(time_s), **details, "text": text}
 
 
-def off_route(time_s: float, flight_id: str, callsign: str | None, route: int) -> Event:
-    text = f"{callsign or flight_id} left route {route}, and is off every known route"
-    return _event("off_route", time_s, text, flight_id=flight_id, callsign=callsign, route=route)
+def off_route(
+    time_s: float, flight_id: str, callsign: str | None, route: int | None, name: str | None
+) -> Event:
+    """Say that at `time_s` a flight is astray. `route` and its `name` are of the last it flew."""
+    left = f"left the route {name}, and " if name else ""
+    text = f"{callsign or flight_id} {left}is away from the usual routes"
+    details = {"flight_id": flight_id, "callsign": callsign, "route": route, "route_name": name}
+    return _event("off_route", time_s, text, **details)
 
 
-def route_changed(time_s: float, route: int, movement: str, is_open: bool) -> Event:
+def route_changed(time_s: float, route: int, name: str, movement: str, is_open: bool) -> Event:
+    """Say that at `time_s` a `route` of this `name` and `movement` opened or closed."""
     change = "opened" if is_open else "closed"
-    text = f"{movement.capitalize()} route {route} {change}"
-    return _event(f"route_{change}", time_s, text, route=route, movement=movement)
+    text = f"The {movement} route {name} {change}"
+    return _event(f"route_{change}", time_s, text, route=route, route_name=name, movement=movement)
 
 
 def runway_changed(change: RunwayChange) -> Event:
+    """Announce a `change` of the runway in use."""
     time_s, movement, before, after = change
     text = f"{movement.capitalize()}s changed from runway {before} to {after}"
     return _event("runway_changed", time_s, text, movement=movement, before=before, after=after)

@@ -37,6 +37,7 @@ class Feed(ABC):
     tally: Counter[str]
     ended = False
     reconnecting = False
+    speed = 1.0  # of its traffic's time against the clock
 
     @abstractmethod
     def take(self) -> pl.DataFrame | None:

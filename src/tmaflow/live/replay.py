@@ -19,7 +19,7 @@ class Replay(Feed):
     """Plays at `speed` times real time, or as fast as it is taken if that is 0."""
 
     def __init__(self, name: str, pieces: Iterable[pl.DataFrame], speed: float) -> None:
-        self.name, self.tally, self._speed = name, Counter(), speed
+        self.name, self.tally, self.speed = name, Counter(), speed
         self._spans = Spans(pieces)
         self._reports = pl.DataFrame()
         self._due_s: Floats = np.zeros(0)
@@ -29,7 +29,7 @@ class Replay(Feed):
         if self._reports.is_empty():
             self.ended = not self._spans
             if self.ended:
-                time.sleep(POLL_S if self._speed else 0)
+                time.sleep(POLL_S if self.speed else 0)
                 return None
             self._load()
         time.sleep(min(max(self._due_s[0] - time.monotonic(), 0), POLL_S))
@@ -42,7 +42,7 @@ class Replay(Feed):
         self._reports = self._spans.take()
         time_s = self._reports["timestamp"].dt.epoch("us").fill_null(0).to_numpy() / 1e6
         last_s, due_s = self._last or (time_s[0], time.monotonic())
-        pauses_s = np.diff(time_s, prepend=last_s) / (self._speed or np.inf)
+        pauses_s = np.diff(time_s, prepend=last_s) / (self.speed or np.inf)
         self._due_s = due_s + pauses_s.clip(0, _LONGEST_PAUSE_S).cumsum()
         self._last = time_s[-1], self._due_s[-1]
 

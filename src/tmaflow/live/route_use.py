@@ -18,6 +18,7 @@ class RouteUse:
 
     def __init__(self) -> None:
         self.open: dict[int, str] = {}  # each open route's movement
+        self._names: dict[int, str] = {}  # at the last review: a deleted route has none now
         self._turns = dict.fromkeys(MOVEMENTS, 0)
         self._uses: dict[int, deque[tuple[float, int]]] = {}  # the time and turn of each flight
         self._closed_at: dict[int, int] = {}
@@ -35,8 +36,8 @@ class RouteUse:
         """Return the flights on a route in the last hour."""
         return sum(abs(now_s - time_s) <= _RECENT_S for time_s, _ in self._uses.get(route, ()))
 
-    def review(self, routes: Routes, time_s: float) -> list[Event]:
-        """Return the routes that have opened or closed since the last call."""
+    def review(self, routes: Routes, names: dict[int, str], time_s: float) -> list[Event]:
+        """Return which of the `routes`, with these `names`, have opened or closed by `time_s`."""
         known = {r: MOVEMENTS[m] for r, m in zip(routes.id.tolist(), routes.movement, strict=True)}
         idle = np.array([self._idle(route, movement) for route, movement in known.items()])
         is_open = routes.open_after(idle)
@@ -47,8 +48,10 @@ class RouteUse:
         for record in (self._uses, self._closed_at):
             for route in record.keys() - known.keys():
                 del record[route]
+        said, self._names = self._names | names, names
         return [
-            events.route_changed(time_s, r, m, r in opened) for r, m in (closed | opened).items()
+            events.route_changed(time_s, route, said[route], movement, route in opened)
+            for route, movement in (closed | opened).items()
         ]
 
     def _idle(self, route: int, movement: str) -> float:

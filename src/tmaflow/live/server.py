@@ -5,7 +5,7 @@ import ipaddress
 import socket
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -16,9 +16,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from tmaflow.airport.geojson import Feature
 from tmaflow.live.addresses import Address, bound
 from tmaflow.live.watcher import Watcher
 from tmaflow.views import live_page
+from tmaflow.views.backdrop import backdrop
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -42,14 +44,16 @@ def listen(address: Address) -> socket.socket:
 
 
 @contextmanager
-def serving(watcher: Watcher, listener: socket.socket, host: str) -> Iterator[str]:
-    """Serve the page, and yield its URL."""
+def serving(
+    watcher: Watcher, listener: socket.socket, host: str, own_map: Sequence[Feature] = ()
+) -> Iterator[str]:
+    """Serve the page of a `watcher`, with the user's `own_map`, and yield its URL."""
     own, port = listener.getsockname()[:2]
     names = {"localhost", host.lower()}
     if not ipaddress.ip_address(own).is_loopback:
         names.add(socket.gethostname().lower())
     config = uvicorn.Config(
-        _Site(watcher, names).app,
+        _Site(watcher, names, own_map).app,
         log_config=None,
         log_level="critical",
         lifespan="off",
@@ -69,12 +73,20 @@ def serving(watcher: Watcher, listener: socket.socket, host: str) -> Iterator[st
 
 
 class _Site:
-    def __init__(self, watcher: Watcher, names: set[str]) -> None:
+    def __init__(self, watcher: Watcher, names: set[str], own_map: Sequence[Feature]) -> None:
         self._watcher, self._names, self._html = watcher, names, live_page()
+        model = watcher.model
+        chart = backdrop(model.airport, model.radius_m, model.runways, own_map=own_map)
+        self._chart_json = bytes(JSONResponse(chart).body)
         self._turn = asyncio.Lock()
         self._rested_s = self._stale_s = 0.0
         self._state_json = b""
-        handlers = {"/": self._page, "/state": self._state, "/flight": self._flight}
+        handlers = {
+            "/": self._page,
+            "/chart": self._chart,
+            "/state": self._state,
+            "/flight": self._flight,
+        }
         self.app = Starlette(routes=[Route(at, self._guarded(h)) for at, h in handlers.items()])
 
     def _guarded(self, handler: Handler) -> Handler:
@@ -108,6 +120,9 @@ class _Site:
 
     async def _page(self, _: Request) -> Response:
         return HTMLResponse(self._html)
+
+    async def _chart(self, _: Request) -> Response:
+        return Response(self._chart_json, media_type="application/json")
 
     async def _state(self, _: Request) -> Response:
         async with self._turn:

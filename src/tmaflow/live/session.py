@@ -73,13 +73,16 @@ def watch(
     checkpoints: Checkpoints | None = None,
     attributes: pl.DataFrame | None = None,
     http: Address | None = None,
+    own_map: Path | None = None,
     past_the_end: bool = False,
 ) -> None:
     """Follow a feed until it ends or a signal comes. What can be refused is, before any output."""
     with ExitStack() as stack:
         if http:
+            from tmaflow.airport.basemap import read_own_map
             from tmaflow.live import server  # slow to import
 
+            features = read_own_map(own_map, model.airport, model.radius_m)
             listener = stack.enter_context(server.listen(http))
         feed = stack.enter_context(closing(open_feed()))
         write = stack.enter_context(open_output())
@@ -89,7 +92,7 @@ def watch(
         if checkpoints:
             model.save(checkpoints.folder)
         if http:
-            url = stack.enter_context(server.serving(watcher, listener, http.host))
+            url = stack.enter_context(server.serving(watcher, listener, http.host, features))
             tell(f"The page is at {url}")
         tell(f"Watching {feed.name}. Ctrl-C stops. Not for separating aircraft.")
         step("Watching")

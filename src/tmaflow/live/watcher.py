@@ -21,7 +21,8 @@ from tmaflow.model import Model
 
 QUIET_S = 15.0  # longer than a turn of any terminal radar
 _BATCH_S = 0.015  # a batch costs about the same however small, so reports gather for this long
-_EVENTS_SHOWN = 30
+_EVENTS_SHOWN, _CHANGES_SHOWN = 30, 2  # the latter of runway: one for arrivals, one for departures
+_LULL_S = 1.0  # without a report, after which the page's clock runs by itself
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Watcher:
         self._write, self._learning, self._checkpoints = write, learning, checkpoints
         self._picture = Picture(model)
         self._events: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
+        self._runway_changes: deque[Event] = deque(maxlen=_CHANGES_SHOWN)
+        self._started = events.iso(time.time())
         self._lock = threading.Lock()
         self._simulated = False
         self._heard_s = self._saved_s = time.monotonic()
@@ -79,8 +82,10 @@ class Watcher:
         with self._lock:
             answers = self.predictor.answer(reports)
             changes = self.predictor.take_runway_changes()
-            news = self._picture.take(answers)
-            news += [events.runway_changed(change) for change in changes if change.before]
+            runway_news = [events.runway_changed(change) for change in changes if change.before]
+            now_s, learned = self.predictor.clock_s or 0.0, self.predictor.flights_learned
+            news = self._picture.take(answers, now_s, learned) + runway_news
+            self._runway_changes.extendleft(runway_news)
             news.sort(key=lambda event: event["timestamp"])
             self._events.extendleft(news)
             self.reports += len(reports)
@@ -100,8 +105,9 @@ class Watcher:
     def state(self) -> dict[str, Any]:
         """Return all that the page shows."""
         with self._lock:
-            airport, now_s = self.model.airport, self._picture.now_s
+            airport, now_s = self.model.airport, self._now_s()
             return {
+                "started": self._started,
                 "airport": {"code": airport.code, "name": airport.name},
                 "radius_m": self.model.radius_m,
                 "simulated": self._simulated,
@@ -109,10 +115,18 @@ class Watcher:
                 "time": None if now_s is None else events.iso(now_s),
                 "feed": self._feed_state(),
                 "runways": self.predictor.runways_in_use(),
-                "routes": self._picture.routes(),
-                "aircraft": self._picture.aircraft(),
+                "routes": self._picture.routes(now_s or 0.0),
+                **self._picture.traffic(now_s or 0.0),
                 "events": list(self._events),
+                "runway_changes": list(self._runway_changes),
             }
+
+    def _now_s(self) -> float | None:
+        """Return the time of the traffic, which goes on while no report comes."""
+        clock_s, lull_s = self.predictor.clock_s, time.monotonic() - self._heard_s
+        if clock_s is None or self.feed.ended or lull_s < _LULL_S:
+            return clock_s
+        return clock_s + lull_s * self.feed.speed
 
     def _feed_state(self) -> dict[str, Any]:
         feed, silent_s = self.feed, time.monotonic() - self._heard_s
@@ -137,14 +151,19 @@ class Watcher:
             ways = self.predictor.ways_on(flight_id)
         if ways is None:
             return None
-        degrees = (ways.path[name].to_numpy() for name in ("latitude", "longitude"))
-        x, y = self.model.airport.to_plane(*degrees)
-        path = ways.path.select("seconds", "radius_m", altitude_ft="altitude")
         tables = {
             "next_routes": ways.next_routes,
             "flows": ways.flows,
-            "path": path.with_columns(x=x.round(), y=y.round()),
+            "path": self._placed(ways.path, "seconds", "radius_m"),
+            "way": self._placed(
+                ways.way, "seconds", pl.col("timestamp").dt.to_string("iso:strict")
+            ),
             "why": ways.why,
         }
         rows = {name: table.fill_nan(None).to_dicts() for name, table in tables.items()}
         return {"id": ways.flight_id, "movement": ways.movement, "route": ways.route, **rows}
+
+    def _placed(self, points: pl.DataFrame, *kept: str | pl.Expr) -> pl.DataFrame:
+        degrees = (points[name].to_numpy() for name in ("latitude", "longitude"))
+        x, y = self.model.airport.to_plane(*degrees)
+        return points.select(*kept, altitude_ft="altitude").with_columns(x=x.round(), y=y.round())

@@ -1,10 +1,9 @@
 """The data of the figures that show the method at work."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
+from tmaflow.analysis import Analysis
 from tmaflow.flights.features import POINTS
 from tmaflow.flights.tracks import Movements, X, Y, Z
 from tmaflow.support.arrays import Ints
@@ -12,17 +11,14 @@ from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, NM
 from tmaflow.views.geometry import Json, evenly_spaced, packed
 
-if TYPE_CHECKING:
-    from tmaflow.analysis import Analysis
-
 _MOST_DOTS = 2000
 _MOST_RECONSTRUCTED = 400
 _MOST_REPAIR_POINTS = 5000
 
 
-def diagnostics(study: "Analysis", sample: Ints) -> Json:
+def diagnostics(study: Analysis, sample: Ints) -> Json:
     """Return the decision graph, and tracks before and after repair and reconstruction."""
-    flows, few = study.flows, evenly(len(study.movements), _MOST_RECONSTRUCTED)
+    flows = study.flows
     shown = np.isin(np.arange(len(flows.decision)), evenly(len(flows.decision), _MOST_DOTS))
     dots = flows.decision.filter(pl.col("centre") | pl.Series(shown))
     numbers = dots.select("centre", pl.col("density", "separation").round(5))
@@ -33,15 +29,23 @@ def diagnostics(study: "Analysis", sample: Ints) -> Json:
             "total": len(flows.decision),
         },
         "repairs": _repairs(study.movements.take(sample)),
-        "reconstruction": {
-            **labels(study, few),
-            "before": packed(evenly_spaced(flows.features[few]), POINTS),
-            "after": packed(evenly_spaced(flows.reconstructions(few)), POINTS),
-        },
+        "reconstruction": _reconstruction(study),
     }
 
 
-def labels(study: "Analysis", flights: Ints) -> Json:
+def _reconstruction(study: Analysis) -> Json | None:
+    """Return some flights before and after the autoencoder, if the study's method has it."""
+    if not (study.settings.method.startswith("ofae") and study.flows.names):
+        return None
+    flows, few = study.flows, evenly(len(study.movements), _MOST_RECONSTRUCTED)
+    return {
+        **labels(study, few),
+        "before": packed(evenly_spaced(flows.features[few]), POINTS),
+        "after": packed(evenly_spaced(flows.reconstructions(few, study.settings.scaling)), POINTS),
+    }
+
+
+def labels(study: Analysis, flights: Ints) -> Json:
     """Return the flow of each of these movements, or -1, and whether it is an arrival."""
     arriving = study.movements.table["movement"].gather(flights) == "arrival"
     return {"flow": study.flows.flow[flights].tolist(), "arriving": arriving.cast(int).to_list()}

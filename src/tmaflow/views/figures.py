@@ -2,28 +2,28 @@
 
 import base64
 import gzip
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-import shapely
 
-from tmaflow.flights.tracks import Z
+from tmaflow.analysis import Analysis
+from tmaflow.flights.tracks import Tracks, X, Y
+from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, KT, NM
-from tmaflow.views import geometry
-from tmaflow.views.colours import Look
+from tmaflow.views import geometry, overhead
+from tmaflow.views.backdrop import backdrop
+from tmaflow.views.colours import looks
 from tmaflow.views.diagnostics import diagnostics, labels
 from tmaflow.views.geometry import Json, in_nm
-
-if TYPE_CHECKING:
-    from tmaflow.analysis import Analysis
+from tmaflow.views.scenes import scenes
+from tmaflow.views.words import percent
 
 MOST_TRACKS = 4000
-MOST_OUTLIERS = 500
-MOST_EVENTS = 100
+MOST_UNUSUAL = {"outliers": 500, "holds": 100, "go_arounds": 100}
 MOST_SEARCHED = 150_000
-_TRACK_POINTS = 120
+_TRACK_POINTS, _ONE_TRACK_POINTS = 120, 2000
+_FRAMED = 98  # percent of the tracks; where they stop short of the radius, so does the map
 _USERS = 5
 _FLIGHT_COLUMNS = (
     *("flight_id", "callsign", "typecode", "origin", "destination", "movement", "runway"),
@@ -32,71 +32,123 @@ _FLIGHT_COLUMNS = (
 )
 
 
-def figures(study: "Analysis", looks: dict[str, Look]) -> Json:
-    """Return everything that the report's scripts draw."""
+def figures(study: Analysis) -> Json:
+    """Return everything that the report's scripts draw of a `study`."""
     table = study.movements.table.select("flight_id").with_row_index("row")
     unusual, sample = _unusual(study), evenly(len(table), MOST_TRACKS)
-    listed = pl.concat(own.select("flight_id") for own in unusual.values()).join(table, "flight_id")
+    listed = {kind: own.head(MOST_UNUSUAL[kind]) for kind, own in unusual.items()}
+    rows = pl.concat(own.select("flight_id") for own in listed.values()).join(table, "flight_id")
     # The sample comes first, and the maps draw only it, or outliers would be overdrawn.
-    carried = np.append(sample, np.setdiff1d(listed["row"], sample)).astype(np.int64)
-    track = table[carried].select("flight_id").with_row_index("track")
-    flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"))
-    flights = flights.join(track, "flight_id", "left", maintain_order="left")
+    carried = np.append(sample, np.setdiff1d(rows["row"], sample)).astype(np.int64)
+    flights = _cards(study, table["flight_id"].gather(carried))
+    near = {kind: own.join(flights, "flight_id")["nearest_flow"] for kind, own in unusual.items()}
     return {
-        "simulated": study.simulated,
-        "hasAltitudes": not np.isnan(study.movements.reported.state[:, Z]).all(),
-        "chart": {
-            "radius": study.settings.radius_m / NM,
-            "runways": geometry.runway_ends(study.movements.runways),
-            "waypoints": geometry.waypoints(study.chart.waypoints),
-        },
-        "flows": _flows(study, looks),
-        "tracks": geometry.packed(study.movements.tracks.take(carried), _TRACK_POINTS),
-        "sample": labels(study, sample),
+        **_drawn(study, sample, study.movements.tracks.take(carried)),
         "unusual": {
-            kind: own.join(flights, "flight_id", maintain_order="left").to_dicts()
-            for kind, own in unusual.items()
+            kind: {
+                "total": len(unusual[kind]),
+                "byFlow": near[kind].value_counts().sort("nearest_flow").rows(),
+                "listed": own.join(flights, "flight_id", maintain_order="left").to_dicts(),
+            }
+            for kind, own in listed.items()
         },
         "flights": _compressed(flights.tail(MOST_SEARCHED)),
         "use": _use(study),
-        "routes": geometry.route_lines(study.model.tree.routes),
+        "places": overhead.places(study),
+        "routes": geometry.route_lines(study.model.tree.routes, study.movements.runways),
         **diagnostics(study, sample),
     }
 
 
-def _unusual(study: "Analysis") -> dict[str, pl.DataFrame]:
-    """Return the ids of the flights that are shown one by one, in their order."""
-    flights = study.measures.flights
-    outliers = study.measures.outliers.head(0 if study.verdict else MOST_OUTLIERS)
-    held = flights.filter(pl.col("holds") > 0).sort("hold_s", descending=True, maintain_order=True)
+def map_figures(study: Analysis) -> Json:
+    """Return what the maps of a `study`'s flows need, and no more."""
+    sample = evenly(len(study.movements), MOST_TRACKS)
+    return _drawn(study, sample, study.movements.tracks.take(sample))
+
+
+def one_flight(study: Analysis, flight_id: str) -> Json:
+    """Return what the card of the flight with this `flight_id` in a `study` needs."""
+    ids, tracks = next((part for part in study.traffic if flight_id in part[0]), study.traffic[0])
+    own = np.flatnonzero(ids == flight_id)[:1]
+    (card,) = _cards(study, ids.gather(own)).filter(flight_id=flight_id).to_dicts()
+    return _drawn(study, own[:0], tracks.take(own), _ONE_TRACK_POINTS) | {"flight": card}
+
+
+def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_POINTS) -> Json:
+    movements, chart, radius_m = study.movements, study.chart, study.settings.radius_m
+    ground = backdrop(study.airport, radius_m, movements.runways, chart.waypoints, chart.own_map)
     return {
-        "outliers": outliers.select("flight_id", "rank"),
-        "holds": held.head(MOST_EVENTS).select("flight_id"),
-        "go_arounds": flights.filter(pl.col("go_arounds") > 0)
-        .head(MOST_EVENTS)
-        .select("flight_id"),
+        "hasAltitudes": study.has_altitudes,
+        "chart": ground | {"simulated": study.simulated, "reach": _reach_m(tracks, radius_m) / NM},
+        "families": _families_or_flows(study, "family"),
+        "flows": _families_or_flows(study, "flow"),
+        "scenes": scenes(study),
+        "tracks": geometry.packed(tracks, points),
+        "sample": {
+            **labels(study, sample),
+            "configuration": movements.table["configuration"].gather(sample).to_list(),
+        },
+        "low": overhead.low_flights(study),
     }
 
 
-def _flows(study: "Analysis", looks: dict[str, Look]) -> list[Json]:
-    shapes, measures = study.flows.shapes, study.measures
-    rows = {row["flow"]: row for row in measures.flows.to_dicts()}
-    users = measures.users.group_by("flow", "attribute", maintain_order=True).head(_USERS)
+def _reach_m(tracks: Tracks, radius_m: float) -> float:
+    if not tracks.flight_count:
+        return radius_m
+    ranges_m = np.hypot(tracks.state[:, X], tracks.state[:, Y])
+    furthest_m = np.maximum.reduceat(ranges_m, tracks.offsets[:-1])
+    return min(float(np.percentile(furthest_m, _FRAMED)), radius_m)
+
+
+def _cards(study: Analysis, carried: pl.Series) -> pl.DataFrame:
+    """Return what a card says of each flight, and where its track is among those carried."""
+    track = carried.to_frame("flight_id").with_row_index("track")
+    flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"))
+    return flights.join(track, "flight_id", "left", maintain_order="left")
+
+
+def _unusual(study: Analysis) -> dict[str, pl.DataFrame]:
+    """Return the ids of the flights that are shown one by one, in their order."""
+    flights = study.measures.flights
+    held = flights.filter(pl.col("holds") > 0).sort("hold_s", descending=True, maintain_order=True)
+    return {
+        "outliers": study.measures.outliers.select("flight_id", "rank"),
+        "holds": held.select("flight_id"),
+        "go_arounds": flights.filter(pl.col("go_arounds") > 0).select("flight_id"),
+    }
+
+
+def _families_or_flows(study: Analysis, level: str) -> list[Json]:
+    """Return each one's row of its table, with its look, its shape and its users."""
+    measures, is_flow = study.measures, level == "flow"
+    found = study.flows if is_flow else study.flows.families
+    shapes, widths_m, look = found.shapes, found.widths_m, looks(study.flows.known)
+    rows = {
+        row[level]: row for row in (measures.flows if is_flow else measures.families).to_dicts()
+    }
+    users = (
+        measures.users.group_by(level, "attribute", "value")
+        .agg(pl.col("flights").sum())
+        .with_columns(share=pl.col("flights") / pl.col("flights").sum().over(level, "attribute"))
+        .sort("flights", "value", descending=[True, False])
+        .group_by(level, "attribute", maintain_order=True)
+        .head(_USERS)
+    )
     return [
         {
             **rows[name],
-            **looks[name]._asdict(),
+            **look[rows[name]["family"]]._asdict(),
+            "name": name,
+            "key": f"{level}:{name}",
+            "percent": percent(rows[name]["share"], 1),
             "line": in_nm(shapes.centres[k]),
-            "corridor": [
-                in_nm(shapely.get_coordinates(ring))
-                for ring in shapely.get_rings(shapely.get_parts(shapes.corridor(k)))
-            ],
+            "corridor": geometry.outlines(shapes.corridor(k))["rings"] if is_flow else [],
             "altitudes": (shapes.altitudes_m[k] / FT).round().astype(int).T.tolist(),
             "speeds": (shapes.speeds_ms[k] / KT).round().astype(int).T.tolist(),
-            "widths": measures.corridors.filter(flow=name).drop("flow").rows(),
-            "users": users.filter(flow=name).drop("flow").to_dicts(),
+            "widths": (widths_m[k].astype(float) / NM).round(2).tolist(),
+            "users": users.filter(pl.col(level) == name).drop(level).to_dicts(),
         }
-        for k, name in enumerate(study.flows.names)
+        for k, name in enumerate(found.names)
     ]
 
 
@@ -106,16 +158,20 @@ def _compressed(flights: pl.DataFrame) -> str:
     return base64.b64encode(gzip.compress(columns, compresslevel=4, mtime=0)).decode()
 
 
-def _use(study: "Analysis") -> Json:
+def _use(study: Analysis) -> Json:
     def rows(table: pl.DataFrame, name: str) -> list[Json]:
         counts = table.group_by("movement", name=name).agg(pl.col("flights").sort_by("start"))
         return counts.sort("movement", "name", nulls_last=True).to_dicts()
 
     measures = study.measures
+    periods = study.modes.periods.select("configuration", pl.col("start", "end").dt.epoch("s"))
+    hours = measures.hours.group_by("movement", "flow", "hour").agg(pl.col("flights").sum())
     return {
         "period": measures.period,
         "starts": measures.configurations["start"].dt.epoch("s").to_list(),
-        "configurations": measures.configurations["configuration"].to_list(),
+        "configurations": periods.to_dicts(),
         "runways": rows(measures.runway_use, "runway"),
         "flows": rows(measures.flow_use, "flow"),
+        "hours": hours.sort(pl.all()).rows(),
+        "days": measures.days,
     }

@@ -1,10 +1,12 @@
 """What the maps draw, as JSON: positions in NM east and north of the airport, altitudes in ft."""
 
 import base64
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
+import shapely
+from numpy.typing import ArrayLike
 
 from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import Tracks, Y, Z
@@ -16,12 +18,11 @@ Json = dict[str, Any]
 
 _STEP_FT = 10
 _MISSING = np.iinfo(np.int16).min
-_USUAL_RUNWAY_M = 3000.0
 
 
-def in_nm(points_m: Floats) -> Any:
+def in_nm(points_m: ArrayLike) -> Any:
     """Return x and y of each point."""
-    return (points_m[..., : Y + 1].astype(float) / NM).round(3).tolist()
+    return (np.asarray(points_m, float)[..., : Y + 1] / NM).round(3).tolist()
 
 
 def packed(tracks: Tracks, most_points: int) -> Json:
@@ -49,20 +50,18 @@ def evenly_spaced(features: Floats) -> Tracks:
     return Tracks(offsets, np.zeros(flights * points), features.reshape(-1, columns))
 
 
-def runway_ends(runways: "tuple[Runway, ...]") -> list[Json]:
-    """Return each runway end with its line."""
-    lines = np.array([(r.x_m, r.y_m, r.far_x_m, r.far_y_m) for r in runways]).reshape(-1, 2, 2)
-    return [{"name": r.name, "line": line} for r, line in zip(runways, in_nm(lines), strict=True)]
+def outlines(shape: shapely.Geometry) -> Json:
+    """Return the `points`, the `lines` and the areas' `rings` that make up a `shape`."""
+    parts = shapely.get_parts(shapely.get_parts(shape))  # a collection may hold multiple shapes
+    points, lines, areas = (parts[shapely.get_dimensions(parts) == k] for k in range(3))
+    return {
+        "points": in_nm(shapely.get_coordinates(points)),
+        "lines": [in_nm(line.coords) for line in lines if not line.is_empty],
+        "rings": [in_nm(ring.coords) for ring in shapely.get_rings(areas)],
+    }
 
 
-def waypoints(charted: pl.DataFrame | None) -> list[Json]:
-    if charted is None:
-        return []
-    places = in_nm(charted.select("x_m", "y_m").to_numpy())
-    return [{"name": name, "at": at} for name, at in zip(charted["name"], places, strict=True)]
-
-
-def route_lines(routes: Routes) -> list[Json]:
-    """Return each route's row of routes.csv, with its line."""
-    rows = routes.table().select("route", "movement", "parents", "flights", "share", "in_use")
-    return [row | {"line": in_nm(routes.line(k))} for k, row in enumerate(rows.to_dicts())]
+def route_lines(routes: Routes, runways: Sequence[Runway]) -> list[Json]:
+    """Return the row of routes.csv of each of the `routes`, named by `runways`, with its line."""
+    rows = routes.table(runways).drop("last_used").to_dicts()
+    return [row | {"line": in_nm(routes.line(k))} for k, row in enumerate(rows)]

@@ -1,105 +1,110 @@
 """The few sentences with which a report opens."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from tmaflow.analysis import Analysis
 from tmaflow.units import NM
+from tmaflow.views.geometry import Json
 from tmaflow.views.words import counted, duration, listed, percent
 
-if TYPE_CHECKING:
-    from tmaflow.analysis import Analysis
-
-_NAMED = 3  # runways or new flows in one sentence
-_ENOUGH_FOR_A_MEDIAN = 10
-_NOTABLE_S = 30
+_NAMED = 3  # flows in one sentence
+_CONTINUOUS = {"arrival": "descents below FL075", "departure": "climbs below FL105"}
 
 
-def headline(study: "Analysis") -> str:
-    """Say how much traffic there is, and how many flows it makes."""
+def headline(study: Analysis) -> str:
+    """Say how much traffic a `study` has, and how many flows it makes."""
     if study.verdict:
         return study.verdict
-    counts = study.summary["flights"]
+    counts, flows = study.summary["flights"], study.flows
     usable = counts["in_flow"] + counts["outlier"]
     kinds = study.movements.table["movement"].unique().sort()
+    families = counted(len(flows.families.names), "family", "families")
     return (
         f"{counts['in_flow']:,} of {usable:,} {listed([f'{kind}s' for kind in kinds])} within "
-        f"{study.settings.radius_m / NM:.3g} NM follow {counted(len(study.flows.names), 'flow')}."
+        f"{_radius(study)} follow {counted(len(flows.names), 'flow')}"
+        + (f", in {families}." if len(flows.families.names) < len(flows.names) else ".")
     )
 
 
-def findings(study: "Analysis") -> dict[str, str]:
-    """Return a sentence or two under each heading that has something to say."""
+def findings(study: Analysis) -> dict[str, str]:
+    """Return a sentence or two on a `study` under each heading that has something to say."""
+    airport = study.measures.indicators.filter(by="airport").to_dicts()
     found = {
-        "Then and now": _changes(study.comparison),
-        "Busiest": _busiest(study.measures.flows),
-        "Runways": _runways(study.summary["runways"]),
-        "Time lost": _time_lost(study),
+        "Time lost": f"{_additional_time(study)} {_events(study)}".strip(),
+        "Level flight": _continuous(airport),
+        "At night": _night(airport),
         "Outliers": "" if study.verdict else _outliers(study),
     }
     return {heading: text for heading, text in found.items() if text}
 
 
-def _busiest(flows: pl.DataFrame) -> str:
-    tops = flows.unique("movement", keep="first", maintain_order=True).iter_rows(named=True)
-    parts = [f"{top['flow']} carries {percent(top['share'])} of {top['movement']}s" for top in tops]
-    return ", and ".join(parts) + "." if parts else ""
-
-
-def _runways(runways: dict[str, dict[str, int]]) -> str:
-    sentences = []
-    for movement, counts in runways.items():
-        used = sorted((name for name in counts if name != "unknown"), key=lambda n: -counts[n])
-        total = sum(counts.values())
-        parts = [f"{name} ({percent(counts[name] / total)})" for name in used[:_NAMED]]
-        mostly = "mostly " * (len(used) > _NAMED)
-        if parts:
-            sentences.append(f"{movement.capitalize()}s {mostly}used runway {listed(parts)}.")
-    return " ".join(sentences)
-
-
-def _time_lost(study: "Analysis") -> str:
-    sentences = []
-    slow = study.measures.flows.filter(
-        pl.col("flights") >= _ENOUGH_FOR_A_MEDIAN, pl.col("additional_s_median") >= _NOTABLE_S
-    )
-    for worst in slow.top_k(1, by="additional_s_median").iter_rows(named=True):
-        sentences.append(
-            f"A typical flight on {worst['flow']} takes {duration(worst['additional_s_median'])} "
-            "longer than an unimpeded one."
-        )
-    events = study.summary["events"]
-    held, around = events["held_flights"], events["go_arounds"]
-    if held or around:
-        holding = counted(held, "flight") if held else "No flight"
-        were = "was" if around == 1 else "were"
-        going = counted(around, "go-around") if around else "no go-arounds"
-        sentences.append(f"{holding} held, and there {were} {going}.")
-    return " ".join(sentences)
-
-
-def _outliers(study: "Analysis") -> str:
-    outliers = study.measures.outliers
-    if outliers.is_empty():
-        return "Every usable flight fits a flow."
-    worst, share = outliers.row(0, named=True), study.summary["quality"]["outlier_share"]
-    return (
-        f"{counted(len(outliers), 'flight')} ({percent(share)}) "
-        f"fit{'s' * (len(outliers) == 1)} no flow. The most unusual is "
-        f"{worst['callsign'] or worst['flight_id']}: {worst['explanation'].split(';')[0]}."
-    )
-
-
-def _changes(comparison: pl.DataFrame | None) -> str:
+def changes(comparison: pl.DataFrame | None) -> str:
+    """Say what has changed since an earlier study, by the `comparison` with it."""
     if comparison is None or comparison.is_empty():
         return ""
-    moved, new = comparison.row(0, named=True), comparison.filter("new")["flow"].to_list()
-    shares = "No flow's share has moved."
-    if moved["share_change"]:
-        shares = (
-            f"{moved['flow']} moved most, from {percent(moved['share_then'], 1)} to "
-            f"{percent(moved['share_now'], 1)} of {moved['movement']}s in flows."
+    old = comparison.filter(~pl.col("new"))
+    changed = old.drop_nulls("changed").sort("flights_now", descending=True, maintain_order=True)
+    new = comparison.filter("new")["flow"].to_list()
+    moved = "No flow has changed by more than chance."
+    for busiest in changed.head(1).iter_rows(named=True):
+        moved = (
+            f"{len(changed)} of {counted(len(old), 'flow')} changed by more than chance. "
+            f"The busiest of them is {busiest['flow']}: {busiest['changed']}."
         )
     if len(new) > _NAMED:
-        return f"{shares} {len(new)} flows are new."
-    return f"{shares} {listed(new) or 'No flow'} {'are' if len(new) > 1 else 'is'} new."
+        return f"{moved} {len(new)} flows are new."
+    return f"{moved} {listed(new) or 'No flow'} {'are' if len(new) > 1 else 'is'} new."
+
+
+def _radius(study: Analysis) -> str:
+    return f"{study.settings.radius_m / NM:.3g}\N{NO-BREAK SPACE}NM"
+
+
+def _additional_time(study: Analysis) -> str:
+    asma = study.summary["asma"]
+    if asma["additional_s_mean"] is None:
+        return ""
+    return (
+        f"Additional ASMA time is {duration(asma['additional_s_mean'])} an arrival "
+        f"({'provisional, ' * asma['provisional']}{counted(asma['flights'], 'flight')})."
+    )
+
+
+def _events(study: Analysis) -> str:
+    events = study.summary["events"]
+    held, around = events["held_flights"], events["go_arounds"]
+    if not study.summary["movements"]["arrival"]:
+        return ""
+    return (
+        f"{counted(held, 'flight') if held else 'No flight'} held within {_radius(study)}; "
+        f"holds further out are not counted. There {'was' if around == 1 else 'were'} "
+        f"{counted(around, 'go-around') if around else 'no go-arounds'}."
+    )
+
+
+def _continuous(airport: list[Json]) -> str:
+    parts = [
+        f"{percent(row['continuous_low_share'])} of {_CONTINUOUS[row['movement']]}"
+        for row in airport
+        if row["low_flights"]
+    ]
+    return f"{listed(parts)} have no level stretch." if parts else ""
+
+
+def _night(airport: list[Json]) -> str:
+    parts = [counted(row["night_flights"], row["movement"]) for row in airport]
+    return f"{listed(parts)} from 22:00 to 07:00, local time." if parts else ""
+
+
+def _outliers(study: Analysis) -> str:
+    outliers, unplaced = study.measures.outliers, study.summary["flights"]["outlier"]
+    sentences = []
+    for worst in outliers.head(1).iter_rows(named=True):
+        sentences.append(
+            f"{counted(len(outliers), 'flight')} ({percent(len(outliers) / len(study.movements))}) "
+            f"fit{'s' * (len(outliers) == 1)} no flow. The most unusual is "
+            f"{worst['callsign'] or worst['flight_id']}: {worst['explanation'].split(';')[0]}."
+        )
+    if unjudged := unplaced - len(outliers):
+        sentences.append(f"Too few fly as {counted(unjudged, 'other')} did to say what is usual.")
+    return " ".join(sentences) or "Every usable flight fits a flow."

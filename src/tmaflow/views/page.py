@@ -13,12 +13,12 @@ from tmaflow.views import words
 _PAGES = Path(__file__).parent / "pages"
 
 
-def render(page: str, **content: Any) -> str:
-    """Fill `page/page.html`. The shared scripts and the page's own run as one, `start.js` last."""
+def render(page: str, template: str = "page", **content: Any) -> str:
+    """Fill a `template` of a `page` with `content`. All its scripts run as one, `start.js` last."""
     script = _joined(page, "js")
     return (
         _templates()
-        .get_template(f"{page}/page.html")
+        .get_template(f"{page}/{template}.html")
         .render(
             style=_joined(page, "css"),
             script=script,

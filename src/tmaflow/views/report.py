@@ -1,44 +1,39 @@
 """A study as one page. Text and tables are written here; the page's scripts draw the figures."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
-from tmaflow.units import NM
+from tmaflow.analysis import Analysis
 from tmaflow.views.colours import looks
 from tmaflow.views.figures import MOST_SEARCHED, figures
-from tmaflow.views.headlines import findings, headline
+from tmaflow.views.headlines import changes, findings, headline
 from tmaflow.views.page import render
 
-if TYPE_CHECKING:
-    from tmaflow.analysis import Analysis
-
 _REJECTED_LISTED = 100
+_AIRLINES_LISTED = 10  # for arrivals, and for departures
 
 
-def report_page(study: "Analysis") -> str:
-    """Return report.html."""
-    look, flights = looks(study.flows.known), study.flights
-    usable = study.movements.table.group_by("movement").len().sort("movement")
+def report_page(study: Analysis) -> str:
+    """Return the report.html of a `study`."""
+    measures = study.measures
+    rank = pl.col("flights").rank("ordinal", descending=True).over("by", "movement")
+    indicators = measures.indicators.filter(
+        (pl.col("by") != "airline") | (rank <= _AIRLINES_LISTED)
+    )
     return render(
         "report",
         summary=study.summary,
-        radius_nm=study.settings.radius_m / NM,
         headline=headline(study),
         findings=findings(study),
-        usable=dict(usable.iter_rows()),
-        looks=look,
-        flows=study.measures.flows.to_dicts(),
+        changes=changes(study.comparison),
+        looks=looks(study.flows.known),
         comparison=None if study.comparison is None else study.comparison.to_dicts(),
-        routes=study.model.tree.routes.table().to_dicts(),
-        rejected=flights.filter(pl.col("status") == "rejected").head(_REJECTED_LISTED).to_dicts(),
-        unusual={
-            "outliers": 0 if study.verdict else len(study.measures.outliers),
-            "holds": study.summary["events"]["held_flights"],
-            "go_arounds": int((flights["go_arounds"] > 0).sum()),
-        },
-        has_holes=study.measures.configurations["start"].diff().drop_nulls().n_unique() > 1,
-        charted_runways=study.chart.runways is not None,
+        indicators=indicators.to_dicts(),
+        asma=measures.asma.to_dicts(),
+        spacing=measures.spacing.to_dicts(),
+        throughput=measures.throughput.to_dicts(),
+        routes=study.model.tree.routes.table(study.movements.runways).to_dicts(),
+        rejected=study.flights.filter(status="rejected").head(_REJECTED_LISTED).to_dicts(),
+        place_count=len(study.places),
         most_searched=MOST_SEARCHED,
-        data=figures(study, look),
+        data=figures(study),
     )

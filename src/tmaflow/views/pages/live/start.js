@@ -2,52 +2,83 @@
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
+const SAME_AIRCRAFT_M = 5000; // about as far as one flies while a watch restarts
 
-const now = { state: null, chosenId: null, ways: null };
-let view;
+// `chosen` is the chosen aircraft as it was last seen, and `run` tells one watch from the next.
+const now = { state: null, run: null, chosen: null, ways: null };
+let view, clock;
 
-/** Return the server's answer, or null if there is no such thing. */
+/** Return the server's answer, or null if there is none. */
 async function ask(address) {
-  const answer = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (answer.status === 404) return null;
-  if (!answer.ok) throw new Error(answer.statusText);
-  return answer.json();
+  try {
+    const answer = await fetch(address, {
+      cache: "no-store",
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    return answer.ok ? await answer.json() : null;
+  } catch {
+    return null;
+  }
 }
 
+const chosenNow = () => now.state.aircraft.find(({ id }) => id === now.chosen?.id);
+
 async function askWays() {
-  const id = now.chosenId;
-  const tracked = now.state.aircraft.some((aircraft) => aircraft.id === id);
-  // Should this fail, the next poll tells the reader.
-  const ways = tracked ? await ask(`flight?id=${encodeURIComponent(id)}`).catch(() => null) : null;
-  if (id === now.chosenId) now.ways = ways;
+  const aircraft = chosenNow();
+  const ways =
+    aircraft && isFlying(aircraft) && (await ask(`flight?id=${encodeURIComponent(aircraft.id)}`));
+  if (aircraft?.id === chosenNow()?.id) now.ways = ways || null;
 }
 
 async function choose(id) {
-  Object.assign(now, { chosenId: id, ways: null });
-  if (!now.state) return;
+  if (!view) return;
+  const aircraft = now.state.aircraft.find((each) => each.id === id);
+  Object.assign(now, { chosen: aircraft ? { ...aircraft, run: now.run } : null, ways: null });
   draw();
   await askWays();
   draw();
 }
 
+/** Keep up with the chosen aircraft. Another watch gives it another id, and its old id to anyone. */
+function followChosen() {
+  const last = now.chosen;
+  if (!last) return;
+  const isNear = ({ x, y }) => Math.hypot(x - last.x, y - last.y) < SAME_AIRCRAFT_M;
+  const isIt = (each) =>
+    last.callsign ? each.callsign === last.callsign : !each.callsign && isNear(each);
+  const aircraft = last.run === now.run ? chosenNow() : now.state.aircraft.find(isIt);
+  if (aircraft) now.chosen = { ...aircraft, run: now.run };
+  else if (last.run !== now.run) last.id = null;
+}
+
 function draw() {
-  const radius = now.state.radius_m / NM_M;
-  if (view?.chart.radius !== radius) {
-    const chart = { radius, runways: [], waypoints: [] };
-    const options = { title: "Map of the traffic", zoomable: true, onMiss: () => choose(null) };
-    view = new PlanView($("#map"), chart, (view) => paintTraffic(view, now, choose), options);
-  }
   view.chart.simulated = now.state.simulated;
   view.draw();
-  showMatches(now.state.aircraft);
-  showFlight(now);
+  showLists(now.state.aircraft, now.chosen);
+  showFlight(now.chosen, chosenNow(), now.ways);
+}
+
+function startMap(chart) {
+  const options = { title: "Map of the traffic", zoomable: true, onMiss: () => choose(null) };
+  const paint = (view) => paintTraffic(view, now.state, chosenNow(), now.ways);
+  const { zoom, centre } = view?.chart.radius === chart.radius ? view : { zoom: 1, centre: [0, 0] };
+  view = Object.assign(new PlanView($("#map").appendChild(html("div")), chart, paint, options), {
+    zoom,
+    centre,
+  });
+  $("#map").replaceChildren(view.element);
+  clock = clockIn(chart.timeZone);
+  say($("#credit"), chart.credit);
 }
 
 async function poll() {
   try {
-    const state = await ask("state").catch(() => null);
-    if (!state) return showFeed("No answer from tmaflow watch: this picture is old", false);
-    now.state = state;
+    const state = await ask("state");
+    const chart = state && (state.started === now.run ? view.chart : await ask("chart"));
+    if (!chart) return showFeed("No answer from tmaflow watch: this picture is old", false);
+    if (state.started !== now.run) startMap(chart);
+    Object.assign(now, { state, run: state.started });
+    followChosen();
     showState(state);
     await askWays();
     draw();
@@ -56,9 +87,15 @@ async function poll() {
   }
 }
 
-$("#search").oninput = () => showMatches(now.state?.aircraft ?? []);
-$("#search").onkeydown = (event) => event.key === "Enter" && $("#matches button")?.click();
-$("#matches").onclick = ({ target }) => target.value && choose(target.value);
-addEventListener("keydown", (event) => event.key === "Escape" && choose(null));
+$("#search").addEventListener("input", () => view && showLists(now.state.aircraft, now.chosen));
+$("#search").addEventListener(
+  "keydown",
+  ({ key }) => key === "Enter" && $("#matches button")?.click(),
+);
+$("aside").addEventListener(
+  "click",
+  ({ target }) => target.matches("button") && choose(target.value),
+);
+addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
 addEventListener("resize", () => view?.drawSoon());
 poll();

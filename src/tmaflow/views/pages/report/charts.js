@@ -1,8 +1,11 @@
 // Charts with two axes.
 
+const COLUMN_BIAS = 30;
+
 /**
  * Draw axes into an element, and return the means to draw on them. An axis has a `title` with its
- * unit and the `values` to span. It starts at zero unless `free`, and may be `reversed` or `log`.
+ * unit and the `values` to span. It starts at zero unless `free`, and may be `reversed` or `log`,
+ * or have `ticks` of its own. Whatever is drawn gives its values to the mouse and to a tap.
  */
 function axes(element, height, xAxis, yAxis) {
   const width = element.clientWidth;
@@ -28,39 +31,95 @@ function axes(element, height, xAxis, yAxis) {
   );
   element.replaceChildren(root);
 
+  const readings = [];
+  giveReadings(root, readings);
   const pixels = (xs, ys) =>
     xs.map((value, i) => [x(value), y(ys[i])]).filter(([, top]) => Number.isFinite(top));
+  const note = (xs, ys, wordsOf, byColumn) =>
+    xs.forEach((value, i) => {
+      if (Number.isFinite(y(ys[i])))
+        readings.push({ x: x(value), y: y(ys[i]), byColumn, words: () => wordsOf(i) });
+    });
+  const values = (xs, ys, more) => (i) =>
+    [reading(xAxis, xs[i]), reading(yAxis, ys[i]), more?.[i]].filter(Boolean).join("\n");
   return {
-    line(xs, ys, colour, lineWidth = 2) {
+    /** `more`, here and for dots, has further words for each point. */
+    line(xs, ys, colour, lineWidth = 2, more = null) {
       const d = pathThrough(pixels(xs, ys));
       root.append(svg("path", { d, fill: "none", stroke: colour, "stroke-width": lineWidth }));
+      note(xs, ys, values(xs, ys, more), true);
     },
     band(xs, lows, highs, colour) {
       const d = pathThrough([...pixels(xs, lows), ...pixels(xs, highs).reverse()]);
       root.append(svg("path", { d, fill: colour, opacity: 0.22 }));
     },
-    dots(xs, ys, colour, size, opacity = 1) {
-      const d = pixels(xs, ys).map((pixel) => `${pathThrough([pixel])}h0`).join("");
+    dots(xs, ys, colour, size, opacity = 1, more = null) {
+      const d = pixels(xs, ys)
+        .map((pixel) => `${pathThrough([pixel])}h0`)
+        .join("");
       const pen = { stroke: colour, "stroke-width": size, "stroke-linecap": "round" };
-      root.append(svg("path", { d, opacity, ...pen }));
+      root.append(svg("path", { d, opacity, ...pen, class: "dots" }));
+      note(xs, ys, values(xs, ys, more), false);
+    },
+    /** Draw a bar from each whole number, starting at 0, to the next. */
+    bars(ys, colour, nameOf) {
+      const d = ys.map(
+        (value, i) => `M${x(i) + 0.5} ${y(0)}V${y(value)}H${x(i + 1) - 0.5}V${y(0)}z`,
+      );
+      root.append(svg("path", { d: d.join(""), fill: colour, class: "columns" }));
+      note(
+        ys.map((_, i) => i + 0.5),
+        ys,
+        (i) => `${nameOf(i)}\n${reading(yAxis, ys[i])}`,
+        true,
+      );
+    },
+    shade(from, to) {
+      const d = `M${x(from)} ${frame.top}H${x(to)}V${frame.bottom}H${x(from)}z`;
+      root.append(svg("path", { d, fill: INK, opacity: 0.07 }));
     },
   };
 }
 
-function scaleOf({ values, free, reversed, log }, from, to, tickSpacingPx) {
+const rounded = (value) =>
+  number(Math.abs(value) < 100 ? Number(value.toPrecision(3)) : Math.round(value));
+
+/** Write a value as in "Altitude: 3,000 ft". */
+function reading({ title }, value) {
+  const [, name, unit] = title.match(/(.*) \((.*)\)/);
+  return `${name}: ${rounded(value)} ${unit === "no unit" ? "" : unit}`.trim();
+}
+
+/** Mark and tell the point that is nearest to the pointer: for a line or a bar, mostly across. */
+function giveReadings(root, readings) {
+  const mark = svg("circle", { r: 4, class: "reading" });
+  giveTips(root, (x, y) => {
+    mark.remove();
+    if (x === undefined || !readings.length) return null;
+    const away = (each) => Math.hypot(each.x - x, (each.y - y) / (each.byColumn ? COLUMN_BIAS : 1));
+    const nearest = readings.reduce((a, b) => (away(b) < away(a) ? b : a));
+    root.append(filled(mark, { cx: nearest.x, cy: nearest.y }, []));
+    return nearest.words();
+  });
+}
+
+function scaleOf({ values, free, reversed, log, ticks }, from, to, tickSpacingPx) {
   const warp = log ? Math.log10 : (value) => value;
   const known = values.map(warp).filter(Number.isFinite);
   if (!(free || log) || !known.length) known.push(0);
   let [low, high] = [Math.min(...known), Math.max(...known)];
   if (high === low) high += 1;
-  const step = Math.max(roundStep(((high - low) * tickSpacingPx) / Math.abs(to - from)), log ? 1 : 0);
+  const step = Math.max(
+    roundStep(((high - low) * tickSpacingPx) / Math.abs(to - from)),
+    log ? 1 : 0,
+  );
   const room = 0.03 * (high - low);
   [low, high] = [low === 0 && !free && !log ? 0 : low - room, high + room];
   if (log) [low, high] = [Math.floor(low), Math.max(high, Math.floor(low) + 1)];
   if (reversed) [from, to] = [to, from];
   const scale = (value) => from + ((warp(value) - low) / (high - low)) * (to - from);
-  scale.ticks = [];
-  for (let k = Math.ceil(low / step); k * step <= high; k++) {
+  scale.ticks = ticks ?? [];
+  for (let k = Math.ceil(low / step); !ticks && k * step <= high; k++) {
     scale.ticks.push(log ? 10 ** (k * step) : k * step + 0);
   }
   return scale;
@@ -75,5 +134,21 @@ const distanceAxis = (movement, values) => ({
 
 function drawProfile(plot, distances, [low, median, high], colour) {
   plot.band(distances, low, high, colour);
-  plot.line(distances, median, colour);
+  plot.line(
+    distances,
+    median,
+    colour,
+    2,
+    low.map((least, i) => `80% of the flow: ${number(least)} to ${number(high[i])}`),
+  );
+}
+
+/** Draw a bar for each hour of the day, with the night shaded. */
+function drawHours(element, title, values, colour) {
+  const hours = { title: "Hour (local time)", values: [0, 24], ticks: [0, 6, 12, 18, 24] };
+  const plot = axes(element, PROFILE_HEIGHT, hours, { title, values });
+  const time = (hour) => `${String(hour).padStart(2, "0")}:00`;
+  plot.shade(0, 7);
+  plot.shade(22, 24);
+  plot.bars(values, colour, (hour) => `${time(hour)} to ${time(hour + 1)}`);
 }

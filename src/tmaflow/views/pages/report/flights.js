@@ -3,40 +3,59 @@
 /** A list of cards that grows by a few at each press of its section's button. */
 class Cards {
   constructor(section, few) {
-    Object.assign(this, { few, flights: [], count: few });
+    Object.assign(this, { few, flights: [], total: 0, count: few });
     this.list = section.querySelector(".cards");
     this.more = section.querySelector(".more");
+    this.tally = section.querySelector(".tally");
     this.more.onclick = () => {
       this.count += 2 * few;
       this.draw();
     };
   }
 
-  show(flights) {
-    Object.assign(this, { flights, count: this.few });
+  /** Show the first few of `flights`, which are those that the page holds of `total`. */
+  show(flights, total = flights.length) {
+    Object.assign(this, { flights, total, count: this.few });
     this.draw();
   }
 
   draw() {
     const shown = this.flights.slice(0, this.count);
-    const cards = shown.map((flight) =>
-      html("article", { class: "card" }, flightWords(flight), html("div"), html("div")));
-    this.list.replaceChildren(...cards);
+    const beyond =
+      this.flights.length < this.total
+        ? ` This page holds ${this.flights.length}; all are in flights.csv.`
+        : "";
+    this.tally.textContent =
+      shown.length < this.total
+        ? `${shown.length} of ${number(this.total)} are shown.${beyond}`
+        : "";
     this.more.hidden = this.flights.length <= this.count;
-    cards.forEach((card, i) => drawFlight(shown[i], card.children[1], card.children[2]));
+    drawCards(this.list, shown);
   }
 }
 
+function drawCards(list, flights) {
+  const cards = flights.map((flight) =>
+    html("article", { class: "card" }, flightWords(flight), html("div"), html("div")),
+  );
+  list.replaceChildren(...cards);
+  cards.forEach((card, i) => drawFlight(flights[i], card.children[1], card.children[2]));
+}
+
 /** Write a time for a sentence, as in 4 min 7 s. */
-const duration = (seconds) => [[Math.floor(seconds / 60), "min"], [seconds % 60, "s"]]
-  .filter(([count]) => count)
-  .map((words) => words.join("\u00a0"))
-  .join(" ");
+const duration = (seconds) =>
+  [
+    [Math.floor(seconds / 60), "min"],
+    [seconds % 60, "s"],
+  ]
+    .filter(([count]) => count)
+    .map((words) => words.join("\u00a0"))
+    .join(" ");
 
 function flightWords(flight) {
   const { status, movement, reason, runway, origin, destination } = flight;
   const facts = [
-    flight.start !== null && `${dayOf(flight.start)} ${hourOf(flight.start)}`,
+    flight.start !== null && `${clock.day(flight.start)} ${clock.minute(flight.start)}`,
     movement !== "other" && (runway ? `${movement} on ${runway}` : movement),
     flight.typecode,
     origin && movement !== "departure" && `from ${origin}`,
@@ -51,7 +70,7 @@ function flightWords(flight) {
   ];
   const verdict = {
     in_flow: `In ${flight.nearest_flow}: ${measures.filter(Boolean).join(", ")}`,
-    outlier: flight.rank ? reason : `Outlier: ${reason}`,
+    outlier: flight.rank ? reason : `In no flow: ${reason}`,
     rejected: `Rejected: ${reason}`,
     other: `Neither landed nor took off here: ${reason}`,
   }[status];
@@ -79,7 +98,13 @@ function drawFlight(flight, map, profile) {
       view.area(flow.corridor, flow.colour, 0.2);
       const along = drawCentreLine(view, flow, { arrows: [0.3] });
       const anchors = along.filter((_, i) => i % 4 === 0).map(([x, y]) => [x, y]);
-      view.labels.add({ text: flow.flow, anchors, gaps: [8, 20], kind: "boxed", colour: flow.colour });
+      view.labels.add({
+        text: flow.name,
+        anchors,
+        gaps: [8, 20],
+        kind: "boxed",
+        colour: flow.colour,
+      });
     }
     view.line(points, { colour: INK, arrows: [0.1, 0.5, 0.9], name: flight.flight_id });
   };
@@ -103,13 +128,16 @@ function showOutliers() {
   let shownFor;
   const show = () => {
     shownFor = chosen;
-    const near = data.unusual[$(".kinds :checked").value].filter(
-      (flight) => !chosen || flight.nearest_flow === chosen.flow,
-    );
+    const kind = data.unusual[$(".kinds :checked").value];
+    const isNear = (name) => !chosen || isChosen(flowsByName.get(name));
+    const total = sum(kind.byFlow.filter(([name]) => isNear(name)).map(([, count]) => count));
     $("#outliers-shown").textContent = chosen
-      ? `Showing only those on or nearest to ${chosen.flow}: ${near.length || "none"}.`
+      ? `On or nearest to ${chosen.name}: ${total || "none"}.`
       : "";
-    cards.show(near);
+    cards.show(
+      kind.listed.filter((flight) => isNear(flight.nearest_flow)),
+      total,
+    );
   };
   $(".kinds").onchange = show;
   keepDrawn(() => (shownFor === chosen ? cards.draw() : show()));
@@ -120,25 +148,26 @@ async function everyFlight() {
   return new Response(stream.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+function showOneFlight() {
+  if (data.flight) keepDrawn(() => drawCards($("#flight"), [data.flight]));
+}
+
 function showSearch() {
+  if (!$("#find")) return;
   const [[input, date], status] = [$$("#find input"), $("#find [role=status]")];
   const cards = new Cards($("#find"), 4);
   let loading;
   input.oninput = date.oninput = async () => {
     const columns = await (loading ??= everyFlight());
-    const wanted = searchKey(input.value);
-    const day = date.valueAsNumber / 1000 / PERIOD_S.day;
-    const [exact, partial] = [[], []];
-    for (let row = 0; wanted && row < columns.flight_id.length; row++) {
-      if (date.value && Math.floor(columns.start[row] / PERIOD_S.day) !== day) continue;
-      const names = [searchKey(columns.callsign[row]), searchKey(columns.flight_id[row])];
-      if (names.includes(wanted)) exact.push(row);
-      else if (names.some((name) => name.includes(wanted))) partial.push(row);
-    }
-    const rows = exact.concat(partial);
+    const wanted = input.value.trim();
+    const namesOf = (row) => [columns.callsign[row], columns.flight_id[row]];
+    const rows = matching(wanted, columns.flight_id.keys(), namesOf, chart.designators).filter(
+      (row) => !date.value || clock.isoDay(columns.start[row]) === date.value,
+    );
     const flightAt = (row) =>
       Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[row]]));
-    status.textContent = wanted && `${rows.length ? counted(rows.length, "flight") : "No flight"} found`;
+    status.textContent =
+      wanted && `${rows.length ? counted(rows.length, "flight") : "No flight"} found`;
     // Only the flights shown are ever put together from the columns.
     cards.show({ length: rows.length, slice: (...ends) => rows.slice(...ends).map(flightAt) });
   };

@@ -37,6 +37,7 @@ function showDecision() {
 }
 
 function showRepairs() {
+  if (!$("#repairs")) return;
   for (const repair of data.repairs) {
     const [before, after] = [repair.before, repair.after].map((one) => pointsOf(unpack(one)[0]));
     const element = addFigure($("#repairs"), `${repair.flight}: ${repair.kind}`);

@@ -1,9 +1,14 @@
 followChoice();
+showRunwayPlans();
 showFlowMaps();
+showLowKey();
 showFlow();
 showUse();
+showHours();
+showPlaces();
 showOutliers();
 showSearch();
+showOneFlight();
 showRouteMaps();
 showDecision();
 showRepairs();
@@ -20,6 +25,7 @@ addEventListener("resize", fitWidth);
 for (const moment of ["beforeprint", "afterprint"]) {
   addEventListener(moment, () => {
     document.body.classList.toggle("paper", moment === "beforeprint");
+    drawnWidth = null; // heights change too
     fitWidth();
   });
 }

@@ -1,8 +1,20 @@
-// The study's data, and the one choice that every figure follows.
+// The study's data.
 
 const data = JSON.parse($("#data").textContent);
-const chart = { ...data.chart, simulated: data.simulated };
-const flowsByName = new Map(data.flows.map((flow) => [flow.flow, flow]));
+const { chart, families, flows } = data;
+const clock = clockIn(chart.timeZone);
+
+// A family and a flow are both something to choose: each has its `family` and its `flows`.
+for (const family of families) {
+  const own = flows.filter((flow) => flow.family === family.name);
+  Object.assign(family, { family, flows: own });
+  for (const flow of own) Object.assign(flow, { family, flows: [flow] });
+}
+const flowsByName = new Map(flows.map((flow) => [flow.name, flow]));
+const shareWords = (flow) =>
+  `${counted(flow.flights, "flight")}, ${flow.percent} of all ${flow.movement}s`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
 const MISSING = -32768;
 
 function bytesOf(base64) {
@@ -34,44 +46,4 @@ function fromRunway(points, movement) {
     flown.push(flown[i] + Math.hypot(x - points[i][0], y - points[i][1]));
   });
   return movement === "arrival" ? flown.map((distance) => flown.at(-1) - distance) : flown;
-}
-
-let chosen = null;
-const drawings = [];
-
-/** Keep a function that draws something, to be called for each new choice or width. */
-const keepDrawn = (draw) => drawings.push(draw);
-const drawAll = () => drawings.forEach((draw) => draw());
-const dimmed = (flow) => chosen !== null && flow !== chosen;
-
-function choose(flow) {
-  if ((flow ?? null) === chosen) return;
-  chosen = flow ?? null;
-  drawAll();
-}
-
-const toggle = (flow) => choose(flow === chosen ? null : flow);
-
-function followChoice() {
-  const menu = $("#choice");
-  if (!menu) return;
-  menu.onchange = () => choose(flowsByName.get(menu.value));
-  addEventListener("keydown", (event) => event.key === "Escape" && choose(null));
-  const rows = $$("tr[data-flow]");
-  for (const row of rows) {
-    row.onclick = () => {
-      toggle(flowsByName.get(row.dataset.flow));
-      // On a narrow screen the flow's figures are below its table, out of sight.
-      if (chosen && row.closest("#flows")) $("#flow").scrollIntoView({ block: "nearest" });
-    };
-  }
-  keepDrawn(() => {
-    menu.value = chosen?.flow ?? "";
-    menu.classList.toggle("chosen", chosen !== null);
-    for (const row of rows) {
-      const isChosen = row.dataset.flow === chosen?.flow;
-      row.classList.toggle("chosen", isChosen);
-      row.querySelector("button").ariaPressed = isChosen;
-    }
-  });
 }

@@ -1,112 +1,161 @@
-// Use over time: a row of bars for each configuration, runway and flow, on one time axis.
+// Use over time: a row of bars for each configuration, runway and family, on one time axis.
 
 const ROW_PX = 20;
 const PERIOD_S = { hour: 3600, day: 86400 };
+const LONGEST_PERIOD = 1.5; // a day has 25 hours when the clocks go back; after more, there is a hole
+const DARK = "#39465a";
 
-function useGroups() {
-  const { configurations, runways, flows, period } = data.use;
-  const short = (movement) => (movement === "arrival" ? "ARR" : "DEP");
-  const counts = (rows) => {
-    const most = Math.max(...rows.map((row) => row.flights.reduce((a, b) => Math.max(a, b))));
-    return { rows, most, unit: `full height is ${counted(most, "flight")} per ${period}` };
-  };
-  const flowRows = flows.map(({ movement, name, flights }) => {
-    const flow = flowsByName.get(name);
-    return { name: name ?? `${short(movement)} outliers`, flow, flights, movement, isFlow: true };
-  });
-  const place = ({ flow }) => (flow ? data.flows.indexOf(flow) : data.flows.length);
-  flowRows.sort((a, b) => a.movement.localeCompare(b.movement) || place(a) - place(b));
-  const inUse = [...new Set(configurations)].filter(Boolean).sort().map((name) => ({
-    name,
-    flights: configurations.map((configuration) => Number(configuration === name)),
-  }));
+const short = (movement) => (movement === "arrival" ? "ARR" : "DEP");
+const momentOf = (seconds) => `${clock.day(seconds)} ${clock.minute(seconds)}`;
+
+/** Return the place of a time on the axis, in periods. Holes in the recording take no room. */
+function placeOf(seconds) {
+  const { starts, period } = data.use;
+  const i = Math.max(
+    starts.findLastIndex((start) => start <= seconds),
+    0,
+  );
+  return i + clamp((seconds - starts[i]) / PERIOD_S[period], 0, 1);
+}
+
+/** A row has a `name`, `bars` of [from, to, height as a share], and the `words` for a place. */
+function configurationRows() {
+  return [...Map.groupBy(data.use.configurations, (each) => each.configuration)]
+    .map(([name, periods]) => {
+      const bars = periods.map(({ start, end }) => [placeOf(start), placeOf(end), 0.75]);
+      const words = (place) => {
+        const away = bars.map(([from, to]) => Math.max(from - place, place - to, 0));
+        const { start, end } = periods[away.indexOf(Math.min(...away))];
+        return `${name}\nfrom ${momentOf(start)}\nto ${momentOf(end)}`;
+      };
+      return { name, bars, words, order: data.scenes.indexOf(sceneNamed(name)) };
+    })
+    .sort((a, b) => a.order - b.order);
+}
+
+function countGroup(title, rows) {
+  const { starts, period } = data.use;
+  const most = Math.max(...rows.map((row) => row.flights.reduce((a, b) => Math.max(a, b))));
+  for (const row of rows) {
+    row.bars = row.flights.map((count, i) => [i, i + 1, count / most]).filter((bar) => bar[2]);
+    row.words = (place) => {
+      const i = Math.floor(place);
+      const when = period === "hour" ? momentOf(starts[i]) : clock.day(starts[i]);
+      return `${when}\n${row.name}: ${counted(row.flights[i], "flight")}`;
+    };
+  }
+  return { title, rows, unit: `full height is ${counted(most, "flight")} per ${period}` };
+}
+
+function runwayRows() {
+  const { runways } = data.use;
   const hasSides = (name) => runways.some((row) => row.name !== name && row.name?.startsWith(name));
-  const runwayRows = runways.map(({ movement, name, flights }) => ({
+  return runways.map(({ movement, name, flights }) => ({
     name: `${short(movement)} ${name ?? "unknown"}${hasSides(name) ? ", side unsure" : ""}`,
     flights,
   }));
-  return [
-    { title: "Configuration", rows: inUse, most: 1 },
-    { title: "Runways", ...counts(runwayRows) },
-    { title: "Flows", ...counts(data.flows.length ? flowRows : []) },
-  ].filter((group) => group.rows.length);
+}
+
+/** Return a row for each family, for the flows of the chosen one, and for outliers. */
+function flowRows() {
+  const rowOf = (choice) => {
+    const own = data.use.flows.filter(({ name }) => choice.flows.includes(flowsByName.get(name)));
+    const flights = data.use.starts.map((_, i) => sum(own.map((row) => row.flights[i])));
+    const name = choice.family === choice ? choice.name : `↳ ${choice.name}`;
+    return { name, choice, flights, colour: choice.colour, faint: choice.flows.every(dimmed) };
+  };
+  const opened = (family) =>
+    family === chosen?.family && family.flows.length > 1 ? family.flows : [];
+  return (families.length ? MOVEMENTS : []).flatMap((movement) => [
+    ...families
+      .filter((family) => family.movement === movement)
+      .flatMap((family) => [family, ...opened(family)])
+      .map(rowOf),
+    ...data.use.flows
+      .filter((row) => row.movement === movement && row.name === null)
+      .map(({ flights }) => ({
+        name: `${short(movement)} outliers`,
+        flights,
+        colour: GREY,
+        faint: dimmed(),
+      })),
+  ]);
 }
 
 function showUse() {
   const element = $("#use");
   if (!element) return;
-  const groups = useGroups();
   keepDrawn(() => {
+    const groups = [
+      { title: "Configuration", rows: configurationRows() },
+      countGroup("Runways", runwayRows()),
+      countGroup("Families", flowRows()),
+    ].filter((group) => group.rows.length);
     const width = element.clientWidth;
-    const names = groups.flatMap((group) => group.rows.map((row) => textWidth(row.name, true)));
+    const names = groups.flatMap((group) => group.rows.map((row) => textWidth(row.name)));
     const left = Math.min(Math.max(...names) + 10, width / 2);
     const frame = { width, left, step: (width - left) / data.use.starts.length };
     element.replaceChildren(...groups.map((group) => useChart(group, frame)));
   });
 }
 
-function useChart({ title, unit, rows, most }, frame) {
+function useChart({ title, unit, rows }, frame) {
   const { width, left, step } = frame;
   const [top, bottom] = [28, 28 + rows.length * ROW_PX];
-  const bars = rows.map(({ name, flights, flow, isFlow }, k) => {
+  const drawn = rows.map(({ name, bars, choice, colour = DARK, faint }, k) => {
     const floor = top + (k + 1) * ROW_PX;
-    const barWidth = unit && step > 4 ? step - 1 : step;
-    const d = flights.map((count, i) => {
-      const height = unit ? Math.max((count / most) * (ROW_PX - 2), 1.5) : ROW_PX - 6;
-      return count ? `M${left + i * step} ${floor}v${-height}h${barWidth}v${height}z` : "";
+    const d = bars.map(([from, to, share]) => {
+      const height = Math.max(share * (ROW_PX - 2), 1.5);
+      const across = Math.max((to - from) * step - (unit && step > 4 ? 1 : 0), Math.min(step, 1));
+      return `M${left + from * step} ${floor}v${-height}h${across}v${height}z`;
     });
-    const tip = (event) => {
-      const i = Math.floor((event.offsetX - left) / step);
-      if (!(i in flights)) return showTip(event);
-      const start = data.use.starts[i];
-      const when = `${dayOf(start)} ${data.use.period === "hour" ? hourOf(start) : ""}`;
-      const what = unit ? `${name}: ${counted(flights[i], "flight")}` : data.use.configurations[i];
-      showTip(event, `${when}\n${what ?? "No traffic"}`);
-    };
-    const shade = flow && flow === chosen ? "var(--mark)" : "transparent";
+    const shade = choice && choice === chosen ? "var(--mark)" : "transparent";
+    // A click on the name chooses, and one on the bars is left to give their values.
+    const pick = choice && { class: "pick", onclick: () => toggle(choice) };
     return svg(
       "g",
-      {
-        "data-flow": flow?.flow,
-        opacity: isFlow && dimmed(flow) ? 0.35 : 1,
-        onclick: flow && (() => toggle(flow)),
-        onpointermove: tip,
-        onpointerleave: (event) => showTip(event),
-      },
+      { "data-row": name, opacity: faint ? 0.35 : 1 },
       svg("rect", { y: floor - ROW_PX, width, height: ROW_PX, fill: shade }),
       svg("path", { d: `M0 ${floor}H${width}`, class: "grid" }),
-      svg("text", { y: floor - 5 }, name),
-      svg("path", { d: d.join(""), fill: flow?.colour ?? (isFlow ? GREY : "#39465a") }),
+      svg("text", { y: floor - 5, ...pick }, name),
+      svg("path", { d: d.join(""), fill: colour }),
     );
   });
   const scale = unit && svg("tspan", { "font-weight": "normal" }, `: ${unit}`);
-  const axis = `${capital(data.use.period)} (UTC)`;
-  return svg(
+  const root = svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${bottom + 32}`, role: "img", "aria-label": title },
     svg("text", { y: 20, class: "heading" }, title, scale),
     timeTicks(frame, top, bottom),
-    bars,
-    svg("text", { y: bottom + 13, class: "soft axis" }, axis),
+    drawn,
+    svg("text", { y: bottom + 13, class: "soft axis" }, `${capital(data.use.period)} (local)`),
   );
+  giveTips(
+    root,
+    (x, y) =>
+      x >= left && x < width && rows[Math.floor((y - top) / ROW_PX)]?.words((x - left) / step),
+  );
+  return root;
 }
 
-/** Mark round times, and with a dashed line each hole in the recording, which takes no room. */
+/** Mark round times, and with a dashed line each hole in the recording. */
 function timeTicks({ width, left, step }, top, bottom) {
   const { starts, period } = data.use;
   const hourly = period === "hour";
-  const every = hourly ? [1, 2, 3, 6, 12, 24].find((hours) => hours * step >= 44) ?? 24 : 1;
+  const every = hourly ? ([1, 2, 3, 6, 12, 24].find((hours) => hours * step >= 44) ?? 24) : 1;
   const marks = [];
   let [free, lastDay] = [0, ""];
   starts.forEach((start, i) => {
     const x = left + i * step;
-    const afterHole = i > 0 && start - starts[i - 1] > PERIOD_S[period];
+    const afterHole = i > 0 && start - starts[i - 1] > LONGEST_PERIOD * PERIOD_S[period];
     const line = `M${x} ${top}V${bottom + 3}`;
-    const round = (start / PERIOD_S[period]) % every === 0 || starts.length < every;
+    const round = parseInt(clock.minute(start)) % every === 0 || starts.length < every;
     if (afterHole) marks.push(svg("path", { d: line, stroke: INK, "stroke-dasharray": "3 3" }));
     if (!round || x < free || x > width - 36) return;
-    const [day, month, year] = dayOf(start).split(" ");
-    const [fine, coarse] = hourly ? [hourOf(start), `${day} ${month}`] : [`${day} ${month}`, year];
+    const [day, month, year] = clock.day(start).split(" ");
+    const [fine, coarse] = hourly
+      ? [clock.minute(start), `${day} ${month}`]
+      : [`${day} ${month}`, year];
     marks.push(
       !afterHole && svg("path", { d: line, class: "grid" }),
       svg("text", { x, y: bottom + 13, class: "soft" }, fine),
@@ -115,4 +164,25 @@ function timeTicks({ width, left, step }, top, bottom) {
     [free, lastDay] = [x + (hourly ? 43 : 60), coarse];
   });
   return marks;
+}
+
+/** Draw the flights of an average day by the hour: all of a movement, or those chosen. */
+function showHours() {
+  for (const element of $$("[data-hours]")) {
+    const movement = element.dataset.hours;
+    keepDrawn(() => {
+      const only = chosen?.movement === movement ? chosen : null;
+      const counts = Array(24).fill(0);
+      for (const [own, name, hour, flights] of data.use.hours) {
+        if (own === movement && (!only || isChosen(flowsByName.get(name))))
+          counts[hour] += flights / data.use.days;
+      }
+      drawHours(
+        element,
+        `${only?.name ?? `${capital(movement)}s`} (a day)`,
+        counts,
+        only?.colour ?? DARK,
+      );
+    });
+  }
 }

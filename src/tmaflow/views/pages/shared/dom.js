@@ -26,17 +26,6 @@ const pathThrough = (pixels) =>
 const shareBar = (share, colour) =>
   html("span", { class: "bar", style: `width:${100 * share}%;--colour:${colour}` });
 
-/** Show a few words by the pointer, or hide them if there are none. */
-function showTip(event, text) {
-  const tip = $("#tip");
-  tip.hidden = !text;
-  if (!text) return;
-  tip.textContent = text;
-  tip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - tip.offsetWidth - 20)}px`;
-  tip.style.top = `${Math.max(event.clientY - tip.offsetHeight - 10, 0)}px`;
-}
-addEventListener("scroll", (event) => showTip(event), { passive: true });
-
 const ruler = document.createElement("canvas").getContext("2d");
 const FONT = getComputedStyle(document.body).fontFamily;
 
@@ -56,7 +45,6 @@ function roundStep(least) {
 const NUMBER = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 4 });
 const number = (value) => NUMBER.format(value);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const searchKey = (text) => (text ?? "").toUpperCase().replaceAll(" ", "");
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 function percent(share) {
@@ -69,7 +57,17 @@ function minutes(seconds) {
   return `${seconds < 0 ? "−" : ""}${Math.floor(size / 60)}:${String(size % 60).padStart(2, "0")}`;
 }
 
-// Times are seconds since 1970, and are shown in UTC.
-const utc = (seconds) => new Date(1000 * seconds).toUTCString();
-const dayOf = (seconds) => utc(seconds).slice(5, 16).replace(/^0/, "");
-const hourOf = (seconds) => utc(seconds).slice(17, 22);
+/** Return functions that write seconds since 1970 as the clocks of a time zone show them. */
+function clockIn(timeZone) {
+  const writer = (locale, parts) => {
+    const format = new Intl.DateTimeFormat(locale, { timeZone, ...parts });
+    return (seconds) => format.format(1000 * seconds);
+  };
+  const day = writer("en-US", { day: "numeric", month: "short", year: "numeric" });
+  return {
+    day: (seconds) => day(seconds).replace(/(\w+) (\d+),/, "$2 $1"),
+    isoDay: writer("sv-SE", { dateStyle: "short" }),
+    minute: writer("en-GB", { timeStyle: "short" }),
+    second: writer("en-GB", { timeStyle: "medium" }),
+  };
+}

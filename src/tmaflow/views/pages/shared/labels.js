@@ -1,24 +1,42 @@
-// Placing labels so that none covers another, and few cover a line.
+// Placing labels so that none covers another, or a line.
 
-const CELL_PX = 6;
+const CELL_PX = 4;
 const LINE_PX = 13;
-const COMPASS = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
+const LEADER_PX = 5; // a label further than this from its anchor is joined to it
+const COMPASS = [
+  [1, 0],
+  [-1, 0],
+  [0, -1],
+  [0, 1],
+  [1, -1],
+  [-1, -1],
+  [1, 1],
+  [-1, 1],
+];
 
 class Labels {
   constructor(width, height) {
     Object.assign(this, { width, height, wanted: [] });
     this.columns = Math.ceil(width / CELL_PX) + 1;
-    this.cells = new Uint8Array(this.columns * (Math.ceil(height / CELL_PX) + 1));
+    const count = this.columns * (Math.ceil(height / CELL_PX) + 1);
+    [this.lines, this.ink] = [new Uint8Array(count), new Float32Array(count)];
     this.boxes = [];
+  }
+
+  cellAt(x, y) {
+    const isInside = x >= 0 && y >= 0 && x < this.width && y < this.height;
+    return isInside ? Math.floor(y / CELL_PX) * this.columns + Math.floor(x / CELL_PX) : 0;
   }
 
   /** Note that a line runs through these pixels. */
   avoid(pixels) {
-    for (const [x, y] of pixels) {
-      if (this.holds([x, y, x, y])) {
-        this.cells[Math.floor(y / CELL_PX) * this.columns + Math.floor(x / CELL_PX)] = 1;
-      }
-    }
+    for (const [x, y] of pixels) this.lines[this.cellAt(x, y)] = 1;
+  }
+
+  /** Note that a track of this opacity runs through a pixel. Labels go where there are fewest. */
+  shade(x, y, opacity) {
+    const cell = this.cellAt(x, y);
+    this.ink[cell] += (1 - this.ink[cell]) * opacity;
   }
 
   holds([left, top, right, bottom]) {
@@ -27,7 +45,8 @@ class Labels {
 
   /**
    * Ask for a label by one of its `anchors`, each [x, y, cost], at one of its `gaps` in pixels.
-   * The highest `rank` chooses first. A label that finds no room is left out.
+   * The highest `rank` chooses first. A label that finds no room is left out, unless it is `needed`:
+   * that one takes the place where it covers the least of the lines.
    */
   add(label) {
     this.wanted.push({ rank: 0, gaps: [5], kind: "", ...label });
@@ -40,19 +59,21 @@ class Labels {
       const spot = this.bestSpot(label);
       if (!spot) continue;
       this.boxes.push(spot.box);
+      if (spot.gap > LEADER_PX) this.avoid(alongLine(leaderOf(spot), CELL_PX));
       placed.push({ ...label, box: spot.box, element: labelElement(label, spot) });
     }
     return placed;
   }
 
-  bestSpot({ text, anchors, gaps, kind }) {
+  bestSpot({ text, anchors, gaps, kind, needed, dot }) {
     const lines = text.split("\n");
     const padding = kind.includes("boxed") ? 4 : 1;
     const wide = Math.max(...lines.map((line) => textWidth(line, kind.includes("strong"))));
     const [across, up] = [wide / 2 + padding, (lines.length * LINE_PX + padding) / 2];
+    const isFree = (box) => this.holds(box) && !this.boxes.some((other) => overlap(box, other));
     let best = null;
     for (const [x, y, anchorCost = 0] of anchors) {
-      if (!this.holds([x, y, x, y])) continue;
+      if (!(dot ? isFree([x, y, x, y]) : this.holds([x, y, x, y]))) continue;
       for (const gap of gaps) {
         for (const [dx, dy] of gap ? COMPASS : [[0, 0]]) {
           let cost = anchorCost + gap / 3;
@@ -60,8 +81,10 @@ class Labels {
           const reach = dx && dy ? gap * Math.SQRT1_2 : gap;
           const [midX, midY] = [x + dx * (across + reach), y + dy * (up + reach)];
           const box = [midX - across, midY - up, midX + across, midY + up];
-          if (!this.holds(box) || this.boxes.some((other) => overlap(box, other))) continue;
-          cost += this.covered(box);
+          if (!isFree(box)) continue;
+          const covered = this.under(box, this.lines);
+          if (covered && !needed) continue;
+          cost += covered + this.under(box, this.ink);
           if (!best || cost < best.cost) best = { cost, box, x, y, gap };
         }
       }
@@ -69,11 +92,11 @@ class Labels {
     return best;
   }
 
-  covered(box) {
+  under(box, cells) {
     const [left, top, right, bottom] = box.map((edge) => Math.floor(edge / CELL_PX));
     let count = 0;
     for (let row = top; row <= bottom; row++) {
-      for (let cell = left; cell <= right; cell++) count += this.cells[row * this.columns + cell];
+      for (let cell = left; cell <= right; cell++) count += cells[row * this.columns + cell];
     }
     return count;
   }
@@ -81,15 +104,26 @@ class Labels {
 
 const overlap = (a, b) => a[0] < b[2] + 2 && b[0] < a[2] + 2 && a[1] < b[3] + 2 && b[1] < a[3] + 2;
 
-function labelElement({ text, kind, colour, dash }, { box: [left, top, right, bottom], x, y, gap }) {
+const leaderOf = ({ box: [left, top, right, bottom], x, y }) => [
+  [x, y],
+  [clamp(x, left, right), clamp(y, top, bottom)],
+];
+
+function labelElement({ text, kind, colour, dash, dot }, spot) {
+  const {
+    box: [left, top, right, bottom],
+    x,
+    y,
+    gap,
+  } = spot;
   const lines = text.split("\n");
-  const leader = pathThrough([[x, y], [clamp(x, left, right), clamp(y, top, bottom)]]);
   const box = { x: left, y: top, width: right - left, height: bottom - top };
   const firstY = (top + bottom - (lines.length - 1) * LINE_PX) / 2;
   return svg(
     "g",
     { class: `label ${kind}`, style: colour && `--colour:${colour}` },
-    gap > 5 && svg("path", { d: leader }),
+    dot && svg("circle", { cx: x, cy: y, r: 1.8 }),
+    gap > LEADER_PX && svg("path", { d: pathThrough(leaderOf(spot)) }),
     svg("rect", { ...box, rx: 3, "stroke-dasharray": dash }),
     lines.map((line, i) => svg("text", { x: (left + right) / 2, y: firstY + i * LINE_PX }, line)),
   );

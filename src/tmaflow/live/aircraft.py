@@ -1,0 +1,116 @@
+"""One aircraft on the live page: its latest answer, its trail, and whether it is still flying."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from tmaflow.live.events import iso
+from tmaflow.units import KT
+
+Status = Literal["flying", "silent", "lost", "landed", "left", "on the ground"]
+
+LOST_S = 150.0  # two reports missed by the sparsest of feeds, which gives one a minute
+_SILENT_S = 12.0  # a turn of the slowest radar; a faster feed may drop this much unremarked
+_MISSED = 2.2  # usual waits: one report missed, and the next one late
+_SHORT_FINAL_S = 120.0  # an arrival last heard this near its landing is below the coverage
+_TRAIL_STEP_S, _TRAIL_POINTS = 10.0, 24
+
+
+class Seen(NamedTuple):
+    """One answer, as far as the picture needs it. Times are seconds since 1970."""
+
+    x: int
+    y: int
+    astray: bool  # off every route, and where the model's flights do not go
+    time_s: float
+    landing_time: float | None
+    landing_earliest: float | None
+    landing_latest: float | None
+    flight_id: str
+    callsign: str | None
+    altitude: float | None
+    groundspeed: float | None
+    track: float | None
+    movement: str | None
+    route: int | None
+    next_route: int | None
+    next_probability: float | None
+    flow: str | None
+    flow_probability: float | None
+    landing_runway: str | None
+
+
+@dataclass(slots=True)
+class Aircraft:
+    """What is kept of an aircraft from one answer to the next."""
+
+    latest: Seen
+    since: Seen  # the first answer on the latest one's route, or astray as that is
+    wait_s: float  # from one of its reports to the next
+    settled: bool = False
+    has_flown: bool = False
+    trail: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_TRAIL_POINTS))
+    trail_s: float = -math.inf
+    flown: list[int] = field(default_factory=list)  # routes, in the order last settled on
+    counted_as: str | None = None
+    back_at_s: float = -math.inf  # when it was on a route again after an event; inf until then
+
+    def take(self, seen: Seen) -> None:
+        """Move on to the answer `seen`."""
+        if 0 < (waited_s := seen.time_s - self.latest.time_s) < LOST_S:
+            self.wait_s = waited_s
+        self.latest, self.has_flown = seen, self.has_flown or seen.movement is not None
+        if abs(seen.time_s - self.trail_s) >= _TRAIL_STEP_S:
+            self.trail.append((seen.x, seen.y))
+            self.trail_s = seen.time_s
+        if (seen.route, seen.astray) != (self.since.route, self.since.astray):
+            self.since, self.settled = seen, False
+
+    def status(self, now_s: float, radius_m: float) -> Status:
+        """Return what has become of it by `now_s`. Nothing is answered beyond `radius_m`."""
+        seen = self.latest
+        if seen.movement is None:
+            return "landed" if self.has_flown else "on the ground"
+        silent_s, overdue_s = now_s - seen.time_s, max(_MISSED * self.wait_s, _SILENT_S)
+        if seen.landing_time and seen.landing_time < min(now_s, seen.time_s + _SHORT_FINAL_S):
+            return "landed"
+        flown_m = (_finite(seen.groundspeed) or 0) * KT * min(max(silent_s, 0), overdue_s)
+        course = math.radians(_finite(seen.track) or 0)
+        x, y = seen.x + flown_m * math.sin(course), seen.y + flown_m * math.cos(course)
+        if math.hypot(x, y) > radius_m:
+            return "left"
+        return "lost" if abs(silent_s) > LOST_S else "silent" if silent_s > overdue_s else "flying"
+
+    def shown(self, now_s: float, status: Status) -> dict[str, Any]:
+        """Return it as the page wants it at `now_s`. Only a `status` of flying has a forecast."""
+        seen = self.latest
+        times = {name: getattr(seen, name) for name in Seen._fields[4:7]}
+        landing = {name: time_s and iso(time_s) for name, time_s in times.items()}
+        landing["landing_runway"] = seen.landing_runway
+        return {
+            "id": seen.flight_id,
+            "label": seen.callsign or seen.flight_id,
+            "callsign": seen.callsign,
+            "status": status,
+            "silent_s": round(now_s - seen.time_s, 1),
+            "x": seen.x,
+            "y": seen.y,
+            "altitude_ft": _finite(seen.altitude),
+            "groundspeed_kt": _finite(seen.groundspeed),
+            "track_deg": _finite(seen.track),
+            "movement": seen.movement,
+            "route": seen.route,
+            "off_route": seen.route is None,
+            "astray": seen.astray and self.settled,
+            "next_route": seen.next_route,
+            "next_probability": seen.next_probability,
+            "flow": seen.flow,
+            "flow_probability": seen.flow_probability,
+            **(landing if status == "flying" else dict.fromkeys(landing)),
+            "trail": list(self.trail),
+        }
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None

@@ -1,0 +1,32 @@
+"""A study, a flow or a flight in a notebook, drawn by the report's own scripts."""
+
+from html import escape
+
+from tmaflow.analysis import Analysis
+from tmaflow.views.figures import map_figures, one_flight
+from tmaflow.views.headlines import headline
+from tmaflow.views.page import render
+
+_HEIGHTS_PX = {"study": 860, "flow": 760, "flight": 700}
+
+
+def map_html(study: Analysis, flow: str | None = None, flight_id: str | None = None) -> str:
+    """Return a frame that shows a study's map, and shuts the page's scripts in.
+
+    Args:
+        study: What `mine` found.
+        flow: Show this flow or family, with its profiles, in place of the whole study.
+        flight_id: Show this flight against its flow, in place of the whole study.
+    """
+    kind = "flight" if flight_id else "flow" if flow else "study"
+    data = one_flight(study, flight_id) if flight_id else map_figures(study)
+    if flow:
+        choices = data["flows"] + data["families"]
+        data["opening"] = next(each["key"] for each in choices if each["name"] == flow)
+    page = render(
+        "report", "notebook", kind=kind, summary=study.summary, headline=headline(study), data=data
+    )
+    return (
+        f'<iframe sandbox="allow-scripts" title="Map of a {kind}" srcdoc="{escape(page)}" '
+        f'style="width:100%;height:{_HEIGHTS_PX[kind]}px;border:0"></iframe>'
+    )

@@ -1,0 +1,58 @@
+"""The data of the figures about what flies over the ground: low flights, and the user's places."""
+
+import base64
+
+import numpy as np
+import polars as pl
+
+from tmaflow.analysis import Analysis
+from tmaflow.support.sampling import evenly
+from tmaflow.units import NM
+from tmaflow.views.backdrop import named_shape
+from tmaflow.views.geometry import Json
+
+MOST_PLACES = 50
+_MOST_DOTS = 2000
+
+
+def low_flights(study: Analysis) -> Json | None:
+    """Return a `study`'s low flights a day, as 16-bit roots, which keep small rates exact too."""
+    low = study.low_flights
+    if low is None or not low.per_day.any():
+        return None
+    roots = np.sqrt(low.per_day.astype(float))
+    step = roots.max() / np.iinfo(np.uint16).max
+    return {
+        "ceiling": low.ceiling_ft,
+        "cell": low.cell_m / NM,
+        "size": len(roots),
+        "step": step,
+        "roots": base64.b64encode((roots / step).round().astype("<u2").tobytes()).decode(),
+    }
+
+
+def places(study: Analysis) -> list[Json]:
+    """Return a `study`'s places, with their passes by hour and, for a line, where they crossed."""
+    found: list[Json] = []
+    every, hours = study.place_passes, study.place_hours
+    if every is None or hours is None:
+        return found
+    for place in study.places[:MOST_PLACES]:
+        passes = every.filter(place=place.name)
+        crossings = passes.drop_nulls(["offset_nm", "height_ft"])
+        dots = crossings[evenly(len(crossings), _MOST_DOTS)].select(
+            "flow", "offset_nm", "height_ft", name=pl.coalesce("callsign", "flight_id")
+        )
+        found.append(
+            {
+                **named_shape(place.name, place.shape),
+                "kind": place.kind,
+                "within": place.within_m / NM,
+                "length": place.shape.length / NM,
+                "passes": len(passes),
+                "hours": hours.filter(place=place.name)["passes"].to_list(),
+                "crossings": len(crossings),
+                "dots": dots.to_dicts(),
+            }
+        )
+    return found

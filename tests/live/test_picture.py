@@ -1,0 +1,88 @@
+"""What the live page is told of each aircraft, and which flights are called astray."""
+
+import json
+import threading
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tmaflow
+from tmaflow.live.replay import Replay
+from tmaflow.live.watcher import Watcher
+from tmaflow.simulation import AIRPORT, simulate
+from tmaflow.units import NM
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    return simulate(300, runway="07", interval_s=12, stray_share=0, go_around_share=0)
+
+
+@pytest.fixture(scope="module")
+def model(traffic):
+    return tmaflow.mine(traffic.reports, AIRPORT).model
+
+
+def watched(model, reports):
+    """Return the state after these reports, and the flights that were announced as astray."""
+    said, feed = [], Replay("", [reports], 0)
+    watcher = Watcher(model, model.predictor(), feed, said.append)
+    watcher.run(threading.Event())
+    feed.close()
+    lines = b"".join(said).splitlines()
+    astray = [json.loads(line) for line in lines if line.startswith(b'{"event": "off_route"')]
+    return watcher.state(), astray
+
+
+def one(traffic, movement):
+    flight_id = traffic.truth.filter(movement=movement)["flight_id"][5]
+    return traffic.reports.filter(flight_id=flight_id).sort("timestamp")
+
+
+def with_time_passing(flight, seconds):
+    """Add an aircraft far outside the radius, which is all that is heard after the flight."""
+    times = flight["timestamp"][-1] + pl.Series([timedelta(seconds=s) for s in range(seconds)])
+    far = pl.DataFrame({"timestamp": times.cast(flight["timestamp"].dtype)}).with_columns(
+        flight_id=pl.lit("far"),
+        latitude=AIRPORT.latitude + 2 + pl.int_range(seconds) / 500,
+        longitude=AIRPORT.longitude,
+        altitude=35_000.0,
+    )
+    return pl.concat([flight, far], how="diagonal_relaxed")
+
+
+@pytest.mark.parametrize(("movement", "fate"), [("arrival", "landed"), ("departure", "left")])
+def test_an_aircraft_goes_when_it_lands_or_leaves_and_the_clock_runs_on(
+    model, traffic, movement, fate
+):
+    flight = one(traffic, movement)
+    x, y = AIRPORT.to_plane(flight["latitude"].to_numpy(), flight["longitude"].to_numpy())
+    reports = with_time_passing(flight.filter(np.hypot(x, y) < model.radius_m), 40)
+    state, _ = watched(model, reports)
+    assert (state["aircraft"], state["gone"]) == ([], {flight["flight_id"][0]: fate})
+    assert state["time"].startswith(f"{reports['timestamp'][-1]:%FT%T}")
+
+
+@pytest.mark.parametrize(("silent_s", "shown"), [(15, ["flying"]), (60, ["silent"]), (200, [])])
+def test_an_aircraft_that_falls_silent_loses_its_forecast_and_goes(model, traffic, silent_s, shown):
+    flight = one(traffic, "arrival")
+    state, _ = watched(model, with_time_passing(flight.head(len(flight) // 2), silent_s))
+    assert [aircraft["status"] for aircraft in state["aircraft"]] == shown
+    assert any(aircraft["landing_time"] for aircraft in state["aircraft"]) == (shown == ["flying"])
+
+
+def test_few_of_a_models_own_flights_are_astray_but_one_moved_5_nm_is(model, traffic):
+    _, astray = watched(model, traffic.reports)
+    assert len({event["flight_id"] for event in astray}) < 0.1 * len(traffic.truth)
+
+    flight = one(traffic, "departure")
+    x, y = AIRPORT.to_plane(flight["latitude"].to_numpy(), flight["longitude"].to_numpy())
+    aside = 5 * NM * np.clip((np.hypot(x, y) - 15 * NM) / (8 * NM), 0, 1) / np.hypot(x, y)
+    latitude, longitude = AIRPORT.to_degrees(x + aside * y, y - aside * x)
+    assert watched(model, flight)[1] == []
+    moved = flight.with_columns(latitude=latitude, longitude=longitude).drop("track", "groundspeed")
+    (event,) = watched(model, moved)[1]
+    assert event["route_name"] in model.tree.routes.names(model.runways)
+    assert f"left the route {event['route_name']}" in event["text"]
