@@ -46,7 +46,8 @@ CLUES = np.dtype(
     ]
 )
 
-_FADING = 0.75  # the weight of a point, beside the next one nearer the end
+# The weight of a point, beside the next one nearer the end. Departures soon leave the line.
+_LANDING_FADE, _TAKE_OFF_FADE = 0.8, 0.55
 _FURTHEST_M = 35_000.0
 # Passing traffic is spread over this width and height, on any course.
 _PASSING = 60_000.0 * 2500.0 * 2 * math.pi
@@ -122,16 +123,17 @@ def gradient(stretch: Floats) -> float:
 
 @inner
 def _noise_m(stretch: Floats) -> float:
-    """Return how far points lie from the line through their neighbours, turns aside."""
-    total, count = 0.0, 0
+    """Return how far points stray sideways, from how their bends differ: a steady turn is none."""
+    total, count, before = 0.0, 0, np.nan
     for k in range(1, len(stretch) - 1):
         dx, dy = stretch[k + 1, SX] - stretch[k - 1, SX], stretch[k + 1, SY] - stretch[k - 1, SY]
         ex, ey = stretch[k, SX] - stretch[k - 1, SX], stretch[k, SY] - stretch[k - 1, SY]
         length = math.sqrt(dx * dx + dy * dy)
-        if length < 4 * STRETCH_STEP_M:
-            off = abs(ex * dy - ey * dx) / (length + 1)
-            total, count = total + math.log(off + 1), count + 1
-    return math.exp(total / count) if count > 1 else 0.0
+        bend = (ex * dy - ey * dx) / (length + 1) if length < 4 * STRETCH_STEP_M else np.nan
+        if not math.isnan(bend - before):
+            total, count = total + math.log(abs(bend - before) + 1), count + 1
+        before = bend
+    return math.exp(total / count) if count else 0.0
 
 
 @inner
@@ -205,11 +207,12 @@ def _score(
 ) -> float:
     """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
     total, weights, weight, noise_m = 0.0, 0.0, 1.0, _noise_m(stretch) if runway >= 0 else 0.0
+    fade = _LANDING_FADE if landing else _TAKE_OFF_FADE
     for k in range(len(stretch) - 1):
         odds = _STRAY + _any_way(field, stretch, k, landing, clues)
         if runway >= 0:
             odds += _on_line(runways[runway], stretch, k, landing, clues, noise_m)
-        total, weights, weight = total + weight * math.log(odds), weights + weight, weight * _FADING
+        total, weights, weight = total + weight * math.log(odds), weights + weight, weight * fade
     return total / weights
 
 
