@@ -33,6 +33,7 @@ LOW_POINT = np.dtype(
 _JUMP_M = 750.0  # a smaller repair is only noise
 _UNSEEN_S = 1800.0  # the longest gap across which the ground still tells of a flight
 _STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
+_TREND_POINTS = 12
 _CLIMB_OUT_M = 3000.0  # a dip that is followed by less flight is one too
 
 
@@ -40,7 +41,8 @@ class Legs(NamedTuple):
     """The legs of some sessions. `tracks` and `reported` have the same offsets and times."""
 
     sessions: pl.DataFrame  # `flight_id`, the description, `start_s`, `end_s` and `nearest_m`
-    table: pl.DataFrame  # for each leg, its `session` and description
+    aliases: pl.DataFrame  # each `session` with each flight id that it was given, as `alias`
+    table: pl.DataFrame  # for each leg, its `session`, description, `first_id` and `last_id`
     tracks: Tracks
     reported: Tracks
     marks: Ints
@@ -61,7 +63,7 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
     leg_offsets, rows = rows_of(starts, stops)
     leg_offsets, rows = np.append(0, np.cumsum(news[rows]))[leg_offsets], rows[news[rows]]
     reported, good = Tracks(leg_offsets, whole.time_s[rows], state.take(rows, axis=0)), placed[rows]
-    levelled = credible_altitudes(reported, good)
+    levelled = _without_last_leap(reported, credible_altitudes(reported, good))
     tracks = repair(reported, good, levelled, settings)
     moved = tracks.state[:, :Z] - reported.state[:, :Z]
     good &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
@@ -80,8 +82,17 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
         end_s=whole.time_s[offsets[1:] - 1],
         nearest_m=np.minimum.reduceat(range_m, offsets[:-1]),
     )
-    table = sessions.describe(starts, stops).with_columns(session=session[starts])
-    return Legs(summary, table, tracks, reported, marks, low_points)
+    ids = sessions.labels["flight_id"]
+    table = sessions.describe(starts, stops).with_columns(
+        session=session[starts],
+        first_id=ids.gather(plots["label"][starts]),
+        last_id=ids.gather(plots["label"][stops - 1]),
+    )
+    aliases = plots.select("label", session=session).unique()
+    aliases = aliases.select("session", alias=ids.gather(aliases["label"])).drop_nulls().unique()
+    return Legs(
+        summary, aliases.sort("session", "alias"), table, tracks, reported, marks, low_points
+    )
 
 
 def _bounds(session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
@@ -93,6 +104,17 @@ def _bounds(session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
     # A take-off roll begins in the flight before a turnaround, and is the next one's leg.
     flown = (np.diff(firsts, append=len(rows)) > 1) & (leg[starts] != np.append(leg[starts], 0)[1:])
     return starts[flown], stops[flown]
+
+
+def _without_last_leap(tracks: Tracks, levelled: Bools) -> Bools:
+    """Disbelieve a last altitude that alone turns a descent into a climb. Many a transponder on the
+    ground sends the level at which it cruised."""
+    rows = np.flatnonzero(levelled)
+    first, stop = rows.searchsorted(tracks.offsets[:-1]), rows.searchsorted(tracks.offsets[1:])
+    stop = stop[stop - first > _TREND_POINTS]
+    last, before, earlier = (tracks.state[rows[stop - back], Z] for back in (1, 2, _TREND_POINTS))
+    levelled[rows[stop - 1][(last > before + GO_AROUND_RISE_M) & (before < earlier)]] = False
+    return levelled
 
 
 def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:

@@ -1,6 +1,5 @@
 """From an input's points to its usable movements, with every flight accounted for."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -104,32 +103,40 @@ def _sorted_out(batches: list[Legs], verdicts: Verdicts, radius_m: float) -> lis
     return list(Workers().map(work, range(len(waiting))))
 
 
-def _listed(outcomes: Iterable[Outcomes]) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _listed(outcomes: list[Outcomes]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return every flight in time order, with its `row` and `track`; and its approaches."""
     tables, approaches, first = [], [], 0
-    for table, trimmed, traffic, its in outcomes:
-        tables.append(
-            table.with_columns(flew=np.append(trimmed.tracks.lengths, traffic.lengths) > 1)
-        )
-        approaches.append(its.with_columns(pl.col("row") + first))
-        first += len(table)
-    table, missed = (
-        pl.concat(tables, how="diagonal_relaxed").with_row_index("row"),
-        pl.concat(approaches),
+    for each in outcomes:
+        points = np.append(each.trimmed.tracks.lengths, each.traffic.lengths)
+        tables.append(each.table.with_columns(flew=points > 1))
+        approaches.append(each.approaches.with_columns(pl.col("row") + first))
+        first += len(points)
+    table, missed = pl.concat(tables, how="diagonal_relaxed"), pl.concat(approaches)
+    aliases = pl.concat(each.aliases for each in outcomes).unique(
+        "alias", keep="first", maintain_order=True
     )
-    table = table.with_columns(
-        **{
-            name: np.bincount(missed.filter(event=event)["row"], minlength=first)
-            for name, event in _COUNTED.items()
-        },
-        **{name: from_epoch(pl.col(f"{name}_s")) for name in ("start", "end")},
+    aliases = aliases.join(
+        table, left_on="alias", right_on="flight_id", how="anti", maintain_order="left"
+    )
+    aliases = aliases.with_columns(
+        flight_id="alias",
+        movement=pl.lit("other"),
+        reason=pl.format("same aircraft as another flight: {}", "flight_id"),
+        flew=False,
+    )
+    table = pl.concat([table, aliases.drop("alias")], how="diagonal_relaxed").with_row_index("row")
+    for name, event in _COUNTED.items():
+        counts = np.bincount(missed.filter(event=event)["row"], minlength=len(table))
+        table = table.with_columns(pl.Series(name, counts))
+    other = pl.col("movement") == "other"
+    table = with_status(table).with_columns(
+        start=from_epoch(pl.col("start_s")),
+        end=from_epoch(pl.col("end_s")),
         runway_time=from_epoch(pl.col("runway_time_s").fill_nan(None).round(1)),
-        track=(pl.col("movement") != "other").cum_sum().cast(pl.Int64) - 1,
+        track=(~other).cum_sum().cast(pl.Int64) - 1,
     )
     # An id that is also a movement's stays with that.
-    table = _with_distinct_ids(
-        with_status(table).sort(pl.col("movement") == "other", "start", "flight_id", "movement")
-    )
+    table = _with_distinct_ids(table.sort(other, "start", "flight_id", "movement"))
     missed = missed.join(table["row", "flight_id"], "row").drop("row").sort("start_s", "flight_id")
     return table.sort("start", "flight_id"), missed
 

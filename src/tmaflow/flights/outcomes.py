@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tmaflow.flights.assemble import DESCRIPTION
 from tmaflow.flights.legs import DIP, Legs
 from tmaflow.flights.screen import NO_POSITION, PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.tracks import Tracks, X, Y, Z
@@ -30,6 +31,7 @@ class Outcomes(NamedTuple):
     trimmed: Trimmed
     traffic: Tracks
     approaches: pl.DataFrame  # those that did not end in a landing, with the `row` of their flight
+    aliases: pl.DataFrame  # each given id, as `alias`, with a flight that bore it
 
 
 def sort_out(legs: Legs, verdicts: Verdicts, radius_m: float) -> Outcomes:
@@ -73,8 +75,10 @@ def sort_out(legs: Legs, verdicts: Verdicts, radius_m: float) -> Outcomes:
         legs, reasons.with_columns(*names[count : 2 * count]), leg, circuit, approaches, radius_m
     )
     table = pl.concat([movements, others], how="diagonal_relaxed").with_row_index("row")
+    # Of an aircraft's several ids, a movement keeps the one that it had at the runway.
+    given = pl.when(pl.col("movement") == "arrival").then("last_id").otherwise("first_id")
     table = table.with_columns(
-        flight_id=legs.sessions["flight_id"].gather(table["session"]),
+        flight_id=pl.coalesce(given, legs.sessions["flight_id"].gather(table["session"])),
         pressure_correction_ft=pl.Series(0 - (pressure_m / FT).round()).gather(table["leg"]),
     )
     listed = others["leg"].drop_nulls().to_numpy()
@@ -85,7 +89,12 @@ def sort_out(legs: Legs, verdicts: Verdicts, radius_m: float) -> Outcomes:
     # A leg that is both a departure and an arrival makes its approaches as the latter.
     owners = table.drop_nulls("leg").unique("leg", keep="last").select("leg", "row")
     approaches = approaches.join(owners, "leg", maintain_order="left").drop("leg")
-    return Outcomes(table.drop("row", "leg", "session"), trimmed, traffic, approaches)
+    firsts = table.unique("session", keep="first").select(
+        "session", "flight_id", *DESCRIPTION, "start_s", "end_s"
+    )
+    aliases = legs.aliases.join(firsts, "session", maintain_order="left").drop("session")
+    table = table.drop("row", "leg", "session", "first_id", "last_id")
+    return Outcomes(table, trimmed, traffic, approaches, aliases)
 
 
 def _runway_names(verdicts: Verdicts) -> pl.DataFrame:

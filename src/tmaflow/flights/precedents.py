@@ -11,12 +11,13 @@ from tmaflow.flights.legs import END, START, Legs
 from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.sampling import evenly
-from tmaflow.tracking.evidence import DIRECTION, HIGHEST_END_M, TIME, UNNAMED
+from tmaflow.tracking.evidence import DIRECTION, HIGHEST_END_M, TIME, TURNED_M, UNNAMED
 from tmaflow.tracking.surroundings import Surroundings
 
 _SAME_PLACE_M, _SAME_HEIGHT_M, _SAME_COURSE = 1500.0, 350.0, 0.45  # the last is about 25°
 _SAMPLE_S, _MOST_SAMPLES, _NEAREST = 10.0, 200_000, 40
 _FEWEST_FLIGHTS, _AGREEMENT = 3, 0.9
+_LEAST_NAMED = 0.4  # of the flights alike. Fewer may have been named by chance
 _CLEAR_LEAD = 2.0  # of an end's own evidence, which precedents then do not overturn
 _IN_USE_S = 2 * 3600.0  # a runway is in use for this long around a movement on it
 
@@ -25,7 +26,8 @@ def follow_precedents(
     batches: Sequence[Legs], points: Records, found: Records, around: Surroundings
 ) -> None:
     """Complete the verdicts in `found`."""
-    top_m = around.fields["elevation_m"][0] + HIGHEST_END_M
+    ground_m = around.fields["elevation_m"][0]
+    top_m = ground_m + HIGHEST_END_M
     directions = np.append(around.runways["direction"], -1)
     for kind in START, END:
         ends = np.flatnonzero(points["kind"] == kind)  # one for each leg
@@ -33,23 +35,28 @@ def follow_precedents(
         own, time_s = found[ends], points["stretch"][ends, 0, TIME]
         low = (state[:, Z] < top_m) & (points["points"][ends] > 1)
         open_field = low & ((own["field"] < 0) | (own["lead"] < _CLEAR_LEAD))
-        open_runway = (own["field"] == 0) & (own["named"] == UNNAMED)
-        if not len(asked := np.flatnonzero(open_field | (open_runway & low))):
+        ours = own["field"] == 0
+        direction = np.where(ours & (own["named"] > UNNAMED), directions[own["runway"]], -1)
+        by_chance = (kind == START) & (state[:, Z] > ground_m + TURNED_M)
+        open_runway = low & ours & ((direction < 0) | by_chance)
+        if not len(asked := np.flatnonzero(open_field | open_runway)):
             continue
-        direction = np.where((own["field"] == 0) & ~open_runway, directions[own["runway"]], -1)
         nearest = _legs_alike(batches, top_m, ~open_field, state[asked])
         for leg, others in zip(asked.tolist(), nearest, strict=True):
             others, verdict = np.unique(others[(others >= 0) & (others != leg)]), found[ends[leg]]
             field = _agreed(own["field"][others]) if open_field[leg] else None
             if field is not None and field >= 0 and field != verdict["field"]:
                 verdict["field"], verdict["named"] = field, UNNAMED
-            if verdict["field"] == 0 and verdict["named"] == UNNAMED:
-                way = _agreed(direction[others][direction[others] >= 0])
-                if (
-                    way is not None
-                    and abs(time_s[direction == way] - time_s[leg]).min() < _IN_USE_S
-                ):
-                    verdict["runway"], verdict["named"] = way, DIRECTION
+            ways = direction[others][direction[others] >= 0]
+            if len(ways) < _LEAST_NAMED * len(others):
+                verdict["named"] *= not (by_chance[leg] and len(others) >= _FEWEST_FLIGHTS)
+            elif (
+                verdict["field"] == 0
+                and not verdict["named"]
+                and (way := _agreed(ways)) is not None
+            ):
+                in_use = abs(time_s[direction == way] - time_s[leg]).min() < _IN_USE_S
+                verdict["runway"], verdict["named"] = way, DIRECTION * in_use
 
 
 def _agreed(votes: Ints) -> int | None:

@@ -6,10 +6,10 @@ from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.motion import POSITION_SLACK_M, TOP_SPEED_MS
 
-# Beyond any civil aircraft. The slack is for position noise and late time stamps.
-_TOP_SPEED_MS, _POSITION_SLACK_M = 400.0, 1000.0
-_TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 60.0, 200.0
+# No civil aircraft keeps this up. The slack allows more for a few seconds.
+_TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 30.0, 250.0
 _SEARCHED_IN_FULL = 32  # points back; further back the search strides, to stay near linear
 
 # What an airliner can do between two reports, and the noise of a report, along its track,
@@ -22,14 +22,9 @@ _VELOCITY_SPAN_S = 6.0  # on each side: long enough to average noise, short besi
 _SPEED_DOUBT_MS = 50.0
 
 
-def reachable_m(elapsed_s: float) -> float:
-    """Return how far apart two reports of one aircraft can be."""
-    return _TOP_SPEED_MS * elapsed_s + _POSITION_SLACK_M
-
-
 def credible_positions(tracks: Tracks, measured: Bools) -> Bools:
     """Return the most measured points that one aircraft could have flown through."""
-    return _longest_chains(*tracks, measured, X, Y + 1, _TOP_SPEED_MS, _POSITION_SLACK_M)
+    return _longest_chains(*tracks, measured, X, Y + 1, TOP_SPEED_MS, POSITION_SLACK_M)
 
 
 def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:

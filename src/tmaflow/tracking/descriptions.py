@@ -8,15 +8,13 @@ from tmaflow.support.arrays import Ints, Records
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.plots import LABELS, Label, flight_name
 
-_SAID = slice(Label._fields.index("icao24"), None)  # what comes before only tells tracks apart
-
 
 class Descriptions:
     """`by_slot` has each flight's latest description, with its name as `flight_id`."""
 
     def __init__(self) -> None:
         self.by_slot: dict[int, Label] = {}
-        self._hashes = np.zeros((0, len(Label._fields[_SAID])), np.int64)
+        self._hashes = np.zeros((0, len(Label._fields)), np.int64)
 
     def update(
         self, plots: pl.DataFrame, labels: list[Label], steps: Records
@@ -25,7 +23,9 @@ class Descriptions:
         if (more := int(steps["slot"].max(initial=0)) + 1 - len(self._hashes)) > 0:
             self._hashes = np.pad(self._hashes, ((0, more + len(self._hashes)), (0, 0)))
         label = plots["label"].to_numpy().astype(np.int64)
-        hashes = [[hash(value) if value else 0 for value in said[_SAID]] for said in labels]
+        # A number tells tracks apart, and says nothing of their flight.
+        said = [each._replace(tracker=None, track_number=None) for each in labels]
+        hashes = [[hash(value) if value else 0 for value in values] for values in said]
         told = np.array(hashes, np.int64).reshape(len(labels), self._hashes.shape[1])
         changes, description = _changes(steps, label, told, self._hashes)
         new, names = changes[steps["new"][changes]], iter(list[str]())
@@ -38,8 +38,9 @@ class Descriptions:
             label[changes], steps[["slot", "new"]][changes].tolist(), strict=True
         ):
             before = Label(next(names)) if first else self.by_slot[slot]
-            values = (now or was for now, was in zip(labels[k][_SAID], before[_SAID], strict=True))
-            self.by_slot[slot] = Label._make([*before[: _SAID.start], *values])
+            self.by_slot[slot] = Label._make(
+                now or was for now, was in zip(said[k], before, strict=True)
+            )
             descriptions.append(self.by_slot[slot])
         return description, descriptions
 

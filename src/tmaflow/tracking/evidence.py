@@ -47,14 +47,19 @@ CLUES = np.dtype(
 )
 
 # The weight of a point, beside the next one nearer the end. Departures soon leave the line.
-_LANDING_FADE, _TAKE_OFF_FADE = 0.8, 0.55
+_FADE, _TAKE_OFF_FADE = 0.8, 0.35
+# A departure first seen above this may have turned, and lie on another runway's line by chance.
+TURNED_M, _CHANCE_LEAD = 300.0, 2.0
 _FURTHEST_M = 35_000.0
 # Passing traffic is spread over this width and height, on any course.
 _PASSING = 60_000.0 * 2500.0 * 2 * math.pi
 _STRAY = 0.02  # the odds left to an account by a point that belies it
 # On a centre line: a chart's error and a pilot's, and how both grow with distance.
 _CHART_M, _FINAL_SPREAD, _CLIMB_OUT_SPREAD, _GLIDE_SPREAD = 30.0, 0.015, 0.03, 0.012
-_COURSE_RAD, _TURN_RAD_PER_M = 0.06, 4e-5
+_FINAL_RAD, _CLIMB_OUT_RAD, _TURN_RAD_PER_M = 0.06, 0.1, 4e-5
+# Some finals run beside the line: from a biased radar, or to a strip that is newer than the chart.
+_OFFSET_SHARE, _OFFSET_M = 0.04, 800.0
+_SMOOTH_M = 5.0  # positions are rounded to about this
 _ROLL_M, _OVERRUN_M = 600.0, 300.0  # the shortest take-off, and a chart's error in length
 # The flattest and steepest that aircraft come down and go up, measured from the field.
 _DESCENT, _CLIMB = (0.02, 0.08), (0.03, 0.25)
@@ -131,9 +136,10 @@ def _noise_m(stretch: Floats) -> float:
         length = math.sqrt(dx * dx + dy * dy)
         bend = (ex * dy - ey * dx) / (length + 1) if length < 4 * STRETCH_STEP_M else np.nan
         if not math.isnan(bend - before):
-            total, count = total + math.log(abs(bend - before) + 1), count + 1
+            total, count = total + 1 / (abs(bend - before) + _SMOOTH_M), count + 1
         before = bend
-    return math.exp(total / count) if count else 0.0
+    # A harmonic mean heeds the quiet points, so that rolling into a turn is not taken for noise.
+    return count / total - _SMOOTH_M if count else 0.0
 
 
 @inner
@@ -157,9 +163,15 @@ def _on_line(
     if not within or forward <= 0:
         return 0.0
     # The longer the step to the next point, the more of a turn it can hide.
-    swerve = _COURSE_RAD + 2 * noise_m / forward + _TURN_RAD_PER_M * forward
+    swerve = (
+        (_FINAL_RAD if landing else _CLIMB_OUT_RAD)
+        + 2 * noise_m / forward
+        + _TURN_RAD_PER_M * forward
+    )
     course = _density(math.atan2(inner_aside - aside, forward), swerve)
-    return float(_PASSING * height * course * _density(aside, _CHART_M + noise_m + spread_m))
+    place = _density(aside, _CHART_M + noise_m + spread_m)
+    place += landing * _OFFSET_SHARE * _density(aside, _OFFSET_M)
+    return float(_PASSING * height * course * place)
 
 
 @inner
@@ -202,18 +214,38 @@ def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> floa
 
 
 @inner
+def _may_have_turned(field: Records, stretch: Floats, clues: Records) -> bool:
+    return bool(stretch[0, SZ] - clues.pressure_m - field.elevation_m > TURNED_M)
+
+
+@inner
 def _score(
     field: Records, runways: Records, runway: int, stretch: Floats, landing: bool, clues: Records
 ) -> float:
     """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
     total, weights, weight, noise_m = 0.0, 0.0, 1.0, _noise_m(stretch) if runway >= 0 else 0.0
-    fade = _LANDING_FADE if landing else _TAKE_OFF_FADE
+    fade = _FADE if landing or _may_have_turned(field, stretch, clues) else _TAKE_OFF_FADE
     for k in range(len(stretch) - 1):
         odds = _STRAY + _any_way(field, stretch, k, landing, clues)
         if runway >= 0:
             odds += _on_line(runways[runway], stretch, k, landing, clues, noise_m)
         total, weights, weight = total + weight * math.log(odds), weights + weight, weight * fade
     return total / weights
+
+
+@inner
+def _keeps_to(field: Records, runways: Records, number: int, stretch: Floats) -> bool:
+    """Does a track touch this centre line, and not end on a parallel one, as after a sidestep?"""
+    for other in range(field.first_runway, field.stop_runway):
+        if other != number and runways[other].direction == runways[number].direction:
+            along, aside = along_and_aside(runways[other], stretch[0, SX], stretch[0, SY])
+            if abs(aside) < 2 * _CHART_M and 0 < along < runways[other].length_m:
+                return False
+    for k in range(len(stretch)):
+        along, aside = along_and_aside(runways[number], stretch[k, SX], stretch[k, SY])
+        if abs(aside) < 4 * _CHART_M + _FINAL_SPREAD * abs(along):
+            return True
+    return False
 
 
 @inner
@@ -236,9 +268,10 @@ def _weigh_runways(
             other_way = max(other_way, loser)
         if score > best:
             best, likeliest = score, number
-    named = UNNAMED
-    if best - other_way >= _DIRECTION_LEAD:
-        named = LETTER if best - parallel >= _LETTER_LEAD else DIRECTION
+    named, chance = UNNAMED, not landing and _may_have_turned(field, stretch, clues)
+    if best - other_way >= _DIRECTION_LEAD + _CHANCE_LEAD * chance:
+        sure = best - parallel >= _LETTER_LEAD and _keeps_to(field, runways, likeliest, stretch)
+        named = LETTER if sure else DIRECTION
     return best, likeliest, named
 
 

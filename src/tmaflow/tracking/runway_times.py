@@ -6,14 +6,22 @@ import numpy as np
 
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import inner
-from tmaflow.tracking.evidence import SX, SY, SZ, TIME, along_and_aside, glide_height_m
+from tmaflow.tracking.evidence import (
+    GLIDE_GRADIENT,
+    SX,
+    SY,
+    SZ,
+    TIME,
+    along_and_aside,
+    glide_height_m,
+)
 
 ROLL_HEIGHT_M = 15.0  # pressure altitude wanders by this much during a roll
 
 _APPROACH_MS = 72.0  # to which a faster aircraft will have slowed by the threshold
 _SLOWING_M = 12_000.0
 _SLOWEST_MS, _SLOWEST_CLIMB_MS = 20.0, 3.0
-_ON_GLIDE_PATH_M = 10_000.0  # further out, many are still level below it
+_ON_GLIDE_PATH_M = 13_000.0  # further out, many are still level below it
 _MOST_PRESSURE_M = 600.0  # 70 hPa
 
 
@@ -87,7 +95,9 @@ def read_pressure_m(runway: Records, stretch: Floats, landing: bool) -> float:
         reading_m = stretch[k, SZ] - runway.elevation_m
         rise_m = stretch[k + 1, SZ] - stretch[k, SZ]
         if landing:
-            usable = along_m > 0 or (along_m > -_ON_GLIDE_PATH_M and rise_m > 0)
+            step_m = along_m - along_and_aside(runway, stretch[k + 1, SX], stretch[k + 1, SY])[0]
+            gliding = abs(rise_m - GLIDE_GRADIENT * step_m) < ROLL_HEIGHT_M + step_m / 100
+            usable = along_m > 0 or (along_m > -_ON_GLIDE_PATH_M and gliding)
             reading_m -= glide_height_m(along_m)
         else:
             usable = along_m < runway.length_m and abs(rise_m) < ROLL_HEIGHT_M
