@@ -13,7 +13,8 @@ from tmaflow.units import NM
 
 def gates(bearings_deg):
     angles = np.radians(bearings_deg)
-    return gates_of(np.column_stack([np.sin(angles), np.cos(angles)]), 40 * NM, 4)
+    places = np.column_stack([np.sin(angles), np.cos(angles)])
+    return gates_of(places, places, 40 * NM, 4)
 
 
 @pytest.mark.parametrize("flights", [400, 4000, 40_000])

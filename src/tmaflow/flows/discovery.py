@@ -47,7 +47,10 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
             rows = group[searched[group] & (strain[group] > 1)]
             if len(rows) < fewest:
                 continue
-            gate = gates_of(aims_of(ways.paths[rows]), covered_m[int(landing)], fewest)
+            paths = ways.paths[rows]
+            gate = gates_of(
+                places_of(paths)[:, -1], aims_of(paths), covered_m[int(landing)], fewest
+            )
             leftovers = bool((strain[group] <= 1).any())
             for own in (rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)):
                 flows, graph = _flows_of_gate(ways, own, fewest, leftovers)

@@ -6,13 +6,14 @@ The flight plan rules there. Nearer the runway, controllers scatter the flights 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.units import NM
 
 _BINS = 1440  # round the compass
-_FINEST_DEG, _FINEST_M = 1.0, 0.7 * NM  # about how well aircraft keep to a route
+_FINEST_DEG, _FINEST_M = 0.75, 0.5 * NM  # about how well aircraft keep to a route
 _WIDENINGS = 1, 1.5, 2, 3, 4.5  # a broad fan shows only through a wider kernel
 _CLEAR_GAP_DEG = 15.0  # with no flight in it: two gates, however few their flights
+_LEAST_APART_DEG = 5.0  # 3.5 NM at 40 NM: any closer, radar separation makes two gates one
 _PEAK_OVER_VALLEY = 2.5
 _DEVIATIONS = 2.5  # by which a peak must stand above its valley
 # Evidence counts up to about a busy day of one runway. Beyond that any ripple would become
@@ -20,13 +21,15 @@ _DEVIATIONS = 2.5  # by which a peak must stand above its valley
 _MOST_EVIDENCE = 500
 
 
-def gates_of(aims: Floats, radius_m: float, fewest: int) -> Ints:
-    """Number the flights by gate, given where each `aims` in a circle of `radius_m`.
+def gates_of(crossings: Floats, aims: Floats, radius_m: float, fewest: int) -> Ints:
+    """Number the flights by gate, given their `crossings` of a circle of `radius_m`, and the
+    places just beyond it at which each then `aims`.
 
-    Every valley in the density of bearings begins as a border, and the least certain is removed
-    until all that remain are certain and have `fewest` flights on each side.
+    Every valley in the density of the aims' bearings begins as a border. The least certain is
+    removed until all that remain are certain, and part `fewest` flights that cross apart.
     """
-    bins = (np.arctan2(aims[:, 0], aims[:, 1]) / (2 * np.pi) * _BINS // 1).astype(int) % _BINS
+    crossed, aimed = (np.arctan2(*xy.T) / (2 * np.pi) * _BINS for xy in (crossings, aims))
+    bins = np.floor(aimed).astype(int) % _BINS
     counts = np.bincount(bins, minlength=_BINS).astype(float)
     finest = max(_FINEST_DEG, np.degrees(_FINEST_M / radius_m)) * _BINS / 360
     evidence = min(1, _MOST_EVIDENCE / len(bins))
@@ -39,18 +42,30 @@ def gates_of(aims: Floats, radius_m: float, fewest: int) -> Ints:
     start = clear[0] if len(clear) else int(nearby[-1].argmin())
     bins, clear = (bins - start) % _BINS, (clear - start) % _BINS
     counts, nearby = np.roll(counts, -start), np.roll(nearby, -start, axis=1)
+    crossed = bins + (crossed - aimed + _BINS / 2) % _BINS - _BINS / 2
     slope = np.diff(nearby[0])
     borders = np.union1d(np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0)) + 1, [0, *clear])
     while len(borders) > 1:
         certainty = _certainty(nearby, borders)
         sizes = np.add.reduceat(counts, borders)
         thin = np.minimum(sizes[:-1], sizes[1:]) < fewest
-        weak = ((certainty < _DEVIATIONS) | thin) & ~np.isin(borders[1:], clear)
+        removable = ~np.isin(borders[1:], clear)
+        weak = ((certainty < _DEVIATIONS) | thin) & removable
+        if not weak.any():
+            weak = _crossing_together(crossed, bins, borders) & removable
         if not weak.any():
             break
         # Of a gate's two weak borders, the one in the shallower valley goes.
         borders = np.delete(borders, 1 + np.where(weak, nearby[0, borders[1:]], -1).argmax())
     return np.asarray(np.searchsorted(borders, bins, "right") - 1)
+
+
+def _crossing_together(crossed: Floats, bins: Ints, borders: Ints) -> Bools:
+    """Return the inner borders whose two sides cross the circle at nearly the same bearing."""
+    gate = np.searchsorted(borders, bins, "right") - 1
+    sides = (crossed[gate == k] for k in range(len(borders)))
+    middles = [np.median(side) if len(side) else np.nan for side in sides]
+    return np.asarray(np.diff(middles) < _LEAST_APART_DEG * _BINS / 360)
 
 
 def _flights_near(counts: Floats, deviation: float) -> Floats:

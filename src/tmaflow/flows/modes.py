@@ -76,7 +76,7 @@ def find_modes(movements: Movements) -> Modes:
 def at_runway(flights: pl.DataFrame) -> pl.Series:
     """Return when each of `flights` was at the runway or, if that is unknown, nearest to it."""
     nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
-    return flights.select(pl.coalesce(pl.col("^runway_time$"), nearest)).to_series()
+    return flights.select(pl.coalesce("runway_time", nearest)).to_series()
 
 
 def _with_periods(flights: pl.DataFrame, courses: dict[str, float]) -> pl.DataFrame:

@@ -18,7 +18,7 @@ _REJOINS_M = 1500.0
 _SAME_COURSE = 0.7  # cosine
 _GATE_SHARE = 0.3
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
-_AIM_SHARE = 0.25  # of that lever: 1 NM in 40
+_LEAST_OF_MEDIAN = 0.75  # one blind sector must not shorten the flows of all the others
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
 
 
@@ -56,12 +56,17 @@ def directions_of(movements: Movements) -> NDArray[np.str_]:
 
 
 def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:
-    """Return how far out half of the departures, and of the arrivals, are seen."""
+    """Return how far out departures, and arrivals, are seen: `radius_m`, if half of them reach it.
+
+    Otherwise it is the range that nearly all reach, so that a ragged edge makes no gates.
+    """
     seen_m = np.hypot(direct[:, :, X], direct[:, :, Y]).max(axis=1, initial=0)
-    usual_m = np.array(
-        [np.median(own) if len(own := seen_m[landing == kind]) else radius_m for kind in (0, 1)]
-    )
-    return np.where(usual_m < _WHOLLY_COVERED * radius_m, usual_m.astype(float), radius_m)
+    covered_m = np.full(2, float(radius_m))
+    for kind in np.unique(landing):
+        nearly_all_m, half_m = np.percentile(seen_m[landing == kind], (10, 50))
+        if half_m < _WHOLLY_COVERED * radius_m:
+            covered_m[int(kind)] = max(nearly_all_m, _LEAST_OF_MEDIAN * half_m)
+    return covered_m
 
 
 def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
@@ -139,7 +144,7 @@ def paths_of(places: Floats) -> Floats:
 
 def aims_of(paths: Floats) -> Floats:
     """Return where each path leads just beyond its gate, by when crossing streams have parted."""
-    return np.asarray(paths[:, -2] + paths[:, -1] * _AIM_SHARE)
+    return np.asarray(paths[:, -2] + paths[:, -1])
 
 
 def places_of(paths: Floats) -> Floats:
