@@ -31,8 +31,9 @@ def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
     except (OSError, pl.exceptions.PolarsError) as error:
         if not (cause := _system_cause(error)):
             raise
+        place = re.sub(r"\.tmaflow-\w+[/\\]new[/\\]", "", str(target))  # of a draft: where it goes
         raise InputError(
-            f"{target} cannot be written: {cause}. Choose another place with -o."
+            f"{place} cannot be written: {cause}. Choose another place with -o."
         ) from error
 
 
@@ -123,7 +124,7 @@ def read_note(path: Path) -> dict[str, str]:
     with suppress(OSError, ValueError):
         match json.loads(_note_of(path).read_bytes()):
             case {"bytes": size, **facts} if size == path.stat().st_size:
-                return facts
+                return {str(name): str(fact) for name, fact in facts.items()}
     return {}
 
 

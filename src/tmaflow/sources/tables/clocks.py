@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.reports import TIME
+from tmaflow.sources.days import NoDateError
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.tables.cells import numbers
 from tmaflow.sources.tables.columns import IDENTITIES, Layout
@@ -49,7 +50,10 @@ class Clocks:
         if cells.dtype == TIME:
             return cells.clone()
         flights = next((columns[name] for name in IDENTITIES if name in columns), None)
-        times = self._times.read(cells, raw.get("date"), flights, self._decimal_comma)
+        try:
+            times = self._times.read(cells, raw.get("date"), flights, self._decimal_comma)
+        except NoDateError as error:
+            raise NoDateError(f"{error} If a column has dates, give --column date=NAME.") from None
         if self._times.has_days_only:
             raise InputError(
                 f"column {cells.name!r} holds dates but no times. "

@@ -22,7 +22,7 @@ _BETTER = 4  # times: how much better swapped coordinates must fit before they a
 _NOTICEABLE_DEG, _NOTICEABLE_SHARE = 10, 0.05
 
 
-def check_one_aircraft(reports: pl.DataFrame, others: pl.DataFrame) -> None:
+def check_one_aircraft(reports: pl.DataFrame, others: list[pl.Series]) -> None:
     """Refuse `reports` that have no identity, if they are of several aircraft.
 
     `others` holds the same rows' columns that were not recognised. One that changes only where the
@@ -51,8 +51,8 @@ def check_one_aircraft(reports: pl.DataFrame, others: pl.DataFrame) -> None:
     remedy = "Add one"
     if likely:
         remedy = f"Is it {' or '.join(repr(column.name) for column in likely[:2])}? Name it"
-    elif others.width:
-        remedy = f"Name it, among {listed(others.columns)},"
+    elif others:
+        remedy = f"Name it, among {listed([column.name for column in others])},"
     raise InputError(
         f"it holds several aircraft, and no known column tells flights apart. {remedy} with "
         "--column flight_id=NAME, or icao24=NAME for addresses, or callsign=NAME."
@@ -62,7 +62,7 @@ def check_one_aircraft(reports: pl.DataFrame, others: pl.DataFrame) -> None:
 
 
 def _whole_minutes(reports: pl.DataFrame) -> bool:
-    return bool((reports["timestamp"].to_physical() % MINUTE_NS == 0).all())
+    return not (reports["timestamp"].to_physical().to_numpy() % MINUTE_NS).any()
 
 
 def check_seconds(reports: pl.DataFrame) -> None:

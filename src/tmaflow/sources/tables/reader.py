@@ -93,12 +93,12 @@ class _Reader:
             on_ground = raw["altitude"] == "ground"
             columns |= {"onground": on_ground} if on_ground.any() else {}
         columns["timestamp"] = self.clocks.read(raw, columns)
-        columns |= {name: raw[name] for name in raw if name.startswith(_OTHER)}
-        reports = self._placed(self._timed(pl.DataFrame(columns)))
+        unknown = {name: raw[name] for name in raw if name.startswith(_OTHER)}
+        reports = self._placed(self._timed(pl.DataFrame(columns | unknown)))
         if reports.is_empty():
             return reports
-        others = reports.select(pl.selectors.starts_with(_OTHER).name.map(_header))
-        reports = self._identified(complete(reports.drop(pl.selectors.starts_with(_OTHER))), others)
+        others = [reports.drop_in_place(name).alias(raw[name].name) for name in unknown]
+        reports = self._identified(complete(reports), others)
         if self.layout.source.zero_is_missing and "onground" in reports:
             reports = _without_false_zeros(reports)
         return self.review.corrected(reports, self.layout)
@@ -168,14 +168,14 @@ class _Reader:
             for name, degrees in (("latitude", north), ("longitude", east))
         )
 
-    def _identified(self, reports: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    def _identified(self, reports: pl.DataFrame, others: list[pl.Series]) -> pl.DataFrame:
         """Name the flight of a table that holds one, by its call sign or file and its start."""
         if self.flight_id is None:
             anonymous = not any(reports[name].count() for name in IDENTITIES)
             if self.review.begun or not (anonymous or self.layout.source.one_flight):
                 return reports
             if anonymous:
-                check_one_aircraft(reports.head(CHECKED_ROWS), others.head(CHECKED_ROWS))
+                check_one_aircraft(reports.head(CHECKED_ROWS), others)
             times, callsigns = reports["timestamp"], reports["callsign"].drop_nulls()
             if len(callsigns) and (callsigns == callsigns[0]).all():
                 callsigns = callsigns.head(1)  # which spares counting them
@@ -189,10 +189,6 @@ class _Reader:
                 anonymous
             )
         return reports.with_columns(flight_id=pl.lit(self.flight_id))
-
-
-def _header(name: str) -> str:
-    return name.removeprefix(_OTHER)
 
 
 def _without_false_zeros(reports: pl.DataFrame) -> pl.DataFrame:

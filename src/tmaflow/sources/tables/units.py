@@ -15,7 +15,7 @@ from tmaflow.errors import InputError
 from tmaflow.sources.options import UNITS, ReadOptions
 from tmaflow.sources.tables.steps import ENOUGH, Steps, error_deg, median
 from tmaflow.support.arrays import Floats
-from tmaflow.units import FT, KT
+from tmaflow.units import FT, FT_PER_MIN, KT
 
 DERIVABLE = ("groundspeed", "track", "vertical_rate")
 
@@ -107,7 +107,8 @@ def _fitting_unit(
 
 def _in_steps(levels: Floats, step: float, within: float) -> bool:
     off = np.abs(levels / step - (levels / step).round())
-    return len(np.unique((levels / step).round())) >= 2 * ENOUGH and np.mean(off < within) > 0.9
+    many = len(np.unique((levels / step).round())) >= 2 * ENOUGH
+    return many and bool(np.mean(off < within) > 0.9)
 
 
 def _are_feet(steps: Steps, levels: Floats) -> bool:
@@ -165,7 +166,7 @@ def _check_not_too_low(steps: Steps, rate_ratio: float, speed_unit: str) -> None
 
 
 def _slopes(steps: Steps) -> Floats:
-    return steps.climb_ft_min * FT / 60 / (steps.speed_kt * KT)
+    return np.asarray(steps.climb_ft_min * FT_PER_MIN / (steps.speed_kt * KT))
 
 
 def _usual_slope(steps: Steps, benefit: float) -> tuple[float, tuple[float, float]]:
