@@ -168,6 +168,14 @@ def test_a_climb_has_its_own_floor_and_low_part_and_no_additional_time(profiles)
     assert rates["level_from_top_s_mean"] == pytest.approx(200 / 3, abs=8)
 
 
+def test_a_rate_is_not_taken_from_the_few_flights_that_show_their_top():
+    names = "short flight", "top not seen", "FL075 not seen"
+    flights = (profiled(name, PROFILES[name][0], at=600 * k) for k, name in enumerate(names))
+    rates = tmaflow.mine(pl.concat(flights), "LSZH").summary["indicators"]["arrival"]
+    assert (rates["top_flights"], rates["continuous_share"]) == (1, None)
+    assert (rates["low_flights"], rates["continuous_low_share"]) == (2, 0.5)
+
+
 def test_zones_are_those_of_the_nearest_airport_or_of_the_sea():
     places = "KSFO", "VIDP", "47.6,8.9", "46,-20"
     zones = "America/Los_Angeles", "Asia/Kolkata", "Europe/Zurich", "Etc/GMT+1"

@@ -1,7 +1,6 @@
 """Passes by points, lines and areas, from Python and from the command line."""
 
 import json
-from datetime import timedelta
 
 import hand_made as made
 import numpy as np
@@ -208,11 +207,18 @@ def test_a_neighbours_flights_are_among_the_passes_at_paris(real_data):
     passes = study.passes((48.97, 2.40), within="3km")
     x, y = study.airport.to_plane(*reports.select("latitude", "longitude").to_numpy().T)
     apart_m = abs(x + 1j * y - complex(*study.airport.to_plane(np.array(48.97), np.array(2.40))))
-    closest = reports.with_columns(apart_m=apart_m).filter(~pl.col("onground")).sort("apart_m")
+    closest = (
+        reports.with_columns(apart_m=apart_m).filter(pl.col("groundspeed") > 80).sort("apart_m")
+    )
     closest = closest.filter(pl.col("apart_m") < 2900).unique(["icao24", "callsign"], keep="first")
     closest = closest.with_columns(pl.col("timestamp").dt.cast_time_unit("ns")).sort("timestamp")
     matched = closest.join_asof(
-        passes, on="timestamp", by="icao24", strategy="nearest", tolerance=timedelta(seconds=30)
+        passes,
+        on="timestamp",
+        by="icao24",
+        strategy="nearest",
+        tolerance="30s",
+        check_sortedness=False,
     )
     assert len(closest) > 50 and matched["place"].count() >= 0.97 * len(closest)
     assert (passes["reason"] == "serves LFPB").sum() >= 15

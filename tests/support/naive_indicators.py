@@ -80,7 +80,7 @@ def level_times(flight, elevation_m):
     time_s = abs(flight["time_s"][outwards] - flight["time_s"][outwards][0])
     beyond = np.flatnonzero(abs(flight["place"][outwards]) > 200 * NM)
     altitude_m = flight["altitude_m"][outwards][: beyond[0] + 1 if len(beyond) else None]
-    top = np.flatnonzero(altitude_m >= altitude_m.max() - 300 * FT)[0]
+    top = np.flatnonzero(altitude_m >= altitude_m.max() - 50.5 * FT)[0]
     at, level = level_seconds(time_s[: top + 1], altitude_m[: top + 1])
     edges = np.flatnonzero(np.diff(level, prepend=False, append=False))
     for first, stop in edges.reshape(-1, 2):
@@ -103,11 +103,11 @@ def spacings(flights, thresholds):
     return found
 
 
-def peaks(flights):
+def peaks(flights, runways):
     """Return the 95th percentile of each runway's movements in the hours in which it was used."""
     hours = defaultdict(Counter)
     for flight in flights:
-        if flight["runway"] and flight["local"]:
+        if flight["runway"] in runways and flight["local"]:
             hours[flight["runway"]][flight["local"].strftime("%F %H %z")] += 1
     return {runway: np.percentile(list(counts.values()), 95) for runway, counts in hours.items()}
 
@@ -148,9 +148,8 @@ def compared(study, reports, zone):
                 yield figure(f"Continuous {way}, {part}, share", np.array(pairs) == 0, 0.04)
                 yield figure(f"Level time in {way}, {part}, s", pairs, 30)
 
-    plain = spacings(
-        flights, {end.name: complex(end.x_m, end.y_m) for end in study.movements.runways}
-    )
+    thresholds = {end.name: complex(end.x_m, end.y_m) for end in study.movements.runways}
+    plain = spacings(flights, thresholds)
     for k, (column, slack) in enumerate((("spacing_s", 1), ("spacing_nm", 0.1))):
         own = [f for f in flights if f["movement"] == "arrival" and f[column] is not None]
         pairs = [(f[column], plain.get(f["flight_id"], (None, None))[k]) for f in own]
@@ -158,5 +157,7 @@ def compared(study, reports, zone):
 
     ours = dict(study.measures.throughput.select("runway", "peak_per_hour").rows())
     yield figure(
-        "Peak hour of a runway", [(ours[r], peak) for r, peak in peaks(flights).items()], 0.1
+        "Peak hour of a runway",
+        [(ours[r], peak) for r, peak in peaks(flights, thresholds).items()],
+        0.1,
     )

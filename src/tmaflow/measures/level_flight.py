@@ -18,7 +18,7 @@ _LOW_DESCENT_M, _LOW_CLIMB_M = 7500 * FT, 10_500 * FT
 _CRUISE_SHARE, _CRUISE_S = 0.9, 300.0  # a longer stretch, this near the top, is the cruise
 
 _ROUNDING_M = 1 * FT  # so that exactly 100 ft in 20 s is level, whatever the rounding
-_AT_TOP_M = 300 * FT  # a cruise wanders by this much, and its highest blip is not its end
+_AT_TOP_M = 50 * FT  # the same flight level: a blip of 25 ft in the cruise is not its end
 # A track shows the top if it comes within a minute's flight of 200 NM, or if it goes over the top
 # and this far down the other side, as a short flight does.
 _TOP_SEEN_RANGE_M, _OVER_THE_TOP_M = FARTHEST_M - 10 * NM, 3000 * FT
@@ -112,7 +112,7 @@ def _level_to_top_s(
         for i in range(first, last + 1):
             if state[i, Z] > top_m:
                 top_m = state[i, Z]
-        while top < last and not state[top, Z] >= top_m - _AT_TOP_M:
+        while top < last and not state[top, Z] >= top_m - _AT_TOP_M - _ROUNDING_M:
             top += 1
         far_m = math.hypot(state[last, X], state[last, Y])
         top_seen = far_m >= _TOP_SEEN_RANGE_M or state[last, Z] < top_m - _OVER_THE_TOP_M

@@ -1,8 +1,11 @@
 """How closely flights follow each other on a runway, and how many it takes in an hour."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import Movements, X, Y
 from tmaflow.flows.modes import NOT_RECORDED
 from tmaflow.measures.spread import spread
@@ -66,11 +69,11 @@ def spacing_by_wake(flights: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def throughput(flights: pl.DataFrame) -> pl.DataFrame:
+def throughput(flights: pl.DataFrame, runways: Sequence[Runway]) -> pl.DataFrame:
     """Return movements an hour, over the hours in use: of the airport, and of each runway."""
     airport = flights.with_columns(runway=pl.lit(None, pl.String))
     hours = (
-        pl.concat([airport, flights.drop_nulls("runway")])
+        pl.concat([airport, flights.filter(pl.col("runway").is_in([end.name for end in runways]))])
         .group_by("runway", "hour_start")
         .agg(pl.len(), arrivals=(pl.col("movement") == "arrival").sum())
     )

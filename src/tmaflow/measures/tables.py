@@ -114,7 +114,7 @@ def measure(
         "indicators": indicators(flights, movements.airport.code),
         "asma": groups,
         "spacing": spacing_by_wake(flights),
-        "throughput": throughput(flights),
+        "throughput": throughput(flights, movements.runways),
         "hours": by_hour_of_day(flights, zone),
         "flow_use": use.flows,
         "runway_use": use.runways,
