@@ -6,6 +6,7 @@ import shutil
 from datetime import UTC, datetime
 from xml.etree import ElementTree
 
+import hand_made as made
 import numpy as np
 import polars as pl
 import pytest
@@ -40,7 +41,7 @@ def loaded(folder):
     return tmaflow.Study.load(folder)
 
 
-def test_a_loaded_study_is_the_one_that_was_saved(study, loaded, reports):
+def test_a_loaded_study_is_the_one_that_was_saved(study, loaded):
     assert loaded.summary == study.summary and repr(loaded) == repr(study)
     assert loaded.flows.names == study.flows.names
     assert loaded.flows.centres == pytest.approx(study.flows.centres, abs=50)
@@ -51,7 +52,7 @@ def test_a_loaded_study_is_the_one_that_was_saved(study, loaded, reports):
     told = "flight_id", "distance_nm"
     assert len(study.passes()) > 50
     assert_frame_equal(loaded.passes().select(told), study.passes().select(told), abs_tol=0.002)
-    assert_frame_equal(loaded.model.predict(reports[:500]), study.model.predict(reports[:500]))
+    assert_frame_equal(loaded.model.tree.routes.table(), study.model.tree.routes.table())
 
 
 def test_a_loaded_study_saves_the_same_tables(folder, loaded, tmp_path):
@@ -61,13 +62,15 @@ def test_a_loaded_study_saves_the_same_tables(folder, loaded, tmp_path):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
 
 
-def test_a_study_without_altitudes_or_flows_loads_too(study, reports, tmp_path):
-    few = reports.filter(
-        pl.col("flight_id").is_in(study.movements.table["flight_id"][:2].to_list())
-    )
-    tmaflow.mine(few.drop("altitude", "vertical_rate"), AIRPORT).save(tmp_path)
+def test_a_study_without_flows_loads_too(tmp_path):
+    tmaflow.mine(made.arrival("ONE1"), "LSZH").save(tmp_path)
+    assert "Too few flights" in tmaflow.Study.load(tmp_path).verdict
+
+
+def test_a_study_without_altitudes_makes_none_up(reports, tmp_path):
+    tmaflow.mine(reports.drop("altitude", "vertical_rate"), AIRPORT).save(tmp_path)
     loaded = tmaflow.Study.load(tmp_path)
-    assert loaded.verdict and loaded.low_flights is None
+    assert loaded.low_flights is None and loaded.flights["continuous_low"].count() == 0
     assert loaded.passes((AIRPORT.latitude, AIRPORT.longitude))["altitude_ft"].count() == 0
     with pytest.raises(tmaflow.InputError, match="has no altitudes"):
         loaded.passes((AIRPORT.latitude, AIRPORT.longitude), below="5000ft")

@@ -46,7 +46,7 @@ def with_copy(simulation, change):
     copy = simulation.reports.filter(flight_id=original).with_columns(
         pl.lit(None, pl.Float64).alias(name) for name in ("groundspeed", "vertical_rate")
     )
-    later = pl.col("timestamp") + timedelta(hours=3)
+    later = pl.col("timestamp").dt.offset_by("3h")
     copy = change(copy.with_columns(later, flight_id=pl.lit("mine")))
     study = mined(pl.concat([simulation.reports, copy]))
     flights = with_outliers(study, ["mine"]).flights

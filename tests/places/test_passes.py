@@ -222,3 +222,18 @@ def test_a_neighbours_flights_are_among_the_passes_at_paris(real_data):
     )
     assert len(closest) > 50 and matched["place"].count() >= 0.97 * len(closest)
     assert (passes["reason"] == "serves LFPB").sum() >= 15
+
+
+def test_a_flight_that_leaves_the_circle_is_not_taken_to_cut_across_it(tmp_path, run):
+    corners = [(-90e3, 0), (-60e3, 0), (-60e3, 80e3), (0, 90e3), (0, 20e3)]
+    xy, flown = made.along([*corners, made.towards(320, 15e3), made.towards(320, 1e3)], 4)
+    height_m = np.minimum((flown[-1] - flown) * 0.052, 5000)
+    flight = made.as_reports("OUT1", xy, height_m, made.START_S + flown / made.SPEED_MS)
+    study = tmaflow.mine(flight, "LSZH")
+    study.save(tmp_path / "study")
+    loaded = tmaflow.Study.load(tmp_path / "study")
+    for place, count in (((-60e3, 30e3), 1), ((-30e3, 58.7e3), 0), ((0, 60e3), 1)):
+        near = "{},{}".format(*position(*place))
+        said = run("passes", tmp_path / "study", "--near", near, "-o", tmp_path / "passes.csv")
+        assert f"Passes: {count}." in said.stdout
+        assert len(study.passes(near)) == len(loaded.passes(near)) == count
