@@ -24,7 +24,8 @@ from tmaflow.airport import find_airport
 from tmaflow.flights.features import features
 from tmaflow.flights.movements import find_movements
 from tmaflow.flights.points import cut, join
-from tmaflow.flights.repair import credible_positions, reachable_m
+from tmaflow.flights.repair import credible_positions
+from tmaflow.tracking.motion import reachable_m
 from tmaflow.flights.tracks import VX, VY, Tracks, Z
 from tmaflow.units import NM
 
@@ -98,7 +99,7 @@ def test_the_kept_points_are_the_longest_possible_chain(steps):
     time_s, state = np.cumsum([s for s, _ in steps]), np.zeros((len(steps), 6), np.float32)
     state[:, 0] = np.round([x for _, x in steps])
     kept = credible_positions(Tracks(np.array([0, len(steps)]), time_s, state), time_s > 0)
-    assert kept.sum() == naive_flows.longest_chain(time_s, state[:, :2], reachable_m)
+    assert kept.sum() == naive_flows.longest_chain(time_s, state[:, :2], reachable_m.py_func)
 
 
 def test_features_equal_plain_interpolation():

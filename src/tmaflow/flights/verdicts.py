@@ -66,7 +66,9 @@ def judge(
     clues = np.zeros(len(points), CLUES)
     clues[["ground_x", "ground_y"]] = points[["ground_x", "ground_y"]]
     clues["filed"] = np.concatenate([_filed(legs, around) for legs in batches])
-    clues["doubt_m"] = ANY_DAY_M
+    noise_m = _noise_of_each(points)
+    noise_m = noise_m[np.isfinite(noise_m)]
+    clues["doubt_m"], clues["noise_m"] = ANY_DAY_M, np.median(noise_m) if len(noise_m) else 0
 
     def weigh() -> tuple[Records, Pressure]:
         found, reading_m = np.zeros(len(points), VERDICT), np.full(len(points), np.nan)
@@ -95,6 +97,14 @@ def _filed(legs: Legs, around: Surroundings) -> Floats:
     filed = np.full(len(legs.low_points), NOT_FILED)
     filed[: len(ends)] = [fields.get(code, NOT_FILED) for code in ends]
     return filed
+
+
+@kernel
+def _noise_of_each(points: Records) -> Floats:
+    noise_m = np.empty(len(points))
+    for k in range(len(points)):
+        noise_m[k] = evidence.noise_m(points[k].stretch[: points[k].points])
+    return noise_m
 
 
 @kernel

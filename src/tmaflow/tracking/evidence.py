@@ -35,14 +35,12 @@ VERDICT = np.dtype(
         ("lead", "f8"),  # of that field's score over the next account's
     ]
 )
-# What else is known: where it stood on the ground, or NaN; its flight plan; and the pressure.
+# What else is known: where it stood on the ground, or NaN; its flight plan; the pressure and the
+# doubt about that; and the noise of the source's positions.
 CLUES = np.dtype(
     [
-        ("ground_x", "f8"),
-        ("ground_y", "f8"),
         ("filed", "i8"),
-        ("pressure_m", "f8"),
-        ("doubt_m", "f8"),
+        *((name, "f8") for name in ("ground_x", "ground_y", "pressure_m", "doubt_m", "noise_m")),
     ]
 )
 
@@ -127,7 +125,7 @@ def gradient(stretch: Floats) -> float:
 
 
 @inner
-def _noise_m(stretch: Floats) -> float:
+def noise_m(stretch: Floats) -> float:
     """Return how far points stray sideways, from how their bends differ: a steady turn is none."""
     total, count, before = 0.0, 0, np.nan
     for k in range(1, len(stretch) - 1):
@@ -139,12 +137,12 @@ def _noise_m(stretch: Floats) -> float:
             total, count = total + 1 / (abs(bend - before) + _SMOOTH_M), count + 1
         before = bend
     # A harmonic mean heeds the quiet points, so that rolling into a turn is not taken for noise.
-    return count / total - _SMOOTH_M if count else 0.0
+    return count / total - _SMOOTH_M if count else np.nan
 
 
 @inner
 def _on_line(
-    runway: Records, stretch: Floats, k: int, landing: bool, clues: Records, noise_m: float
+    runway: Records, stretch: Floats, k: int, landing: bool, clues: Records
 ) -> float:
     """Return the odds of a point, if it is on this runway's extended centre line."""
     along, aside = along_and_aside(runway, stretch[k, SX], stretch[k, SY])
@@ -165,11 +163,11 @@ def _on_line(
     # The longer the step to the next point, the more of a turn it can hide.
     swerve = (
         (_FINAL_RAD if landing else _CLIMB_OUT_RAD)
-        + 2 * noise_m / forward
+        + 2 * clues.noise_m / forward
         + _TURN_RAD_PER_M * forward
     )
     course = _density(math.atan2(inner_aside - aside, forward), swerve)
-    place = _density(aside, _CHART_M + noise_m + spread_m)
+    place = _density(aside, _CHART_M + clues.noise_m + spread_m)
     place += landing * _OFFSET_SHARE * _density(aside, _OFFSET_M)
     return float(_PASSING * height * course * place)
 
@@ -223,12 +221,12 @@ def _score(
     field: Records, runways: Records, runway: int, stretch: Floats, landing: bool, clues: Records
 ) -> float:
     """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
-    total, weights, weight, noise_m = 0.0, 0.0, 1.0, _noise_m(stretch) if runway >= 0 else 0.0
+    total, weights, weight = 0.0, 0.0, 1.0
     fade = _FADE if landing or _may_have_turned(field, stretch, clues) else _TAKE_OFF_FADE
     for k in range(len(stretch) - 1):
         odds = _STRAY + _any_way(field, stretch, k, landing, clues)
         if runway >= 0:
-            odds += _on_line(runways[runway], stretch, k, landing, clues, noise_m)
+            odds += _on_line(runways[runway], stretch, k, landing, clues)
         total, weights, weight = total + weight * math.log(odds), weights + weight, weight * fade
     return total / weights
 

@@ -120,9 +120,13 @@ def _tell(
 
 
 @inner
-def _read_pressure(
+def _calibrate(
     air: Records, runways: Records, verdict: Records, stretch: Floats, landing: bool
 ) -> None:
+    """Learn the noise of positions, and the pressure, from a movement."""
+    noise_m = evidence.noise_m(stretch)
+    if not math.isnan(noise_m):
+        air.clues.noise_m += (noise_m - air.clues.noise_m) / _READINGS
     if verdict.named:
         reading_m = runway_times.read_pressure_m(runways[verdict.runway], stretch, landing)
         if not math.isnan(reading_m):
@@ -139,7 +143,7 @@ def _land(held: Records, air: Records, fields: Records, runways: Records, events
             runway_times.landing_time_s(fields[0], runways, held.destination, _last(held)),
         )
         _tell(events, air, held, Happening.LANDED.value, _last(held), time_s)
-        _read_pressure(air, runways, held.destination, _last(held), np.True_)
+        _calibrate(air, runways, held.destination, _last(held), np.True_)
 
 
 @inner
@@ -179,7 +183,7 @@ def _weigh_origin(
     evidence.weigh(fields, runways, stretch, np.False_, air.clues, origin)
     held.origin_settled = len(stretch) < len(points) or len(points) == STRETCH_POINTS
     if held.origin_settled and origin.field == 0:
-        _read_pressure(air, runways, origin, stretch, np.False_)
+        _calibrate(air, runways, origin, stretch, np.False_)
         time_s = runway_times.lift_off_time_s(stretch, fields[0].elevation_m + air.clues.pressure_m)
         _tell(events, air, held, Happening.TOOK_OFF.value, stretch, time_s)
 
@@ -233,7 +237,7 @@ def _phase(held: Records, fields: Records, state: Floats, grounded: bool, bound_
         return GROUND
     if destination.field == 0 and (destination.named or held.lined_up):
         return FINAL
-    if destination.field > 0 and (destination.named or not fields[destination.field].minor):
+    if destination.field > 0 and not bound_here and (destination.named or not fields[destination.field].minor):
         return FOREIGN
     if origin.field == 0:
         return DEPARTING
