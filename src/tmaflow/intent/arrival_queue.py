@@ -73,7 +73,8 @@ class ArrivalQueue:
         """Space the landings on each runway, and fit the intervals to how the last ones held.
 
         `to_go_s` has for each report the time expected, the least and the most. Return the same
-        as times since 1970, and each report's place in the order, from 1.
+        as times since 1970, and each report's place in the order: from 1, and 0
+        once it has crossed the threshold.
         """
         times_s, place = now.time_s[:, None] + to_go_s, np.empty(len(runway), np.int64)
         _sequence(*self._held, now.flight, now.time_s, runway.astype(np.int64), times_s, place)
@@ -199,14 +200,14 @@ def _sequence(
         place = _place(arrivals, order, totals, flight[i], time_s[i], due_s)
         for before in range(place):
             other = arrivals[order[before]]
-            if other.runway == runway[i]:
+            if other.runway == runway[i] and due_s - time_s[i] > SPACING_S:  # else too late to yield
                 spaced_s = max(spaced_s, other.spaced_s + SPACING_S)
         own, width = arrivals[order[place]], math.exp(totals.log_width)
-        own.runway, own.spaced_s, turn[i] = runway[i], spaced_s, 1
+        own.runway, own.spaced_s, turn[i] = runway[i], spaced_s, due_s >= time_s[i]
         for each in range(totals.count):
             turn[i] += time_s[i] < arrivals[order[each]].spaced_s < spaced_s
 
-        earliest_s = max(due_s + width * (times_s[i, 1] - due_s), time_s[i])
+        earliest_s = max(due_s + width * (times_s[i, 1] - due_s), min(time_s[i], due_s))
         latest_s = max(due_s + width * (times_s[i, 2] - due_s), spaced_s)
         times_s[i, 0], times_s[i, 1], times_s[i, 2] = spaced_s, earliest_s, latest_s
         minute = min(max(int((time_s[i] - own.first_s) / 60), 0), _MINUTES - 1)

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.intent import forecast
-from tmaflow.intent import states as st
 from tmaflow.intent.analogues import Comparer
 from tmaflow.intent.attributes import Gates
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.library import FROM_LIBRARY, Library
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.runways import UNKNOWN
 from tmaflow.intent.states import Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION, vote, weigh
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
@@ -116,9 +114,3 @@ def _trust(
             square += float(weights[i, j]) ** 2
         trust[i] = credited / total * (1 - _ONE_VOICE * square / total / total)
     return trust
-
-
-def runway_directions(library: Library, beliefs: Floats, now: Situation) -> Floats:
-    """Return east and north of the runway believed in, or else of the model's usual one."""
-    usual = st.mean_direction(library.runway_flights)[now.movement]
-    return np.where((now.runway == UNKNOWN)[:, None], usual, st.mean_direction(beliefs)[now.runway])

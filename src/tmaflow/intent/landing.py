@@ -12,16 +12,18 @@ from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.arrival_queue import COVERAGE, FIGURES, ArrivalQueue
 from tmaflow.intent.network import Network
+from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import Situation
 from tmaflow.support.arrays import Floats, Ints
 
 _AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
 _AS_THEY_ARE += [st.SPEED_GAIN, st.LEVELLED]
-_INPUTS = len(_AS_THEY_ARE) + 14
+_INPUTS = len(_AS_THEY_ARE) + 15
 
 _F = np.float32
-_FINAL_M, _THRESHOLD_M = 15_000.0, 1500.0  # a final approach, and half a runway
-_FINAL_MS = 70.0
+_FINAL_M, _FINAL_MS = 15_000.0, 70.0  # the length of a final approach, and the speed at its end
+_DETOUR = 1.5  # the way out to the final approach and back, over the distance gone back
+_SHORT_FINAL_M = 1000.0  # from here on, only the distance along the runway counts
 _ERROR_SHARE, _LEAST_S = 0.25, 60.0  # errors are about this part of the time to go, plus a minute
 _FLIGHTS_PER_DECAY, _DECAYS = 800, (0.15, 4.0)  # the fewer flights, the smoother the networks
 _FEWEST_FLIGHTS = 20
@@ -38,17 +40,14 @@ class LandingSkill(NamedTuple):
     widening: Floats = np.array(2, _F)
 
     @classmethod
-    def fit(cls, now: Situation, runway: Floats, to_go_s: Floats, radius_m: float) -> Self:
-        """Learn from arrivals' points in time order, with their times to go: NaN if unknown.
-
-        `runway` is east and north of the direction believed in at each.
-        """
+    def fit(cls, now: Situation, aim: Aim, to_go_s: Floats, radius_m: float) -> Self:
+        """Learn from arrivals' points in time order, with their times to go: NaN if unknown."""
         timed = np.flatnonzero(to_go_s > 0)
         flights = np.count_nonzero(np.bincount(now.flight[timed]))
         if flights < _FEWEST_FLIGHTS:
             return cls()
         decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
-        inputs, direct_s = _inputs(now.states, runway)
+        inputs, direct_s = _inputs(now.states, aim)
         usual = _fit(inputs[timed], direct_s[timed], to_go_s[timed], 1, decay)
         usual_s = _corrected(direct_s, usual(inputs)[:, 0])
         inputs = np.column_stack([inputs, usual_s, ArrivalQueue().others(now, usual_s, radius_m)])
@@ -67,13 +66,13 @@ class Landings:
         self._radius_m, self._usual, self._told = radius_m, ArrivalQueue(), ArrivalQueue()
 
     def foretell(
-        self, skill: LandingSkill, now: Situation, direction: Floats, runway: Ints
+        self, skill: LandingSkill, now: Situation, aim: Aim, runway: Ints
     ) -> tuple[Floats, Ints]:
         """Return the expected, earliest and latest time of each landing, and its place in order.
 
-        `direction` is as `runway` in `LandingSkill.fit`. Arrivals with one `runway` keep apart.
+        Arrivals with one `runway` keep apart.
         """
-        inputs, direct_s = _inputs(now.states, direction)
+        inputs, direct_s = _inputs(now.states, aim)
         usual_s = _corrected(direct_s, skill.usual(inputs)[:, 0])
         others = self._usual.others(now, usual_s, self._radius_m)
         outputs = skill.queued(np.column_stack([inputs, usual_s, others]))
@@ -82,23 +81,23 @@ class Landings:
         return self._told.sequence(now, runway, np.column_stack(to_go_s))
 
 
-def _inputs(states: Floats, runway: Floats) -> tuple[Floats, Floats]:
-    """Return what the networks are told of each aircraft, and its time by the shortest way."""
-    x, y, vx, vy = (states[:, k].copy() for k in (X, Y, VX, VY))
-    speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
-    vx, vy = vx / speed, vy / speed
+def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
+    """Return what the networks are told of each aircraft, and its time by the shortest way.
+
+    That is negative once it has crossed the threshold.
+    """
+    x, y = (states[:, k] - aim.threshold_m[:, k] for k in (X, Y))
+    speed, range_m = np.hypot(states[:, VX], states[:, VY]) + 1, np.hypot(x, y) + 1
+    vx, vy = states[:, VX] / speed, states[:, VY] / speed
     # With no runway to go by, the aircraft is taken to land straight in.
-    east, north = np.where(runway.any(axis=1), runway.T, [-x / range_m, -y / range_m]).astype(_F)
-    size = np.sqrt(east * east + north * north) + _F(1e-6)
-    east, north = east / size, north / size
+    east, north = np.where(aim.direction.any(axis=1), aim.direction.T, [-x, -y] / range_m)
     before_m, right_m = -(x * east + y * north), x * north - y * east
     crossing = vx * north - vy * east
-    # One that is abeam or beyond the airport must go out to the final approach and come back.
-    detour_m = np.maximum(np.minimum(2 * abs(right_m), _FINAL_M) - np.maximum(before_m, 0), 0)
-    way_m = np.maximum(range_m + 1.5 * detour_m - _THRESHOLD_M, 0)
-    direct_s = way_m / ((speed + _FINAL_MS) / 2)
+    back_m = np.maximum(np.minimum(2 * abs(right_m), _FINAL_M) - np.maximum(before_m, 0), 0)
+    direct_s = (range_m + _DETOUR * back_m) / ((speed + _FINAL_MS) / 2)
+    direct_s = np.where(aim.lined_up & (before_m < _SHORT_FINAL_M), before_m / speed, direct_s)
     own = [
-        *(speed, vx, vy, range_m, np.sqrt(range_m), direct_s),
+        *(speed, vx, vy, range_m, np.sqrt(range_m), direct_s, aim.lined_up),
         *((x * vx + y * vy) / range_m, (x * vy - y * vx) / range_m),
         *(before_m, right_m, np.sqrt(abs(right_m))),
         *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
@@ -107,11 +106,12 @@ def _inputs(states: Floats, runway: Floats) -> tuple[Floats, Floats]:
 
 
 def _usual_error_s(to_go_s: Floats) -> Floats:
-    return np.asarray(_ERROR_SHARE * (to_go_s + _LEAST_S))
+    return np.asarray(_ERROR_SHARE * np.minimum(to_go_s + _LEAST_S, 2 * to_go_s).clip(1))
 
 
 def _corrected(to_go_s: Floats, errors: Floats) -> Floats:
-    return np.asarray(np.maximum(to_go_s + errors * _usual_error_s(to_go_s), 0))
+    corrected_s = np.maximum(to_go_s + errors * _usual_error_s(to_go_s), to_go_s / 4)
+    return np.where(to_go_s > 0, corrected_s, to_go_s)
 
 
 def _margins(outputs: Floats) -> Floats:

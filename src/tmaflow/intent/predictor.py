@@ -10,14 +10,14 @@ from tmaflow.errors import InputError
 from tmaflow.flights.tracks import VX, VY, VZ, Z
 from tmaflow.intent.answers import Answers, add_belief, as_table, by_dead_reckoning
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
-from tmaflow.intent.belief import Belief, Question, believe, runway_directions
+from tmaflow.intent.belief import Belief, Question, believe
 from tmaflow.intent.explain import Latest, WaysOn, ways_on
 from tmaflow.intent.forks import PUBLISHED, Weights
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.landing import Landings
 from tmaflow.intent.learning import LESSON_S, Learner
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.runways import RunwayBelief
+from tmaflow.intent.runways import RunwayBelief, aims
 from tmaflow.intent.sightings import OTHER, RunwayNames, Sightings
 from tmaflow.intent.states import AIRLINE, Histories, Situation
 from tmaflow.reports import complete
@@ -228,8 +228,9 @@ class Predictor:
         voted = named[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
         runway = np.where(likely, voted, seen.in_use[at])
         runway = np.where(seen.runway[at] >= 0, seen.runway[at], runway)
-        direction = runway_directions(library, asked.beliefs, now)
-        foretold = self._landings.foretell(self._known.skill.landing, now, direction, runway)
+        usual = library.runway_flights[ARRIVAL]
+        aim = aims(self._known.facts.runways, usual, asked.beliefs, now.runway, seen.own_end[at])
+        foretold = self._landings.foretell(self._known.skill.landing, now, aim, runway)
         said.landing_s[rows[at]], said.landing_order[rows[at]] = foretold
         said.landing_runway[rows[at]] = runway
 

@@ -4,11 +4,14 @@ Runways are told apart here by their course alone, so one that the model has nev
 special case.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from tmaflow.intent.states import SECTORS, sector, sector_spread
+from tmaflow.airport.runways import Runway
+from tmaflow.intent.states import SECTORS, mean_direction, sector, sector_spread
 from tmaflow.routes.tree import ARRIVAL
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # Narrow enough to tell Zurich's 14 from its 16, which are 18° apart.
 SAME_RUNWAY = sector_spread(7.0)
@@ -19,6 +22,7 @@ _STALE_S = 6 * 3600.0  # a night without a landing, after which the wind may be 
 # opposite ends exclude each other.
 _COURSES = np.arange(SECTORS) * 2 * np.pi / SECTORS
 _KEPT = np.where(np.cos(_COURSES[:, None] - _COURSES) < -0.5, 0.25, 0.7).astype(np.float32)
+_HALF_RUNWAY_M = 1500.0
 _FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
 
 
@@ -56,3 +60,34 @@ class RunwayBelief:
         row = np.where(shown, own, np.where(in_use, UNKNOWN + 1 + latest, UNKNOWN))
         table = np.concatenate([SAME_RUNWAY, beliefs])
         return table / np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-9)), row
+
+
+class Aim(NamedTuple):
+    """Where each of some arrivals is taken to land, as east and north."""
+
+    direction: Floats  # a unit vector, or 0 if nothing says
+    threshold_m: Floats
+    lined_up: Bools
+
+
+def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints, own: Ints) -> Aim:
+    """Return the aim of some arrivals.
+
+    Args:
+        runways: The airport's.
+        usual: The model's landings by sector, which serve while the runway in use is unknown.
+        beliefs: The table from `RunwayBelief.follow`.
+        row: Each arrival's row of it.
+        own: Each one's position in `runways`, or -1 until that shows.
+    """
+    beliefs = beliefs.copy()
+    beliefs[UNKNOWN] = usual
+    likeliest = beliefs.argmax(axis=1)
+    direction = mean_direction(beliefs * SAME_RUNWAY[likeliest])
+    direction /= np.hypot(*direction.T)[:, None] + np.float32(1e-9)
+    ends = np.array([*((end.x_m, end.y_m) for end in runways), (0, 0)], np.float32)
+    alike = SAME_RUNWAY[likeliest][:, sector(np.array([end.course_deg for end in runways]))] > 0.5
+    count = alike.sum(axis=1, keepdims=True, dtype=np.float32)
+    charted = (alike[:, :, None] * ends[:-1]).sum(axis=1) / np.maximum(count, 1)
+    threshold_m = np.where(count > 0, charted, -_HALF_RUNWAY_M * direction)[row]
+    return Aim(direction[row], np.where(own[:, None] < 0, threshold_m, ends[own]), row < UNKNOWN)

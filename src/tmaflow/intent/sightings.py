@@ -57,6 +57,7 @@ class Sightings(NamedTuple):
     movement: Ints
     sure: Bools  # of the movement. If not, it is the only one that the flight could be making here
     course_deg: Floats  # of its own runway; NaN until that shows
+    own_end: Ints  # its position in the airport's runways, or -1
     runway: Ints  # this and the next are positions in `RunwayNames`, or -1
     in_use: Ints  # the direction that others with its movement use
     description: Ints  # a row of `described`
@@ -96,6 +97,7 @@ class Sightings(NamedTuple):
             movement=movement,
             sure=sure,
             course_deg=course_deg,
+            own_end=own,
             runway=runway,
             in_use=names.numbers(tracker.directions)[in_use],
             description=tracked.description,

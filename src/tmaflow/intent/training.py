@@ -6,18 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import VX, VY, Movements, X, Y
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import forecast, weights
 from tmaflow.intent.analogues import COMPARISON, EXCLUDED, Comparer
-from tmaflow.intent.belief import runway_directions
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.knowledge import Facts, Knowledge, Skill
 from tmaflow.intent.landing import LandingSkill
 from tmaflow.intent.library import FROM_LIBRARY, Library
 from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.runways import RunwayBelief
+from tmaflow.intent.runways import UNKNOWN, RunwayBelief, aims
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
 from tmaflow.routes.settings import MOVEMENTS
@@ -45,7 +45,7 @@ def train(movements: Movements, flows: KnownFlows) -> Knowledge:
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         routes = beside.submit(facts.tree.fit, movements.tracks, movement)
         library = Library(PastFlights.of(movements), facts.airport, facts.radius_m)
-        trainer = _Trainer(library)
+        trainer = _Trainer(library, facts.runways)
         routes.result()
         route = library.past.routes_at_points(facts.tree)
         facts.past = library.past.with_routes(route)
@@ -59,14 +59,14 @@ def derive(facts: Facts, skill: Skill | None = None) -> Knowledge:
     forks = Forks(facts.tree, facts.past, library.keys)
     if skill is None:
         with threadpool_limits(1, "blas"):  # small products: threads would change the last digit
-            skill = _Trainer(library).skill(forks, facts.past.routes_at_points(facts.tree))
+            skill = _Trainer(library, facts.runways).skill(forks, facts.past.routes_at_points(facts.tree))
     return Knowledge(facts, library, forks, skill)
 
 
 class _Trainer:
     """Fits all that needs no routes at once, so that the tree can be learned meanwhile."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, runways: tuple[Runway, ...]) -> None:
         self._library, self._skill = library, Skill()
         self._flights = library.past.with_tracks
         if self._flights < FEWEST_FLIGHTS:
@@ -83,8 +83,11 @@ class _Trainer:
 
         arriving = np.flatnonzero(now.movement == ARRIVAL)
         arrivals = now.take(arriving)
-        runway = runway_directions(library, beliefs, arrivals)
-        landing = LandingSkill.fit(arrivals, runway, to_go_s[order[arriving]], library.radius_m)
+        place = {end.name: k for k, end in enumerate(runways)}
+        own = np.array([place.get(name, -1) for name in past.flights["runway"]])
+        own = np.where(arrivals.runway < UNKNOWN, own[arrivals.flight - 1], -1)
+        aim = aims(runways, library.runway_flights[ARRIVAL], beliefs, arrivals.runway, own)
+        landing = LandingSkill.fit(arrivals, aim, to_go_s[order[arriving]], library.radius_m)
 
         chosen = np.random.default_rng(0).permutation(len(order))[:_EXAMPLES]
         self._points, self._now = order[chosen], now.take(chosen)
