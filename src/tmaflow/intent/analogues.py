@@ -11,6 +11,7 @@ from tmaflow.intent.attributes import Gates
 from tmaflow.intent.library import FROM_LIBRARY, LEAF, LEAVES, Library
 from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
+from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import kernel, vector_kernel
 
@@ -94,6 +95,11 @@ class Comparer:
         shares = flights / np.maximum(flights.max(axis=1, keepdims=True), 1)
         odds = beliefs[:, None] / (shares + _RARE_RUNWAY) + _OTHER_RUNWAY
         self._runways = np.log(odds / odds.max(axis=2, keepdims=True), dtype=_F)
+
+    def bound_for(self, now: Situation, told: Ints) -> Floats:
+        """Return east and north of each departure's expected gate, or each arrival's runway."""
+        arriving = (now.movement == ARRIVAL)[:, None]
+        return np.where(arriving, self._directions[now.runway], self._gates.expected[told])
 
     def blocks(self, now: Situation, told: Ints) -> Iterator[tuple[slice, Records]]:
         """Yield rows and their comparisons, which the next block overwrites."""

@@ -70,7 +70,8 @@ def believe(known: Knowledge, asked: Question) -> Belief:
             weights, at = weigh(pairs, terms[NEXT_ROUTE]), fork[start:stop][rows]
             branches = vote(weights, pairs, forks.taken, at, forks.width + 1)
             votes.append((flows * trust[:, None], runways * trust[:, None], branches))
-        foretold = forecast.foretell(known.skill.position, own.states, summaries)
+        inputs = forecast.inputs(own, comparer.bound_for(own, asked.told[start:stop]), summaries)
+        foretold = forecast.foretell(known.skill.position, own.states, inputs, summaries)
         return summaries["strangeness"], *map(np.concatenate, zip(*votes, strict=True)), *foretold
 
     parts = zip(*in_threads(work, len(fork), _TASK), strict=True)

@@ -9,7 +9,7 @@ from tmaflow.intent import states as st
 from tmaflow.intent.analogues import ANALOGUES, EXCLUDED, GAPS, RECENT
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network
-from tmaflow.intent.states import HORIZONS, HORIZONS_S
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import vector_kernel
 
@@ -33,7 +33,7 @@ SUMMARY = np.dtype(
 _F = np.float32
 _HORIZONS_S = np.array(HORIZONS_S, _F)
 _OWN = [Z, VZ, st.TURN_RATE, st.TURN, st.LONG_TURN, st.SPEED_GAIN, st.LEVELLED]
-INPUTS, OUTPUTS = SUMMARY.itemsize // 4 + len(_OWN) + 4, 4 * HORIZONS
+INPUTS, OUTPUTS = SUMMARY.itemsize // 4 + len(_OWN) + 13, 4 * HORIZONS
 
 _MEDIAN_STEPS, _NOISE_M = 5, _F(300)  # futures nearer than the noise pull no harder
 _NO_ANALOGUE = _F(100)  # a strangeness
@@ -103,16 +103,16 @@ def summarise(pairs: Records, weights: Floats, summaries: Records) -> None:
         out.recent_share, out.strangeness = total, least
 
 
-def foretell(network: Network, states: Floats, summaries: Records) -> tuple[Floats, Floats]:
+def foretell(network: Network, states: Floats, told: Floats, summaries: Records) -> tuple[Floats, Floats]:
     """Return, by state and horizon, the position and the radius that holds `COVERAGE`, in m."""
-    shifts_km, radii_km = _corrected(summaries, network(_inputs(states, summaries)))
+    shifts_km, radii_km = _corrected(summaries, network(told))
     east, north = _heading(states)
     ahead, right, up = np.moveaxis(shifts_km, 2, 0) * 1000
     moved = [ahead * east + right * north, ahead * north - right * east, up]
     return states[:, None, :3] + np.stack(moved, axis=2), radii_km * 1000
 
 
-def fit(states: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights: int) -> Network:
+def fit(told: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights: int) -> Network:
     """Return a network that lowers the mean miss, and puts `COVERAGE` of misses in the radius.
 
     `truth_km` is from `in_own_axes`, and `seen` says which of those futures are no guess.
@@ -130,11 +130,12 @@ def fit(states: Floats, summaries: Records, truth_km: Floats, seen: Bools, fligh
         return np.asarray((slopes * counts[rows, :, None]).reshape(len(rows), -1))
 
     decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
-    return Network.fit(_inputs(states, summaries), OUTPUTS, slope, decay)
+    return Network.fit(told, OUTPUTS, slope, decay)
 
 
-def _inputs(states: Floats, summaries: Records) -> Floats:
-    """Return what the network is told: the summary, and the aircraft's own motion."""
+def inputs(now: Situation, bound_for: Floats, summaries: Records) -> Floats:
+    """Return what the network is told: the summary, the aircraft's motion, and where it is bound."""
+    states, (east, north) = now.states, bound_for.T
     x, y, vx, vy = (states[:, k] for k in (X, Y, VX, VY))
     speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
     outward, around = (x * vx + y * vy) / (speed * range_m), (x * vy - y * vx) / (speed * range_m)
@@ -142,7 +143,10 @@ def _inputs(states: Floats, summaries: Records) -> Floats:
     told["median"][:, :, X] -= speed[:, None] * _HORIZONS_S / 1000
     told["spread"], told["strangeness"] = np.sqrt(told["spread"]), np.sqrt(told["strangeness"])
     flat = told.view(_F).reshape(len(told), SUMMARY.itemsize // 4)
-    return np.column_stack([flat, states[:, _OWN], speed, range_m, outward, around])
+    own = x, y, vx / speed, vy / speed, speed, range_m, outward, around, now.movement.astype(_F)
+    against_course = (east * vx + north * vy) / speed, (east * vy - north * vx) / speed
+    against_place = (east * x + north * y) / range_m, (east * y - north * x) / range_m
+    return np.column_stack([flat, states[:, _OWN], *own, *against_course, *against_place])
 
 
 def _corrected(summaries: Records, outputs: Floats) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ MOST_FLIGHTS = 15_000  # a month at a large airport
 _FEW_OF_EACH_FLOW = 1 / 375  # of `MOST_FLIGHTS`: 40 flights, kept however old they are
 _MOST_POINTS = 360  # two hours in the area is a survey or a fault, and no guide to others
 _SAME_S = 90.0  # a flight may be seen in the air this long before its track in a study begins
+_ON_CIRCLE_M = 2.0
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
 
 MOTION_NAMES = ("x_m", "y_m", "altitude_m", "east_ms", "north_ms", "climb_ms", "turn_rad_per_s")
@@ -65,7 +66,10 @@ class PastFlights:
         starts, lasts = tracks.offsets[:-1], tracks.offsets[1:] - 1
         # As the tracker filters them. Hindsight would teach states that never occur live.
         seen = estimate(movements.reported)
-        kept = _thinned(tracks.offsets, tracks.time_s, np.hypot(seen[:, VX], seen[:, VY]))
+        usable = np.hypot(seen[:, VX], seen[:, VY]) > _FLYING_MS
+        # A first point on the circle was made by hindsight, and not reported.
+        usable[starts] &= np.hypot(*tracks.state[starts, :Z].T) < movements.radius_m - _ON_CIRCLE_M
+        kept = _thinned(tracks.offsets, tracks.time_s, usable)
         points = np.diff(np.append(0, kept.cumsum())[tracks.offsets])
         kept &= np.repeat(points <= _MOST_POINTS, tracks.lengths)
         points[points > _MOST_POINTS] = 0
@@ -168,12 +172,12 @@ def _runway_courses(movements: Movements) -> pl.Series:
 
 
 @kernel
-def _thinned(offsets: Ints, time_s: Floats, speed_ms: Floats) -> Bools:
+def _thinned(offsets: Ints, time_s: Floats, usable: Bools) -> Bools:
     kept = np.zeros(len(time_s), np.bool_)
     for flight in range(len(offsets) - 1):
         due_s, last = -np.inf, offsets[flight + 1] - 1
         for row in range(offsets[flight], last + 1):
-            if speed_ms[row] > _FLYING_MS and (time_s[row] >= due_s or row == last):
+            if usable[row] and (time_s[row] >= due_s or row == last):
                 kept[row], due_s = True, time_s[row] + LEAST_STEP_S
     return kept
 

@@ -128,7 +128,9 @@ class _Trainer:
             forecast.summarise(pairs, weights.weigh(pairs, terms[POSITION]), summaries[rows])
         usual = np.flatnonzero(summaries["strangeness"] < forecast.UNLIKE)
         if len(usual) >= FEWEST_FLIGHTS and seen.any(axis=0).all():
-            examples = (each[usual] for each in (states, summaries, truth_km, seen))
+            bound_for = self._comparer.bound_for(self._now, library.flight[points])
+            inputs = forecast.inputs(self._now, bound_for, summaries)
+            examples = (each[usual] for each in (inputs, summaries, truth_km, seen))
             network, wander = (
                 forecast.fit(*examples, self._flights),
                 _wander(states, truth_km, seen),
