@@ -1,6 +1,7 @@
 """A study as the files of an output folder. docs/outputs.md describes them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -20,8 +21,27 @@ _COMPARISON, _PASSES = "comparison.csv", "place_passes.csv"
 
 def save(study: Analysis, folder: Path) -> None:
     """Write everything beside the folder's files, and then put it in their place."""
-    from tmaflow.views import report_page
+    earlier = holds_result(folder)
+    outdated = (_COMPARISON, _PASSES) if earlier else ()  # unless they are written again
+    tables = _tables(study)
+    with replacing_model(folder, study.model), replacing_files(folder, outdated) as draft:
+        step("Writing tables")
+        with ThreadPoolExecutor(1) as beside:  # the tracks take as long as all the rest
+            tracks = beside.submit(write_tracks, study, draft)
+            for name, table in tables.items():
+                write_table(table, draft / name)
+            _write_the_rest(study, draft)
+            tracks.result()
+        taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
+        if taken and not earlier:
+            raise InputError(
+                f"{folder / taken[0]} is not from an earlier result, and would be lost. "
+                "Move it, or choose another folder with -o."
+            )
 
+
+def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
+    """Return each table by the name of its file."""
     tables = {"flights": study.flights, "flows": study.measures.flows, **study.measures.tables()}
     routes = study.model.tree.routes
     tables["routes"] = routes.table(study.movements.runways).with_columns(
@@ -29,32 +49,21 @@ def save(study: Analysis, folder: Path) -> None:
     )
     tables |= study.modes.tables()
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
-    earlier = holds_result(folder)
-    outdated = (_COMPARISON, _PASSES) if earlier else ()  # unless they are written again
-    with replacing_model(folder, study.model), replacing_files(folder, outdated) as draft:
-        step("Writing tables")
-        for name, table in tables.items():
-            write_table(table, draft / f"{name}.csv")
-        if study.comparison is not None:
-            write_table(study.comparison, draft / _COMPARISON)
-        if study.place_passes is not None:
-            write_table(study.place_passes, draft / _PASSES)
-        write_tracks(study, draft)
-        write_record(record_of(study), draft)
-        write_lines(study, draft)
-        summary = json.dumps(
-            study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat()
-        )
-        (draft / "summary.json").write_text(summary + "\n", encoding="utf-8")
-        study.model.save(draft / "model")
-        step("Drawing the report")
-        (draft / "report.html").write_text(report_page(study), encoding="utf-8")
-        taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
-        if taken and not earlier:
-            raise InputError(
-                f"{folder / taken[0]} is not from an earlier result, and would be lost. "
-                "Move it, or choose another folder with -o."
-            )
+    asked = {_COMPARISON: study.comparison, _PASSES: study.place_passes}
+    always = {f"{stem}.csv": table for stem, table in tables.items()}
+    return always | {name: table for name, table in asked.items() if table is not None}
+
+
+def _write_the_rest(study: Analysis, folder: Path) -> None:
+    from tmaflow.views import report_page
+
+    write_record(record_of(study), folder)
+    write_lines(study, folder)
+    summary = json.dumps(study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat())
+    (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
+    study.model.save(folder / "model")
+    step("Drawing the report")
+    (folder / "report.html").write_text(report_page(study), encoding="utf-8")
 
 
 def _decision(study: Analysis) -> pl.DataFrame:

@@ -42,7 +42,7 @@ def _routes(study: Analysis) -> tuple[list[geojson.Json], list[kml.Line]]:
     routes, lines = study.model.tree.routes, []
     features = routes.features(study.airport, study.movements.runways)
     for k, facts in enumerate(feature["properties"] for feature in features):
-        name, movement = facts.get("name") or f"Route {facts['route']}", facts["movement"]
+        name, movement = facts["name"], facts["movement"]
         lines.append(kml.Line(name, movement, f"{movement.capitalize()}s", routes.line(k), facts))
     return features, lines
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import Movements, Tracks, X, Y
+from tmaflow.flights.tracks import Movements, X, Y
 from tmaflow.measures.whole_flights import for_whole_flights
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import kernel
@@ -21,11 +21,8 @@ _MARGIN_DEG = 10  # a sector reaches this far beyond its flights, and not round 
 
 def find_entries(movements: Movements) -> pl.DataFrame:
     """Return `entry_s` and `entry_deg` of each arrival's first entry; null if it was not seen."""
-
-    def entries(flights: Tracks, arriving: Bools) -> Floats:
-        return _entries(*flights, arriving)
-
-    found = for_whole_flights(entries, movements)
+    arriving = (movements.table["movement"] == "arrival").to_numpy()
+    found = for_whole_flights(lambda flights, rows: _entries(*flights, arriving[rows]), movements)
     return pl.DataFrame({"entry_s": found[:, 0], "entry_deg": found[:, 1]}, nan_to_null=True)
 
 

@@ -30,19 +30,19 @@ def level_flight(movements: Movements) -> pl.DataFrame:
 
     The last two are null where the track does not show all of that part.
     """
-    elevation_m = movements.airport.elevation_m
+    table = movements.table
+    arriving = (table["movement"] == "arrival").to_numpy()
+    floor_m = movements.airport.elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M)
+    # A flight level is a pressure altitude, and the tracks' altitudes have been corrected.
+    correction_m = table["pressure_correction_ft"].fill_null(0).to_numpy() * FT
+    low_m = np.where(arriving, _LOW_DESCENT_M, _LOW_CLIMB_M) + correction_m
 
-    def floors_m(arriving: Bools) -> Floats:
-        return np.asarray(elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M))
+    def to_the_top(flights: Tracks, rows: slice) -> Floats:
+        return _level_to_top_s(*flights, floor_m[rows], low_m[rows])
 
-    def to_the_top(flights: Tracks, arriving: Bools) -> Floats:
-        low_m = np.where(arriving, _LOW_DESCENT_M, _LOW_CLIMB_M)
-        return _level_to_top_s(*flights, floors_m(arriving), low_m)
-
-    arriving = (movements.table["movement"] == "arrival").to_numpy()
     from_top_s, low_s = for_whole_flights(to_the_top, movements).T
     times = {
-        "level_s": _level_inside_s(*movements.tracks, floors_m(arriving)),
+        "level_s": _level_inside_s(*movements.tracks, floor_m),
         "level_from_top_s": from_top_s,
         "level_low_s": low_s,
     }

@@ -14,8 +14,8 @@ FARTHEST_M = 200 * NM
 _FLIGHTS_AT_ONCE = 500
 
 
-def for_whole_flights(work: Callable[[Tracks, Bools], Floats], movements: Movements) -> Floats:
-    """Return the rows that `work(flights, arriving)` gives, a batch of flights at a time.
+def for_whole_flights(work: Callable[[Tracks, slice], Floats], movements: Movements) -> Floats:
+    """Return the rows that `work(flights, rows)` gives, for some rows of `movements` at a time.
 
     Each flight is its track and then its profile, from the runway outwards to the first point
     beyond 200 NM, with only X, Y and Z. An arrival's times are negated, so that they too ascend
@@ -29,7 +29,7 @@ def for_whole_flights(work: Callable[[Tracks, Bools], Floats], movements: Moveme
             (each.offsets[start : stop + 1], each.time_s, each.state)
             for each in (movements.tracks, profiles)
         )
-        return work(Tracks(*_outwards(*near, *far, arriving[start:stop])), arriving[start:stop])
+        return work(Tracks(*_outwards(*near, *far, arriving[start:stop])), slice(start, stop))
 
     return np.concatenate(in_threads(batch, len(movements), _FLIGHTS_AT_ONCE))
 
