@@ -6,12 +6,14 @@ import polars as pl
 import pytest
 from hand_made import (
     START_S,
+    UNCHARTED,
     ZURICH,
     along,
     arrival,
     as_reports,
     departure,
     end_s,
+    flights_of,
     stream,
     taxiing,
     towards,
@@ -22,16 +24,11 @@ from hypothesis import strategies as st
 import tmaflow
 from tmaflow.airport import find_airport
 from tmaflow.flights.features import features
-from tmaflow.flights.movements import find_movements
 from tmaflow.flights.points import cut, join
 from tmaflow.flights.repair import credible_positions
-from tmaflow.tracking.motion import reachable_m
 from tmaflow.flights.tracks import VX, VY, Tracks, Z
+from tmaflow.tracking.motion import reachable_m
 from tmaflow.units import NM
-
-
-def flights_of(*tables, airport=ZURICH):
-    return find_movements(tmaflow.read(pl.concat(tables, how="diagonal_relaxed")), airport, 40 * NM)
 
 
 def moved_m(movements):
@@ -44,10 +41,6 @@ def shifted(reports, rows, **amounts):
         pl.when(chosen).then(pl.col(name) + amount).otherwise(name)
         for name, amount in amounts.items()
     )
-
-
-def anonymous(reports, **identity):
-    return reports.drop("flight_id").with_columns(**{k: pl.lit(v) for k, v in identity.items()})
 
 
 @pytest.mark.parametrize("interval_s", [1, 4, 60])
@@ -64,7 +57,7 @@ def test_a_clean_track_comes_out_unchanged(interval_s):
 def test_five_false_points_go_and_only_those(first):
     clean = departure("D").head(190)
     dirty = shifted(clean, range(first, first + 5), latitude=0.9 if first == 0 else -0.3)
-    good, repaired = flights_of(clean).movements.tracks, flights_of(dirty).movements.tracks
+    good, repaired = flights_of(clean)[1].tracks, flights_of(dirty)[1].tracks
     common = np.isin(good.time_s, repaired.time_s)
     assert common.sum() >= len(common) - 5 and common[5:].all()
     assert abs(good.state[common, :3] - repaired.state[:, :3]).max() < 1
@@ -72,8 +65,8 @@ def test_five_false_points_go_and_only_those(first):
 
 @pytest.mark.parametrize("spike", [{"latitude": 0.008}, {"longitude": -0.03}, {"altitude": 900}])
 def test_a_spike_is_put_back_on_the_track(spike):
-    good = flights_of(arrival("A")).movements
-    repaired = flights_of(shifted(arrival("A"), [100], **spike)).movements
+    good = flights_of(arrival("A"))[1]
+    repaired = flights_of(shifted(arrival("A"), [100], **spike))[1]
     assert (moved_m(repaired) > 0).sum() == 1
     assert abs(good.tracks.state[:, :3] - repaired.tracks.state[:, :3]).max() < 1
 
@@ -82,7 +75,7 @@ def test_a_spike_is_put_back_on_the_track(spike):
 def test_a_late_time_stamp_makes_no_spike_in_speed_and_no_sideways_shift(interval_s):
     reports = departure("D", gate=140, interval_s=interval_s)
     late = shifted(reports, [40], timestamp=pl.duration(milliseconds=3001))
-    state = flights_of(late).movements.tracks.state
+    state = flights_of(late)[1].tracks.state
     assert abs(np.hypot(state[:, VX], state[:, VY]) - 90).max() < 5
     assert abs(state[:, :2] @ towards(230, 1)).max() < 1
 
@@ -103,18 +96,19 @@ def test_the_kept_points_are_the_longest_possible_chain(steps):
 
 
 def test_features_equal_plain_interpolation():
-    tracks = flights_of(arrival("A"), departure("D", at=9)).movements.tracks
+    tracks = flights_of(arrival("A"), departure("D", at=9))[1].tracks
     for k, fast in enumerate(features(tracks)):
         slow = naive_flows.resampled(tracks.take(np.array([k])).state.astype(float), 100)
         assert fast == pytest.approx(slow, rel=1e-4, abs=0.05)
 
 
 def test_a_course_across_north_and_a_runway_that_points_north():
+    how = {"runway": 356, "velocities": True, "airport": UNCHARTED}
     reports = [
-        departure(f"D{k}", gate, 2, at=k, interval_s=60, velocities=True)
+        departure(f"D{k}", gate, at=k, interval_s=60, **how)
         for k, gate in enumerate([350, 10, 355])
     ]
-    table, movements = flights_of(*reports, arrival("A", 170, 2, velocities=True))
+    table, movements = flights_of(*reports, arrival("A", 170, **how), airport=UNCHARTED)
     assert table["runway"].to_list() == ["36"] * 4
     assert features(movements.tracks)[:, :, 6].min() > 0.9
 
@@ -219,37 +213,6 @@ def test_a_hold_that_leaves_the_circle_stays_one_arrival(tmp_path):
     assert len(study.flights) == 1 and np.hypot(x, y).max() <= 40 * NM
 
 
-def test_a_reused_track_number_is_a_new_flight_and_a_handover_is_not():
-    first, second = arrival("AAA1"), arrival("BBB2", 200, at=1500)
-    table, _ = flights_of(
-        anonymous(first[:150], track_number=7),
-        anonymous(first[145:], track_number=8),
-        anonymous(second, track_number=8),
-    )
-    assert table["callsign", "movement", "status"].rows() == [
-        ("AAA1", "arrival", None),
-        ("BBB2", "arrival", None),
-    ]
-
-
-def test_two_services_of_one_tracker_give_one_flight():
-    unnamed = arrival("A").drop("callsign")
-    table, _ = flights_of(*(anonymous(unnamed, track_number=7, tracker=k) for k in (256, 257)))
-    assert table["movement"].to_list() == ["arrival"]
-
-
-@pytest.mark.parametrize("noise", [15, 60, 150])
-def test_close_parallels_get_the_right_letter_or_none(noise):
-    left = stream(arrival, "L", 25, 60, aside=-100, noise=noise)
-    right = stream(arrival, "R", 25, 60, aside=100, noise=noise, at=77)
-    table = flights_of(left, right).table.drop_nulls("runway")
-    assert len(table) >= 45
-    assert all(
-        runway in ("14", "14" + name[0]) for name, runway in table["flight_id", "runway"].rows()
-    )
-    assert noise > 15 or table["runway"].str.len_chars().min() == 3
-
-
 @pytest.mark.parametrize(
     ("code", "runway"), [("SLLP", "15"), ("YSSY", "13"), ("NFNM", "13"), ("ENSB", "13")]
 )
@@ -273,4 +236,4 @@ def test_cutting_the_input_into_pieces_changes_nothing():
     pieces = join([cut(piece, ZURICH, 40 * NM) for piece in reports.iter_slices(37)])
     assert whole.rows.sort(pl.all()).equals(pieces.rows.sort(pl.all()))
     assert whole.counts == pieces.counts and whole.counts.total() == len(reports)
-    assert whole.rows["remote"].sum() < len(far) / 10
+    assert (whole.rows["zone"] > 0).sum() < len(far) / 10

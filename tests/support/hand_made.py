@@ -5,11 +5,15 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from tmaflow.airport import find_airport
-from tmaflow.units import FT, KT
+import tmaflow
+from tmaflow.airport import Airport, find_airport
+from tmaflow.flights.movements import find_movements
+from tmaflow.tracking.surroundings import runways_of
+from tmaflow.units import FT, KT, NM
 
 START_S = datetime(2024, 3, 31, 0, 30, tzinfo=UTC).timestamp()
 ZURICH = find_airport("LSZH")
+UNCHARTED = Airport("46,-20", "At sea", 46.0, -20.0, 100.0)
 SPEED_MS = 90.0
 
 
@@ -82,3 +86,61 @@ def taxiing(name, at, seconds, start=(0, 0), altitude_ft=None, airport=ZURICH):
 
 def end_s(reports):
     return reports["timestamp"].dt.epoch("ms").max() / 1e3 - START_S
+
+
+def runway_named(name, airport=ZURICH):
+    return next(runway for runway in runways_of(airport) if runway.name == name)
+
+
+def flight(name, corners, heights, *, at=0, interval_s=4, airport=ZURICH, **more):
+    """Along these corners, with `heights(flown, to_go)` in metres."""
+    xy, flown = along(corners, interval_s)
+    height_m = heights(flown, flown[-1] - flown)
+    return as_reports(name, xy, height_m, START_S + at + flown / SPEED_MS, airport, **more)
+
+
+def on_line(runway, along_m, aside_m=0):
+    """A place so far past a runway's threshold, and to the right of its centre line."""
+    course = runway.course_deg
+    return (
+        towards(course, along_m)
+        + towards(course + 90, aside_m)
+        + np.array([runway.x_m, runway.y_m])
+    )
+
+
+def landing(name, runway, gate=60, *, aside=0, final_m=20e3, airport=ZURICH, **more):
+    """Down a 3° path to a charted runway, and 1 km along it."""
+    end = runway_named(runway, airport)
+    corners = [towards(gate, 90e3), on_line(end, -final_m, aside), on_line(end, 1000, aside)]
+    ground_m = end.elevation_m - airport.elevation_m
+
+    def heights(_, to_go):
+        return ground_m + 0.0524 * np.maximum(to_go - 650, 0)
+
+    return flight(name, corners, heights, airport=airport, **more)
+
+
+def take_off(name, runway, gate=200, *, turn_m=9e3, airport=ZURICH, **more):
+    """From a charted runway, with a roll of 1.5 km and a climb of 10%."""
+    end = runway_named(runway, airport)
+    corners = [on_line(end, 0), on_line(end, turn_m), towards(gate, 90e3)]
+    ground_m = end.elevation_m - airport.elevation_m
+
+    def heights(flown, _):
+        return ground_m + np.clip((flown - 1500) * 0.1, 0, 7000)
+
+    return flight(name, corners, heights, airport=airport, **more)
+
+
+def anonymous(reports, **identity):
+    return reports.drop("flight_id").with_columns(**{k: pl.lit(v) for k, v in identity.items()})
+
+
+def together(*tables):
+    return tmaflow.read(pl.concat(tables, how="diagonal_relaxed"))
+
+
+def flights_of(*tables, airport=ZURICH):
+    """Return the table of all flights, and the usable movements."""
+    return find_movements(together(*tables), airport, 40 * NM)[:2]

@@ -47,4 +47,5 @@ def resampled(state, points):
     flown = np.append(0, np.cumsum(np.linalg.norm(np.diff(state[:, :2], axis=0), axis=1)))
     x, y, z, vx, vy, vz = (np.interp(np.linspace(0, flown[-1], points), flown, c) for c in state.T)
     course = np.arctan2(vx, vy)
-    return np.column_stack([x, y, z, np.hypot(vx, vy), vz, np.sin(course), np.cos(course)])
+    speed = np.interp(np.linspace(0, flown[-1], points), flown, np.hypot(*state[:, 3:5].T))
+    return np.column_stack([x, y, z, speed, vz, np.sin(course), np.cos(course)])

@@ -23,7 +23,7 @@ _AIRFIELD_M = 6000.0  # the furthest that a threshold lies from a large airport'
 _LENGTH_M, _ROLL_M = 2500.0, 1500.0  # assumed, where tracks do not show them
 _CLIMB_GRADIENT = 0.1
 
-_LINE = np.dtype([(name, "f8") for name in ("x", "y", "course_deg", "to_threshold_m")])
+_LINE = np.dtype([(name, "f8") for name in ("x", "y", "course_deg", "scatter_m", "to_threshold_m")])
 
 
 def find_strips(
@@ -37,19 +37,22 @@ def find_strips(
     ours = (found["field"] == 0) & (points["kind"] <= END)
     lines, landing = _lines(points[ours], pressure_m[ours] + airport.elevation_m, bool(charted))
     known, strips = list(charted), list[tuple[Runway, Runway]]()
-    free = ~np.any(
-        [_on(lines, runway, _CLOSEST_PARALLELS_M * 0.8) for runway in known] or [False], axis=0
+    # Parallels nearer than this cannot be told from one strip and its noise.
+    lane_m = max(
+        _CLOSEST_PARALLELS_M, 2 * float(np.median(lines["scatter_m"])) if len(lines) else 0
     )
-    free = np.broadcast_to(free, len(lines)).copy()
+    free = np.ones(len(lines), bool)
+    for runway in known:
+        free &= ~_on(lines, runway, 0.8 * lane_m)
     fewest = max(_FEWEST_FLIGHTS, _LEAST_SHARE * len(lines))
     while free.any():
-        members = _densest(lines, free)
+        members = _densest(lines, free, lane_m / 2)
         if known and members.sum() < fewest:
             break
         ends = _strip(lines[members], landing[members], airport.elevation_m)
         # Noise about a busy strip leaves a fringe on each side, which is no strip of its own.
         beside = [
-            _on(lines, other, _CLOSEST_PARALLELS_M / 2).sum()
+            _on(lines, other, lane_m / 2).sum()
             for other in known
             if _on(lines[members], other, _BESIDE_M).mean() > 0.5
         ]
@@ -57,7 +60,7 @@ def find_strips(
         if near and members.sum() >= _LEAST_BESIDE * max(beside, default=0):
             known += ends
             strips.append(ends)
-        free &= ~members & ~_on(lines, ends[0], _CLOSEST_PARALLELS_M * 0.8)
+        free &= ~members & ~_on(lines, ends[0], 0.8 * lane_m)
     return _named(strips, airport, charted)
 
 
@@ -99,7 +102,7 @@ def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, B
         leaving, -aloft_m / _CLIMB_GRADIENT - _ROLL_M, aloft_m / GLIDE_GRADIENT - AIMING_POINT_M
     )
     lines = np.zeros(len(points), _LINE)
-    lines["x"], lines["y"] = middle.real, middle.imag
+    lines["x"], lines["y"], lines["scatter_m"] = middle.real, middle.imag, scatter_m
     lines["course_deg"] = np.degrees(np.arctan2(forward.real, forward.imag))
     lines["to_threshold_m"] = ((place[rows, aloft] - middle) * forward.conj()).real + to_go_m
     return lines[kept], ~leaving[kept]
@@ -121,7 +124,7 @@ def _axis_deg(lines: Records) -> float:
     return float(np.angle(np.exp(2j * np.radians(lines["course_deg"])).sum(), deg=True) / 2)
 
 
-def _densest(lines: Records, free: Bools) -> Bools:
+def _densest(lines: Records, free: Bools, half_m: float) -> Bools:
     """Return the free lines of the commonest axis, and on it of the busiest lane."""
     grid = np.arange(180.0)
     counts = np.bincount(lines["course_deg"][free].round().astype(int) % 180, None, 180)
@@ -129,7 +132,7 @@ def _densest(lines: Records, free: Bools) -> Bools:
     along = free & (
         angle_between(lines["course_deg"], float(votes.argmax()), 180) <= _SAME_AXIS_DEG
     )
-    aside_m, half_m = _aside_m(lines, _axis_deg(lines[along])), _CLOSEST_PARALLELS_M / 2
+    aside_m = _aside_m(lines, _axis_deg(lines[along]))
     lanes = np.sort(aside_m[along])
     crowds = lanes.searchsorted(lanes + half_m) - lanes.searchsorted(lanes - half_m)
     return np.asarray(along & (abs(aside_m - lanes[crowds.argmax()]) <= half_m))

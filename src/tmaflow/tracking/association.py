@@ -31,7 +31,7 @@ KEY = np.dtype([("flight", "i8"), ("slot", "i8"), ("time_s", "f8"), ("ended", "?
 FLIGHT = np.dtype(
     [
         *((name, "i8") for name in ("number", "reports", "address", "callsign")),
-        *((name, "f8") for name in ("clock_s", "placed_s", "x", "y")),
+        *((name, "f8") for name in ("clock_s", "heard_s", "placed_s", "x", "y")),
         *((name, "?") for name in ("given", "garbled")),
     ],
     align=True,
@@ -76,11 +76,19 @@ class Directory:
 
 
 @inner
+def _remembered(flight: Records, clock: Records) -> bool:
+    # After a quiet night, the first reports come before the clock has caught up with them.
+    return bool(
+        min(clock.now_s - flight.clock_s, abs(clock.latest_s - flight.heard_s)) <= FORGOTTEN_S
+    )
+
+
+@inner
 def slot_of(key: Records, flights: Records, clock: Records) -> int:
     """Return the slot of the flight that a key points to, or -1 if it is forgotten."""
     flight = flights[key.slot]
     held = key.flight > 0 and flight.number == key.flight
-    return int(key.slot) if held and clock.now_s - flight.clock_s <= FORGOTTEN_S else -1
+    return int(key.slot) if held and _remembered(flight, clock) else -1
 
 
 @inner
@@ -88,7 +96,7 @@ def free_slot(flights: Records, clock: Records) -> int:
     """Return a slot that holds no flight, or -1."""
     for _ in range(len(flights)):
         flight = flights[clock.next_slot]
-        if flight.number == 0 or clock.now_s - flight.clock_s > FORGOTTEN_S:
+        if flight.number == 0 or not _remembered(flight, clock):
             return int(clock.next_slot)
         clock.next_slot = (clock.next_slot + 1) % len(flights)
     return -1
@@ -164,7 +172,7 @@ def note(
             late = key.flight == flight.number and time_s < key.time_s
             key.flight, key.slot, key.ended = flight.number, slot, flags & TRACK_END > 0
             key.time_s = key.time_s if late else time_s
-    flight.reports += 1
+    flight.reports, flight.heard_s = flight.reports + 1, time_s
     flight.given |= names.given
     flight.address = names.address or flight.address
     flight.callsign = names.callsign or flight.callsign

@@ -141,9 +141,7 @@ def noise_m(stretch: Floats) -> float:
 
 
 @inner
-def _on_line(
-    runway: Records, stretch: Floats, k: int, landing: bool, clues: Records
-) -> float:
+def _on_line(runway: Records, stretch: Floats, k: int, landing: bool, clues: Records) -> float:
     """Return the odds of a point, if it is on this runway's extended centre line."""
     along, aside = along_and_aside(runway, stretch[k, SX], stretch[k, SY])
     inner_along, inner_aside = along_and_aside(runway, stretch[k + 1, SX], stretch[k + 1, SY])
@@ -202,6 +200,11 @@ def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> floa
     chord_m = math.hypot(inmost[SX] - end[SX], inmost[SY] - end[SY])
     rise = gradient(stretch)
     odds = _TOWARDS if rise > SLOPING else _AWAY if rise < -SLOPING else _LEVEL
+    if rise > SLOPING and not math.isnan(
+        stretch[1, SZ]
+    ):  # the lower it is, the less can it be passing
+        height_m = stretch[1, SZ] - clues.pressure_m - field.elevation_m
+        odds += math.log(HIGHEST_END_M / min(max(height_m, TURNED_M), HIGHEST_END_M)) / 2
     odds = (0.0 if math.isnan(rise) else odds) + _MINOR * field.minor
     if chord_m > _JET_MS * abs(inmost[TIME] - end[TIME]) and field.longest_m < _JET_RUNWAY_M:
         odds += _TOO_SHORT * (number > 0)

@@ -216,7 +216,7 @@ def _weigh_destination(
     uncharted = field.stop_runway == 0 and range_m < _LINED_UP_M / 3
     if destination.field == 0 and (destination.named or uncharted) and range_m < _LINED_UP_M:
         time_s = runway_times.landing_time_s(fields[0], runways, held.destination, _last(held))
-        if not held.lined_up:
+        if not held.lined_up and not now[SZ] > stretch[1, SZ]:
             held.lined_up, held.approached, held.lowest_z, held.lowest_s = (
                 True,
                 True,
@@ -237,7 +237,11 @@ def _phase(held: Records, fields: Records, state: Floats, grounded: bool, bound_
         return GROUND
     if destination.field == 0 and (destination.named or held.lined_up):
         return FINAL
-    if destination.field > 0 and not bound_here and (destination.named or not fields[destination.field].minor):
+    if (
+        destination.field > 0
+        and not bound_here
+        and (destination.named or not fields[destination.field].minor)
+    ):
         return FOREIGN
     if origin.field == 0:
         return DEPARTING

@@ -46,9 +46,10 @@ class RunwayUse:
         self._lately.append(direction)
         self.latest_s = time_s
         apart_deg = angle_between(course_deg, self._course_deg)
-        needed = _RUN_SHARED if shared or apart_deg < _PARALLEL_DEG else _RUN_OTHER
+        needed = _RUN_SHARED if shared else _RUN_OTHER
         needed = _RUN_OPPOSITE if apart_deg > _OPPOSITE_DEG else needed
-        if direction == self.direction or (self.direction and self._run < needed):
+        # Four parallels take two numbers, as 26 and 27, and are one way of operating.
+        if self.direction and (apart_deg < _PARALLEL_DEG or self._run < needed):
             return None
         change = RunwayChange(time_s, self.movement, self.direction, direction)
         self.direction, self._course_deg = direction, course_deg

@@ -1,0 +1,142 @@
+"""One aircraft is one flight, for `mine` and for the tracker of a stream alike."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from hand_made import (
+    ZURICH,
+    anonymous,
+    end_s,
+    flights_of,
+    landing,
+    on_line,
+    runway_named,
+    take_off,
+    taxiing,
+    together,
+)
+
+import tmaflow
+from tmaflow.tracking.plots import in_order
+from tmaflow.tracking.surroundings import runways_of
+from tmaflow.tracking.tracker import Tracker
+from tmaflow.units import NM
+
+WHOLE = landing("SWR1", "14")
+ADDRESSED = anonymous(WHOLE, icao24="4b1801")
+
+
+def later(reports, seconds):
+    return reports.with_columns(pl.col("timestamp") + pl.duration(milliseconds=int(seconds * 1000)))
+
+
+def live_ids(reports):
+    tracker = Tracker(ZURICH, 40 * NM, runways_of(ZURICH))
+    tracked = tracker.update(reports)
+    return {tracked.descriptions[k].flight_id for k in tracked.description}
+
+
+ONE_AIRCRAFT = {
+    "two services": [
+        anonymous(WHOLE.drop("callsign"), track_number=7, tracker=k) for k in (256, 257)
+    ],
+    "two trackers": [anonymous(later(WHOLE, k), track_number=k, tracker=k << 8) for k in (1, 2)],
+    "handover": [anonymous(WHOLE[:150], track_number=7), anonymous(WHOLE[145:], track_number=8)],
+    "address missing": [ADDRESSED.gather_every(2), anonymous(WHOLE.gather_every(2, 1))],
+    "second source of call signs": [ADDRESSED, anonymous(later(WHOLE, 1.5))],
+    "a clock 18 s late": [ADDRESSED, later(ADDRESSED, 18)],
+    "an early clock that joins": [ADDRESSED, later(ADDRESSED[100:], -18)],
+    "a late clock with other samples": [
+        ADDRESSED,
+        later(anonymous(landing("SWR1", "14", interval_s=3), icao24="4b1801"), 10.5),
+    ],
+}
+
+
+@pytest.mark.parametrize("case", ONE_AIRCRAFT)
+def test_one_aircraft_is_one_clean_flight(case):
+    table, movements = flights_of(*ONE_AIRCRAFT[case])
+    assert table["movement", "runway", "status"].rows() == [("arrival", "14", None)]
+    flown, clean = (
+        np.hypot(*np.diff(m.tracks.state[:, :2], axis=0).T).sum()
+        for m in (movements, flights_of(WHOLE)[1])
+    )
+    assert flown == pytest.approx(clean, rel=0.01)
+    assert live_ids(in_order(together(*ONE_AIRCRAFT[case]))) == set(table["flight_id"])
+
+
+def test_a_track_whose_name_comes_late_is_joined_from_its_start():
+    second = anonymous(WHOLE[150:], track_number=8)
+    second = second.with_columns(callsign=pl.when(pl.int_range(pl.len()) > 20).then("callsign"))
+    table, movements = flights_of(anonymous(WHOLE[:150], track_number=7), second)
+    assert table["movement"].to_list() == ["arrival"]
+    assert np.diff(movements.tracks.time_s).max() < 4.1
+
+
+@pytest.mark.parametrize(
+    ("parts", "kept"), [((WHOLE, WHOLE), "A"), ((WHOLE[:150], WHOLE[150:]), "B")]
+)
+def test_an_aircraft_under_two_ids_is_one_movement_and_both_ids_are_listed(parts, kept):
+    table, movements = flights_of(
+        *(part.with_columns(flight_id=pl.lit(name)) for part, name in zip(parts, "AB", strict=True))
+    )
+    assert movements.table["flight_id"].to_list() == [kept]
+    assert np.hypot(*movements.tracks.state[0, :2]) == pytest.approx(40 * NM, abs=2)
+    assert table.filter(status="other")["reason"].to_list() == [
+        f"same aircraft as another flight: {kept}"
+    ]
+
+
+def test_two_aircraft_stay_two_under_one_call_sign_or_one_number():
+    second = landing("SWR1", "14", at=40)
+    table, _ = flights_of(ADDRESSED, anonymous(second, icao24="4b1802"))
+    assert table["icao24", "status"].rows() == [("4b1801", None), ("4b1802", None)]
+    next_one = landing("DLH2", "14", 200, at=end_s(WHOLE) + 60)
+    table, _ = flights_of(anonymous(WHOLE, track_number=8), anonymous(next_one, track_number=8))
+    assert table["callsign", "status"].rows() == [("SWR1", None), ("DLH2", None)]
+
+
+def test_a_turnaround_in_view_is_two_flights_with_the_same_ids_live():
+    ground = taxiing("SWR1", end_s(WHOLE) + 4, 1200, on_line(runway_named("14"), 1000))
+    parts = [
+        anonymous(p, icao24="4b1801")
+        for p in (WHOLE, ground, take_off("SWR2", "16", at=end_s(ground) + 20))
+    ]
+    table, _ = flights_of(*parts)
+    assert table["callsign", "movement", "runway"].rows() == [
+        ("SWR1", "arrival", "14"),
+        ("SWR2", "departure", "16"),
+    ]
+    assert live_ids(in_order(together(*parts))) == set(table["flight_id"])
+
+
+def dated(reports, row, year):
+    false = pl.lit(datetime(year, 1, 2, tzinfo=UTC)).cast(reports["timestamp"].dtype)
+    return reports.with_columns(
+        timestamp=pl.when(pl.int_range(pl.len()) == row).then(false).otherwise("timestamp")
+    )
+
+
+@pytest.mark.parametrize("year", [1970, 2099])
+def test_a_false_date_moves_nothing(year):
+    clean = together(ADDRESSED)
+    summaries = [tmaflow.mine(reports).summary for reports in (clean, dated(clean, 99, year))]
+    for key in "airport", "start", "end", "flights":
+        assert summaries[0][key] == summaries[1][key]
+    assert summaries[1]["reports"]["with a false date"] == 1
+    assert summaries[1]["reports"]["total"] == len(clean)
+    assert live_ids(dated(clean, 99, year)) == live_ids(clean)  # in the order of a feed
+
+
+def test_more_aircraft_than_slots_and_than_keys():
+    crowd = pl.concat(
+        anonymous(later(WHOLE[:3], 30 * (k // 400) * 40).drop("callsign"), icao24=f"{k + 1:06x}")
+        for k in range(1200)
+    )
+    tracker, names = Tracker(ZURICH, 40 * NM, ()), []
+    for batch in in_order(tmaflow.read(crowd)).iter_slices(100):
+        tracked = tracker.update(batch)
+        names += [tracked.descriptions[k].flight_id for k in tracked.description]
+    assert pl.Series(names).value_counts()["count"].to_list() == [3] * 1200
