@@ -131,7 +131,10 @@ class Analysis:
 
     @cached_property
     def measures(self) -> Measures:
-        return measure(self.movements, self.flows, self.time_zone, self.earlier_reference)
+        no_test_target = pl.col("simulated").fill_null(False) == self.simulated
+        rejected = self.intake.flights.filter(no_test_target, status="rejected")
+        rejected = rejected.drop_nulls(["runway", "runway_time"])
+        return measure(self.movements, rejected, self.flows, self.time_zone, self.earlier_reference)
 
     @cached_property
     def model(self) -> "Model":

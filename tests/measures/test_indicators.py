@@ -112,6 +112,15 @@ def test_spacing_and_throughput(morning):
     assert runway["peak_per_hour"] == pytest.approx(np.percentile(counts, 95), abs=0.05)
 
 
+def test_a_flight_seen_only_on_final_takes_its_turn_on_the_runway():
+    reports = stream("WWW", 7, 270, MORNING_S)
+    late = pl.col("timestamp").rank(descending=True).over("flight_id") <= 12
+    study = tmaflow.mine(reports.filter((pl.col("flight_id") != "WWW3") | late), "LSZH")
+    assert study.flight("WWW3").flights["status"].to_list() == ["rejected"]
+    assert study.flight("WWW4").flights["spacing_s"].to_list() == [120]
+    assert study.measures.throughput["arrivals"].to_list() == [7, 7]
+
+
 def profiled(name, legs, departure=False, at=0):
     """A straight flight. Its legs, from the runway outwards, are seconds and feet gained."""
     climb = np.concatenate([[feet / seconds] * seconds for seconds, feet in legs])

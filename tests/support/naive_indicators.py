@@ -20,6 +20,14 @@ from tmaflow.units import FT, NM
 EARTH = pyproj.Geod(ellps="WGS84")
 
 
+def timed(flight, zone):
+    at = flight["runway_time"]
+    return flight | {
+        "runway_s": at and at.timestamp(),
+        "local": at and at.astimezone(ZoneInfo(zone)),
+    }
+
+
 def flights_of(study, reports, zone):
     """Return each usable movement that has reports under its own id, with those reports."""
     reports = reports.drop_nulls(["latitude", "longitude", "altitude"])
@@ -35,15 +43,12 @@ def flights_of(study, reports, zone):
         east, north = rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
         here = 0 * east + airport.longitude, 0 * north + airport.latitude
         bearing, _, range_m = EARTH.inv(*here, east, north)
-        at = flight["runway_time"]
         flight |= {
             "time_s": rows["timestamp"].dt.epoch("ms").to_numpy() / 1000,
             "place": range_m * np.exp(1j * np.radians(90 - bearing)),
             "altitude_m": rows["altitude"].to_numpy() * FT,
-            "runway_s": at and at.timestamp(),
-            "local": at and at.astimezone(ZoneInfo(zone)),
         }
-        found.append(flight)
+        found.append(timed(flight, zone))
     return found
 
 
@@ -97,6 +102,8 @@ def spacings(flights, thresholds):
         landed = [f for f in flights if (f["movement"], f["runway"]) == ("arrival", runway)]
         landed = sorted((f for f in landed if f["runway_s"]), key=lambda f: f["runway_s"])
         for leader, follower in pairwise(landed):
+            if "place" not in follower:
+                continue
             place = np.interp(leader["runway_s"], follower["time_s"], follower["place"])
             apart = follower["runway_s"] - leader["runway_s"], abs(place - threshold) / NM
             found[follower["flight_id"]] = apart
@@ -149,7 +156,11 @@ def compared(study, reports, zone):
                 yield figure(f"Level time in {way}, {part}, s", pairs, 30)
 
     thresholds = {end.name: complex(end.x_m, end.y_m) for end in study.movements.runways}
-    plain = spacings(flights, thresholds)
+    # Flights that are rejected, or whose id is not the input's, took their turn on the runway too.
+    tracked = {flight["flight_id"]: flight for flight in flights}
+    users = study.flights.filter(pl.col("movement") != "other").drop_nulls("runway_time").to_dicts()
+    users = [tracked.get(flight["flight_id"]) or timed(flight, zone) for flight in users]
+    plain = spacings(users, thresholds)
     for k, (column, slack) in enumerate((("spacing_s", 1), ("spacing_nm", 0.1))):
         own = [f for f in flights if f["movement"] == "arrival" and f[column] is not None]
         pairs = [(f[column], plain.get(f["flight_id"], (None, None))[k]) for f in own]
@@ -158,6 +169,6 @@ def compared(study, reports, zone):
     ours = dict(study.measures.throughput.select("runway", "peak_per_hour").rows())
     yield figure(
         "Peak hour of a runway",
-        [(ours[r], peak) for r, peak in peaks(flights, thresholds).items()],
+        [(ours[r], peak) for r, peak in peaks(users, thresholds).items()],
         0.1,
     )

@@ -7,7 +7,9 @@ import polars as pl
 
 from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import Movements, X, Y
-from tmaflow.flows.modes import NOT_RECORDED
+from tmaflow.flows.modes import NOT_RECORDED, at_runway
+from tmaflow.intent.aircraft import with_aircraft_class
+from tmaflow.measures.over_time import hour_start
 from tmaflow.measures.spread import spread
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
@@ -16,11 +18,17 @@ from tmaflow.units import NM
 _PEAK_QUANTILE = 0.95
 
 
-def with_spacing(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
+def runway_users(flights: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
+    """Return `flights` and then the `rejected` ones: a poor track still took its turn."""
+    kept = "movement", "runway", "runway_time", "start", "end", "wake"
+    return pl.concat([flights.select(kept), with_aircraft_class(rejected).select(kept)])
+
+
+def with_spacing(flights: pl.DataFrame, users: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     """Add how far each flight was behind the last of its movement on its runway.
 
-    `flights` is row for row with `movements`. A flight whose runway is known only by its direction
-    is paired with none, as the other may have been on the parallel one.
+    `flights` is row for row with `movements`, and `users` begins with them. A flight whose runway
+    is known only by its direction is paired with none: the other may have been on the parallel.
     """
     ends = {end.name: (end.x_m, end.y_m) for end in movements.runways}
     time_s = pl.col("runway_time").dt.epoch("ms") / 1000
@@ -31,10 +39,11 @@ def with_spacing(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
 
     spacing_s = time_s - of_leader(time_s)
     paired = timed & (spacing_s < NOT_RECORDED.total_seconds())
-    flights = flights.with_columns(
+    behind = users.select(
         spacing_s=pl.when(paired).then(spacing_s),
         leader_wake=pl.when(paired).then(of_leader(pl.col("wake"))),
     )
+    flights = flights.hstack(behind.head(len(flights)))
     leader_s = pl.when(pl.col("movement") == "arrival").then(time_s - pl.col("spacing_s"))
     places = _places_at(*movements.tracks, flights.select(leader_s).to_series().to_numpy())
     for name, threshold in ends.items():
@@ -69,8 +78,9 @@ def spacing_by_wake(flights: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def throughput(flights: pl.DataFrame, runways: Sequence[Runway]) -> pl.DataFrame:
+def throughput(users: pl.DataFrame, runways: Sequence[Runway], zone: str) -> pl.DataFrame:
     """Return movements an hour, over the hours in use: of the airport, and of each runway."""
+    flights = users.with_columns(hour_start=hour_start(pl.lit(at_runway(users)), zone))
     airport = flights.with_columns(runway=pl.lit(None, pl.String))
     hours = (
         pl.concat([airport, flights.filter(pl.col("runway").is_in([end.name for end in runways]))])

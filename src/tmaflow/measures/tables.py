@@ -29,7 +29,7 @@ from tmaflow.measures.flows import (
 )
 from tmaflow.measures.indicators import indicators
 from tmaflow.measures.over_time import Period, by_hour_of_day, hour_start, use_over_time
-from tmaflow.measures.runway_capacity import spacing_by_wake, throughput, with_spacing
+from tmaflow.measures.runway_capacity import runway_users, spacing_by_wake, throughput, with_spacing
 from tmaflow.support.progress import step
 
 _FLIGHT_COLUMNS = (
@@ -77,20 +77,22 @@ class Measures:
 
 def measure(
     movements: Movements,
+    rejected: pl.DataFrame,
     flows: Flows,
     zone: str,
     earlier: Reference | None = None,
 ) -> Measures:
     """Measure movements whose table has a `flow` and a `family`, null for outliers.
 
-    `zone` is the airport's. Additional time is
-    over the `earlier` reference, if that holds any, or else over that of this traffic.
+    `rejected` lists the other flights that used a runway, and `zone` is the airport's. Additional
+    time is over the `earlier` reference if that holds any, or else over that of this traffic.
     """
     step("Measuring flights")
     events = find_events(movements)
     flights = measure_flights(movements, events, flows)
     families = flights.select("flow", "family").drop_nulls().unique()
-    flights = with_spacing(_with_labels(flights, families, zone), movements)
+    users = runway_users(flights, rejected)
+    flights = with_spacing(_with_labels(flights, families, zone), users, movements)
     flights = with_transits(flights.hstack(find_entries(movements)))
     reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
     flights = with_additional_time(flights, reference)
@@ -114,7 +116,7 @@ def measure(
         "indicators": indicators(flights, movements.airport.code),
         "asma": groups,
         "spacing": spacing_by_wake(flights),
-        "throughput": throughput(flights, movements.runways),
+        "throughput": throughput(users, movements.runways, zone),
         "hours": by_hour_of_day(flights, zone),
         "flow_use": use.flows,
         "runway_use": use.runways,
