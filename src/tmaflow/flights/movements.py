@@ -73,7 +73,7 @@ def find_flights(
     traffic = concatenate(
         [t for o in outcomes for t in (o.trimmed.tracks, o.traffic)], rest["row"].to_numpy()
     )
-    parts = [[o.trimmed[k] for o in outcomes] for k in range(3)]
+    parts = [list(kind) for kind in zip(*(o.trimmed[:3] for o in outcomes), strict=True)]
     del outcomes
     tracks, reported, profiles = (concatenate(part, usable["track"].to_numpy()) for part in parts)
     flat = np.isnan(tracks.state[:, Z])  # only where the whole input has no altitudes

@@ -166,7 +166,7 @@ def _why_no_movement(
         (np.ones(count, bool), PASSES),
     ]
     holds = [case for case, _ in cases]
-    reasons = np.select(holds, [np.array(reason, object) for _, reason in cases], None)
+    reasons = np.select(holds, [np.array(reason, object) for _, reason in cases], "")
     worth = np.select(holds, [3, 3, 3, 2, 0, 1, 1])
     return legs.table.with_columns(
         reason=pl.Series(reasons.tolist(), dtype=pl.String),
@@ -200,7 +200,7 @@ def _others(
     idle = legs.sessions.with_columns(session=pl.int_range(pl.len()))
     idle = idle.join(legs.table, "session", "anti", maintain_order="left").drop("flight_id")
     nearest_m = pl.col("nearest_m")
-    reason = pl.when(nearest_m.is_infinite()).then(pl.lit(NO_POSITION))
-    reason = reason.when(nearest_m > radius_m).then(pl.lit("never inside the radius"))
+    unplaced = pl.when(nearest_m.is_infinite()).then(pl.lit(NO_POSITION))
+    reason = unplaced.when(nearest_m > radius_m).then(pl.lit("never inside the radius"))
     idle = idle.with_columns(reason=reason.otherwise(pl.lit(TOO_BRIEF))).drop("nearest_m")
     return pl.concat([table, idle], how="diagonal_relaxed").with_columns(movement=pl.lit("other"))

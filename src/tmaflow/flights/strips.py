@@ -39,7 +39,7 @@ def find_strips(
     known, strips = list(charted), list[tuple[Runway, Runway]]()
     # Parallels nearer than this cannot be told from one strip and its noise.
     lane_m = max(
-        _CLOSEST_PARALLELS_M, 2 * float(np.median(lines["scatter_m"])) if len(lines) else 0
+        _CLOSEST_PARALLELS_M, 3 * float(np.median(lines["scatter_m"])) if len(lines) else 0
     )
     free = np.ones(len(lines), bool)
     for runway in known:

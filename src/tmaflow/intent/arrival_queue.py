@@ -200,7 +200,9 @@ def _sequence(
         place = _place(arrivals, order, totals, flight[i], time_s[i], due_s)
         for before in range(place):
             other = arrivals[order[before]]
-            if other.runway == runway[i] and due_s - time_s[i] > SPACING_S:  # else too late to yield
+            if (
+                other.runway == runway[i] and due_s - time_s[i] > SPACING_S
+            ):  # else too late to yield
                 spaced_s = max(spaced_s, other.spaced_s + SPACING_S)
         own, width = arrivals[order[place]], math.exp(totals.log_width)
         own.runway, own.spaced_s, turn[i] = runway[i], spaced_s, due_s >= time_s[i]

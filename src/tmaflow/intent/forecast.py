@@ -103,7 +103,9 @@ def summarise(pairs: Records, weights: Floats, summaries: Records) -> None:
         out.recent_share, out.strangeness = total, least
 
 
-def foretell(network: Network, states: Floats, told: Floats, summaries: Records) -> tuple[Floats, Floats]:
+def foretell(
+    network: Network, states: Floats, told: Floats, summaries: Records
+) -> tuple[Floats, Floats]:
     """Return, by state and horizon, the position and the radius that holds `COVERAGE`, in m."""
     shifts_km, radii_km = _corrected(summaries, network(told))
     east, north = _heading(states)

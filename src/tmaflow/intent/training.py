@@ -59,7 +59,9 @@ def derive(facts: Facts, skill: Skill | None = None) -> Knowledge:
     forks = Forks(facts.tree, facts.past, library.keys)
     if skill is None:
         with threadpool_limits(1, "blas"):  # small products: threads would change the last digit
-            skill = _Trainer(library, facts.runways).skill(forks, facts.past.routes_at_points(facts.tree))
+            skill = _Trainer(library, facts.runways).skill(
+                forks, facts.past.routes_at_points(facts.tree)
+            )
     return Knowledge(facts, library, forks, skill)
 
 

@@ -6,6 +6,7 @@ against passing. No account is ruled out by one point.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,7 @@ CLUES = np.dtype(
 _FADE, _TAKE_OFF_FADE = 0.8, 0.35
 # A departure first seen above this may have turned, and lie on another runway's line by chance.
 TURNED_M, _CHANCE_LEAD = 300.0, 2.0
+_NO_RUNWAY: Any = np.int64(-1)  # for a plain constant, Numba would compile a function again
 _FURTHEST_M = 35_000.0
 # Passing traffic is spread over this width and height, on any course.
 _PASSING = 60_000.0 * 2500.0 * 2 * math.pi
@@ -254,7 +256,7 @@ def _weigh_runways(
     field: Records, runways: Records, stretch: Floats, landing: bool, clues: Records
 ) -> tuple[float, int, int]:
     """Return a field's score, its likeliest runway, and how much of that one's name is sure."""
-    best = other_way = _score(field, runways, np.int64(-1), stretch, landing, clues)
+    best = other_way = _score(field, runways, _NO_RUNWAY, stretch, landing, clues)
     likeliest, parallel = -1, -np.inf
     for number in range(field.first_runway, field.stop_runway):
         along, aside = along_and_aside(runways[number], stretch[0, SX], stretch[0, SY])

@@ -68,14 +68,14 @@ class Follower:
         )
         reported = np.column_stack([plots[name].to_numpy() for name in STATE_COLUMNS])
         steps, states = np.zeros(len(plots), STEP), np.empty((len(plots), FIX + 1), np.float32)
-        given = names, label.astype(np.int64), time_s, flags, reported, self._elevation_m
-        done = 0
-        while (
-            done := _follow(*self._memory, self._directory.keys, *given, done, steps, states)
-        ) < len(plots):
+        plotted = label.astype(np.int64), time_s, flags, reported
+        keys, elevation_m, done = self._directory.keys, self._elevation_m, 0
+        while True:
+            done = _follow(*self._memory, keys, names, *plotted, elevation_m, done, steps, states)
+            if done == len(plots):
+                return steps, states
             clock, *slots = self._memory
             self._memory = _Memory(clock, *(np.append(s, np.zeros_like(s)) for s in slots))
-        return steps, states
 
 
 @inner

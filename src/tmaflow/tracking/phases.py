@@ -5,6 +5,7 @@ The evidence is weighed again with every few hundred metres flown, so later evid
 
 import math
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -50,6 +51,9 @@ _THRESHOLD_HEIGHT_M = 60.0
 _ROLLING_MS = 50.0  # slower than an airliner flies; a light aircraft is told by not climbing
 _SILENT_S = 90.0  # on final, an aircraft not heard for this long has sunk below the coverage
 _SWEEP_S = 30.0
+# For plain constants, Numba would compile the evidence once for each.
+_LANDING: Any = np.True_
+_TAKE_OFF: Any = np.False_
 _LOOK_AHEAD_S = 5.0  # a first report is a stretch only with its velocity
 _READINGS, _READING_LASTS_S = 5, 6 * 3600.0
 
@@ -143,7 +147,7 @@ def _land(held: Records, air: Records, fields: Records, runways: Records, events
             runway_times.landing_time_s(fields[0], runways, held.destination, _last(held)),
         )
         _tell(events, air, held, Happening.LANDED.value, _last(held), time_s)
-        _calibrate(air, runways, held.destination, _last(held), np.True_)
+        _calibrate(air, runways, held.destination, _last(held), _LANDING)
 
 
 @inner
@@ -180,10 +184,10 @@ def _weigh_origin(
     points = held.first[: max(held.points, 2)]
     stretch, origin = evidence.bounded(points), held.origin
     air.clues.ground_x, air.clues.ground_y = held.ground_x, held.ground_y
-    evidence.weigh(fields, runways, stretch, np.False_, air.clues, origin)
+    evidence.weigh(fields, runways, stretch, _TAKE_OFF, air.clues, origin)
     held.origin_settled = len(stretch) < len(points) or len(points) == STRETCH_POINTS
     if held.origin_settled and origin.field == 0:
-        _calibrate(air, runways, origin, stretch, np.False_)
+        _calibrate(air, runways, origin, stretch, _TAKE_OFF)
         time_s = runway_times.lift_off_time_s(stretch, fields[0].elevation_m + air.clues.pressure_m)
         _tell(events, air, held, Happening.TOOK_OFF.value, stretch, time_s)
 
@@ -211,7 +215,7 @@ def _weigh_destination(
         destination.field, destination.named = -1, UNNAMED
         return
     air.clues.ground_x = air.clues.ground_y = np.nan
-    evidence.weigh(fields, runways, stretch, np.True_, air.clues, destination)
+    evidence.weigh(fields, runways, stretch, _LANDING, air.clues, destination)
     range_m = math.hypot(now[SX] - field.x, now[SY] - field.y) - field.radius_m
     uncharted = field.stop_runway == 0 and range_m < _LINED_UP_M / 3
     if destination.field == 0 and (destination.named or uncharted) and range_m < _LINED_UP_M:

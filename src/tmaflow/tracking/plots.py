@@ -73,7 +73,9 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     known = {name for name in reports.columns if reports[name].null_count() < len(reports)}
     texts = [name for name in LABELS if name in known]
     named = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in _IDENTITIES if n in known))
-    measured = {name: pl.col(name) if name in known else pl.lit(None, float) for name in _MEASURED}
+    measured = {
+        name: pl.col(name) if name in known else pl.lit(None, pl.Float64) for name in _MEASURED
+    }
     bits = [
         pl.col(n).fill_null(False).cast(pl.UInt8) * bit for n, bit in _FLAGS.items() if n in known
     ]

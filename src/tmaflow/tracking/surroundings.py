@@ -44,17 +44,13 @@ class Surroundings(NamedTuple):
     airports: tuple[Airport, ...]
     fields: Records
     runways: Records
+    numbers: dict[str, int]  # of the fields, by ICAO code
 
     def filed(self, code: str | None) -> int:
         """Return the field with this ICAO or IATA code, FILED_ELSEWHERE or NOT_FILED."""
         if (airport := airports_by_code().get(code or "")) is None:
             return NOT_FILED
-        return _numbers(self.airports).get(airport.code, FILED_ELSEWHERE)
-
-
-@lru_cache(maxsize=4)
-def _numbers(airports: tuple[Airport, ...]) -> dict[str, int]:
-    return {airport.code: k for k, airport in enumerate(airports)}
+        return self.numbers.get(airport.code, FILED_ELSEWHERE)
 
 
 def runways_of(airport: Airport, ends: pl.DataFrame | None = None) -> tuple[Runway, ...]:
@@ -121,4 +117,7 @@ def surroundings(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> 
         minor = field is not airport and not (major and longest_m >= _AIRLINE_RUNWAY_M)
         elevation_m = np.nan_to_num(field.elevation_m)
         fields.append((*middle, elevation_m, radius_m, longest_m, first, len(runways), minor))
-    return Surroundings(tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY))
+    numbers = {field.code: k for k, field in enumerate(everyone)}
+    return Surroundings(
+        tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY), numbers
+    )
