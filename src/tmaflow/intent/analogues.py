@@ -13,7 +13,7 @@ from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints, Records
-from tmaflow.support.kernels import kernel, vector_kernel
+from tmaflow.support.kernels import inner, kernel, vector_kernel
 
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
 BLOCK = 128  # reports compared at a time, which then stay in the processor's cache
@@ -118,6 +118,16 @@ class Comparer:
             yield rows, pairs
 
 
+@inner
+def _copy_leaf(source: Floats, target: Floats, n: int) -> None:
+    """Read all and then write all, which compiles to one vector move."""
+    a, b, c, d = source[0], source[1], source[2], source[3]
+    e, f, g, h = source[4], source[5], source[6], source[7]
+    at = _U(LEAF * n)
+    target[at], target[at + _U(1)], target[at + _U(2)], target[at + _U(3)] = a, b, c, d
+    target[at + _U(4)], target[at + _U(5)], target[at + _U(6)], target[at + _U(7)] = e, f, g, h
+
+
 @vector_kernel
 def _gather_library(
     leaves: Records,
@@ -135,14 +145,11 @@ def _gather_library(
         for n in range(LEAVES):
             leaf = leaves[_U(found[i, n])]
             for k in range(st.STATE):
-                for p in range(LEAF):
-                    pair.state[k, _U(LEAF * n + p)] = leaf.state[k, p]
+                _copy_leaf(leaf.state[k], pair.state[k], n)
             for h in range(HORIZONS):
                 for k in range(3):
-                    for p in range(LEAF):
-                        pair.ahead[h, k, _U(LEAF * n + p)] = leaf.ahead[h, k, p]
-            for p in range(LEAF):
-                pair.flight[_U(LEAF * n + p)] = leaf.flight[p]
+                    _copy_leaf(leaf.ahead[h, k], pair.ahead[h, k], n)
+            _copy_leaf(leaf.flight, pair.flight, n)
         for j in range(FROM_LIBRARY):
             flight = flights[pair.flight[j]]
             pair.clues[GATE, j] = gates[who, flight.gate]

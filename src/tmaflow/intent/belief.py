@@ -1,6 +1,6 @@
 """One set of analogues for each report, read for its position, flow, runway and next route."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Question(NamedTuple):
     told: Ints  # for each report, its row of `gates`
     route: Ints  # for each report, its row of the tree's routes, or -1
 
+    def take(self, rows: Ints) -> Self:
+        """Return the question of some of the reports."""
+        return self._replace(now=self.now.take(rows), told=self.told[rows], route=self.route[rows])
+
 
 class Belief(NamedTuple):
     """A row for each report."""
@@ -48,6 +52,13 @@ class Belief(NamedTuple):
 
 def believe(known: Knowledge, asked: Question) -> Belief:
     """Return what the analogues say of each report."""
+    order = asked.now.flight.argsort(kind="stable")  # one aircraft's analogues stay in the cache
+    back = np.empty_like(order)
+    back[order] = np.arange(len(order))
+    return Belief._make(each.take(back, 0) for each in _believe(known, asked.take(order)))
+
+
+def _believe(known: Knowledge, asked: Question) -> Belief:
     library, forks, terms, now = known.library, known.forks, known.skill.terms, asked.now
     comparer = Comparer(library, asked.recent, asked.beliefs, asked.gates)
     fork = np.where(forks.branches[asked.route, 0] < 0, -1, asked.route)

@@ -25,7 +25,7 @@ _FINAL_M, _FINAL_MS = 15_000.0, 70.0  # the length of a final approach, and the 
 _DETOUR = 1.5  # the way out to the final approach and back, over the distance gone back
 _SHORT_FINAL_M = 1000.0  # from here on, only the distance along the runway counts
 _ERROR_SHARE, _LEAST_S = 0.25, 60.0  # errors are about this part of the time to go, plus a minute
-_FLIGHTS_PER_DECAY, _DECAYS = 800, (0.15, 4.0)  # the fewer flights, the smoother the networks
+_FLIGHTS_PER_DECAY, _DECAYS = 500, (0.05, 4.0)  # the fewer flights, the smoother the networks
 _FEWEST_FLIGHTS = 20
 # Intervals are fitted to the flights learned from, and later days differ from those. Until the
 # stream's own landings tell, they are widened by this over the root of the number of flights.
@@ -102,7 +102,7 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
         *(before_m, right_m, np.sqrt(abs(right_m))),
         *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
     ]
-    return np.column_stack([states[:, _AS_THEY_ARE], *own]), direct_s
+    return np.array([*(states[:, k] for k in _AS_THEY_ARE), *own], _F).T.copy(), direct_s.astype(_F)
 
 
 def _usual_error_s(to_go_s: Floats) -> Floats:

@@ -34,7 +34,7 @@ _MOTION_KEYS = {X: 1, Y: 1, Z: 2, VX: 50, VY: 50, VZ: 100}
 _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
-_SLACK = 0.5  # a leaf will do unless another is this much nearer, which halves the search
+_SLACK = 1.0  # a leaf will do unless another is this much nearer, which halves the search
 
 
 class Choices(NamedTuple):

@@ -8,13 +8,15 @@ import numpy as np
 
 from tmaflow.support.adam import Adam
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import vector_kernel
+from tmaflow.support.kernels import kernel, vector_kernel
 
 # The slope of a loss in each output, given the rows of some examples and their outputs.
 Slope = Callable[[Ints, Floats], Floats]
 
 _WIDTH = 32
-_STEPS, _BATCH, _RATE = 600, 256, 0.01
+_LANES = 128  # rows answered side by side
+_BATCH, _RATE = 256, 0.01
+_PASSES, _MOST_STEPS = 30, 1200  # through the examples, unless that would take too long
 _MOST_DEVIATIONS = 4.0  # an input further out than this is taken at this
 _CONSTANT = 1e-4  # an input that varies less teaches nothing, and is ignored
 
@@ -46,28 +48,32 @@ class Network(NamedTuple):
         """
         random = np.random.default_rng(0)
         inputs = inputs.astype(np.float32, copy=False)
-        shapes = [layer.shape for layer in cls.silent(inputs.shape[1], outputs)[2:]]
-        layers = [random.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in shapes]
-        layers[-1] *= 0.1  # so that it begins nearly silent
+        silent = cls.silent(inputs.shape[1], outputs)
+        # The layers are views of one array, so that one step of the optimiser moves them all.
+        values = [random.normal(0, len(layer) ** -0.5, layer.size) for layer in silent[2:]]
+        values[-1] *= 0.1  # so that it begins nearly silent
+        flat = np.concatenate(values, dtype=np.float32)
+        parts = np.split(flat, np.cumsum([len(each) for each in values[:-1]]))
+        layers = [part.reshape(layer.shape) for part, layer in zip(parts, silent[2:], strict=True)]
         sample = inputs[random.integers(len(inputs), size=20 * _BATCH)].astype(float)
         deviation = sample.std(axis=0)
         scale = (deviation > _CONSTANT) / (deviation + _CONSTANT)
         network = cls(sample.mean(axis=0).astype(np.float32), scale.astype(np.float32), *layers)
-        optimisers = [Adam(layer, _RATE, _STEPS, decay) for layer in layers]
-        for rows in random.integers(len(inputs), size=(_STEPS, _BATCH)):
-            gradients = network.gradients(inputs, rows, slope)
-            for optimiser, gradient in zip(optimisers, gradients, strict=True):
-                optimiser.step(gradient)
+
+        steps = min(_PASSES * len(inputs) // _BATCH + 1, _MOST_STEPS)
+        optimiser = Adam(flat, _RATE, steps, decay)
+        for rows in random.integers(len(inputs), size=(steps, _BATCH)):
+            optimiser.step(np.concatenate(network.gradients(inputs, rows, slope), axis=None))
         return network
 
     def __call__(self, inputs: Floats) -> Floats:
         """Return a row of outputs for each row of inputs."""
-        hidden = _layer(_layer(self._scaled(inputs), self.first, 0.0), self.second, 0.0)
-        return _layer(hidden, self.last, -1e9)
+        return _outputs(np.ascontiguousarray(inputs, np.float32), *self)
 
     def gradients(self, inputs: Floats, rows: Ints, slope: Slope) -> list[Floats]:
         """Return for each layer the gradient of the loss, summed over these rows of the inputs."""
-        values, layers = [self._scaled(inputs.take(rows, 0))], self[2:]
+        scaled = (inputs.take(rows, 0) - self.mean) * self.scale
+        values, layers = [scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)], self[2:]
         for layer in layers:
             value = values[-1] @ layer[:-1] + layer[-1]
             values.append(value if layer is self.last else np.maximum(value, 0))
@@ -78,27 +84,44 @@ class Network(NamedTuple):
                 change = change @ layer[:-1].T * (value > 0)
         return gradients[::-1]
 
-    def _scaled(self, inputs: Floats) -> Floats:
-        scaled = np.subtract(inputs, self.mean, dtype=np.float32, order="C")
-        scaled *= self.scale
-        return np.asarray(scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled))
-
 
 @vector_kernel
-def _layer(inputs: Floats, matrix: Floats, floor: float) -> Floats:
-    """A matrix product whose rows, unlike those of BLAS, do not depend on one another."""
-    count, width = inputs.shape[1], matrix.shape[1]
-    outputs, total = np.empty((len(inputs), width), np.float32), np.empty(_WIDTH, np.float32)
-    padded = np.zeros((count + 1, _WIDTH), np.float32)  # a fixed width stays in registers
-    for k in range(count + 1):
-        for j in range(width):
-            padded[k, j] = matrix[k, j]
-    for i in range(len(inputs)):
-        for j in range(_WIDTH):
-            total[j] = padded[count, j]
-        for k in range(count):
-            for j in range(_WIDTH):
-                total[j] += inputs[i, k] * padded[k, j]
-        for j in range(width):
-            outputs[i, j] = max(total[j], np.float32(floor))
+def _layer(block: Floats, matrix: Floats, floor: float, out: Floats) -> None:
+    """Take a value for each input and lane to one for each output and lane."""
+    count = len(matrix) - 1
+    for j in range(matrix.shape[1]):
+        for lane in range(_LANES):
+            out[j, lane] = matrix[count, j]
+        for k in range(0, count - count % 4, 4):  # four at a time, to store less often
+            a, b, c, d = matrix[k, j], matrix[k + 1, j], matrix[k + 2, j], matrix[k + 3, j]
+            w, x, y, z = block[k], block[k + 1], block[k + 2], block[k + 3]
+            for lane in range(_LANES):
+                out[j, lane] += a * w[lane] + b * x[lane] + c * y[lane] + d * z[lane]
+        for k in range(count - count % 4, count):
+            a, w = matrix[k, j], block[k]
+            for lane in range(_LANES):
+                out[j, lane] += a * w[lane]
+        for lane in range(_LANES):
+            out[j, lane] = max(out[j, lane], np.float32(floor))
+
+
+@kernel
+def _outputs(
+    inputs: Floats, mean: Floats, scale: Floats, first: Floats, second: Floats, last: Floats
+) -> Floats:
+    """Not BLAS, whose last digit for a row depends on the rows around it."""
+    outputs, most = np.empty((len(inputs), last.shape[1]), np.float32), np.float32(_MOST_DEVIATIONS)
+    block = np.zeros((inputs.shape[1], _LANES), np.float32)
+    one, two = np.empty((_WIDTH, _LANES), np.float32), np.empty((_WIDTH, _LANES), np.float32)
+    for start in range(0, len(inputs), _LANES):
+        lanes = min(_LANES, len(inputs) - start)
+        for lane in range(lanes):
+            for k in range(len(block)):
+                block[k, lane] = min(max((inputs[start + lane, k] - mean[k]) * scale[k], -most), most)
+        _layer(block, first, 0.0, one)
+        _layer(one, second, 0.0, two)
+        _layer(two, last, -1e9, one)
+        for lane in range(lanes):
+            for j in range(last.shape[1]):
+                outputs[start + lane, j] = one[j, lane]
     return outputs

@@ -242,9 +242,7 @@ class Predictor:
             self._latest.pop(slot, None)
         if asked is not None:
             last, at = last[flying], rows.searchsorted(last[flying])
-            asked = asked._replace(
-                now=asked.now.take(at), told=asked.told[at], route=asked.route[at]
-            )
+            asked = asked.take(at)
             seen, said = seen.take(last), Answers._make(column[last] for column in said)
             names = seen.described["flight_id"].gather(seen.description)
             for row, (slot, name) in enumerate(zip(seen.slot.tolist(), names, strict=True)):

@@ -27,7 +27,7 @@ from tmaflow.support.progress import step
 
 FEWEST_FLIGHTS = 40  # fewer would fit the network to their accidents
 
-_EXAMPLES, _COMPARED = 20_000, 3000  # points for the network, and for the weights
+_EXAMPLES, _COMPARED = 60_000, 3000  # points for the network, and for the weights
 _SAME_SPELL_S, _FEWEST_SPELLS = 1800.0, 30
 _FINAL_S = 150.0  # about when the tracker tells an arrival's runway
 _UNTIMED_S = 4 * 3600.0  # flights of unknown time are taken in order, too far apart to meet

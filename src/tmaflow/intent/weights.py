@@ -80,10 +80,11 @@ def vote(weights: Floats, pairs: Records, choices: Ints, question: Ints, count: 
         total = _F(1e-30)
         for j in range(FROM_LIBRARY):
             total += weights[i, j]
+        flights, asked, whole = pairs[i].flight, choices[question[i]], _F(1) / total
         for j in range(FROM_LIBRARY):
-            flight = pairs[i].flight[j]
-            if flight >= 0 and choices[question[i], flight] >= 0:
-                shares[i, choices[question[i], flight]] += weights[i, j] / total
+            choice = asked[np.uint32(flights[j])] if flights[j] >= 0 else -1
+            if choice >= 0:
+                shares[i, np.uint32(choice)] += weights[i, j] * whole
     return shares
 
 
