@@ -10,7 +10,7 @@ from intent_traffic import RADIUS_M, answers, copy_of, misses_km, model, split
 from polars.testing import assert_frame_equal
 
 from tmaflow import InputError, Model, mine
-from tmaflow.intent import past, storage
+from tmaflow.intent import past
 from tmaflow.simulation import AIRPORT
 
 FORMAT_1 = Path(__file__).parent / "data" / "model_format_1"
@@ -89,9 +89,7 @@ def test_a_newer_format_is_refused_by_name(saved):
         {"points.x_m": lambda a: a[:-1]},
         {"points.x_m": lambda a: a * np.nan},
         {"points.time_s": lambda a: a * 0},
-        {"skill.terms": lambda a: None},
         {"skill.terms": lambda a: a.astype(object)},  # would need pickle
-        {"skill.position.first": lambda a: a.T},
         {"tree.centroids": lambda a: a[:3]},
         {"about": lambda a: a[:20]},
         {"about": in_json(radius_m=lambda _: -1)},
@@ -168,9 +166,15 @@ def test_format_1_becomes_format_2_with_every_flight_flow_and_route(tmp_path):
     assert_frame_equal(saved.predict(reports), migrated.predict(reports), check_exact=True)
 
 
-def test_skill_of_another_version_is_fitted_again_from_the_facts(saved):
-    other = in_json(skill_version=lambda _: storage.SKILL_VERSION - 1)
-    rewrite(saved, about=other, **{"skill.terms": lambda a: a[:1], "skill.wander": lambda a: None})
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"about": in_json(skill_version=lambda _: 0), "skill.terms": lambda a: -a},
+        {"skill.position.first": lambda a: a.T, "skill.wander": lambda a: None},
+    ],
+)
+def test_skill_of_another_version_is_fitted_again_from_the_facts(saved, changes):
+    rewrite(saved, **changes)
     assert_frame_equal(Model.load(saved).predict(split()[1]), answers(), check_exact=True)
 
 

@@ -41,8 +41,8 @@ _NO_ANALOGUE = _F(100)  # a strangeness
 _OUTPUT_KM = np.outer(_HORIZONS_S / 120, [1, 1, 0.15]).astype(_F)
 # Before training, the radius is this many spreads, and what 13 kt of wind would do.
 _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
-_HEIGHT_WEIGHT = 0.3  # of an error in height, beside one in position
-_GUESS_WEIGHT = 0.1  # of a future that was not seen, since the flight had landed or left
+_HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
+_GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
 _FLIGHTS_PER_DECAY, _DECAYS = 400, (0.1, 4.0)  # the fewer flights, the smoother the network
 
 

@@ -69,7 +69,7 @@ def describe(path: Path) -> About:
 
 
 def load(path: Path) -> tuple[Facts, Skill | None]:
-    """Read a model's facts, and its skill unless that is of another version.
+    """Read a model's facts, and its skill unless that must be fitted again.
 
     Raises:
         InputError: If it is damaged, or of a later format.
@@ -97,8 +97,13 @@ def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
     tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
     flows = KnownFlows.empty(airport, radius_m)
     facts = Facts(airport, radius_m, flows, runways, tree, _past(arrays), learned)
-    current = about.get("skill_version") == SKILL_VERSION
-    return facts, _like("skill", Skill(), arrays) if current else None
+    plain = _flattened("skill", Skill())
+    sound = all(
+        name in arrays and arrays[name].shape == each.shape and np.isfinite(arrays[name]).all()
+        for name, each in plain.items()
+    )
+    usable = sound and about.get("skill_version") == SKILL_VERSION
+    return facts, _like("skill", Skill(), arrays) if usable else None
 
 
 def _past(arrays: Arrays) -> PastFlights:
@@ -130,10 +135,9 @@ def _flattened(name: str, part: Any) -> Arrays:
 
 
 def _like(name: str, plain: Any, arrays: Arrays) -> Any:
-    """Undo `_flattened`, given an example of the right shapes."""
+    """Undo `_flattened`, given an example."""
     if hasattr(plain, "_asdict"):
         return plain._make(
             _like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items()
         )
-    require(arrays[name].shape == plain.shape and np.isfinite(arrays[name]).all(), name)
     return np.array(arrays[name], plain.dtype, order="C")

@@ -92,6 +92,7 @@ class _Trainer:
         landing = LandingSkill.fit(arrivals, aim, to_go_s[order[arriving]], library.radius_m)
 
         chosen = np.random.default_rng(0).permutation(len(order))[:_EXAMPLES]
+        chosen[_COMPARED:].sort()  # in time order, one's recent traffic is in the cache for the next
         self._points, self._now = order[chosen], now.take(chosen)
         self._comparer = Comparer(library, recent, beliefs, library.gates)
         self._pairs = np.empty(min(_COMPARED, len(chosen)), COMPARISON)
