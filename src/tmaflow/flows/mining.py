@@ -94,7 +94,7 @@ def find_flows(
 def flows_as_labelled(movements: Movements) -> KnownFlows:
     """Return the flows that the `flow` column of `movements` names."""
     settings, labels = Settings(movements.radius_m, OWN_METHOD), movements.table["flow"]
-    return find_flows(movements, settings, np.empty(0, int), own_method=labels).known
+    return find_flows(movements, settings, own_method=labels).known
 
 
 def restore_flows(movements: Movements, known: KnownFlows, decision: pl.DataFrame) -> Flows:

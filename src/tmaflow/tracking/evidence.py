@@ -70,7 +70,7 @@ _TOWARDS, _LEVEL, _AWAY = 1.1, -1.2, -4.0
 _MINOR, _TOO_SHORT, _JET_MS, _JET_RUNWAY_M = -2.0, -4.0, 65.0, 1300.0
 # of standing on the field before or after, and of its being in the flight plan or not.
 _STOOD_THERE, _APRON_M, _FILED, _NOT_AS_FILED = 8.0, 2000.0, 3.0, -2.0
-# The leads that settle a field, a runway's direction, and its letter.
+# The leads that settle a field, a runway's direction, and without noise, its letter.
 _FIELD_LEAD, _DIRECTION_LEAD, _LETTER_LEAD = 2.0, 1.3, 0.9
 
 
@@ -206,7 +206,7 @@ def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> floa
         stretch[1, SZ]
     ):  # the lower it is, the less can it be passing
         height_m = stretch[1, SZ] - clues.pressure_m - field.elevation_m
-        odds += math.log(HIGHEST_END_M / min(max(height_m, TURNED_M), HIGHEST_END_M)) / 2
+        odds += math.log(HIGHEST_END_M / min(max(height_m, PRESSURE_READ_M), HIGHEST_END_M)) / 2
     odds = (0.0 if math.isnan(rise) else odds) + _MINOR * field.minor
     if chord_m > _JET_MS * abs(inmost[TIME] - end[TIME]) and field.longest_m < _JET_RUNWAY_M:
         odds += _TOO_SHORT * (number > 0)
@@ -273,7 +273,9 @@ def _weigh_runways(
             best, likeliest = score, number
     named, chance = UNNAMED, not landing and _may_have_turned(field, stretch, clues)
     if best - other_way >= _DIRECTION_LEAD + _CHANCE_LEAD * chance:
-        sure = best - parallel >= _LETTER_LEAD and _keeps_to(field, runways, likeliest, stretch)
+        sure = best - parallel >= _LETTER_LEAD + clues.noise_m / (2 * _CHART_M) and _keeps_to(
+            field, runways, likeliest, stretch
+        )
         named = LETTER if sure else DIRECTION
     return best, likeliest, named
 
