@@ -73,6 +73,17 @@ def test_an_aircraft_that_falls_silent_loses_its_forecast_and_goes(model, traffi
     assert any(aircraft["landing_time"] for aircraft in state["aircraft"]) == (shown == ["flying"])
 
 
+def test_a_position_that_a_feed_only_repeats_is_not_shown_as_flying(model, traffic):
+    flight = one(traffic, "arrival")
+    flight = flight.head(len(flight) // 2)
+    repeats = [
+        flight.tail(1).with_columns(pl.col("timestamp") + timedelta(seconds=s))
+        for s in range(4, 60, 4)
+    ]
+    state, _ = watched(model, pl.concat([flight, *repeats], how="vertical_relaxed"))
+    assert [aircraft["status"] for aircraft in state["aircraft"]] in (["silent"], [])
+
+
 def test_few_of_a_models_own_flights_are_astray_but_one_moved_5_nm_is(model, traffic):
     _, astray = watched(model, traffic.reports)
     assert len({event["flight_id"] for event in astray}) < 0.1 * len(traffic.truth)

@@ -48,6 +48,7 @@ class Aircraft:
     latest: Seen
     since: Seen  # the first answer on the latest one's route, or astray as that is
     wait_s: float  # from one of its reports to the next
+    answered_s: float = 0.0
     settled: bool = False
     has_flown: bool = False
     trail: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_TRAIL_POINTS))
@@ -57,7 +58,10 @@ class Aircraft:
     back_at_s: float = -math.inf  # when it was on a route again after an event; inf until then
 
     def take(self, seen: Seen) -> None:
-        """Move on to the answer `seen`."""
+        """Move on to the answer `seen`, unless it only repeats where it was last heard in the air."""
+        self.answered_s = seen.time_s
+        if self.trail and seen.movement and (seen.x, seen.y) == (self.latest.x, self.latest.y):
+            return
         if 0 < (waited_s := seen.time_s - self.latest.time_s) < LOST_S:
             self.wait_s = waited_s
         self.latest, self.has_flown = seen, self.has_flown or seen.movement is not None

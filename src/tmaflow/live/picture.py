@@ -37,7 +37,8 @@ class Picture:
 
     def _look_at_past(self, learned: int) -> None:
         past = self.model.past
-        self._usual = UsualWays(past.tracks, past.movement)
+        flights = (np.flatnonzero(past.movement == code) for code in range(len(MOVEMENTS)))
+        self._usual = [UsualWays(past.tracks, own) for own in flights]
         self._stale_at = learned + _GROWTH * len(past)
 
     def take(self, answers: pl.DataFrame, now_s: float, learned: int) -> list[Event]:
@@ -51,7 +52,10 @@ class Picture:
                 aircraft = self._aircraft[seen.flight_id] = Aircraft(seen, seen, self._wait_s)
             aircraft.take(seen)
             self._wait_s = aircraft.wait_s
-            if not aircraft.settled and seen.time_s - aircraft.since.time_s >= _SETTLED_S:
+            if (
+                not aircraft.settled
+                and aircraft.latest.time_s - aircraft.since.time_s >= _SETTLED_S
+            ):
                 aircraft.settled = True
                 news += self._settle(aircraft)
             if self._use_changed and abs(seen.time_s - self._reviewed_s) >= _REVIEW_S:
@@ -78,8 +82,7 @@ class Picture:
         for code in np.unique(self.model.tree.routes.movement):
             is_own = answers["movement"].eq_missing(MOVEMENTS[code]).to_numpy()
             if len(rows := np.flatnonzero(off_route & is_own)):
-                place = x_m[rows], y_m[rows], course[rows]
-                astray[rows] = ~self._usual.holds(*place, np.full(len(rows), code))
+                astray[rows] = ~self._usual[code].holds(x_m[rows], y_m[rows], course[rows])
         return astray
 
     def _names(self) -> dict[int, str]:
@@ -122,7 +125,7 @@ class Picture:
             self._aircraft = {
                 flight_id: aircraft
                 for flight_id, aircraft in self._aircraft.items()
-                if abs(now_s - aircraft.latest.time_s) <= _REMEMBERED_S
+                if abs(now_s - aircraft.answered_s) <= _REMEMBERED_S
             }
 
     def traffic(self, now_s: float) -> dict[str, Any]:

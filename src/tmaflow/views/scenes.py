@@ -10,9 +10,10 @@ from tmaflow.views.geometry import Json
 from tmaflow.views.words import listed, percent
 
 _WORTH_NAMING = 0.05  # of a movement's flights: a runway or a direction with fewer is left unsaid
+_IN_USE = 0.12  # and a runway with fewer than this, half of a fair share of four, has "a few"
 _MOST_DIRECTIONS = 3
 _WORDS = {"N": "north", "E": "east", "S": "south", "W": "west"}
-_VERBS = {"arrival": ("land on", "from"), "departure": ("take off from", "to")}
+_VERBS = {"arrival": ("land", "on", "from"), "departure": ("take off", "from", "to")}
 
 
 def scenes(study: Analysis) -> list[Json]:
@@ -28,8 +29,15 @@ def scenes(study: Analysis) -> list[Json]:
 
 def _scene(study: Analysis, flights: pl.DataFrame, name: str, when: str, opening: str) -> Json:
     sides = {movement: flights.filter(movement=movement) for movement in _VERBS}
-    runways = {movement: _runways(own) for movement, own in sides.items()}
-    doing = [f"{_VERBS[movement][0]} {listed(used)}" for movement, used in runways.items() if used]
+    runways = {movement: _runways(own, _IN_USE) for movement, own in sides.items()}
+    doing = []
+    for movement, used in runways.items():
+        verb, way, _ = _VERBS[movement]
+        rarer = [name for name in _runways(sides[movement], _WORTH_NAMING) if name not in used]
+        if used:
+            doing.append(
+                f"{verb} {way} {listed(used)}" + f" (a few {way} {listed(rarer)})" * bool(rarer)
+            )
     return {
         "name": name,
         "when": when,
@@ -41,10 +49,10 @@ def _scene(study: Analysis, flights: pl.DataFrame, name: str, when: str, opening
     }
 
 
-def _runways(flights: pl.DataFrame) -> list[str]:
-    """Return the runways in use. Where a side is known, `28` for an unknown side adds nothing."""
+def _runways(flights: pl.DataFrame, least_share: float) -> list[str]:
+    """Return the runways with `least_share`. Beside 28L, `28` for an unknown side adds nothing."""
     shares = flights["runway"].drop_nulls().value_counts(normalize=True).iter_rows()
-    used = sorted(name for name, share in shares if share >= _WORTH_NAMING)
+    used = sorted(name for name, share in shares if share >= least_share)
     return [name for name in used if not any(other[:-1] == name for other in used)]
 
 
@@ -66,6 +74,6 @@ def _caption(study: Analysis, flights: pl.DataFrame, movement: str) -> str:
     ]
     ((busiest, most),) = counts.most_common(1)
     return (
-        f", mostly {_VERBS[movement][1]} {listed(ways)}. "
+        f", mostly {_VERBS[movement][-1]} {listed(ways)}. "
         f"The busiest flow, {busiest}, has {most:,} of them."
     )
