@@ -326,7 +326,7 @@ def test_a_silent_feed_is_called_quiet(model, minutes, monkeypatch):
     watching.run(stop)
     feed.close()
     assert watching.state()["feed"]["state"] == "live"
-    monkeypatch.setattr(watcher, "QUIET_S", 0.1)
+    monkeypatch.setattr(watcher, "QUIET_S", 0)
     assert watching.state()["feed"]["state"] == "quiet"
 
 

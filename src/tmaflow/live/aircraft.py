@@ -58,7 +58,7 @@ class Aircraft:
     back_at_s: float = -math.inf  # when it was on a route again after an event; inf until then
 
     def take(self, seen: Seen) -> None:
-        """Move on to the answer `seen`, unless it only repeats where it was last heard in the air."""
+        """Move on to the answer `seen`, unless it only repeats the last position in the air."""
         self.answered_s = seen.time_s
         if self.trail and seen.movement and (seen.x, seen.y) == (self.latest.x, self.latest.y):
             return

@@ -92,7 +92,7 @@ function nameLine(view, choice, line, others) {
       ? choice.name.replace(/^(ARR|DEP) /, "")
       : `${choice.name}\n${counted(count, "flight")}`,
     anchors: whereAlone(choice.movement === "arrival" ? line : line.toReversed(), others),
-    gaps: [8, 20, 36],
+    gaps: [8, 20, 36, 56],
     colour: choice.colour,
     dash: choice.dash,
     kind: "boxed",
@@ -110,7 +110,7 @@ function whereAlone(inwards, others) {
       let clear = CLEAR_PX ** 2;
       for (const other of others)
         clear = Math.min(clear, (other[0] - x) ** 2 + (other[1] - y) ** 2);
-      return [x, y, 30 * (1 - Math.sqrt(clear) / CLEAR_PX) ** 2 + i / 5];
+      return [x, y, 60 * (1 - Math.sqrt(clear) / CLEAR_PX) ** 2 + i / 5];
     });
 }
 

@@ -21,7 +21,8 @@ function fitWidth() {
   drawAll();
 }
 fitWidth();
-addEventListener("resize", fitWidth);
+// A notebook may lay its frame out late, or hide it. Drawing changes the height, so it must wait.
+new ResizeObserver(() => requestAnimationFrame(fitWidth)).observe($("main"));
 for (const moment of ["beforeprint", "afterprint"]) {
   addEventListener(moment, () => {
     document.body.classList.toggle("paper", moment === "beforeprint");
