@@ -78,6 +78,14 @@ def test_a_zip_of_a_folder_with_a_result_and_a_copy_is_the_same_traffic(run):
     assert tmaflow.read(shutil.make_archive("packed", "zip", "data")).equals(before)
 
 
+def test_of_two_copies_of_a_growing_log_the_later_is_read(run):
+    reports = pl.read_parquet("data/monday.parquet")
+    for name, rows in (("a", 200), ("b", 900)):
+        reports.head(rows).write_csv("log.csv")
+        run("convert", "log.csv", "-o", f"converted/{name}.csv")
+    assert len(tmaflow.read("converted")) == 900
+
+
 def test_files_converted_one_by_one_are_all_read(run):
     for name in ("monday.parquet", "tuesday.parquet"):
         run("convert", f"data/{name}", "-o", f"converted/{name}")

@@ -103,7 +103,10 @@ def test_runways_give_a_row_for_each_end_that_is_open_and_placed(tmp_path):
     ends = (f"{e}_ident,{e}_latitude_deg,{e}_longitude_deg" for e in ("le", "he"))
     rows = "0,H1,,,,,\n" * 99 + "1,09,5,5,27,5,6\n0,7,1.5,2,25,3,4\n"
     (tmp_path / "runways").write_text(f"closed,{','.join(ends)}\n{rows}")
-    assert read_runways(tmp_path / "runways", ReadOptions()).rows() == [
+    runways = read_runways(tmp_path / "runways", ReadOptions())
+    assert runways.select(
+        "name", "latitude", "longitude", "far_latitude", "far_longitude"
+    ).rows() == [
         ("07", 1.5, 2, 3, 4),
         ("25", 3, 4, 1.5, 2),
     ]

@@ -84,7 +84,7 @@ def _fingerprint(file: File) -> str:
     """Know a file again after it has moved or grown, without giving away its name."""
     start = b""
     if isinstance(file, Path) and not file.is_file():  # a pipe can be read only once
-        return ""
+        return os.urandom(8).hex()
     with suppress(*_UNREADABLE), file.open("rb") as content:
         start = content.read(_FINGERPRINTED_BYTES)
         if start.startswith(b"PAR1"):  # which never grows, and may begin like another
@@ -111,7 +111,9 @@ def without_copies(files: list[Listed]) -> list[Listed]:
         return files
     originals = {file: _fingerprint(file) for file in files if file not in copies}
     held, left_out = set(originals.values()), set[File]()
-    for copy, marks in sorted(copies.items(), key=lambda item: -len(item[1])):
+    # Of two copies of a log that has grown, the larger holds the other.
+    for copy in sorted(copies, key=lambda file: (-len(copies[file]), -_size(file))):
+        marks = copies[copy]
         if marks <= held:
             left_out.add(copy)
             tell(f"{copy} was converted from other files of the input, and is not read again")
@@ -120,6 +122,10 @@ def without_copies(files: list[Listed]) -> list[Listed]:
             tell(f"{len(inside):,} files that were converted into {copy} are not read again")
         held |= marks
     return [file for file in files if file not in left_out]
+
+
+def _size(file: File) -> int:
+    return file.stat().st_size if isinstance(file, Path) else file.entry.file_size
 
 
 def check_output(output: Path, inputs: Sequence[Path]) -> None:
