@@ -164,7 +164,7 @@ def profiles() -> None:
 def changes() -> None:
     """What `--model` says of tracks that were moved, and of two halves of the same traffic."""
     with tempfile.TemporaryDirectory() as folder:
-        whole("barcelona").save(folder)
+        whole("barcelona").flows.known.save(Path(folder))
         aloft = ((pl.col("altitude") - 1000) / 2000).clip(0, 1).fill_null(1)
         moved = reports("barcelona").with_columns(
             pl.col("longitude") + aloft * 2 / 60 / np.cos(np.radians(41.3)),
@@ -174,7 +174,7 @@ def changes() -> None:
         print(tmaflow.mine(moved, model=Path(folder)).comparison["flow", "changed"])
         for name in SETS:
             first, second = halves(name)
-            mine(name, first).save(folder)
+            mine(name, first).flows.known.save(Path(folder))
             table = tmaflow.mine(second, model=Path(folder)).comparison
             lows = [column for column in table.columns if column.endswith("_low")]
             holds = pl.concat((table[c] <= 0) & (table[c[:-3] + "high"] >= 0) for c in lows)
@@ -183,6 +183,7 @@ def changes() -> None:
 
 
 if __name__ == "__main__":
+    pl.Config(tbl_formatting="NOTHING", tbl_hide_column_data_types=True)
     pl.Config(tbl_rows=20, tbl_cols=20, tbl_width_chars=160, fmt_str_lengths=90)
     tables = {table.__name__: table for table in (methods, steadiness, profiles, changes)}
     for chosen in sys.argv[1:] or tables:

@@ -16,8 +16,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
 from tmaflow.airport import find_airport
-from tmaflow.flights.movements import Movements, find_movements
-from tmaflow.flights.tracks import Tracks
+from tmaflow.flights.movements import find_movements
+from tmaflow.flights.tracks import Movements, Tracks
 from tmaflow.routes.tree import Routes, RouteTree
 from tmaflow.simulation import simulate
 from tmaflow.units import NM
@@ -29,7 +29,7 @@ def traffic() -> Iterator[tuple[str, Movements]]:
         "Simulated, 2,000 mixed flights": simulate(2000, 3),
     }
     for name, simulation in simulated.items():
-        yield name, find_movements(simulation.reports, simulation.airport, 40 * NM)[1]
+        yield name, find_movements(simulation.reports, simulation.airport, 40 * NM).movements
     if folder := os.environ.get("TMAFLOW_DATA"):
         real = [
             ("barcelona", "LEBL", 42e3),
@@ -38,7 +38,7 @@ def traffic() -> Iterator[tuple[str, Movements]]:
         ]
         for name, airport, radius_m in real:
             reports = tmaflow.read(Path(folder) / "tracks" / f"{name}.parquet")
-            yield name, find_movements(reports, find_airport(airport), radius_m)[1]
+            yield name, find_movements(reports, find_airport(airport), radius_m).movements
             if name == "hong_kong":
                 backwards = reports.with_columns(
                     timestamp=pl.col("timestamp").max()
@@ -50,7 +50,7 @@ def traffic() -> Iterator[tuple[str, Movements]]:
                 )
                 yield (
                     f"{name} reversed",
-                    find_movements(backwards, find_airport(airport), radius_m)[1],
+                    find_movements(backwards, find_airport(airport), radius_m).movements,
                 )
 
 

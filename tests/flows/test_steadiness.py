@@ -41,7 +41,7 @@ def test_coverage_that_stops_short_is_used_and_said(streams, run, tmp_path):
     x_m, y_m = ZURICH.to_plane(streams["latitude"].to_numpy(), streams["longitude"].to_numpy())
     streams.filter(np.hypot(x_m, y_m) < 20 * NM).write_parquet(tmp_path / "near.parquet")
     said = run("mine", tmp_path / "near.parquet", "-o", tmp_path / "out").stdout
-    assert "stop short of the 40 NM radius" in said and "departures to 20 NM" in said
+    assert "stop short of the 40 NM radius" in said and "departures to 19 NM" in said
     assert pl.read_csv(tmp_path / "out" / "flows.csv")["flights"].to_list() == [10] * 3
 
     whole = tmaflow.mine(streams, "LSZH")

@@ -255,7 +255,7 @@ def test_features_are_cut_at_the_antimeridian(forked):
 
 def test_the_simulated_forks_are_recovered():
     simulation = simulate(9000, 34, departure_share=1.0, overflight_share=0.0, interval_s=12.0)
-    _, movements = find_movements(simulation.reports, simulation.airport, 40 * NM)
+    movements = find_movements(simulation.reports, simulation.airport, 40 * NM).movements
     routes = RouteTree().fit(movements.tracks, DEPARTURE).routes
     true = simulation.airport.to_plane(*simulation.forks["latitude", "longitude"].to_numpy().T)
     found = np.unique(routes.end_xy[np.count_nonzero(routes.transitions, axis=1) > 1], axis=0)
@@ -270,7 +270,7 @@ def test_the_simulated_forks_are_recovered():
 )
 def test_real_traffic_gives_tens_of_routes(real_data, name, airport, radius_m):
     reports = tmaflow.read(real_data / "tracks" / f"{name}.parquet")
-    _, movements = find_movements(reports, find_airport(airport), radius_m)
+    movements = find_movements(reports, find_airport(airport), radius_m).movements
     movement = (movements.table["movement"] == "arrival").to_numpy()
     tree = RouteTree().fit(movements.tracks, movement)
     assert 8 <= len(tree.routes) <= 40

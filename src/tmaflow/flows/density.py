@@ -12,7 +12,7 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 # Distances are in radii of the study.
 _OVERHEAD = 0.04  # a flight that passes the airport this close is on neither side
 _RESOLUTION = 0.03  # 1.2 NM in 40: lines nearer than this on average are one way
-_NEIGHBOUR_SHARE = 0.1  # a share, so that more flights of the same kind show no finer strands
+_NEIGHBOUR_SHARE = 0.2  # a share, so that more flights of the same kind show no finer strands
 # With a clear majority on one way, that is the flow's line and the other is a variant of it.
 _SECOND_WAY_SHARE = 0.4
 _CLEAR_PROMINENCE = np.log(2)  # twice as tight as its saddle

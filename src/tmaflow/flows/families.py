@@ -14,11 +14,11 @@ from tmaflow.support.arrays import Floats
 from tmaflow.units import NM
 
 # How far from the runway, along the line, flows must keep together. A departure has by then
-# made its first turn and is on its procedure. All arrivals share some 10 NM of final approach,
+# made its first turn and is on its procedure. All arrivals share some 15 NM of base and final,
 # so they are compared that much further.
-_SHARED_M = 15 * NM, 28 * NM
+_SHARED_M = 15 * NM, 30 * NM
 _SHARED_PART = 0.6  # and at most this much of the shorter line
-_TOGETHER_M = 3 * NM  # radar separation: any nearer, controllers must work two lines as one
+_TOGETHER_M = 3.5 * NM  # radar separation, and half a mile for where a median line happens to lie
 _PLACES = 16
 
 

@@ -73,12 +73,16 @@ def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
     """Return the ways of `movements`, from their features `without_loops`, out to `covered_m`."""
     landing, direction = landing_of(movements), directions_of(movements)
     courses = courses_of(movements)
-    plan = direct[:, :, : Y + 1]
-    outwards = np.where(landing[:, None, None], plan[:, ::-1], plan)
-    outwards /= covered_m[landing.astype(int), None, None]
-    cut = (covered_m < movements.radius_m)[landing.astype(int)]
+    radius_m = covered_m[landing.astype(int)]
+
+    def work(start: int, stop: int) -> Floats:
+        plan, own_m = direct[start:stop, :, : Y + 1], radius_m[start:stop]
+        outwards = np.where(landing[start:stop, None, None], plan[:, ::-1], plan)
+        outwards /= own_m[:, None, None]
+        return paths_of(resampled(outwards, own_m < movements.radius_m))
+
     course_deg = np.array([courses.get(name, np.nan) for name in direction], float)
-    return Ways(paths_of(resampled(outwards, cut)), landing, direction, course_deg)
+    return Ways(np.concatenate(in_threads(work, len(direct), 2000)), landing, direction, course_deg)
 
 
 def without_loops(flights: Floats) -> Floats:

@@ -28,7 +28,7 @@ def profile_scores(flights: Floats, flow: Ints, landing: Bools) -> Floats:
     scores = np.zeros(len(flow))
     for k in np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS):
         rows = np.flatnonzero(flow == k)
-        outwards = flights[rows, :: -1 if landing[rows[0]] else 1]
+        outwards = flights[rows, :: -1 if landing[rows[0]] else 1, : SPEED + 1]
         reached_m = np.percentile(along_m(outwards)[:, -1], 100 - _FLOWN_BY)
         marks_m = np.linspace(0, reached_m, POINTS)
         for feature, narrowest in _NARROWEST.items():
