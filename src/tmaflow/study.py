@@ -31,6 +31,7 @@ from tmaflow.places.shapes import Place, Position, Source, find_places
 from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
+from tmaflow.support.progress import tell
 from tmaflow.support.workers import workers_at
 from tmaflow.units import NM, parse_distance
 from tmaflow.window import Moment, Window
@@ -140,11 +141,30 @@ def mine(
 ) -> Study:
     """Find an airport's flows and outliers in anything that `tmaflow.read` takes.
 
-    The keywords are the options of `tmaflow mine`; the rest go to the reader. `airport` is a code
-    or a position, and the busiest in the data if left out. `radius` is 40nm if left out.
-    `method` may also be a scikit-learn clusterer, which is given x, y and z in NM at 100 points of
-    each flight, or labels: by flight id, or one for each row of `Study.features`.
-    `start` and `end` are --from and --to.
+    Args:
+        reports: A path, a Polars or pandas frame, or a list of them.
+        airport: An ICAO or IATA code, or a position. The busiest in the data if left out.
+        radius: With its unit, such as `"60km"`. 40 NM if left out.
+        attributes: A file or frame of each flight's type and airports.
+        method: `"auto"` or a published method. Or a scikit-learn clusterer, which is given x, y
+            and z in NM at 100 points of each flight. Or labels: by flight id, or one for each
+            row of `Study.features`.
+        flows: How many flows to find. As many as there are if left out.
+        cutoff: A published method's d_c, or DBSCAN's scan radius.
+        scaling: How a published method scales its input: by `"feature"` or by `"column"`.
+        repair: `"auto"`, or `"published"` for the paper's rule alone.
+        repair_lambda: The repair's λ.
+        repair_window: The repair's T.
+        model: An earlier study's folder, whose flows and reference times to keep.
+        waypoints: A file or frame of points to name flows after.
+        runways: A file or frame of runways, in place of the built-in ones.
+        map: A GeoJSON file or dictionary to draw under the maps.
+        places: A GeoJSON file or dictionary of points, lines and areas whose passes to report.
+        within: How near to one of those points a flight must come.
+        start: The first time, or day, of the period to study: --from.
+        end: The time before which it ends, or its last day: --to.
+        scheduler: The address of a Dask cluster to read and repair on.
+        **reading: The options of `tmaflow.read`.
     """
     options = ReadOptions(**reading)
     window = Window.of(start, end, options.time_zone)
@@ -163,6 +183,8 @@ def mine(
     if earlier:
         _check_comparable(earlier, airport, settings, model)
         airport = earlier.airport
+        if earlier.landing.any() and (reference is None or reference.groups.is_empty()):
+            tell(f"{model} has no reference for additional time, so this traffic's own is used.")
     known = None if attributes is None else read_attributes(attributes, options)
 
     def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Intake]:

@@ -36,10 +36,9 @@ def flights_of(study, reports, zone):
     for flight in study.flights.filter(pl.col("status").is_in(["in_flow", "outlier"])).to_dicts():
         if (rows := own.get((flight["flight_id"],))) is None:
             continue
-        near = timedelta(hours=3)  # an id may be used again the next day
-        rows = rows.filter(
-            pl.col("timestamp").is_between(flight["start"] - near, flight["end"] + near)
-        )
+        # One id may hold two flights, with a long silence between them.
+        stretch = (pl.col("timestamp").diff() > timedelta(minutes=30)).fill_null(False).cum_sum()
+        rows = rows.filter(stretch == stretch.filter(pl.col("timestamp") <= flight["end"]).max())
         east, north = rows["longitude"].to_numpy(), rows["latitude"].to_numpy()
         here = 0 * east + airport.longitude, 0 * north + airport.latitude
         bearing, _, range_m = EARTH.inv(*here, east, north)
