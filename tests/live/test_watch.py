@@ -59,10 +59,17 @@ def recording(simulation, tmp_path_factory):
 def read_lines(path):
     """Return the answers as a table, and the events as a list."""
     lines = path.read_text().splitlines()
-    answers = "\n".join(line for line in lines if not line.startswith('{"event"'))
-    table = pl.read_ndjson(answers.encode(), infer_schema_length=None)
-    table = table.with_columns(pl.col("timestamp").str.to_datetime(time_unit="ns", time_zone="UTC"))
-    return table, [json.loads(line) for line in lines if line.startswith('{"event"')]
+    records = list(map(json.loads, lines))
+    events = [record for record in records if "event" in record]
+    return as_table([record for record in records if "event" not in record]), events
+
+
+def as_table(answers):
+    landing = pl.col("^landing_(time|earliest|latest)$").cast(pl.String)
+    return pl.DataFrame(answers, infer_schema_length=None).with_columns(
+        pl.col("timestamp").str.to_datetime("%+", time_unit="ns", time_zone="UTC"),
+        landing.str.to_datetime("%+", time_unit="us", time_zone="UTC"),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -205,7 +212,7 @@ def test_udp_with_late_repeated_and_garbled_reports(model, minutes, tmp_path):
         send([*payloads[:middle], *faults, *payloads[middle:]], address)
         eventually(lambda: len(answers_in(watch.lines())) >= len(expected))
         assert watch.stop() == 0
-        said = pl.DataFrame(answers_in(watch.lines()), infer_schema_length=None)
+        said = as_table(answers_in(watch.lines()))
         assert_frame_equal(said.drop("timestamp"), expected.drop("timestamp"), check_dtypes=False)
         for words in ("3 late", "1 CAT062 blocks received twice", "damaged or cut short"):
             assert words in watch.stderr
