@@ -7,7 +7,7 @@ from tmaflow.views.figures import map_figures, one_flight
 from tmaflow.views.headlines import headline
 from tmaflow.views.page import render
 
-_HEIGHTS_PX = {"study": 860, "flow": 880, "flight": 700}
+_HEIGHTS_PX = {"study": 860, "flow": 1020, "flight": 700}
 
 
 def map_html(study: Analysis, flow: str | None = None, flight_id: str | None = None) -> str:
