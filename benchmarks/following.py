@@ -15,10 +15,11 @@ from tmaflow.simulation import AIRPORT
 
 def learn(_: Path) -> Iterator[Figure]:
     """Learning 9,000 departures of 34 days."""
-    movements = tmaflow.mine(simulated("departures.parquet"), AIRPORT).movements
+    study = tmaflow.mine(simulated("departures.parquet"), AIRPORT)
+    movements = study.movements
     tree = call(lambda: RouteTree().fit(movements.tracks, DEPARTURE), runs=1)
     yield Figure("RouteTree.fit", tree.wall_s, "s", tree, most=10)
-    model = call(lambda: tmaflow.Model.fit(movements), runs=1)
+    model = call(lambda: tmaflow.Model.fit(movements, study.flows.known), runs=1)
     yield Figure("Model.fit: the tree and intent", model.wall_s, "s", model, most=10)
 
 
@@ -28,7 +29,7 @@ def predict(scratch: Path) -> Iterator[Figure]:
     model.save(scratch)
     reports = tmaflow.read(simulated("4000.pcap"))
     answers, cost = len(model.predict(reports)), call(lambda: model.predict(reports), runs=1)
-    yield Figure("Model.predict, 4,000 flights", answers / cost.wall_s, "answers/s", cost, 100_000)
+    yield Figure("Model.predict, 4,000 flights", answers / cost.wall_s, "answers/s", cost, 150_000)
     for name, options in (("1000.pcap", ()), ("4000.pcap", ()), ("4000.pcap", ("--learn",))):
         output = scratch / "answers.parquet"
         cost = command(TMAFLOW, "predict", scratch, simulated(name), "-o", output, *options)

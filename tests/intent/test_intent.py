@@ -16,7 +16,7 @@ from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.intent.attributes import Attributes, GateCounts, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
 from tmaflow.intent.library import FROM_LIBRARY
-from tmaflow.intent.network import Network
+from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.routes.tree import DEPARTURE
 from tmaflow.simulation import AIRPORT
@@ -81,19 +81,20 @@ def test_the_gradient_of_the_weights_is_that_of_their_loss(random):
 
 
 def test_the_network_is_a_plain_one_and_its_gradients_are_right(random):
-    inputs, wanted = random.normal(size=(300, 3)).astype("f4"), random.normal(size=(300, 2))
-    network = Network.fit(inputs, 2, lambda rows, said: said - inputs[rows, :2] ** 2, 0.0)
+    inputs, wanted = random.normal(size=(8000, 3)).astype("f4"), random.normal(size=(300, 2))
+    network = Network.fit(inputs, 2, lambda rows, said: said - inputs[rows, :2] ** 2, 0.0, 1000)
     np.testing.assert_allclose(network(inputs), naive.network(network, inputs), atol=1e-4)
     assert abs(network(inputs) - inputs[:, :2] ** 2).mean() < 0.1
 
-    found = network.gradients(inputs, np.arange(5), lambda rows, said: said - wanted[rows])
-    for name, gradient in zip(("first", "second", "last"), found, strict=True):
+    layers = [layer[0] for layer in network[2:]]
+    found = gradients(layers, inputs, np.arange(5), lambda rows, said: said - wanted[rows])
+    for k, gradient in enumerate(found):
 
-        def loss(layer, name=name):
-            said = naive.network(network._replace(**{name: layer}), inputs[:5])
+        def loss(layer, k=k):
+            said = naive.member([*layers[:k], layer, *layers[k + 1 :]], inputs[:5])
             return ((said - wanted[:5]) ** 2).sum() / 2
 
-        expected = naive.gradient(loss, getattr(network, name).astype(float))
+        expected = naive.gradient(loss, layers[k].astype(float))
         np.testing.assert_allclose(gradient, expected, atol=1e-3)
 
 

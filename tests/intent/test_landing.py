@@ -29,10 +29,15 @@ def judged(said, flown):
 
 def test_arrivals_alone_get_a_landing_time_inside_its_interval():
     said = answers()
-    for name in "landing_time", "landing_earliest", "landing_latest", "landing_order":
+    for name in "landing_time", "landing_earliest", "landing_latest":
         assert said[name].is_not_null().equals(said["movement"].eq_missing("arrival"))
     said = said.filter(movement="arrival")
-    assert (said["timestamp"] <= said["landing_earliest"]).all()
+    to_come = said["landing_time"] > said["timestamp"].dt.offset_by("1s")
+    assert said.filter(to_come)["landing_order"].min() == 1
+    assert (said["timestamp"] <= said["landing_earliest"]).filter(to_come).all()
+    assert (
+        said.filter(pl.col("landing_time") < pl.col("timestamp"))["landing_order"].is_null().all()
+    )
     assert (said["landing_earliest"] <= said["landing_time"]).all()
     assert (said["landing_time"] <= said["landing_latest"]).all()
 
@@ -85,7 +90,7 @@ def test_the_figures_of_the_queue_are_those_of_the_latest_report_of_each_flight(
         latest = {k: v for k, v in latest.items() if at_s - v[0] <= 240 and v[1] >= at_s - 30}
         latest[own] = at_s, due_s
         gaps_s = np.array([due_s - other_s for _, other_s in latest.values() if other_s < due_s])
-        assert (found[queue.AHEAD], found[queue.IN_THE_AIR]) == (len(gaps_s), len(latest))
+        assert found[queue.AHEAD] == len(gaps_s)
         assert found[queue.GAP] == pytest.approx(gaps_s.min(initial=400), abs=0.01)
         assert found[queue.CLOSE_AHEAD] == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
 

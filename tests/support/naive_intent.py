@@ -37,11 +37,15 @@ def geometric_median(points, weights):
     return best
 
 
+def member(layers, values):
+    for layer in layers[:-1]:
+        values = np.maximum(values @ layer[:-1] + layer[-1], 0)
+    return values @ layers[-1][:-1] + layers[-1][-1]
+
+
 def network(net, inputs):
     values = np.clip((inputs - net.mean) * net.scale, -4, 4)
-    for layer in net.first, net.second:
-        values = np.maximum(values @ layer[:-1] + layer[-1], 0)
-    return values @ net.last[:-1] + net.last[-1]
+    return np.mean([member(layers, values) for layers in zip(*net[2:], strict=True)], axis=0)
 
 
 def published_scores(past, route, branches, ends, flight, xy, course, weights):

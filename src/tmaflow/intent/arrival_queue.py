@@ -13,10 +13,8 @@ COVERAGE = 0.9
 
 # What the other arrivals say of this one. A delay is how far an expected landing has slipped.
 (
-    ELAPSED,  # since it was first seen
-    DELAY,  # its own, since then
+    DELAY,  # its own, since it was first seen
     AHEAD,  # the number expected before it
-    IN_THE_AIR,
     CLOSE_AHEAD,  # this and the next two are counts that fade with the time between the two
     FAR_AHEAD,
     CLOSE_BEHIND,
@@ -26,7 +24,7 @@ COVERAGE = 0.9
     SLIPPAGE,  # seconds of delay per second flown, among all arrivals lately
     DELAY_SINCE_HERE,  # of those ahead, since they had as long to go as this one has
     WITNESSES,  # the weight of those
-) = range(FIGURES := 13)
+) = range(FIGURES := 11)
 
 _CLOSE_S, _FAR_S, _LATELY_S = 120.0, 400.0, 600.0  # one place in the queue, a few, and a dozen
 _BUSY_SPACING_S = 75.0
@@ -177,8 +175,7 @@ def _others(
             out[CLOSE_BEHIND] += math.exp((due_s[i] - arrivals[order[after]].due_s) / _CLOSE_S)
         out[DELAY_AHEAD] /= out[FAR_AHEAD] + _NO_WITNESS
         out[DELAY_SINCE_HERE] /= out[WITNESSES] + _NO_WITNESS
-        out[ELAPSED], out[DELAY] = time_s[i] - own.first_s, due_s[i] - own.first_due_s
-        out[AHEAD], out[IN_THE_AIR] = place, totals.count
+        out[DELAY], out[AHEAD] = due_s[i] - own.first_due_s, place
         out[GAP], out[WAIT] = min(gap_s, _FAR_S), max(free_s - due_s[i], 0)
         out[SLIPPAGE] = totals.slipped_s / (totals.flown_s + _LATELY_S)
 

@@ -43,6 +43,7 @@ _OUTPUT_KM = np.outer(_HORIZONS_S / 120, [1, 1, 0.15]).astype(_F)
 _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
 _HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
 _GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
+_MOST_STEPS = 2000
 _FLIGHTS_PER_DECAY, _DECAYS = 400, (0.1, 4.0)  # the fewer flights, the smoother the network
 
 
@@ -132,7 +133,7 @@ def fit(told: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights
         return np.asarray((slopes * counts[rows, :, None]).reshape(len(rows), -1))
 
     decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
-    return Network.fit(told, OUTPUTS, slope, decay)
+    return Network.fit(told, OUTPUTS, slope, decay, _MOST_STEPS)
 
 
 def inputs(now: Situation, bound_for: Floats, summaries: Records) -> Floats:

@@ -26,7 +26,7 @@ _DETOUR = 1.5  # the way out to the final approach and back, over the distance g
 _SHORT_FINAL_M = 1000.0  # from here on, only the distance along the runway counts
 _ERROR_SHARE, _LEAST_S = 0.25, 60.0  # errors are about this part of the time to go, plus a minute
 _FLIGHTS_PER_DECAY, _DECAYS = 500, (0.05, 4.0)  # the fewer flights, the smoother the networks
-_FEWEST_FLIGHTS = 20
+_FEWEST_FLIGHTS, _MOST_STEPS = 20, 1200
 # Intervals are fitted to the flights learned from, and later days differ from those. Until the
 # stream's own landings tell, they are widened by this over the root of the number of flights.
 _OTHER_DAYS, _MOST_WIDENING = 30.0, 3.0
@@ -131,4 +131,4 @@ def _fit(inputs: Floats, guess_s: Floats, truth_s: Floats, outputs: int, decay: 
             slopes.append((1 - COVERAGE) / 2 - (side * late > margin))
         return np.column_stack(slopes)
 
-    return Network.fit(inputs, outputs, slope, decay)
+    return Network.fit(inputs, outputs, slope, decay, _MOST_STEPS)

@@ -15,14 +15,18 @@ Slope = Callable[[Ints, Floats], Floats]
 
 _WIDTH = 32
 _LANES = 128  # rows answered side by side
-_BATCH, _RATE = 256, 0.01
-_PASSES, _MOST_STEPS = 30, 1200  # through the examples, unless that would take too long
+_BATCH, _RATE = 256, 0.02
+_MOST_MEMBERS = 3  # few examples leave time for several, and then one alone is a matter of luck
+_PASSES = 15  # through the examples, unless that would take too many steps
 _MOST_DEVIATIONS = 4.0  # an input further out than this is taken at this
 _CONSTANT = 1e-4  # an input that varies less teaches nothing, and is ignored
 
 
 class Network(NamedTuple):
-    """Two hidden layers of rectified units. The last row of each matrix is its bias."""
+    """The mean of some members, each with two hidden layers of rectified units.
+
+    A layer has a matrix for each member, whose last row is its bias.
+    """
 
     mean: Floats
     scale: Floats
@@ -33,11 +37,12 @@ class Network(NamedTuple):
     @classmethod
     def silent(cls, inputs: int, outputs: int) -> Self:
         """Return a network of this size whose outputs are all 0."""
-        layers = [(rows + 1, width) for rows, width in pairwise([inputs, _WIDTH, _WIDTH, outputs])]
+        sizes = pairwise([inputs, _WIDTH, _WIDTH, outputs])
+        layers = [(1, rows + 1, width) for rows, width in sizes]
         return cls._make(np.zeros(shape, np.float32) for shape in (inputs, inputs, *layers))
 
     @classmethod
-    def fit(cls, inputs: Floats, outputs: int, slope: Slope, decay: float) -> Self:
+    def fit(cls, inputs: Floats, outputs: int, slope: Slope, decay: float, most_steps: int) -> Self:
         """Return a network that lowers a loss.
 
         Args:
@@ -45,44 +50,49 @@ class Network(NamedTuple):
             outputs: How many there are.
             slope: That of the loss.
             decay: How hard the weights are pulled towards zero.
+            most_steps: The most that one member may take.
         """
         random = np.random.default_rng(0)
         inputs = inputs.astype(np.float32, copy=False)
-        silent = cls.silent(inputs.shape[1], outputs)
-        # The layers are views of one array, so that one step of the optimiser moves them all.
-        values = [random.normal(0, len(layer) ** -0.5, layer.size) for layer in silent[2:]]
-        values[-1] *= 0.1  # so that it begins nearly silent
-        flat = np.concatenate(values, dtype=np.float32)
-        parts = np.split(flat, np.cumsum([len(each) for each in values[:-1]]))
-        layers = [part.reshape(layer.shape) for part, layer in zip(parts, silent[2:], strict=True)]
         sample = inputs[random.integers(len(inputs), size=20 * _BATCH)].astype(float)
-        deviation = sample.std(axis=0)
-        scale = (deviation > _CONSTANT) / (deviation + _CONSTANT)
-        network = cls(sample.mean(axis=0).astype(np.float32), scale.astype(np.float32), *layers)
+        mean, deviation = sample.mean(axis=0).astype(np.float32), sample.std(axis=0)
+        scale = ((deviation > _CONSTANT) / (deviation + _CONSTANT)).astype(np.float32)
+        scaled = ((inputs - mean) * scale).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        shapes = [layer.shape[1:] for layer in cls.silent(len(mean), outputs)[2:]]
+        steps = min(_PASSES * len(inputs) // _BATCH + 1, most_steps)
 
-        steps = min(_PASSES * len(inputs) // _BATCH + 1, _MOST_STEPS)
-        optimiser = Adam(flat, _RATE, steps, decay)
-        for rows in random.integers(len(inputs), size=(steps, _BATCH)):
-            optimiser.step(np.concatenate(network.gradients(inputs, rows, slope), axis=None))
-        return network
+        def member() -> list[Floats]:
+            values = [random.normal(0, rows**-0.5, rows * width) for rows, width in shapes]
+            values[-1] *= 0.1  # so that it begins nearly silent
+            # The layers are views of one array, so that one step of the optimiser moves them all.
+            flat = np.concatenate(values, dtype=np.float32)
+            parts = np.split(flat, np.cumsum([len(each) for each in values[:-1]]))
+            layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+            optimiser = Adam(flat, _RATE, steps, decay)
+            for rows in random.integers(len(inputs), size=(steps, _BATCH)):
+                optimiser.step(np.concatenate(gradients(layers, scaled, rows, slope), axis=None))
+            return layers
+
+        members = [member() for _ in range(min(_MOST_MEMBERS, 2 * most_steps // steps - 1))]
+        return cls(mean, scale, *map(np.array, zip(*members, strict=True)))
 
     def __call__(self, inputs: Floats) -> Floats:
         """Return a row of outputs for each row of inputs."""
         return _outputs(np.ascontiguousarray(inputs, np.float32), *self)
 
-    def gradients(self, inputs: Floats, rows: Ints, slope: Slope) -> list[Floats]:
-        """Return for each layer the gradient of the loss, summed over these rows of the inputs."""
-        scaled = (inputs.take(rows, 0) - self.mean) * self.scale
-        values, layers = [scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)], self[2:]
-        for layer in layers:
-            value = values[-1] @ layer[:-1] + layer[-1]
-            values.append(value if layer is self.last else np.maximum(value, 0))
-        change, gradients = slope(rows, values.pop()).astype(np.float32), []
-        for layer, value in zip(layers[::-1], values[::-1], strict=True):
-            gradients.append(np.concatenate([value.T @ change, change.sum(axis=0, keepdims=True)]))
-            if layer is not self.first:
-                change = change @ layer[:-1].T * (value > 0)
-        return gradients[::-1]
+
+def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) -> list[Floats]:
+    """Return for each layer of a member the gradient of a loss, summed over these rows."""
+    values = [inputs.take(rows, 0)]
+    for layer in layers:
+        value = values[-1] @ layer[:-1] + layer[-1]
+        values.append(value if layer is layers[-1] else np.maximum(value, 0))
+    change, found = slope(rows, values.pop()).astype(np.float32), []
+    for layer, value in zip(layers[::-1], values[::-1], strict=True):
+        found.append(np.concatenate([value.T @ change, change.sum(axis=0, keepdims=True)]))
+        if layer is not layers[0]:
+            change = change @ layer[:-1].T * (value > 0)
+    return found[::-1]
 
 
 @vector_kernel
@@ -110,18 +120,21 @@ def _outputs(
     inputs: Floats, mean: Floats, scale: Floats, first: Floats, second: Floats, last: Floats
 ) -> Floats:
     """Not BLAS, whose last digit for a row depends on the rows around it."""
-    outputs, most = np.empty((len(inputs), last.shape[1]), np.float32), np.float32(_MOST_DEVIATIONS)
+    outputs, most = np.zeros((len(inputs), last.shape[2]), np.float32), np.float32(_MOST_DEVIATIONS)
     block = np.zeros((inputs.shape[1], _LANES), np.float32)
     one, two = np.empty((_WIDTH, _LANES), np.float32), np.empty((_WIDTH, _LANES), np.float32)
     for start in range(0, len(inputs), _LANES):
         lanes = min(_LANES, len(inputs) - start)
         for lane in range(lanes):
             for k in range(len(block)):
-                block[k, lane] = min(max((inputs[start + lane, k] - mean[k]) * scale[k], -most), most)
-        _layer(block, first, 0.0, one)
-        _layer(one, second, 0.0, two)
-        _layer(two, last, -1e9, one)
-        for lane in range(lanes):
-            for j in range(last.shape[1]):
-                outputs[start + lane, j] = one[j, lane]
+                block[k, lane] = min(
+                    max((inputs[start + lane, k] - mean[k]) * scale[k], -most), most
+                )
+        for member in range(len(first)):
+            _layer(block, first[member], 0.0, one)
+            _layer(one, second[member], 0.0, two)
+            _layer(two, last[member], -1e9, one)
+            for lane in range(lanes):
+                for j in range(last.shape[2]):
+                    outputs[start + lane, j] += one[j, lane] / np.float32(len(first))
     return outputs

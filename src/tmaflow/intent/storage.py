@@ -3,6 +3,7 @@
 docs/model.md describes the format.
 """
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,13 +98,10 @@ def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
     tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
     flows = KnownFlows.empty(airport, radius_m)
     facts = Facts(airport, radius_m, flows, runways, tree, _past(arrays), learned)
-    plain = _flattened("skill", Skill())
-    sound = all(
-        name in arrays and arrays[name].shape == each.shape and np.isfinite(arrays[name]).all()
-        for name, each in plain.items()
-    )
-    usable = sound and about.get("skill_version") == SKILL_VERSION
-    return facts, _like("skill", Skill(), arrays) if usable else None
+    if about.get("skill_version") == SKILL_VERSION:
+        with suppress(KeyError, ValueError):  # it is only a cache
+            return facts, _like("skill", Skill(), arrays)
+    return facts, None
 
 
 def _past(arrays: Arrays) -> PastFlights:
@@ -136,8 +134,12 @@ def _flattened(name: str, part: Any) -> Arrays:
 
 def _like(name: str, plain: Any, arrays: Arrays) -> Any:
     """Undo `_flattened`, given an example."""
-    if hasattr(plain, "_asdict"):
-        return plain._make(
-            _like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items()
-        )
-    return np.array(arrays[name], plain.dtype, order="C")
+    if not hasattr(plain, "_asdict"):
+        # Only a network's layers have three axes, and the first of those counts its members.
+        array = arrays[name]
+        require(array.ndim == plain.ndim and array.shape[-2:] == plain.shape[-2:], name)
+        require(np.isfinite(array).all(), name)
+        return np.array(array, plain.dtype, order="C")
+    part = plain._make(_like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items())
+    require(len({len(each) for each in part if getattr(each, "ndim", 0) == 3}) <= 1, name)
+    return part

@@ -27,7 +27,7 @@ from tmaflow.support.progress import step
 
 FEWEST_FLIGHTS = 40  # fewer would fit the network to their accidents
 
-_EXAMPLES, _COMPARED = 60_000, 3000  # points for the network, and for the weights
+_EXAMPLES, _COMPARED = 100_000, 3000  # points for the network, and for the weights
 _SAME_SPELL_S, _FEWEST_SPELLS = 1800.0, 30
 _FINAL_S = 150.0  # about when the tracker tells an arrival's runway
 _UNTIMED_S = 4 * 3600.0  # flights of unknown time are taken in order, too far apart to meet
@@ -92,7 +92,9 @@ class _Trainer:
         landing = LandingSkill.fit(arrivals, aim, to_go_s[order[arriving]], library.radius_m)
 
         chosen = np.random.default_rng(0).permutation(len(order))[:_EXAMPLES]
-        chosen[_COMPARED:].sort()  # in time order, one's recent traffic is in the cache for the next
+        chosen[
+            _COMPARED:
+        ].sort()  # in time order, one's recent traffic is in the cache for the next
         self._points, self._now = order[chosen], now.take(chosen)
         self._comparer = Comparer(library, recent, beliefs, library.gates)
         self._pairs = np.empty(min(_COMPARED, len(chosen)), COMPARISON)
