@@ -45,7 +45,7 @@ def test_labels_give_their_names_to_the_measures_the_model_and_the_report(report
     flows = pl.read_csv(tmp_path / "flows.csv")
     assert flows["flow", "flights"].rows() == [("ARR Old", 21), ("DEP Old", 9)]
     assert "ARR Old" in (tmp_path / "report.html").read_text()
-    assert "DEP Old" in tmaflow.Model.load(tmp_path).predict(reports)["flow"]
+    assert "DEP Old" in tmaflow.Model.load(tmp_path).predict(departure("X", at=9e4))["flow"]
 
 
 @pytest.mark.parametrize("form", ["rows", "polars", "pandas", "series"])

@@ -1,5 +1,7 @@
 """The flows must not depend on how much of the same traffic was recorded, or how far out."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
 from tmaflow.flows.gates import gates_of
+from tmaflow.flows.mining import find_flows
+from tmaflow.settings import Settings
 from tmaflow.units import NM
 
 
@@ -67,3 +71,14 @@ def test_barcelona_at_the_default_radius(real_data):
     labels = pl.read_csv(real_data / "tracks" / "barcelona.labels.csv").select("flight_id", "label")
     known = study.flights.join(labels.drop_nulls(), "flight_id")
     assert adjusted_rand_score(known["label"], known["flow"].fill_null(known["flight_id"])) > 0.85
+
+
+def test_flights_without_a_runway_join_a_flow_only_if_they_flew_its_way():
+    kinds = ("A", 20, 140), ("B", 6, 140), ("C", 10, 200)
+    reports = [stream(departure, n, k, 170, runway=c, at=k, interval_s=12) for n, k, c in kinds]
+    found = tmaflow.mine(pl.concat(reports), "LSZH").intake.movements
+    seen = pl.when(pl.col("flight_id").str.starts_with("A")).then(pl.col("runway", "direction"))
+    unseen = replace(found, table=found.table.with_columns(seen))
+    flows = find_flows(unseen, Settings(40 * NM)).column("flow")
+    pairs = {(name[0], flow) for name, flow in zip(found.table["flight_id"], flows, strict=True)}
+    assert pairs == {("A", "DEP 14 S"), ("B", "DEP 14 S"), ("C", "DEP S")}

@@ -17,6 +17,9 @@ FEWEST_FLIGHTS = 3
 # A flow is a share of the traffic, so that more flights of the same kind make no new one.
 _SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0025, 0.0075
 _REACHES_GATE = 0.75  # of the radius
+# Two runways' flows to one gate are within each other's reach. So where many flights without a
+# runway fit the others' flows only loosely, they are from a runway that is out of sight.
+_SAME_START, _UNSEEN_RUNWAY_SHARE = 0.035, 0.1
 _MOST_FOR_PEAKS = 1200  # flights of one runway direction, when the number of flows is given
 
 
@@ -38,25 +41,28 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
     catalogue = Catalogue.of(ways, []) if known is None else known
     seen: list[PeaksAmong] = []
     flow, strain = catalogue.match(ways)
-    plain = _plain(ways)
+    plain, first_study = _plain(ways), not len(catalogue)
     for searched in plain, ~plain:
         before = len(catalogue)
         for group in ways.groups():
             landing = ways.landing[group[0]]
-            fewest = _fewest(int((ways.landing == landing).sum()), len(group))
-            rows = group[searched[group] & (strain[group] > 1)]
+            movement = int((ways.landing == landing).sum())
+            fewest, unplaced = _fewest(movement, len(group)), strain[group] > 1
+            if first_study and ways.direction[group[0]] == NO_RUNWAY:
+                loose = strain[group] * np.append(catalogue.reach, 1)[flow[group]] > _SAME_START
+                unplaced = loose if loose.sum() > _UNSEEN_RUNWAY_SHARE * movement else unplaced
+            rows = group[searched[group] & unplaced]
             if len(rows) < fewest:
                 continue
             paths = ways.paths[rows]
             gate = gates_of(
                 places_of(paths)[:, -1], aims_of(paths), covered_m[int(landing)], fewest
             )
-            leftovers = bool((strain[group] <= 1).any())
+            leftovers = not unplaced.all()
             for own in (rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)):
                 flows, graph = _flows_of_gate(ways, own, fewest, leftovers)
                 catalogue, seen = catalogue + flows, [*seen, graph]
         if len(catalogue) > before:
-            # A flight that has a flow keeps it, unless one of the new examples is nearer.
             flow, strain = catalogue.match(ways)
     return Discovery(catalogue, flow, strain, seen)
 
