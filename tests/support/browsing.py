@@ -18,6 +18,9 @@ BROWSERS = {
     "chromium": ("chromium", "chromium-browser", "chrome"),
     "firefox": ("firefox-esr", "firefox"),
 }
+# What a page says does not depend on the browser, so it is read in only one.
+once = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="module")
+
 _FIREFOX_QUIET = {
     "app.normandy.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-from browsing import MARKUP, fits_its_width, opened, overlapping_labels, tab_to, tap
+from browsing import MARKUP, fits_its_width, once, opened, overlapping_labels, tab_to, tap
 from playwright.sync_api import expect
 from watching import eventually
 
@@ -98,6 +98,7 @@ def pixel_of(page, aircraft, state):
     )
 
 
+@once
 def test_shows_every_aircraft_and_the_landing_order_and_asks_only_its_own_server(rush):
     watch, page = rush
     state = watch.state()
@@ -161,6 +162,7 @@ def test_a_tapped_aircraft_has_its_panel_on_a_phones_screen_and_its_tip_goes_wit
     assert fits_its_width(page)
 
 
+@once
 def test_the_choice_outlasts_a_restart_and_the_clock_outlasts_the_traffic(
     tab, model, hour, monkeypatch
 ):

@@ -14,6 +14,7 @@ from browsing import (
     fits_its_width,
     labels_on_lines,
     middle,
+    once,
     opened,
     overlapping_labels,
     tab_to,
@@ -32,9 +33,6 @@ HERE, ZONE = (AIRPORT.latitude, EAST), ZoneInfo("Europe/Paris")
 GATE = {"type": "LineString", "coordinates": [[6.2, 45.85], [6.2, 46.05]]}
 PLACES = {"type": "FeatureCollection", "features": [feature(GATE, {"name": f"Gate{MARKUP}"})]}
 PARK = {"type": "Polygon", "coordinates": [[[5.4, 46.5], [5.9, 46.4], [5.5, 46.6], [5.4, 46.5]]]}
-
-# What a page says does not depend on the browser, so it is read in only one.
-once = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="module")
 
 
 @pytest.fixture(scope="module")
@@ -353,7 +351,9 @@ def test_a_notebook_shows_a_study_a_flow_and_a_flight(showing, study):
         whole, flow, one = (page.locator("iframe").nth(k).content_frame for k in range(3))
         whole.locator(".key button").first.click()
         expect(whole.locator(".key [aria-pressed=true]")).to_have_count(1)
+        flow.owner.scroll_into_view_if_needed()  # a browser lays out only the frames in view
         expect(flow.locator(f".map [data-name='{flight['flow']}']")).to_be_attached()
+        one.owner.scroll_into_view_if_needed()
         expect(one.locator(f".map [data-name='{flight['flight_id']}']")).to_be_attached()
         page.complaints[:] = [words for words in page.complaints if "Quirks Mode" not in words]
         page.requests.clear()

@@ -1,6 +1,7 @@
 // The maps of flows.
 
 const CLEAR_PX = 22;
+const RIVAL = 0.05; // of a line's flights: with fewer, a line beside it cannot be taken for it
 const FEW_TRACKS = 100;
 const LEAST_DRAWN = 3; // flights of a flow in a configuration; fewer are strays at a change of runway
 
@@ -55,9 +56,9 @@ function drawCentreLine(view, flow, options) {
 
 function drawFlows(view, shown, withCorridors) {
   const most = Math.max(...shown.map((flow) => flightsIn(scene, flow)));
-  // Thin flows go on top of busy ones, which show from under them.
+  // Busy flows go on top, so that the picture is of what most flights do.
   const ordered = shown.toSorted(
-    (a, b) => isChosen(a) - isChosen(b) || flightsIn(scene, b) - flightsIn(scene, a),
+    (a, b) => isChosen(a) - isChosen(b) || flightsIn(scene, a) - flightsIn(scene, b),
   );
   for (const flow of ordered.filter((flow) => (chosen ? isChosen(flow) : withCorridors))) {
     view.area(flow.corridor, flow.colour, chosen ? 0.16 : 0.08);
@@ -77,8 +78,10 @@ function drawFlows(view, shown, withCorridors) {
     }),
   );
   for (const choice of new Set(ordered.filter((flow) => !dimmed(flow)).map(levelOf))) {
-    const busiest = ordered.findIndex((flow) => choice.flows.includes(flow));
-    const others = lines.filter((_, k) => !choice.flows.includes(ordered[k])).flat();
+    const busiest = ordered.findLastIndex((flow) => choice.flows.includes(flow));
+    const isRival = (flow) =>
+      !choice.flows.includes(flow) && flightsIn(scene, flow) > RIVAL * flightsIn(scene, choice);
+    const others = lines.filter((_, k) => isRival(ordered[k])).flat();
     nameLine(view, choice, lines[busiest], others);
   }
 }
