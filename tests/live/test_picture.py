@@ -97,3 +97,12 @@ def test_few_of_a_models_own_flights_are_astray_but_one_moved_5_nm_is(model, tra
     (event,) = watched(model, moved)[1]
     assert event["route_name"] in model.tree.routes.names(model.runways)
     assert f"left the route {event['route_name']}" in event["text"]
+
+
+def test_a_change_of_runway_stays_in_view_under_later_events(model, traffic):
+    later = simulate(60, hours=2, runway="25", interval_s=12).reports
+    gap = traffic.reports["timestamp"].max() - later["timestamp"].min()
+    later = later.with_columns(pl.col("timestamp") + gap, pl.col("flight_id") + "later")
+    state, _ = watched(model, pl.concat([traffic.reports, later], how="vertical_relaxed"))
+    assert [change["after"] for change in state["runway_changes"]] == ["25", "25"]
+    assert state["runway_changes"][-1] not in state["events"]

@@ -22,7 +22,7 @@ class UsualWays:
 
     def __init__(self, tracks: Tracks, flights: Ints) -> None:
         flights = flights[tracks.lengths[flights] > 1]
-        points = [np.empty((0, 4))]
+        points: list[Floats] = [np.empty((0, 4))]
         for flight in flights[evenly(len(flights), _MOST_FLIGHTS)]:
             state = tracks.state[tracks.offsets[flight] : tracks.offsets[flight + 1]]
             flown_m = np.append(0, np.hypot(*np.diff(state[:, [X, Y]], axis=0).T).cumsum())

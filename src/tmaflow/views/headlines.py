@@ -76,8 +76,8 @@ def _events(study: Analysis) -> str:
     if not study.summary["movements"]["arrival"]:
         return ""
     return (
-        f"{counted(held, 'flight') if held else 'No flight'} held within {_radius(study)}; "
-        f"holds further out are not counted. There {'was' if around == 1 else 'were'} "
+        f"{counted(held, 'flight') if held else 'No flight'} held once within {_radius(study)}; "
+        f"holds further out, before that, are not counted. There {'was' if around == 1 else 'were'} "
         f"{counted(around, 'go-around') if around else 'no go-arounds'}."
     )
 
@@ -106,5 +106,6 @@ def _outliers(study: Analysis) -> str:
             f"{worst['callsign'] or worst['flight_id']}: {worst['explanation'].split(';')[0]}."
         )
     if unjudged := unplaced - len(outliers):
-        sentences.append(f"Too few fly as {counted(unjudged, 'other')} did to say what is usual.")
+        few = counted(unjudged, "flight")
+        sentences.append(f"For {few} in no flow, the traffic is too thin to say what is usual.")
     return " ".join(sentences) or "Every usable flight fits a flow."
