@@ -70,3 +70,11 @@ def test_the_search_finds_the_cheapest_of_all_sequences(seed):
 
     least = min(cost(np.array(states)) for states in product(range(3), repeat=7))
     assert cost(modes._cheapest_states(costs, column, hole)) == pytest.approx(least)
+
+
+def test_parallel_runways_with_different_numbers_are_one_direction(real_data):
+    study = tmaflow.mine(real_data / "tracks" / "paris.parquet", "LFPG")
+    assert list(study.summary["configurations"]) == [
+        "ARR 08+09 / DEP 08+09",
+        "ARR 26+27 / DEP 26+27",
+    ]

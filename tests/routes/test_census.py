@@ -47,6 +47,8 @@ def test_a_flight_takes_the_first_branch_that_it_is_seen_on():
 
 def test_routes_are_named_for_where_they_lead(tree):
     assert set(tree.routes.names(RUNWAYS)) == {"09 to NE-E", "09 to E", "09 to NE"}
+    beside = Runway("08", 0, -3000, 3000, -3000, 0)
+    assert tree.routes.names((beside, *RUNWAYS)) == tree.routes.names(RUNWAYS)
     inbound = RouteTree().fit(fly([EAST[::-1], NORTH[::-1]] * 30), ARRIVAL).routes
     assert set(inbound.names(RUNWAYS)) == {"NE-E to 27", "E to 27", "NE to 27"}
     assert set(inbound.names()) == {"from NE-E", "from E", "from NE"}

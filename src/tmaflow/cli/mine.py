@@ -105,6 +105,8 @@ def show_study(study: "Study", output: Path) -> None:
         f"rejected {counts['rejected']:,}, other {counts['other']:,})."
     )
     click.echo(f"Report: {output / 'report.html'}")
+    if study.flows.names and (unjudged := int((~study.flows.judged).sum())):
+        click.echo(f"{unjudged:,} of the outliers may be ordinary: the study is too small to tell.")
     if study.flows.coverage_note:
         click.echo(study.flows.coverage_note)
     if study.verdict:

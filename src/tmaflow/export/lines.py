@@ -9,6 +9,7 @@ from tmaflow.airport import geojson
 from tmaflow.analysis import Analysis
 from tmaflow.export import kml
 from tmaflow.flights.tracks import Y
+from tmaflow.flows.shapes import along_m
 from tmaflow.units import FT, KT, NM
 
 _FLOW_FACTS = "flow", "family", "movement", "runway", "flights", "share"
@@ -50,12 +51,11 @@ def _routes(study: Analysis) -> tuple[list[geojson.Json], list[kml.Line]]:
 def profiles(study: Analysis) -> pl.DataFrame:
     """Return each flow's centre line in flying order, with its altitudes and speeds."""
     shapes = study.flows.shapes
-    steps = np.linalg.norm(np.diff(shapes.centres[:, :, : Y + 1], axis=1), axis=2)
-    along_m = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
+    flown_m = along_m(shapes.centres)
     latitude, longitude = study.airport.to_degrees(*shapes.centres.reshape(-1, 3).T[: Y + 1])
     columns = {
-        "flow": pl.Series(np.repeat(study.flows.names, along_m.shape[1]).tolist(), dtype=pl.String),
-        "along_nm": (along_m / NM).ravel().round(2),
+        "flow": pl.Series(np.repeat(study.flows.names, flown_m.shape[1]).tolist(), dtype=pl.String),
+        "along_nm": (flown_m / NM).ravel().round(2),
         "latitude": latitude.round(6),
         "longitude": longitude.round(6),
     }

@@ -52,8 +52,8 @@ def in_families(
     gates_deg = [np.array([flows[k].gate_deg for k in members]) for members in unnamed]
     outlines = [outline(members) for members in unnamed]
     chosen = name_families(outlines, gates_deg, {*names, *earlier})
-    for members, name in zip(unnamed, chosen, strict=True):
-        for k in members:
+    for family, name in zip(unnamed, chosen, strict=True):
+        for k in family:
             families[k] = name
     return families
 

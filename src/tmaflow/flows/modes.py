@@ -19,6 +19,7 @@ NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, no
 # this chance, a second direction becomes part of the configuration at a fifth of the traffic.
 _EXCEPTION = 0.03
 _CHANGE_COST = 8.0  # in log likelihood: five flights in a row the other way are a change and back
+_PARALLEL_DEG = 5.0
 _OPPOSITE_DEG = 135.0  # no two arrivals, or two departures, are sent at each other
 _MOST_DIRECTIONS, _MOST_AT_ONCE = 8, 3  # for each movement
 
@@ -51,16 +52,18 @@ class Modes:
 
 def find_modes(movements: Movements) -> Modes:
     """Return the configurations of `movements`, whose table has `flow` and `family`."""
+    directions, courses = directions_of(movements).tolist(), courses_of(movements)
+    joined = _parallels_joined({name: courses[name] for name in {*directions} & {*courses}})
     flights = movements.table.select(
         "movement",
         "family",
         "flow",
         time=at_runway(movements.table),
-        direction=pl.Series(directions_of(movements).tolist(), dtype=pl.String),
+        direction=pl.Series(directions, dtype=pl.String).replace(joined),
         landing=landing_of(movements),
     )
     flights = flights.with_row_index("row").sort("time", maintain_order=True)
-    flights = _with_periods(flights, courses_of(movements))
+    flights = _with_periods(flights, {both: courses[one] for one, both in joined.items()})
     periods = _periods(flights)
     named = flights.join(periods.select("period", "configuration"), "period").sort("row")
     periods = periods.drop_nulls("configuration")
@@ -77,6 +80,14 @@ def at_runway(flights: pl.DataFrame) -> pl.Series:
     """Return when each of `flights` was at the runway or, if that is unknown, nearest to it."""
     nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
     return flights.select(pl.coalesce("runway_time", nearest)).to_series()
+
+
+def _parallels_joined(courses: dict[str, float]) -> dict[str, str]:
+    """Return one name for parallel runways that are numbered apart, such as `26+27`."""
+    return {
+        name: "+".join(sorted(n for n in courses if angle_between(courses[n], own) < _PARALLEL_DEG))
+        for name, own in courses.items()
+    }
 
 
 def _with_periods(flights: pl.DataFrame, courses: dict[str, float]) -> pl.DataFrame:

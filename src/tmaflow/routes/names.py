@@ -57,6 +57,15 @@ def _runway(outwards: Floats, landing: bool, runways: Sequence[Runway]) -> str:
     """Return the direction of the runway at the inner end of a line, if there is one."""
     inner, step = outwards[0, :2], outwards[1, :2] - outwards[0, :2]
     course = bearing_deg(*(-step if landing else step))
-    apart = {end.direction: float(angle_between(end.course_deg, course)) for end in runways}
-    best = min(apart, key=apart.__getitem__, default="")
-    return best if best and apart[best] < _ALIGNED_DEG and np.hypot(*inner) < _AT_RUNWAY_M else ""
+    aligned = [end for end in runways if angle_between(end.course_deg, course) < _ALIGNED_DEG]
+    if not aligned or np.hypot(*inner) > _AT_RUNWAY_M:
+        return ""
+
+    def misfit_m(end: Runway) -> float:
+        """Parallel runways may have different numbers, so the place counts as well."""
+        east, north = inner - (end.x_m, end.y_m)
+        angle = np.radians(end.course_deg)
+        turn = np.radians(angle_between(end.course_deg, course))
+        return float(abs(east * np.cos(angle) - north * np.sin(angle)) + turn * _AT_RUNWAY_M)
+
+    return min(aligned, key=misfit_m).direction
