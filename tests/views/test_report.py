@@ -203,7 +203,7 @@ def test_the_table_is_families_csv_and_a_share_is_the_same_everywhere(page, fold
     page.select_option("#choice", f"family:{most_held['family']}")
     page.check("[value=holds]")
     assert page.inner_text("#outliers-shown").endswith(f": {most_held['held_flights']}.")
-    assert re.search(r"held once within 40\sNM; holds further out", page.inner_text("#findings"))
+    assert re.search(r"held once within 40\sNM; holds before that", page.inner_text("#findings"))
 
 
 def test_charts_give_their_values_to_the_mouse_and_to_a_tap(page, study):

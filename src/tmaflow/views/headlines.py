@@ -77,7 +77,7 @@ def _events(study: Analysis) -> str:
         return ""
     return (
         f"{counted(held, 'flight') if held else 'No flight'} held once within {_radius(study)}; "
-        f"holds further out, before that, are not counted. There {'was' if around == 1 else 'were'} "
+        f"holds before that are not counted. There {'was' if around == 1 else 'were'} "
         f"{counted(around, 'go-around') if around else 'no go-arounds'}."
     )
 
