@@ -6,9 +6,11 @@ import tempfile
 from pathlib import Path
 
 import following
+import headline
 import mining
 import places
 import reading
+import runways
 from inputs import FOLDER
 from measuring import MissingError
 
@@ -17,7 +19,7 @@ CASES = {
     for case in (
         *(mining.start, reading.cat062, reading.argentina, reading.text, mining.dtw),
         *(mining.day, mining.traffic, mining.scale, mining.archive, mining.cluster),
-        places.passes,
+        *(headline.headline, runways.runways, places.passes),
         *(following.learn, following.predict, following.latency, following.month),
     )
 }

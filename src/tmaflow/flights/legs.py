@@ -33,7 +33,7 @@ LOW_POINT = np.dtype(
 _JUMP_M = 750.0  # a smaller repair is only noise
 _UNSEEN_S = 1800.0  # the longest gap across which the ground still tells of a flight
 _STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
-_TREND_POINTS = 12
+_LONE_S, _LONE_INTERVALS = 30.0, 4.0  # a report is alone if no other is within both
 _CLIMB_OUT_M = 3000.0  # a dip that is followed by less flight is one too
 
 
@@ -54,16 +54,19 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
     plots, offsets = sessions.rows, sessions.offsets
     state = np.column_stack([plots[name].to_numpy() for name in STATE_COLUMNS])
     whole = Tracks(offsets, plots["time_s"].to_numpy(writable=True), state)
-    news = plots["news"].to_numpy() & (np.diff(whole.time_s, prepend=np.nan) != 0)
-    news[offsets[:-1]] = plots["news"].to_numpy()[offsets[:-1]]
+    session, news = (
+        np.repeat(np.arange(len(sessions)), whole.lengths),
+        plots["news"].to_numpy(writable=True),
+    )
+    rows = np.flatnonzero(news)  # two tracks that were joined late may share an instant
+    news[rows[1:]] = (np.diff(whole.time_s[rows]) != 0) | (np.diff(session[rows]) != 0)
     placed = credible_positions(whole, news)
-    session = np.repeat(np.arange(len(sessions)), whole.lengths)
-    starts, stops = _bounds(session, plots["leg"].to_numpy(), placed)
+    starts, stops = _bounds(whole.time_s, session, plots["leg"].to_numpy(), placed)
 
     leg_offsets, rows = rows_of(starts, stops)
     leg_offsets, rows = np.append(0, np.cumsum(news[rows]))[leg_offsets], rows[news[rows]]
     reported, good = Tracks(leg_offsets, whole.time_s[rows], state.take(rows, axis=0)), placed[rows]
-    levelled = _without_last_leap(reported, credible_altitudes(reported, good))
+    levelled = credible_altitudes(reported, good)
     tracks = repair(reported, good, levelled, settings)
     moved = tracks.state[:, :Z] - reported.state[:, :Z]
     good &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
@@ -95,26 +98,23 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
     )
 
 
-def _bounds(session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
-    """Return the rows from each leg's first credible position to its last."""
+def _bounds(time_s: Floats, session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
+    """Return the rows from each leg's first credible position to its last.
+
+    A lone report at either end is left off: after a silence, any place and height is within reach.
+    """
     rows = np.flatnonzero(placed & (leg > 0))
-    changes = np.diff(leg[rows], prepend=0) | np.diff(session[rows], prepend=-1)
-    firsts = np.flatnonzero(changes)
-    starts, stops = rows[firsts], rows[np.append(firsts, len(rows))[1:] - 1] + 1
+    first = (np.diff(leg[rows], prepend=0) | np.diff(session[rows], prepend=-1)) != 0
+    owner, step_s = first.cumsum() - 1, np.where(first, 0, np.diff(time_s[rows], prepend=0))
+    usual_s = np.bincount(owner, step_s) / np.bincount(owner)
+    close = ~first & (step_s <= np.maximum(_LONE_S, _LONE_INTERVALS * usual_s)[owner])
+    steps = np.flatnonzero(close)
+    firsts = np.flatnonzero(np.diff(owner[steps], prepend=-1))
+    starts = rows[steps[firsts] - 1]
+    stops = rows[steps[np.append(firsts, len(steps))[1:] - 1]] + 1
     # A take-off roll begins in the flight before a turnaround, and is the next one's leg.
-    flown = (np.diff(firsts, append=len(rows)) > 1) & (leg[starts] != np.append(leg[starts], 0)[1:])
+    flown = leg[starts] != np.append(leg[starts], 0)[1:]
     return starts[flown], stops[flown]
-
-
-def _without_last_leap(tracks: Tracks, levelled: Bools) -> Bools:
-    """Disbelieve a last altitude that alone turns a descent into a climb. Many a transponder on the
-    ground sends the level at which it cruised."""
-    rows = np.flatnonzero(levelled)
-    first, stop = rows.searchsorted(tracks.offsets[:-1]), rows.searchsorted(tracks.offsets[1:])
-    stop = stop[stop - first > _TREND_POINTS]
-    last, before, earlier = (tracks.state[rows[stop - back], Z] for back in (1, 2, _TREND_POINTS))
-    levelled[rows[stop - 1][(last > before + GO_AROUND_RISE_M) & (before < earlier)]] = False
-    return levelled
 
 
 def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:

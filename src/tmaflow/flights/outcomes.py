@@ -19,7 +19,7 @@ GO_AROUND, LOW_APPROACH, TOUCH_AND_GO = "go_around", "low_approach", "touch_and_
 
 _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor departed
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
-_TOUCHING_M = 100 * FT  # one step of a transponder's altitude
+_TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
 _TERMINAL_HEIGHT_M = 9000.0
 

@@ -41,14 +41,15 @@ def follow_precedents(
         open_runway = low & ours & ((direction < 0) | by_chance)
         if not len(asked := np.flatnonzero(open_field | open_runway)):
             continue
-        nearest = _legs_alike(batches, top_m, ~open_field, state[asked])
+        nearest = _legs_alike(batches, top_m, ~low | (own["field"] >= 0), state[asked])
         for leg, others in zip(asked.tolist(), nearest, strict=True):
             others, verdict = np.unique(others[(others >= 0) & (others != leg)]), found[ends[leg]]
             field = _agreed(own["field"][others]) if open_field[leg] else None
             if field is not None and field >= 0 and field != verdict["field"]:
                 verdict["field"], verdict["named"] = field, UNNAMED
             ways = direction[others][direction[others] >= 0]
-            if len(ways) < _LEAST_NAMED * len(others):
+            seen_low = (~by_chance[others] & (direction[others] >= 0)).any()
+            if len(ways) < (_LEAST_NAMED if seen_low else _AGREEMENT) * len(others):
                 verdict["named"] *= not (by_chance[leg] and len(others) >= _FEWEST_FLIGHTS)
             elif (
                 verdict["field"] == 0

@@ -17,6 +17,7 @@ _FINAL_M, _TAKE_OFF_M = 3600.0, 1400.0
 _TOUCHING_M, _ON_FINAL_M = 100.0, 700.0
 _STRAIGHT_M = 30.0  # a line's own scatter, where reports have no noise
 _SAME_AXIS_DEG = 4.0
+_ALONG_DEG = 30.0  # how far noise can turn the short line of a track that is on a runway
 _CLOSEST_PARALLELS_M = 150.0
 _FEWEST_FLIGHTS, _LEAST_SHARE, _LEAST_BESIDE, _BESIDE_M = 3, 0.01, 0.25, 450.0
 _AIRFIELD_M = 6000.0  # the furthest that a threshold lies from a large airport's reference point
@@ -116,7 +117,7 @@ def _aside_m(lines: Records, course_deg: float, x_m: float = 0, y_m: float = 0) 
 
 def _on(lines: Records, runway: Runway, within_m: float) -> Bools:
     aside_m = _aside_m(lines, runway.course_deg, runway.x_m, runway.y_m)
-    along = angle_between(lines["course_deg"], runway.course_deg, 180) < 3 * _SAME_AXIS_DEG
+    along = angle_between(lines["course_deg"], runway.course_deg, 180) < _ALONG_DEG
     return np.asarray(along & (abs(aside_m) < within_m))
 
 
@@ -176,6 +177,8 @@ def _named(
         angle = np.radians(group[0].course_deg)
         number = painted_number(airport, group[0].course_deg)
         group.sort(key=lambda o: o.x_m * np.cos(angle) - o.y_m * np.sin(angle))
-        letters = {2: "LR", 3: "LCR"}.get(len(group))
-        named.append(replace(end, name=number + (letters[group.index(end)] if letters else "")))
+        # More than two may be painted with two numbers, and there is no telling how.
+        named.append(
+            replace(end, name=number + ("LR"[group.index(end)] if len(group) == 2 else ""))
+        )
     return tuple(named)

@@ -48,7 +48,8 @@ CLUES = np.dtype(
 # The weight of a point, beside the next one nearer the end. Departures soon leave the line.
 _FADE, _TAKE_OFF_FADE = 0.8, 0.35
 # A departure first seen above this may have turned, and lie on another runway's line by chance.
-TURNED_M, _CHANCE_LEAD = 300.0, 2.0
+TURNED_M, _CHANCE_LEAD = 300.0, 2.0  # the further lead that it needs, for each such height
+_TURNED_AWAY = 1.9  # such heights, from which a straight track no longer tells its runway
 _NO_RUNWAY: Any = np.int64(-1)  # for a plain constant, Numba would compile a function again
 _FURTHEST_M = 35_000.0
 # Passing traffic is spread over this width and height, on any course.
@@ -56,13 +57,16 @@ _PASSING = 60_000.0 * 2500.0 * 2 * math.pi
 _STRAY = 0.02  # the odds left to an account by a point that belies it
 # On a centre line: a chart's error and a pilot's, and how both grow with distance.
 _CHART_M, _FINAL_SPREAD, _CLIMB_OUT_SPREAD, _GLIDE_SPREAD = 30.0, 0.015, 0.03, 0.012
-_FINAL_RAD, _CLIMB_OUT_RAD, _TURN_RAD_PER_M = 0.06, 0.1, 4e-5
+_FINAL_RAD, _CLIMB_OUT_RAD, _TURN_RAD_PER_M = 0.045, 0.1, 4e-5
 # Some finals run beside the line: from a biased radar, or to a strip that is newer than the chart.
 _OFFSET_SHARE, _OFFSET_M = 0.04, 800.0
 _SMOOTH_M = 5.0  # positions are rounded to about this
+# Above this height, an aircraft on the line of a parallel this near may be using the other.
+_SIDESTEP_HEIGHT_M, _SIDESTEP_M = 250.0, 400.0
 _ROLL_M, _OVERRUN_M = 600.0, 300.0  # the shortest take-off, and a chart's error in length
 # The flattest and steepest that aircraft come down and go up, measured from the field.
 _DESCENT, _CLIMB = (0.02, 0.08), (0.03, 0.25)
+_KEPT_UP = 0.16  # the steepest climb that lasts
 _CIRCUIT_HEIGHT_M, _CIRCUIT_WIDTH_M, _DETOUR_RAD = 150.0, 1500.0, 0.8
 # Log odds: of a track that slopes towards the field, is level, or slopes away from it,
 _TOWARDS, _LEVEL, _AWAY = 1.1, -1.2, -4.0
@@ -149,6 +153,8 @@ def _on_line(runway: Records, stretch: Floats, k: int, landing: bool, clues: Rec
     inner_along, inner_aside = along_and_aside(runway, stretch[k + 1, SX], stretch[k + 1, SY])
     forward = along - inner_along if landing else inner_along - along
     height_m = stretch[k, SZ] - clues.pressure_m - runway.elevation_m
+    # A departure that could have turned by now is on the line only if it keeps to it like a final.
+    loose = not landing and not height_m > TURNED_M
     if landing:
         beyond_m, within = max(-along, 0.0), along < runway.length_m + _OVERRUN_M
         spread_m, glide_m = _FINAL_SPREAD * beyond_m, glide_height_m(along)
@@ -156,13 +162,14 @@ def _on_line(runway: Records, stretch: Floats, k: int, landing: bool, clues: Rec
     else:
         rolled_m = along + runway.displaced_m
         beyond_m, within = max(along - runway.length_m, 0.0), rolled_m > -_OVERRUN_M
-        spread_m, top_m = _CLIMB_OUT_SPREAD * beyond_m, _CLIMB[1] * max(rolled_m - _ROLL_M, 0.0)
+        spread_m = (_CLIMB_OUT_SPREAD if loose else _FINAL_SPREAD) * beyond_m
+        top_m = (_CLIMB[1] if loose else _KEPT_UP) * max(rolled_m - _ROLL_M, 0.0)
         height = _in_band(height_m, _CLIMB[0] * beyond_m, top_m, clues.doubt_m)
     if not within or forward <= 0:
         return 0.0
     # The longer the step to the next point, the more of a turn it can hide.
     swerve = (
-        (_FINAL_RAD if landing else _CLIMB_OUT_RAD)
+        (_CLIMB_OUT_RAD if loose else _FINAL_RAD)
         + 2 * clues.noise_m / forward
         + _TURN_RAD_PER_M * forward
     )
@@ -196,18 +203,19 @@ def _stood_at(field: Records, clues: Records) -> bool:
 
 
 @inner
-def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> float:
+def _prior(field: Records, number: int, stretch: Floats, landing: bool, clues: Records) -> float:
     """Return the log odds of a field from all but the place of each point."""
-    end, inmost = stretch[0], stretch[-1]
-    chord_m = math.hypot(inmost[SX] - end[SX], inmost[SY] - end[SY])
-    rise = gradient(stretch)
-    odds = _TOWARDS if rise > SLOPING else _AWAY if rise < -SLOPING else _LEVEL
-    if rise > SLOPING and not math.isnan(
-        stretch[1, SZ]
-    ):  # the lower it is, the less can it be passing
-        height_m = stretch[1, SZ] - clues.pressure_m - field.elevation_m
-        odds += math.log(HIGHEST_END_M / min(max(height_m, PRESSURE_READ_M), HIGHEST_END_M)) / 2
-    odds = (0.0 if math.isnan(rise) else odds) + _MINOR * field.minor
+    end, inmost, ground_m = stretch[0], stretch[-1], field.elevation_m + clues.pressure_m
+    chord_m, rise = math.hypot(inmost[SX] - end[SX], inmost[SY] - end[SY]), gradient(stretch)
+    odds = _AWAY if rise < -SLOPING else _LEVEL if rise <= SLOPING else 0.0
+    if rise > SLOPING:
+        odds, height_m = _TOWARDS, stretch[1, SZ] - ground_m
+        if height_m < HIGHEST_END_M:  # the lower it is, the less can it be passing
+            odds += math.log(HIGHEST_END_M / max(height_m, PRESSURE_READ_M)) / 2
+    elif landing and abs(end[SZ] - ground_m) < PRESSURE_READ_M:
+        on_field = math.hypot(end[SX] - field.x, end[SY] - field.y) < field.radius_m
+        odds = _STOOD_THERE / 2 if on_field else odds  # it is down, however it came
+    odds += _MINOR * field.minor
     if chord_m > _JET_MS * abs(inmost[TIME] - end[TIME]) and field.longest_m < _JET_RUNWAY_M:
         odds += _TOO_SHORT * (number > 0)
     odds += _STOOD_THERE * _stood_at(field, clues)
@@ -217,8 +225,10 @@ def _prior(field: Records, number: int, stretch: Floats, clues: Records) -> floa
 
 
 @inner
-def _may_have_turned(field: Records, stretch: Floats, clues: Records) -> bool:
-    return bool(stretch[0, SZ] - clues.pressure_m - field.elevation_m > TURNED_M)
+def _turn_heights(field: Records, stretch: Floats, clues: Records) -> float:
+    """Return a departure's first height in units of `TURNED_M`, or 0 if it is under one."""
+    heights = (stretch[0, SZ] - clues.pressure_m - field.elevation_m) / TURNED_M
+    return float(heights) if heights > 1 else 0.0
 
 
 @inner
@@ -227,7 +237,7 @@ def _score(
 ) -> float:
     """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
     total, weights, weight = 0.0, 0.0, 1.0
-    fade = _FADE if landing or _may_have_turned(field, stretch, clues) else _TAKE_OFF_FADE
+    fade = _FADE if landing or _turn_heights(field, stretch, clues) > 0 else _TAKE_OFF_FADE
     for k in range(len(stretch) - 1):
         odds = _STRAY + _any_way(field, stretch, k, landing, clues)
         if runway >= 0:
@@ -237,18 +247,24 @@ def _score(
 
 
 @inner
-def _keeps_to(field: Records, runways: Records, number: int, stretch: Floats) -> bool:
-    """Does a track touch this centre line, and not end on a parallel one, as after a sidestep?"""
+def _keeps_to(
+    field: Records, runways: Records, number: int, stretch: Floats, pressure_m: float
+) -> bool:
+    """Does a track touch this centre line, with no sidestep seen or left unseen?"""
+    lowest_m = np.fmin(stretch[0, SZ], stretch[1, SZ])  # the very last is often false
     for other in range(field.first_runway, field.stop_runway):
         if other != number and runways[other].direction == runways[number].direction:
             along, aside = along_and_aside(runways[other], stretch[0, SX], stretch[0, SY])
-            if abs(aside) < 2 * _CHART_M and 0 < along < runways[other].length_m:
+            on_it = abs(aside) < 2 * _CHART_M and 0 < along < runways[other].length_m
+            high = lowest_m - pressure_m - runways[other].elevation_m > _SIDESTEP_HEIGHT_M
+            if on_it or (abs(aside) < _SIDESTEP_M and high):
                 return False
+    touches = 0
     for k in range(len(stretch)):
         along, aside = along_and_aside(runways[number], stretch[k, SX], stretch[k, SY])
         if abs(aside) < 4 * _CHART_M + _FINAL_SPREAD * abs(along):
-            return True
-    return False
+            touches += 2 if abs(along) < STRETCH_M else 1  # far out, it may only be crossing
+    return touches >= 2
 
 
 @inner
@@ -271,10 +287,10 @@ def _weigh_runways(
             other_way = max(other_way, loser)
         if score > best:
             best, likeliest = score, number
-    named, chance = UNNAMED, not landing and _may_have_turned(field, stretch, clues)
-    if best - other_way >= _DIRECTION_LEAD + _CHANCE_LEAD * chance:
+    named, chance = UNNAMED, 0.0 if landing else _turn_heights(field, stretch, clues)
+    if best - other_way >= _DIRECTION_LEAD + _CHANCE_LEAD * chance and chance < _TURNED_AWAY:
         sure = best - parallel >= _LETTER_LEAD + clues.noise_m / (2 * _CHART_M) and _keeps_to(
-            field, runways, likeliest, stretch
+            field, runways, likeliest, stretch, clues.pressure_m
         )
         named = LETTER if sure else DIRECTION
     return best, likeliest, named
@@ -299,7 +315,7 @@ def weigh(
         score, runway, named = math.log(_STRAY), -1, UNNAMED
         if within:
             score, runway, named = _weigh_runways(field, runways, stretch, landing, clues)
-        score += _prior(field, number, stretch, clues)
+        score += _prior(field, number, stretch, landing, clues)
         second = max(second, min(score, best))
         if score > best:
             best, out.field, out.runway, out.named = score, number, runway, named

@@ -148,7 +148,7 @@ def _follow(
         flight, leg = flights[slot], leg_of[slot]
         if math.isnan(report[X]):
             step.outcome = UNPLACED
-        elif time_s <= flight.placed_s:
+        elif time_s < flight.placed_s or time_s == motions[slot].time_s:
             step.outcome = REPEATED if time_s == flight.placed_s else LATE
         else:
             grounded = flags[i] & GROUNDED > 0
@@ -157,6 +157,8 @@ def _follow(
             )
             if states[i, FIX] >= PLACED:
                 legs.extend(leg, motions[slot], clock, grounded, elevation_m)
+            elif time_s == flight.placed_s:  # of one instant, a second report counts only if good
+                step.outcome = REPEATED
             if leg.flown_before and leg.flying and not flight.given:  # off again after a turnaround
                 association.begin(flight, clock)
                 leg.flown_before, step.new = 0, True

@@ -53,6 +53,7 @@ def reachable_m(elapsed_s: float) -> float:
 def forget(held: Records) -> None:
     for k in range(TURN_RATE + 1):
         held.state[k] = 0
+    held.time_s = held.level_s = -np.inf
     held.state[Z], held.kept, held.level_misses, held.leads = np.nan, 0, 0, 0
 
 
@@ -169,7 +170,7 @@ def update(
         fix = _judge(held, time_s, float(report[X]), float(report[Y]))
     echo = fix == STALE and not (coasted or repeated)
     out[FIX] = _place(held, time_s, report, fix) if fix >= PLACED else fix
-    if _LOWEST_M < report[Z] < _HIGHEST_M and not echo:
+    if _LOWEST_M < report[Z] < _HIGHEST_M and not echo and time_s != held.level_s:
         _level(held, time_s, float(report[Z]), float(report[VZ]))
     for k in range(FIX):
         out[k] = state[k]
