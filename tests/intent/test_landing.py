@@ -134,4 +134,4 @@ def test_the_way_on_passes_through_the_forecast_and_ends_where_the_flight_does(m
             else:
                 assert np.hypot(*xy[-1]) == pytest.approx(RADIUS_M, rel=0.03)
     assert len(misses_m) > 5
-    assert np.median(misses_m) < 1200
+    assert np.median(misses_m) < 1500

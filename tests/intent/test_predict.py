@@ -97,7 +97,7 @@ def test_a_model_learns_routes_and_forecasts_from_nothing(reports):
     learner = Model.empty(AIRPORT, RADIUS_M)
     ignorant = learner.predict(reports)
     assert ignorant["route"].is_null().all()
-    said = learner.predict(simulation().reports, learn=True)
+    said = learner.predict(in_order(simulation().reports).tail(2 * len(reports)), learn=True)
     assert len(learner.tree.routes) > 10
     assert said["flow"].is_null().all()
     said = ignorant.select(KEY).join(said, KEY, maintain_order="left")
@@ -134,7 +134,7 @@ def test_a_garbled_time_holds_nothing_up(reports):
     garbled = first[3000].with_columns(pl.col("timestamp").dt.offset_by("400d"))
     predictor = model().predictor()
     said = predictor.answer(pl.concat([first[:3000], garbled, first[3000:]]))
-    assert not predictor.skipped
+    assert predictor.skipped == {"with a false date": 1}
     assert len(said) >= len(model().predict(first))
 
 

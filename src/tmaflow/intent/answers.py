@@ -1,5 +1,6 @@
 """From beliefs to the table that users get."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from tmaflow.intent import forecast
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.sightings import AT_REST, OTHER, Sightings
-from tmaflow.intent.states import HORIZONS, HORIZONS_S
+from tmaflow.intent.states import HORIZONS_S
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import in_threads
@@ -84,9 +85,9 @@ def place(known: Knowledge, positions_m: Floats, seen: Sightings) -> tuple[Float
     return latitude.round(6), longitude.round(6), ((z + seen.pressure_m) / FT).round()
 
 
-def moments(time_s: Floats) -> pl.Series:
-    """Return times since 1970 as timestamps rounded up to seconds, and null for NaN."""
-    return _whole(np.ceil(time_s) * 1e6).cast(pl.Datetime("us", "UTC"))
+def moment(name: str) -> pl.Expr:
+    """Return a column of times since 1970 as timestamps, rounded up to seconds."""
+    return (pl.col(name).ceil().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us", "UTC"))
 
 
 def as_table(
@@ -94,43 +95,44 @@ def as_table(
 ) -> pl.DataFrame:
     """Join answers with the time and place of their reports."""
     vx, vy = (seen.motion[:, k].astype(float) for k in (VX, VY))
-    shown = {name: reports[name].gather(seen.rows) for name in ("timestamp", *_SHOWN)}
+    shown = pl.DataFrame([reports[name] for name in ("timestamp", *_SHOWN)])[seen.rows]
     convergence_deg = known.facts.airport.convergence_deg(shown["longitude"].to_numpy())
-    columns: dict[str, pl.Series | Floats] = {
-        "flight_id": seen.described["flight_id"].gather(seen.description),
-        "timestamp": shown.pop("timestamp"),
-        "callsign": seen.described["callsign"].gather(seen.description),
-        **shown,
+    columns = {
+        "flight_id": seen.description,
+        "timestamp": shown["timestamp"],
+        "callsign": seen.description,
+        **{name: shown[name] for name in _SHOWN},
         "groundspeed": (np.hypot(vx, vy) / KT).round(1),
         "track": ((np.degrees(np.arctan2(vx, vy)) + convergence_deg) % 360).round(1),
-        "movement": _texts(MOVEMENT_NAMES, said.movement),
-        "runway_in_use": _texts(runways, np.where(said.movement < OTHER, seen.in_use, -1)),
+        "movement": said.movement,
+        "runway_in_use": np.where(said.movement < OTHER, seen.in_use, -1),
         "off_route": (said.route == 0) & (said.movement != AT_REST),
-        "route": _positive(said.route),
-        "next_route": _positive(said.next_route),
+        "route": np.where(said.route > 0, said.route, np.nan),
+        "next_route": np.where(said.next_route > 0, said.next_route, np.nan),
         "next_probability": np.where(said.next_route > 0, said.next_probability, np.nan),
-        "flow": _texts(known.library.flows.names, said.flow),
+        "flow": said.flow,
         "flow_probability": said.flow_probability,
     }
-    for h in range(HORIZONS):
-        placed = place(known, said.positions_m[:, h], seen)
-        columns |= {
-            f"{name}_{HORIZONS_S[h]}s": each for name, each in zip(_SHOWN, placed, strict=True)
-        }
-        columns[f"radius_{HORIZONS_S[h]}s"] = said.radii_m[:, h].astype(float).round()
-    columns |= dict(zip(LANDING_TIMES, map(moments, said.landing_s.T), strict=True))
-    columns["landing_runway"] = _texts(runways, said.landing_runway)
-    columns["landing_order"] = _positive(said.landing_order)
-    return pl.DataFrame(columns, nan_to_null=True)
-
-
-def _texts(values: list[str] | list[str | None], rows: Ints) -> pl.Series:
-    return pl.Series([*values, None], dtype=pl.String).gather(rows)
-
-
-def _whole(values: Floats) -> pl.Series:
-    return pl.Series(values, nan_to_null=True).cast(pl.Int64)
-
-
-def _positive(values: Ints) -> pl.Series:
-    return _whole(np.where(values > 0, values, np.nan))
+    for h, horizon_s in enumerate(HORIZONS_S):
+        ahead = (
+            *place(known, said.positions_m[:, h], seen),
+            said.radii_m[:, h].astype(float).round(),
+        )
+        columns |= zip((f"{name}_{horizon_s}s" for name in (*_SHOWN, "radius")), ahead, strict=True)
+    columns |= zip(LANDING_TIMES, said.landing_s.T, strict=True)
+    columns["landing_runway"] = said.landing_runway
+    columns["landing_order"] = np.where(said.landing_order > 0, said.landing_order, np.nan)
+    names: dict[str, Sequence[str | None]] = {
+        "flight_id": [each.flight_id for each in seen.described],
+        "callsign": [each.callsign for each in seen.described],
+        "movement": MOVEMENT_NAMES,
+        "runway_in_use": runways,
+        "flow": known.library.flows.names,
+        "landing_runway": runways,
+    }
+    # All in one query, since each costs a live feed as much as a hundred answers.
+    return pl.DataFrame(columns, nan_to_null=True).with_columns(
+        *(pl.lit(pl.Series(c, [*v, None], pl.String)).gather(pl.col(c)) for c, v in names.items()),
+        *map(moment, LANDING_TIMES),
+        pl.col("route", "next_route", "landing_order").cast(pl.Int64),
+    )

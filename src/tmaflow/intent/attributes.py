@@ -4,9 +4,10 @@ The gate is a bearing, so what is learned on one runway holds on the others, and
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from tmaflow.intent.states import SECTORS, mean_direction, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracking.plots import Label
 
 # From the vaguest to the most telling. Each level's counts are smoothed towards the belief from
 # the levels before it, which is worth this many flights until the traffic shows otherwise.
@@ -37,6 +39,7 @@ LEVELS = {
 _REGION_DEG = 15.0
 _NEAR_GATE = sector_spread(4.0) / sector_spread(4.0)[0].sum()
 _AIRLINE = re.compile("[A-Z]{3}|..")  # ICAO's three letters, or IATA's two characters
+_MOST_SPELLINGS = 50_000
 _SMOOTHING_TRIALS = 2.0 ** np.arange(-3, 8)  # times the default
 
 
@@ -90,10 +93,28 @@ def level_keys(flights: Iterable[Attributes], movement: Ints, airport: Airport) 
     return np.frombuffer(keys, np.uint64).reshape(-1, len(LEVELS))
 
 
-def attributes_of(table: pl.DataFrame) -> list[Attributes]:
-    """Return the attributes in each row, with one spelling for a call sign."""
-    table = table.select(Attributes._fields).with_columns(callsign=call_sign_key(table["callsign"]))
-    return list(map(Attributes._make, table.rows()))
+_SPELLINGS: dict[str | None, str | None] = {}
+
+
+def spelled(callsigns: list[str | None]) -> list[str | None]:
+    """Return `call_sign_key` of each. Those of late are remembered, to spare a live feed Polars."""
+    found = {name: _SPELLINGS.get(name) for name in callsigns}
+    if new := [name for name, spelling in found.items() if name and not spelling]:
+        if len(_SPELLINGS) > _MOST_SPELLINGS:
+            _SPELLINGS.clear()
+        found.update(zip(new, call_sign_key(pl.Series(new)), strict=True))
+        _SPELLINGS.update(found)
+    return [found[name] for name in callsigns]
+
+
+def attributes_of(flights: pl.DataFrame | Sequence[Label]) -> list[Attributes]:
+    """Return the attributes of each of a table's rows, or of the tracker's descriptions."""
+    if isinstance(flights, pl.DataFrame):
+        rows = flights.select(Attributes._fields).rows()
+    else:
+        rows = [*map(attrgetter(*Attributes._fields), flights)]
+    callsigns = spelled([row[0] for row in rows])
+    return [Attributes(name, *row[1:]) for name, row in zip(callsigns, rows, strict=True)]
 
 
 def level(name: str) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moments, place
+from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moment, place
 from tmaflow.intent.attributes import LEVELS, attributes_of, level, level_keys, tags
 from tmaflow.intent.belief import Question, believe
 from tmaflow.intent.knowledge import Knowledge
@@ -75,7 +75,7 @@ def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
     flight_id, row, seen, asked, said = latest
     said = Answers._make(column[row] for column in said)
     airport, forks, movement = known.facts.airport, known.forks, int(asked.now.movement[row])
-    attributes = attributes_of(seen.described[int(seen.description[row])])
+    attributes = attributes_of(seen.descriptions(np.array([row])))
     depth = np.array([0, 0, *(level(last) + 1 for last in _CLUES.values())])
     keys = level_keys(attributes, np.array([movement]), airport)
     keys = keys * (np.arange(len(LEVELS)) < depth[:, None])
@@ -102,7 +102,8 @@ def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
     runway = names[said.landing_runway]
     way = table(*way_on(known, asked, len(depth) - 1, said, runway))
     path = table(np.array(HORIZONS_S), said.positions_m)
-    stamps = moments(way["seconds"].to_numpy() + now.time_s[0]).alias("timestamp")
+    stamps = way.select(timestamp=pl.col("seconds") + now.time_s[0]).select(moment("timestamp"))
+    landing = pl.DataFrame({"at": said.landing_s[:1]}, nan_to_null=True).select(moment("at"))
     return WaysOn(
         flight_id=flight_id,
         movement=str(MOVEMENT_NAMES[said.movement]),
@@ -110,8 +111,8 @@ def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
         next_routes=_ranked(pl.Series("route", forks.ids[forks.branches[at[0]]]), branches[-1]),
         flows=_ranked(pl.Series("flow", known.library.flows.names, pl.String), flows[-1]),
         path=path.with_columns(radius_m=said.radii_m[: len(path)].astype(float)),
-        way=way.insert_column(1, stamps),
-        landing_time=moments(said.landing_s[:1])[0],
+        way=way.insert_column(1, stamps.to_series()),
+        landing_time=landing.item(),
         landing_runway=runway,
         why=why.filter(familiar),
     )

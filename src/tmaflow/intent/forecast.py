@@ -137,7 +137,7 @@ def fit(told: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights
 
 
 def inputs(now: Situation, bound_for: Floats, summaries: Records) -> Floats:
-    """Return what the network is told: the summary, the aircraft's motion, and where it is bound."""
+    """Return what the network is told: the summary, the motion, and where it is bound."""
     states, (east, north) = now.states, bound_for.T
     x, y, vx, vy = (states[:, k] for k in (X, Y, VX, VY))
     speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1

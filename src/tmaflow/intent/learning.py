@@ -11,10 +11,11 @@ from tmaflow.intent.forks import Forks
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.training import FEWEST_FLIGHTS, derive
-from tmaflow.sources.airlines import call_sign_key
 from tmaflow.tracking.tracker import Tracker
 
-LESSON_S = 600.0  # by the traffic's clock, so that how reports are batched makes no difference
+# Lessons go by the traffic's clock, so that how reports are batched makes no difference. Each has
+# a cost, and the more flights a model has, the less it misses the latest.
+_LESSON_S, _LONGEST_WAIT, _FLIGHTS_A_WAIT = 600.0, 6, 100
 
 # The library is laid out again once this share of it is new; recent traffic bridges the wait.
 _NEW_SHARE = 1 / 16
@@ -30,10 +31,18 @@ class Learner:
     """
 
     def __init__(self, known: Knowledge, tracker: Tracker) -> None:
-        self.recorder = Recorder(tracker)
+        self.recorder, self.due_s = Recorder(tracker), 0.0
         self._known, self.flights, self._waiting = known, 0, 0
 
-    def lesson(self, clock_s: float) -> None:
+    def catch_up(self, clock_s: float) -> None:
+        """Hold a lesson if one is due by this time. Infinity is the end of the stream."""
+        if clock_s >= self.due_s:
+            now_s = float(np.floor(clock_s / _LESSON_S)) * _LESSON_S
+            self._lesson(now_s)
+            wait = min(1 + len(self._known.facts.past) // _FLIGHTS_A_WAIT, _LONGEST_WAIT)
+            self.due_s = now_s + wait * _LESSON_S
+
+    def _lesson(self, clock_s: float) -> None:
         """Learn the flights that had ended by this time; at infinity, all that are complete."""
         known, facts = self._known, self._known.facts
         version, movements = facts.tree.version, self.recorder.take(clock_s)
@@ -62,6 +71,6 @@ class Learner:
         """Leave out the flights that the model has already."""
         table, tracks = movements.table, movements.tracks
         middle_s = (tracks.time_s[tracks.offsets[:-1]] + tracks.time_s[tracks.offsets[1:] - 1]) / 2
-        flights = table["flight_id"], call_sign_key(table["callsign"]), middle_s
+        flights = table["flight_id"], table["callsign"], middle_s
         held = np.array([*map(self._known.facts.past.holds, *flights)], bool)
         return movements.take(np.flatnonzero(~held))

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.intent.attributes import spelled
 from tmaflow.intent.states import LEAST_STEP_S, MOTION, bearing_deg
 from tmaflow.reports import ATTRIBUTES
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, RouteTree
-from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.motion import estimate
@@ -139,21 +139,18 @@ class PastFlights:
         flights = self.flights.with_columns(routes=routes.otherwise("routes"))
         return type(self)(flights, self.time_s, self.motion)
 
-    def holds(self, flight_id: str, call_sign: str | None, time_s: float) -> bool:
-        """Return whether a flight with this id or `call_sign_key` was in the area at this time."""
-        spans = self._spans.get(flight_id, []) + self._spans.get(call_sign, [])
-        return any(start_s - _SAME_S <= time_s <= end_s for start_s, end_s in spans)
+    def holds(self, flight_id: str | None, callsign: str | None, time_s: float) -> bool:
+        """Return whether a flight with this id or call sign was in the area at this time."""
+        start_s, end_s, ids, callsigns = self._spans
+        rows = np.flatnonzero((start_s <= time_s) & (time_s <= end_s)).tolist()
+        own, *others = spelled([callsign, *(callsigns[row] for row in rows)])
+        return any(ids[row] == flight_id for row in rows) or (own is not None and own in others)
 
     @cached_property
-    def _spans(self) -> dict[str | None, list[tuple[float, float]]]:
-        spans: dict[str | None, list[tuple[float, float]]] = {}
-        timed = self.flights.drop_nulls("start_s")
-        times = timed.select("start_s", pl.col("duration_s") + pl.col("start_s")).rows()
-        for names in timed["flight_id"], call_sign_key(timed["callsign"]):
-            for name, span in zip(names, times, strict=True):
-                spans.setdefault(name, []).append(span)
-        spans.pop(None, None)
-        return spans
+    def _spans(self) -> tuple[Floats, Floats, list[str], list[str | None]]:
+        start_s, duration_s = (self.flights[name].to_numpy() for name in ("start_s", "duration_s"))
+        ids, callsigns = (self.flights[name].to_list() for name in ("flight_id", "callsign"))
+        return start_s - _SAME_S, start_s + duration_s, ids, callsigns
 
 
 def worth_remembering(flights: pl.DataFrame) -> Bools:

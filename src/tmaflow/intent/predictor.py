@@ -1,7 +1,6 @@
 """Answers for a stream of reports. A file and a live feed both come this way."""
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -15,14 +14,13 @@ from tmaflow.intent.explain import Latest, WaysOn, ways_on
 from tmaflow.intent.forks import PUBLISHED, Weights
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.landing import Landings
-from tmaflow.intent.learning import LESSON_S, Learner
+from tmaflow.intent.learning import Learner
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import RunwayBelief, aims
 from tmaflow.intent.sightings import OTHER, RunwayNames, Sightings
 from tmaflow.intent.states import AIRLINE, Histories, Situation
 from tmaflow.reports import complete
 from tmaflow.routes.tree import ARRIVAL, new_cursors
-from tmaflow.sources.airlines import call_sign_key
 from tmaflow.sources.attributes import apply_attributes
 from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
@@ -68,7 +66,7 @@ class Predictor:
         )
         self._learner = Learner(known, self._tracker) if learn else None
         self._learned_before = facts.past
-        self._lessons = self._outside = self._known_flights = 0
+        self._outside = self._known_flights = 0
         self._latest: dict[int, Latest] = {}
 
     @property
@@ -125,7 +123,7 @@ class Predictor:
     def finish(self) -> None:
         """End the stream, and learn the complete flights that were still waiting."""
         if self._learner:
-            self._learner.lesson(np.inf)
+            self._learner.catch_up(np.inf)
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Return a row for each usable one of the next `reports` that is inside the radius."""
@@ -143,17 +141,17 @@ class Predictor:
         if self._learner:
             self._learner.recorder.note(tracked)
         self._outside += int((~seen.inside).sum())
-        lessons = (seen.clock_s // LESSON_S).astype(np.int64) * (self._learner is not None)
-        due = np.flatnonzero(np.diff(lessons, prepend=self._lessons))
-        tables = []
-        for start, stop in pairwise([*np.union1d([0], due).tolist(), len(lessons)]):
-            if self._learner and stop > start and lessons[start] != self._lessons:
-                self._lessons = int(lessons[start])
-                self._learner.lesson(self._lessons * LESSON_S)
+        tables, start = [], 0
+        while start < len(seen.rows) or not tables:
+            stop = len(seen.rows)
+            if self._learner and stop:
+                self._learner.catch_up(float(seen.clock_s[start]))
+                stop = int(seen.clock_s.searchsorted(self._learner.due_s))
             inside = seen.take(start + np.flatnonzero(seen.inside[start:stop]))
-            said = self._answers(inside)
+            said, start = self._answers(inside), stop
             tables.append(as_table(self._known, reports, inside, said, self._names))
-        for slot in seen.slot[last_rows(seen.slot)[~seen.inside[last_rows(seen.slot)]]].tolist():
+        last = _last_rows(seen.slot)
+        for slot in seen.slot[last[~seen.inside[last]]].tolist():
             self._latest.pop(slot, None)
         return tables
 
@@ -179,7 +177,7 @@ class Predictor:
         """Add all that the stream has shown to reports in flight. Also return their attributes."""
         library, tree = self._known.library, self._known.facts.tree
         cases, told = np.unique(seen.description * 2 + seen.movement, return_inverse=True)
-        described, movements = seen.described[cases // 2], cases % 2
+        described, movements = [seen.described[k] for k in (cases // 2).tolist()], cases % 2
         keys = level_keys(attributes_of(described), movements, self._known.facts.airport)
         states, kept = self._histories.extend(seen.slot, seen.flight, seen.time_s, seen.motion)
         states[:, AIRLINE:] = tags(keys)[told]
@@ -200,9 +198,9 @@ class Predictor:
     def _count_known(self, seen: Sightings, fresh: Ints) -> None:
         if len(fresh) and len(self._learned_before):
             first = fresh[np.unique(seen.flight[fresh], return_index=True)[1]]
-            named = seen.described[seen.description[first]]
-            flights = named["flight_id"], call_sign_key(named["callsign"]), seen.time_s[first]
-            self._known_flights += sum(map(self._learned_before.holds, *flights))
+            for said, time_s in zip(seen.descriptions(first), seen.time_s[first], strict=True):
+                held = self._learned_before.holds(said.flight_id, said.callsign, time_s)
+                self._known_flights += held
 
     def _add_routes(
         self, said: Answers, rows: Ints, asked: Question, keys: Ints, belief: Belief
@@ -236,7 +234,7 @@ class Predictor:
 
     def _remember(self, seen: Sightings, said: Answers, rows: Ints, asked: Question | None) -> None:
         """Keep each aircraft's latest report for `ways_on`."""
-        last = last_rows(seen.slot)
+        last = _last_rows(seen.slot)
         flying = np.isin(last, rows)
         for slot in seen.slot[last[~flying]].tolist():
             self._latest.pop(slot, None)
@@ -244,11 +242,14 @@ class Predictor:
             last, at = last[flying], rows.searchsorted(last[flying])
             asked = asked.take(at)
             seen, said = seen.take(last), Answers._make(column[last] for column in said)
-            names = seen.described["flight_id"].gather(seen.description)
-            for row, (slot, name) in enumerate(zip(seen.slot.tolist(), names, strict=True)):
-                self._latest[slot] = Latest(name, row, seen, asked, said)
+            for row, (slot, each) in enumerate(
+                zip(seen.slot.tolist(), seen.description, strict=True)
+            ):
+                self._latest[slot] = Latest(
+                    str(seen.described[each].flight_id), row, seen, asked, said
+                )
 
 
-def last_rows(slot: Ints) -> Ints:
+def _last_rows(slot: Ints) -> Ints:
     """Return the last row of each slot."""
     return np.asarray(len(slot) - 1 - np.unique(slot[::-1], return_index=True)[1])

@@ -3,15 +3,14 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.states import MOTION, bearing_deg
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.tracking import phases
 from tmaflow.tracking.evidence import LETTER
+from tmaflow.tracking.plots import Label
 from tmaflow.tracking.tracker import Tracked, Tracker
 
 OTHER, AT_REST = 2, 3  # movements, after DEPARTURE and ARRIVAL
@@ -25,7 +24,6 @@ _MOVEMENT_OF_PHASE = {
     phases.FOREIGN: OTHER,
 }
 _MOVEMENTS = np.array([_MOVEMENT_OF_PHASE[phase] for phase in sorted(_MOVEMENT_OF_PHASE)])
-_DESCRIBED = ("flight_id", *Attributes._fields)
 _CLIMBING_MS = 2.5  # 500 ft/min, the least that counts as a climb
 
 
@@ -60,8 +58,8 @@ class Sightings(NamedTuple):
     own_end: Ints  # its position in the airport's runways, or -1
     runway: Ints  # this and the next are positions in `RunwayNames`, or -1
     in_use: Ints  # the direction that others with its movement use
-    description: Ints  # a row of `described`
-    described: pl.DataFrame  # `flight_id` and the attributes
+    description: Ints  # a position in `described`
+    described: list[Label]
 
     @classmethod
     def of(cls, tracker: Tracker, tracked: Tracked, names: RunwayNames) -> Self:
@@ -83,7 +81,6 @@ class Sightings(NamedTuple):
             names.numbers([end.direction for end in ends])[own],
         )
         in_use = np.where(movement == ARRIVAL, *tracked.in_use.T[[ARRIVAL, DEPARTURE]])
-        said = {name: [getattr(each, name) for each in tracked.descriptions] for name in _DESCRIBED}
         x_m, y_m = tracked.plots["x"].to_numpy(), tracked.plots["y"].to_numpy()
         return cls(
             rows=tracked.rows,
@@ -101,9 +98,13 @@ class Sightings(NamedTuple):
             runway=runway,
             in_use=names.numbers(tracker.directions)[in_use],
             description=tracked.description,
-            described=pl.DataFrame(said, dict.fromkeys(_DESCRIBED, pl.String)),
+            described=tracked.descriptions,
         )
 
     def take(self, rows: Ints) -> Self:
         """Return some of the reports."""
         return self._make([*(column.take(rows, 0) for column in self[:-1]), self.described])
+
+    def descriptions(self, rows: Ints) -> list[Label]:
+        """Return all that the flight of each of these reports had said of itself by then."""
+        return [self.described[each] for each in self.description[rows].tolist()]
