@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from tmaflow.intent.states import ENTRY_X, ENTRY_Y, Situation
+from tmaflow.intent.states import COVERAGE, ENTRY_X, ENTRY_Y, Situation
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 
 SPACING_S = 60.0  # the least on one runway: 2.5 NM, the closest that radar allows, at 150 kt
-COVERAGE = 0.9
 
 # What the other arrivals say of this one. A delay is how far an expected landing has slipped.
 (

@@ -9,11 +9,10 @@ from tmaflow.intent import states as st
 from tmaflow.intent.analogues import ANALOGUES, EXCLUDED, GAPS, RECENT
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
+from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import vector_kernel
 
-COVERAGE = 0.9
 UNLIKE = 1.5  # the strangeness beyond which the past has nothing to say
 USUAL_WANDER = (np.array(HORIZONS_S) / 360 + 0.15).astype(np.float32)  # see `Skill`
 
@@ -44,7 +43,7 @@ _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
 _HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
 _GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
 _MOST_STEPS = 2000
-_FLIGHTS_PER_DECAY, _DECAYS = 400, (0.1, 4.0)  # the fewer flights, the smoother the network
+_FLIGHTS_PER_DECAY, _DECAYS = 400, (0.3, 4.0)  # the fewer flights, the smoother the network
 
 
 @vector_kernel

@@ -59,7 +59,9 @@ class Learner:
 
         if self._waiting > (0 if np.isinf(clock_s) else _NEW_SHARE * len(known.library.past)):
             facts.past = facts.past.with_routes(facts.past.routes_at_points(facts.tree))
-            outgrown = facts.past.with_tracks >= max(_GROWTH * known.skill.flights, FEWEST_FLIGHTS)
+            outgrown = facts.past.with_tracks >= max(
+                _GROWTH * int(known.skill.flights), FEWEST_FLIGHTS
+            )
             vars(known).update(vars(derive(facts, None if outgrown else known.skill)))
             self._waiting = 0
         elif facts.tree.version != version:

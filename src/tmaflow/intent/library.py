@@ -29,12 +29,19 @@ _LEAF = np.dtype(
 _FLIGHT = np.dtype([("gate", "u1"), ("runway", "u1"), ("log_weight", "f4")], align=True)
 
 # The coordinates in which points are searched, and the metres that a unit of each is worth.
-# A velocity counts as the distance that it makes in 50 s, and a height twice as much as a length.
-_MOTION_KEYS = {X: 1, Y: 1, Z: 2, VX: 50, VY: 50, VZ: 100}
+# A height counts twice. Gate and runway only break ties among points some km apart.
+_MOTION_KEYS = {
+    X: 1,
+    Y: 1,
+    Z: 2,
+    VX: st.METRES_PER_MS,
+    VY: st.METRES_PER_MS,
+    VZ: 2 * st.METRES_PER_MS,
+}
 _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
-_SLACK = 1.0  # a leaf will do unless another is this much nearer, which halves the search
+_SLACK = 1.0  # a leaf will do unless another is over twice as near, which shortens the search
 
 
 class Choices(NamedTuple):

@@ -85,9 +85,10 @@ def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) ->
     """Return for each layer of a member the gradient of a loss, summed over these rows."""
     values = [inputs.take(rows, 0)]
     for layer in layers:
-        value = values[-1] @ layer[:-1] + layer[-1]
-        values.append(value if layer is layers[-1] else np.maximum(value, 0))
-    change, found = slope(rows, values.pop()).astype(np.float32), []
+        total = values[-1] @ layer[:-1] + layer[-1]
+        values.append(total if layer is layers[-1] else np.maximum(total, 0))
+    change: Floats = slope(rows, values.pop()).astype(np.float32)
+    found = []
     for layer, value in zip(layers[::-1], values[::-1], strict=True):
         found.append(np.concatenate([value.T @ change, change.sum(axis=0, keepdims=True)]))
         if layer is not layers[0]:

@@ -18,7 +18,7 @@ from tmaflow.intent.learning import Learner
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import RunwayBelief, aims
 from tmaflow.intent.sightings import OTHER, RunwayNames, Sightings
-from tmaflow.intent.states import AIRLINE, Histories, Situation
+from tmaflow.intent.states import AIRLINE, FLIGHTS_AT_ONCE, Histories, Situation
 from tmaflow.reports import complete
 from tmaflow.routes.tree import ARRIVAL, new_cursors
 from tmaflow.sources.attributes import apply_attributes
@@ -30,7 +30,6 @@ from tmaflow.tracking.tracker import Tracker
 METHODS = ("auto", *PUBLISHED)
 
 _BATCH = 1 << 16
-_FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
 _LIKELY_RUNWAY = 0.5  # with less of the vote than this, only the direction in use is named
 
 
@@ -61,8 +60,8 @@ class Predictor:
         self._recent, self._runways = RecentTraffic(_BATCH), RunwayBelief()
         self._landings = Landings(facts.radius_m)
         self._cursors, self._following = (
-            new_cursors(_FLIGHTS_AT_ONCE),
-            np.zeros(_FLIGHTS_AT_ONCE, int),
+            new_cursors(FLIGHTS_AT_ONCE),
+            np.zeros(FLIGHTS_AT_ONCE, int),
         )
         self._learner = Learner(known, self._tracker) if learn else None
         self._learned_before = facts.past
@@ -141,7 +140,7 @@ class Predictor:
         if self._learner:
             self._learner.recorder.note(tracked)
         self._outside += int((~seen.inside).sum())
-        tables, start = [], 0
+        tables, start = list[pl.DataFrame](), 0
         while start < len(seen.rows) or not tables:
             stop = len(seen.rows)
             if self._learner and stop:
@@ -187,7 +186,7 @@ class Predictor:
         )
         now = Situation(seen.time_s, seen.flight, seen.movement, states, runway, chains, points)
 
-        cursor = seen.flight % _FLIGHTS_AT_ONCE
+        cursor = seen.flight % FLIGHTS_AT_ONCE
         fresh = np.flatnonzero(self._following[cursor] != seen.flight)
         self._cursors[cursor[fresh]], self._following[cursor] = 0, seen.flight
         self._count_known(seen, fresh)
@@ -224,8 +223,8 @@ class Predictor:
         named = self._names.numbers(library.runways.names)
         likely = belief.familiar[at] & (votes.sum(axis=1) > _LIKELY_RUNWAY)
         voted = named[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
-        runway = np.where(likely, voted, seen.in_use[at])
-        runway = np.where(seen.runway[at] >= 0, seen.runway[at], runway)
+        choices = seen.lettered[at], likely, seen.runway[at] >= 0
+        runway = np.select(choices, [seen.runway[at], voted, seen.runway[at]], seen.in_use[at])
         usual = library.runway_flights[ARRIVAL]
         aim = aims(self._known.facts.runways, usual, asked.beliefs, now.runway, seen.own_end[at])
         foretold = self._landings.foretell(self._known.skill.landing, now, aim, runway)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, X, Y, Z
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, LEVELLED, STATE, Situation
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, LEVELLED, METRES_PER_MS, STATE, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 
@@ -18,7 +18,6 @@ SEARCHED_POINTS = 60_000  # hours of the busiest airport; the ring beyond is saf
 _RECENT_S = 3 * 3600.0
 _CELL_M, _CELLS, _COURSES = 8000.0, 64, 6
 _CHAINS, _CHAIN_LENGTH = 8, 12  # the nearest two cells in each of x, y and course
-_METRES_PER_MS = 50.0  # a difference in velocity counts as the distance that it makes in 50 s
 # Nearer than 2 km, and newer than two minutes, is no better.
 _NEAR_M, _NEW_S = 2000.0, 120.0
 _NEVER = np.iinfo(np.int64).max
@@ -163,7 +162,7 @@ def _search(
                     continue
                 square = _NEAR_M**2
                 for k in range(VY + 1):
-                    scale = _METRES_PER_MS if k >= VX else 1.0
+                    scale = METRES_PER_MS if k >= VX else 1.0
                     square += (scale * (point.state[k] - states[i, k])) ** 2
                 cost = square * square * (age_s + _NEW_S)
                 if filled > worst and cost >= costs[worst]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.airport.runways import Runway
-from tmaflow.intent.states import SECTORS, mean_direction, sector, sector_spread
+from tmaflow.intent.states import FLIGHTS_AT_ONCE, SECTORS, mean_direction, sector, sector_spread
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints
 
@@ -23,7 +23,6 @@ _STALE_S = 6 * 3600.0  # a night without a landing, after which the wind may be 
 _COURSES = np.arange(SECTORS) * 2 * np.pi / SECTORS
 _KEPT = np.where(np.cos(_COURSES[:, None] - _COURSES) < -0.5, 0.25, 0.7).astype(np.float32)
 _HALF_RUNWAY_M = 1500.0
-_FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
 
 
 class RunwayBelief:
@@ -32,7 +31,7 @@ class RunwayBelief:
     def __init__(self) -> None:
         self._belief: Floats = np.zeros(SECTORS, np.float32)
         self._latest_s = -np.inf
-        self._counted = np.zeros(_FLIGHTS_AT_ONCE, np.int64)
+        self._counted = np.zeros(FLIGHTS_AT_ONCE, np.int64)
 
     def follow(
         self, time_s: Floats, flight: Ints, movement: Ints, course_deg: Floats
@@ -44,9 +43,9 @@ class RunwayBelief:
         shown = np.isfinite(course_deg)
         own = sector(np.nan_to_num(course_deg))
         rows = np.flatnonzero(shown & (movement == ARRIVAL))
-        rows = rows[self._counted[flight[rows] % _FLIGHTS_AT_ONCE] != flight[rows]]
+        rows = rows[self._counted[flight[rows] % FLIGHTS_AT_ONCE] != flight[rows]]
         landings = np.sort(rows[np.unique(flight[rows], return_index=True)[1]])
-        self._counted[flight[landings] % _FLIGHTS_AT_ONCE] = flight[landings]
+        self._counted[flight[landings] % FLIGHTS_AT_ONCE] = flight[landings]
 
         beliefs, since_s = [np.zeros(SECTORS, np.float32), self._belief], [self._latest_s]
         for at_s, course in zip(time_s[landings].tolist(), own[landings].tolist(), strict=True):

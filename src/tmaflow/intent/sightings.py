@@ -56,6 +56,7 @@ class Sightings(NamedTuple):
     sure: Bools  # of the movement. If not, it is the only one that the flight could be making here
     course_deg: Floats  # of its own runway; NaN until that shows
     own_end: Ints  # its position in the airport's runways, or -1
+    lettered: Bools  # whether that is sure, or only its direction
     runway: Ints  # this and the next are positions in `RunwayNames`, or -1
     in_use: Ints  # the direction that others with its movement use
     description: Ints  # a position in `described`
@@ -75,8 +76,9 @@ class Sightings(NamedTuple):
         course_deg = np.array([*(end.course_deg for end in ends), np.nan])[own]
         uncharted = np.flatnonzero((phase == phases.FINAL) & (own < 0))
         course_deg[uncharted] = bearing_deg(vx[uncharted], vy[uncharted])
+        lettered = (tracked.doing["named"] == LETTER) & (own >= 0)
         runway = np.where(
-            tracked.doing["named"] == LETTER,
+            lettered,
             names.numbers([end.name for end in ends])[own],
             names.numbers([end.direction for end in ends])[own],
         )
@@ -95,6 +97,7 @@ class Sightings(NamedTuple):
             sure=sure,
             course_deg=course_deg,
             own_end=own,
+            lettered=lettered,
             runway=runway,
             in_use=names.numbers(tracker.directions)[in_use],
             description=tracked.description,
@@ -103,7 +106,7 @@ class Sightings(NamedTuple):
 
     def take(self, rows: Ints) -> Self:
         """Return some of the reports."""
-        return self._make([*(column.take(rows, 0) for column in self[:-1]), self.described])
+        return type(self)._make([*(column.take(rows, 0) for column in self[:-1]), self.described])
 
     def descriptions(self, rows: Ints) -> list[Label]:
         """Return all that the flight of each of these reports had said of itself by then."""

@@ -11,6 +11,10 @@ from tmaflow.support.kernels import inner, kernel
 
 HORIZONS_S = (60, 120, 180)
 HORIZONS = len(HORIZONS_S)
+COVERAGE = 0.9  # the share of outcomes that a radius or an interval is to hold
+
+METRES_PER_MS = 50.0  # a difference in velocity counts as the distance that it makes in 50 s
+FLIGHTS_AT_ONCE = 1 << 15  # far more than ever begin while one is still in the area
 
 # A report is kept as a point of its flight if the last one kept is this old: about every 20 s.
 LEAST_STEP_S = 19.0
@@ -56,8 +60,8 @@ class Situation(NamedTuple):
     def take(self, rows: Ints | slice) -> Self:
         """Return some of the reports."""
         if isinstance(rows, slice):
-            return self._make(column[rows] for column in self)
-        return self._make(column.take(rows, 0) for column in self)
+            return type(self)._make(column[rows] for column in self)
+        return type(self)._make(column.take(rows, 0) for column in self)
 
 
 class Histories:

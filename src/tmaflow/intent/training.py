@@ -135,7 +135,7 @@ class _Trainer:
         if len(usual) >= FEWEST_FLIGHTS and seen.any(axis=0).all():
             bound_for = self._comparer.bound_for(self._now, library.flight[points])
             inputs = forecast.inputs(self._now, bound_for, summaries)
-            examples = (each[usual] for each in (inputs, summaries, truth_km, seen))
+            examples = inputs[usual], summaries[usual], truth_km[usual], seen[usual]
             network, wander = (
                 forecast.fit(*examples, self._flights),
                 _wander(states, truth_km, seen),

@@ -12,14 +12,13 @@ from tmaflow.intent.answers import Answers
 from tmaflow.intent.belief import Question
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.library import FROM_LIBRARY
-from tmaflow.intent.states import HORIZONS_S
+from tmaflow.intent.states import HORIZONS_S, METRES_PER_MS
 from tmaflow.intent.weights import FLOW, weigh
 from tmaflow.support.arrays import Floats
 
 STEP_S = 20.0
 
 _OVER_THRESHOLD_M = 15.0  # 50 ft
-_METRES_PER_MS = 50.0  # as in the search: it tells the laps of a hold from the way in
 _DISAGREEING = 10.0  # the cost of another flow or runway, beside 1 for a miss of one radius
 _WEIGHT = 0.2  # the cost of each factor of e by which an analogue counts less
 
@@ -36,7 +35,7 @@ def way_on(
     horizons_s, landing = np.array(HORIZONS_S, float), bool(np.isfinite(to_go_s))
     runways = [*library.runways.names, None]
 
-    best = np.inf, np.zeros(1), state[None, :VX]
+    best: tuple[float, Floats, Floats] = np.inf, np.zeros(1), state[None, :VX]
     for flight, weight in zip(pairs["flight"][0].tolist(), weights.tolist(), strict=True):
         if flight < 0 or weight == 0:
             continue
@@ -71,7 +70,8 @@ def _rest_of(known: Knowledge, flight: int, state: Floats) -> tuple[Floats, Floa
     offsets, time_s, _ = known.library.past.tracks
     rows = slice(offsets[flight], offsets[flight + 1])
     states = known.library.states[rows]
-    apart = (states - state)[:, [X, Y, VX, VY]] * [1, 1, _METRES_PER_MS, _METRES_PER_MS]
+    # Velocity tells the laps of a hold from the way in.
+    apart = (states - state)[:, [X, Y, VX, VY]] * [1, 1, METRES_PER_MS, METRES_PER_MS]
     nearest = int((apart**2).sum(axis=1).argmin())
     return time_s[rows][nearest:] - time_s[rows][nearest], states[nearest:, :VX].astype(float)
 
