@@ -53,6 +53,7 @@ class Analysis:
 
     @property
     def airport(self) -> Airport:
+        """The airport: its `code`, `name` and position, the origin of the study's plane."""
         return self.intake.movements.airport
 
     @cached_property
@@ -131,6 +132,7 @@ class Analysis:
 
     @cached_property
     def measures(self) -> Measures:
+        """The measures of flights, flows and runways: a table for each CSV file, under its name."""
         no_test_target = pl.col("simulated").fill_null(False) == self.simulated
         rejected = self.intake.flights.filter(no_test_target, status="rejected")
         rejected = rejected.drop_nulls(["runway", "runway_time"])
@@ -138,6 +140,7 @@ class Analysis:
 
     @cached_property
     def model(self) -> "Model":
+        """The route tree and the past flights from which others are foretold."""
         from tmaflow.model import Model
 
         return Model.fit(self.movements, self.flows.known, self.measures.reference)

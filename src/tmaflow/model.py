@@ -165,7 +165,10 @@ class Model:
     def predictor(
         self, learn: bool = False, attributes: Any = None, method: str | Weights = "auto"
     ) -> Predictor:
-        """Return a predictor for a stream of reports. The arguments are as for `predict`."""
+        """Return a predictor for a stream of reports.
+
+        `learn`, `attributes` and `method` are as for `predict`.
+        """
         table = None if attributes is None else read_attributes(attributes)
         return Predictor(self.knowledge, learn, table, method)
 

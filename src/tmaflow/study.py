@@ -38,7 +38,22 @@ from tmaflow.window import Moment, Window
 
 
 class Study(Analysis):
-    """What `mine` found. The measures and the model are made when first asked for."""
+    """An airport's traffic, as `mine` found it. The measures and the model are made on first use.
+
+    Get one from `mine` or `Study.load`. In a notebook it shows as a map.
+
+    Attributes:
+        source: The name of the input.
+        settings: The radius and the methods.
+        intake: The flights as they were read and repaired, before any flow was found.
+        flows: Their `names`, `families` and `centres` (metres east and north of the airport), and
+            the `features`, of shape (flights, 100, 7), of the usable `flight_ids`.
+        chart: The waypoints, runways and map that were given.
+        earlier: The flows of the study that was given as `model`, or None.
+        earlier_reference: Its reference for additional time, or None.
+        places: Those that were given to `mine`.
+        window: The period that `start` and `end` chose.
+    """
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

@@ -20,10 +20,14 @@ _WIDTH = 16  # lanes in a sweep: two AVX2 registers, and tracks that fit the fir
 
 
 def dtw_matrix(tracks: ArrayLike, band: int | None = None) -> Floats:
-    """Return the DTW distance, the root of the summed squared costs, between all tracks.
+    """Return the DTW distance between all tracks: the root of the summed squared costs.
 
-    `tracks` is (n, points, features). With `band`, matched points are at most that far apart in
-    order. The arithmetic is float32, good to about six digits.
+    Args:
+        tracks: An array of (tracks, points, features).
+        band: How many places apart two matched points may be. Any number if left out.
+
+    Returns:
+        A square matrix in float32, good to about six digits.
     """
     series = _prepared(tracks)
     count, warp = len(series), _warper(series, band)

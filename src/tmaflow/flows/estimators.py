@@ -24,10 +24,17 @@ from tmaflow.support.arrays import Floats, Ints
 class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """The outlier-filtering autoencoder, on (samples, features) or (samples, points, features).
 
-    The code has `n_components` numbers. `threshold` is λ on a scaled sample's residual. Left out,
-    it is the median residual plus `deviations` robust deviations. Training takes up to `max_iter`
-    rounds, from `random_state`. `scaling` is "feature", for one scale along the whole track, or the
-    paper's "column". After `fit` there are `threshold_` and `outliers_`.
+    Args:
+        n_components: How many numbers the code has.
+        threshold: λ, on a scaled sample's residual. Found from the samples if left out.
+        deviations: How many robust deviations above the median residual λ is then set.
+        max_iter: The most rounds of training.
+        scaling: "feature", for one scale along the whole track, or the paper's "column".
+        random_state: The seed of training.
+
+    Attributes:
+        threshold_: The λ that was used.
+        outliers_: Whether each sample of `fit` is an outlier.
     """
 
     def __init__(
@@ -68,22 +75,22 @@ class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Return each sample's code."""
+        """Return the code of each sample of `X`."""
         samples = self._checked(X)
         return self.network_.encode(self.network_.scale(samples))
 
     def reconstruct(self, X: ArrayLike) -> Floats:
-        """Return the samples as decoded from their codes, in their own units and shape."""
+        """Return the samples `X` as decoded from their codes, in their own units and shape."""
         samples = self._checked(X)
         return self.network_.reconstruct(samples)
 
     def outlier_scores(self, X: ArrayLike) -> Floats:
-        """Return each residual as a multiple of λ: above 1, the sample's row of S is not zero."""
+        """Return each residual of `X` as a multiple of λ: above 1, its row of S is not zero."""
         samples = self._checked(X)
         return self.network_.scores(samples)
 
     def predict(self, X: ArrayLike) -> Ints:
-        """Return -1 for outliers and 1 for the rest."""
+        """Return -1 for the outliers among the samples `X`, and 1 for the rest."""
         return np.where(self.outlier_scores(X) > 1, -1, 1)
 
     def _checked(self, X: ArrayLike) -> Any:
@@ -97,12 +104,22 @@ class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
 
 
 class DensityPeaks(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """Density peak clustering. `metric` is "dtw", "precomputed", or any of scikit-learn's.
+    """Density peak clustering.
 
-    With `rule="gamma"` it is as published: ρ counts samples within `cutoff`, and the centres have
-    the largest ρ δ. With "prominence", centres stand well above their saddles on a graph of
-    `n_neighbors`, ignoring detail finer than `resolution`. Either finds `n_clusters` if not told.
-    After `fit` there are `labels_`, `centers_`, `density_` and `separation_`.
+    Args:
+        n_clusters: How many centres to take. Found from the samples if left out.
+        rule: "prominence" takes as centres the samples that stand well above their saddles.
+            "gamma" is the published rule, and takes those with the largest ρ δ.
+        metric: "dtw", "precomputed", or any of scikit-learn's.
+        cutoff: For "gamma": d_c, the distance within which ρ counts samples.
+        n_neighbors: For "prominence": how many neighbours a sample has in the graph.
+        resolution: For "prominence": the distance under which detail is ignored.
+
+    Attributes:
+        labels_: Each sample's cluster.
+        centers_: The rows of the centres.
+        density_: Each sample's ρ.
+        separation_: Each sample's δ.
     """
 
     def __init__(

@@ -30,6 +30,9 @@ class RouteTree:
 
     Positions are metres east and north of the airport. Routes fork and join, and never loop.
     A route's id is a positive number that lasts as long as it does; 0 means off every route.
+
+    Args:
+        settings: Its thresholds. The commands use the defaults.
     """
 
     def __init__(self, settings: RouteSettings | None = None) -> None:
@@ -65,7 +68,16 @@ class RouteTree:
     def learn_one(
         self, key: Hashable, time_s: float, x_m: float, y_m: float, z_m: float, movement: int | str
     ) -> int:
-        """Learn from one report of the aircraft named `key`, and return the route it is on."""
+        """Learn from one report, and return the route that it is on.
+
+        Args:
+            key: Any name for the aircraft.
+            time_s: The time of the report.
+            x_m: Its distance east of the airport.
+            y_m: Its distance north.
+            z_m: Its altitude.
+            movement: "departure" (0) or "arrival" (1).
+        """
         cursor, _ = self._flying.pop(key, (new_cursors(1), time_s))
         self._flying[key] = cursor, time_s  # so the longest silent always comes first
         while self._flying[oldest := next(iter(self._flying))][1] < time_s - _SILENT_S:
@@ -75,11 +87,16 @@ class RouteTree:
         return int(self.learn_reports(cursor, [0], [time_s], state, [code])[0])
 
     def finish(self, key: Hashable) -> None:
-        """End a flight given to `learn_one`, so that its key can be used again."""
+        """End a flight given to `learn_one`, so that its `key` can be used again."""
         self._flying.pop(key, None)
 
     def learn(self, tracks: Tracks, movement: ArrayLike) -> None:
-        """Learn from whole flights, each with its movement, taking their reports in time order."""
+        """Learn from whole flights. The tree is as if `learn_one` had their reports in time order.
+
+        Args:
+            tracks: Such as `study.movements.tracks`.
+            movement: 0 for a departure and 1 for an arrival: one for each flight, or one for all.
+        """
         self._learn(tracks, movement, _MOST_NEWS)
 
     def _learn(self, tracks: Tracks, movement: ArrayLike, most_news: float) -> None:
@@ -90,7 +107,12 @@ class RouteTree:
         """Learn a new tree from whole flights, and then judge each route by all of them.
 
         A route's own count misses the flights that came before it was made, and favours a route
-        that was made in a busy hour.
+        that was made in a busy hour. Later learning moves the counts through each fork in step
+        with those of the centroids, in which recent flights weigh more.
+
+        Args:
+            tracks: As for `learn`.
+            movement: As for `learn`.
         """
         self._learn(tracks, movement, max(_MOST_NEWS, _NEWS_SHARE_IN_FIT * tracks.flight_count))
         self.manage()
@@ -130,7 +152,10 @@ class RouteTree:
         state: ArrayLike,
         movement: ArrayLike,
     ) -> Ints:
-        """Do as `follow` does, and learn from each report. Every movement must be known."""
+        """Do as `follow` does, and learn from each report.
+
+        `cursors`, `slot`, `time_s` and `state` are as for `follow`. Every `movement` must be known.
+        """
         return self._advance(cursors, slot, time_s, state, movement, learn=True)
 
     def follow(
@@ -141,15 +166,19 @@ class RouteTree:
         state: ArrayLike,
         movement: ArrayLike,
     ) -> Ints:
-        """Return the route at each report, and leave the tree as it is.
+        """Return the route at each report, however they are batched, and leave the tree as it is.
 
-        `slot` is the row of `cursors`, from `new_cursors`, that remembers the report's aircraft.
-        `state` has rows as in `Tracks`. The answers are the same however reports are batched.
+        Args:
+            cursors: From `new_cursors`: where each aircraft is on the tree. They are updated.
+            slot: For each report, the row of `cursors` that remembers its aircraft.
+            time_s: The time of each report.
+            state: A row of x, y, z and their rates for each report, in metres and seconds.
+            movement: For each report, 0 for a departure, 1 for an arrival, or -1 if not known.
         """
         return self._advance(cursors, slot, time_s, state, movement, learn=False)
 
     def follow_tracks(self, tracks: Tracks, movement: ArrayLike) -> Ints:
-        """Return the route at each point of whole flights, and leave the tree as it is."""
+        """Return the route at each point of whole `tracks` of this `movement`, without learning."""
         return self._advance(*_as_reports(tracks, movement), learn=False)
 
     def manage(self) -> None:
@@ -212,7 +241,7 @@ class RouteTree:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """Return the tree that `to_arrays` gave, or raise ValueError if they are damaged."""
+        """Return the tree whose `arrays` `to_arrays` gave. Damaged ones raise ValueError."""
         if missing := {"tally", "centroids", "routes"} - set(arrays):
             raise ValueError(f"the route tree lacks its {' and '.join(sorted(missing))}")
         tally, centroids, ends = arrays["tally"], arrays["centroids"], arrays["routes"]

@@ -55,7 +55,14 @@ def simulate(
     seed: int = Scenario.seed,
     **settings: Unpack[Settings],
 ) -> Simulation:
-    """Simulate a terminal area, in memory. The arguments are the fields of `Scenario`."""
+    """Simulate a terminal area, in memory.
+
+    Args:
+        flights: Over all the days, overflights included.
+        days: From 3 March 2025 on.
+        seed: The same seed gives the same traffic.
+        **settings: The other fields of `Scenario`.
+    """
     pieces = list(simulate_pieces(Scenario(flights, days, seed, **settings)))
     reports = pl.concat((piece.reports for piece in pieces), rechunk=True)
     return Simulation(reports, pl.concat(p.truth for p in pieces), pieces[0].runway_changes)

@@ -30,10 +30,24 @@ _ODD_SHARE = 0.05
 
 
 def read(source: Any, **options: Any) -> pl.DataFrame:
-    """Return the reports in a file, a folder, a frame, a `traffic.Traffic` or a list of them.
+    """Return a row for each report as decoded, with nothing repaired.
 
-    There is a row for each report as decoded, with nothing repaired. The options are the fields
-    of `ReadOptions`. What was skipped or assumed is logged to the `tmaflow` logger.
+    What was skipped or assumed is logged to the `tmaflow` logger.
+
+    Args:
+        source: A file, a folder, a Polars or pandas frame, a `traffic.Traffic`, or a list of them.
+        **options: Each is needed only where a message asks for it.
+            date: The first day, where the input has only times of day.
+            time_zone: Of times without an offset. UTC if left out.
+            date_order: "dmy" or "mdy", for a date such as 03/04/2024.
+            columns: The input's header for each of our columns: `{"latitude": "Breite"}`.
+            units: The input's unit for each of our columns: `{"altitude": "m"}`.
+            xy_origin: Latitude and longitude of the zero of CAT062 positions in x and y.
+            xy_projection: Theirs: "stereographic", "equidistant" or "orthographic".
+            ports: The UDP destination ports of a capture to read. All if left out.
+
+    Raises:
+        InputError: If the input cannot be read, or could be read in more than one way.
     """
     return read_all(source, ReadOptions(**options), Counter())
 
