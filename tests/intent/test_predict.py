@@ -20,6 +20,7 @@ from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
 from tmaflow.flights.movements import find_movements
 from tmaflow.intent import past
+from tmaflow.intent.knowledge import Skill
 from tmaflow.model import describe
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.tracking.plots import in_order
@@ -58,6 +59,35 @@ def test_flows_and_movements_are_right_and_overflights_are_off_every_route(judge
     unclaimed = passing["off_route"] & passing["flow"].is_null() & passing["route"].is_null()
     assert unclaimed.mean() > 0.8  # one that crosses low does look like an arrival for a while
     assert unclaimed.filter(passing["altitude"] > 30_000).all()
+
+
+@pytest.mark.parametrize("part", ["terms", "position"])
+def test_each_part_of_training_brings_the_forecast_nearer(reports, part):
+    known = model().knowledge
+    without = Model(replace(known, skill=known.skill._replace(**{part: getattr(Skill(), part)})))
+
+    def miss_km(said):
+        later = said.select(
+            "flight_id",
+            timestamp=pl.col("timestamp").dt.offset_by("-120s"),
+            **{f"{name}_120s": name for name in ("latitude", "longitude")},
+        )
+        asked = said.filter(pl.col("movement") != "other")
+        came = asked.select(KEY).join_asof(
+            later, on="timestamp", by="flight_id", strategy="nearest", tolerance="2s",
+            check_sortedness=False,
+        )  # fmt: skip
+        return np.nanmean(misses_km(asked, came))
+
+    assert miss_km(answers()) < 0.99 * miss_km(without.predict(reports))
+
+
+def test_the_days_pressure_moves_the_altitudes_ahead_and_nothing_else(reports):
+    first = reports.head(12_000)
+    said = model().predict(first.with_columns(pl.col("altitude") + 500)).tail(4000)
+    usual = model().predict(first).tail(4000)
+    assert (said["altitude_120s"] - usual["altitude_120s"]).median() == pytest.approx(500, abs=10)
+    assert np.median(misses_km(said, usual)) < 0.02
 
 
 def test_cutting_off_the_future_changes_nothing(reports):

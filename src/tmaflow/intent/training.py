@@ -18,7 +18,7 @@ from tmaflow.intent.library import FROM_LIBRARY, Library
 from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import UNKNOWN, RunwayBelief, aims
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
+from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
@@ -177,5 +177,5 @@ def _replay(
 def _wander(states: Floats, truth_km: Floats, seen: Bools) -> Floats:
     way_km = np.hypot(states[:, VX], states[:, VY])[:, None] * np.array(HORIZONS_S) / 1000
     missed = np.hypot(truth_km[:, :, X] - way_km, truth_km[:, :, Y]) / (way_km + 0.1)
-    quantiles = [np.quantile(missed[seen[:, h], h], forecast.COVERAGE) for h in range(HORIZONS)]
+    quantiles = [np.quantile(missed[seen[:, h], h], COVERAGE) for h in range(HORIZONS)]
     return np.array(quantiles, np.float32)
