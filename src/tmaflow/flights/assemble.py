@@ -55,6 +55,8 @@ class Sessions:
         owner = np.repeat(np.arange(len(starts)), stops - starts)
         seen = pl.DataFrame({"owner": owner, "label": self.rows["label"].to_numpy()[rows]})
         seen = seen.select(pl.struct("owner", "label").rle()).unnest("owner").unnest("value")
+        if len(seen) == len(starts):  # each kept one label throughout
+            return self.labels[seen["label"]].select(DESCRIPTION)
         seen = seen.hstack(self.labels[seen["label"]].select(DESCRIPTION))
         described = pl.DataFrame({"owner": np.arange(len(starts))})
         for name in DESCRIPTION:
@@ -113,8 +115,9 @@ def _in_time_order(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     span = bounds.searchsorted(time_s).astype(np.int16)
     by_span, stops = span.argsort(kind="stable").astype(np.uint32), np.bincount(span).cumsum()
     for index in np.split(by_span, stops[:-1]):
-        # Every column takes part, so that reports of the same instant come in one order.
-        yield rows[index].with_columns(index=index).sort("time_s", "label", *STATE_COLUMNS, "flags")
+        # Reports of one label and instant come in an order that does not depend on the input's.
+        tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "flags")
+        yield rows[index].with_columns(index=index).sort("time_s", "label", tie)
 
 
 def _gathered(points: Points, order: Ints, flight: Ints, leg: Ints, news: Bools) -> Sessions:

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -34,7 +34,8 @@ Reduced = TypeVar("Reduced")
 Part = tuple[Any, ReadOptions]
 
 _AIRPORTS_LISTED = 6
-_BUNDLE_BYTES, _HELD_BYTES, _HELD_FILES = MB, 64 * MB, 50
+_BUNDLE_BYTES, _HELD_BYTES, _HELD_ROWS = MB, 500 * MB, 200_000
+_UNPACKED = 16  # how many times larger a table can be in memory than in its file
 
 
 class Intake(NamedTuple):
@@ -54,7 +55,8 @@ class Inputs:
     parts: list[Part]
     name: str
     workers: Workers
-    read: tuple[list[pl.DataFrame], Counter[str]] | None = None  # all pieces, and their notes
+    held: list[pl.DataFrame] = field(default_factory=list)  # all pieces, until they are let go
+    held_notes: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, source: Any, options: ReadOptions, workers: Workers) -> "Inputs":
@@ -71,20 +73,22 @@ class Inputs:
         return cls([*files, *frames], name + more, workers)
 
     def for_two_passes(self) -> "Inputs":
-        """Hold a modest folder in memory, since it is opening its files that takes the time."""
-        if len(self.parts) < _HELD_FILES or sum(map(_bytes, self.parts)) > _HELD_BYTES:
+        """Hold a modest input in memory, so that it is read only once."""
+        if _UNPACKED * sum(map(_bytes, self.parts)) > _HELD_BYTES:
             return self
         notes: Counter[str] = Counter()
-        return replace(self, read=(self.reduce("Reading", pl.DataFrame.clone, notes), notes))
+        pieces = self.reduce("Reading", pl.DataFrame.clone, notes)
+        slices = [part for piece in pieces for part in piece.iter_slices(_HELD_ROWS)]
+        return replace(self, held=slices or pieces, held_notes=notes)
 
     def reduce(
         self, doing: str, work: Callable[[pl.DataFrame], Reduced], notes: Counter[str]
     ) -> list[Reduced]:
         """Return `work` of every piece of every part."""
         step(doing)
-        if self.read:
-            notes.update(self.read[1])
-            return list(self.workers.map(work, self.read[0]))
+        if self.held:
+            notes.update(self.held_notes)
+            return list(self.workers.map(work, self.held))
         reduced: list[Reduced] = []
         bundles = list(_bundles(self.parts))
         for done, (pieces, tally) in enumerate(self.workers.map(partial(_reduce, work), bundles)):
@@ -135,7 +139,10 @@ def take_in(
     """Read the inputs and find the flights. `charted` runways replace the built-in ones."""
     notes: Counter[str] = Counter()
     work = partial(cut, airport=airport, radius_m=settings.radius_m)
-    points = join(inputs.reduce("Reading", work, notes))
+    pieces = inputs.reduce("Reading", work, notes)
+    inputs.held.clear()
+    points = join(pieces)
+    del pieces
     airport, reports = with_elevation(airport, points), points.counts
     if points.rows.is_empty():
         tell_tally(notes)

@@ -27,9 +27,17 @@ def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
         identity=identity().hash(),
         named=identity().is_not_null(),
     )
-    time_s, group = pl.col("time_s"), ("identity", pl.col("time_s") // int(GAP_S / 2))
-    outermost = (time_s == time_s.min().over(group)) | (time_s == time_s.max().over(group))
-    return rows.filter("named", outermost).drop("named")
+    time_s, rows = pl.col("time_s"), rows.filter("named").drop("named")
+    row = pl.int_range(pl.len(), dtype=pl.UInt32).alias("row")
+    ends = rows.select(
+        "time_s",
+        row,
+        group=pl.col("identity") + (time_s // int(GAP_S / 2)).cast(pl.UInt64, wrap_numerical=True),
+    )
+    ends = ends.group_by("group").agg(
+        first=pl.col("row").min_by(time_s), last=pl.col("row").max_by(time_s)
+    )
+    return rows[pl.concat([ends["first"], ends["last"]]).unique()]
 
 
 def track_ends(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.reports import OPTIONAL, SCHEMA, complete
 from tmaflow.units import FT, FT_PER_MIN
 
@@ -108,14 +109,15 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
     """Return `label`, `time_s`, `flags` and `STATE_COLUMNS`, which are NaN where unknown."""
     latitude, longitude, altitude, speed, track, climb = (rows[n].to_numpy() for n in _MEASURED)
+    state = np.full((len(STATE_COLUMNS), len(rows)), np.nan, np.float32)
     with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the tracker sets aside
-        x, y = airport.to_plane(latitude, longitude)
-        placed = np.isfinite(x + y)
-        x, y = (np.where(placed, axis.clip(-_OFF_EARTH_M, _OFF_EARTH_M), np.nan) for axis in (x, y))
+        state[X], state[Y] = airport.to_plane(latitude, longitude)
+        state[:Z, ~np.isfinite(state[X] + state[Y])] = np.nan
+        state[:Z].clip(-_OFF_EARTH_M, _OFF_EARTH_M, out=state[:Z])
+        state[Z], state[VZ] = altitude * FT, climb * FT_PER_MIN
         # On the ground, sources send zero, nothing, or the last flight's cruising level.
-        z = np.where(rows["flags"].to_numpy() & GROUNDED, np.nan, altitude * FT)
-        state = x, y, z, *airport.to_velocity(longitude, speed, track), climb * FT_PER_MIN
-        columns = [
-            pl.Series(n, v.astype(np.float32)) for n, v in zip(STATE_COLUMNS, state, strict=True)
-        ]
+        state[Z, rows["flags"].to_numpy() & GROUNDED > 0] = np.nan
+        if rows["track"].null_count() < len(rows):
+            state[VX], state[VY] = airport.to_velocity(longitude, speed, track)
+    columns = map(pl.Series, STATE_COLUMNS, state)
     return pl.DataFrame([rows["label"], rows["time_s"], rows["flags"], *columns])
