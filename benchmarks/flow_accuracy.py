@@ -18,7 +18,7 @@ import tmaflow
 from tmaflow.evaluation.flows import evaluate_flows
 from tmaflow.flights.features import CLIMB, SPEED
 from tmaflow.flights.tracks import Z
-from tmaflow.flows.paths import landing_of, without_loops
+from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import profile_scores
 from tmaflow.flows.published import train_on_flights
 from tmaflow.sources.attributes import read_labels
@@ -138,7 +138,7 @@ def profiles() -> None:
     for name in SETS:
         study = whole(name)
         flow, strain = study.flows.known.nearest(study.movements)
-        flow, landing = np.where(strain <= 1, flow, -1), landing_of(study.movements)
+        flow, landing = np.where(strain <= 1, flow, -1), study.movements.arriving
         judged = np.flatnonzero((flow >= 0) & (np.bincount(flow + 1)[flow + 1] >= 20))
         count, trials = round(PLANTED_SHARE * len(judged)), []
         for seed in range(min(-(-PLANTINGS // count), 12)):

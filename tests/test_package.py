@@ -31,6 +31,27 @@ def test_no_module_imports_itself_by_way_of_others():
     assert set(TopologicalSorter(imports).static_order()) == set(files)
 
 
+# As in docs/development.md. Each imports only from itself and from those before it.
+LAYERS = """
+    errors units reports settings support airport sources window tracking flights flows routes
+    intent measures places model analysis views export excerpt study evaluation live simulation cli
+""".split()  # noqa: SIM905
+
+
+def test_each_part_imports_only_from_those_before_it():
+    upward = set()
+    for path in SOURCE.rglob("*.py"):
+        part = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        if part == "__init__":
+            continue
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tmaflow."):
+                used = node.module.split(".")[1]
+                if LAYERS.index(used) > LAYERS.index(part):
+                    upward.add((part, node.module))
+    assert upward <= {("tracking", "tmaflow.flights.tracks")}
+
+
 def test_a_kernel_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):
     package = tmp_path / "tmaflow"
     shutil.copytree(SOURCE, package, ignore=shutil.ignore_patterns("__pycache__"))

@@ -14,12 +14,11 @@ from tmaflow.flights.tracks import Movements
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare
-from tmaflow.flows.mining import Flows
 from tmaflow.flows.modes import Modes, find_modes
+from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.measures import Measures, measure
 from tmaflow.measures.asma import Reference
-from tmaflow.measures.flights import has_altitudes
 from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
 from tmaflow.places.passes import Named, Sky, passes_by_hour
@@ -64,7 +63,7 @@ class Analysis:
     @cached_property
     def has_altitudes(self) -> bool:
         """Whether the input has any."""
-        return has_altitudes(self.intake.movements)
+        return self.intake.movements.has_altitudes
 
     @property
     def simulated(self) -> bool:

@@ -12,7 +12,6 @@ from tmaflow.flights.tracks import VX, VY, X
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast, weights
 from tmaflow.intent import states as st
-from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.intent.attributes import Attributes, GateCounts, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
 from tmaflow.intent.library import FROM_LIBRARY
@@ -20,6 +19,7 @@ from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.routes.tree import DEPARTURE
 from tmaflow.simulation import AIRPORT
+from tmaflow.sources.aircraft_types import with_aircraft_class
 
 ZURICH = find_airport("LSZH")
 

@@ -374,7 +374,7 @@ def test_the_command_answers_the_same_through_its_files_on_disk(
         "support.writing._HELD_ROWS",
     ):
         monkeypatch.setattr(f"tmaflow.{name}", 5000)
-    monkeypatch.setattr("tmaflow.sources.time_order._UNSPOOLED_BYTES", 5000)
+    monkeypatch.setattr("tmaflow.tracking.time_order._UNSPOOLED_BYTES", 5000)
     model().save(tmp_path)
     told = reports.group_by("flight_id").agg(pl.col("destination").drop_nulls().first())
     told.write_csv(side := tmp_path / "attributes.csv")

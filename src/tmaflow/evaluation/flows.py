@@ -9,8 +9,9 @@ import polars as pl
 from sklearn.metrics import adjusted_rand_score
 
 from tmaflow.flows import published
-from tmaflow.flows.mining import Flows, find_flows
+from tmaflow.flows.mining import find_flows
 from tmaflow.flows.paths import distances_to
+from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.settings import METHODS, Settings
 from tmaflow.sources.attributes import apply_labels

@@ -12,9 +12,9 @@ from tmaflow.model import Model
 from tmaflow.sources import merged, read_each
 from tmaflow.sources.attributes import read_attributes, with_attributes
 from tmaflow.sources.options import ReadOptions
-from tmaflow.sources.time_order import Spans
 from tmaflow.support.progress import step, tell
 from tmaflow.support.writing import check_table_output, spilled, write_table
+from tmaflow.tracking.time_order import SortedReports
 
 
 def predict_files(
@@ -53,8 +53,8 @@ def predict_files(
 
 
 def _in_time_order(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    with closing(Spans(pieces)) as spans:
-        count = len(spans)
+    with closing(SortedReports(pieces)) as ordered:
+        count = len(ordered)
         for done in range(count):
             step("Predicting", done / count)
-            yield spans.take()
+            yield ordered.take()

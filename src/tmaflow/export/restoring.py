@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 import shapely
 
@@ -16,7 +17,7 @@ from tmaflow.export.saved_tracks import read_tracks
 from tmaflow.export.tracks import excursions
 from tmaflow.flights.loading import Intake
 from tmaflow.flights.movements import Traffic
-from tmaflow.flights.tracks import VZ, Movements, Z
+from tmaflow.flights.tracks import VZ, Movements, Tracks, Z
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.mining import restore_flows
 from tmaflow.measures import Measures
@@ -112,6 +113,8 @@ def _intake(record: Record, folder: Path) -> Intake:
     movements = Movements(
         *(airport, about["settings"]["radius_m"], usable, tracks, reported),
         runways=tuple(Runway(**runway) for runway in about["runways"]),
+        # What was measured outside the circle is in the record, and the points are not kept.
+        profiles=Tracks(np.zeros_like(tracks.offsets), tracks.time_s[:0], tracks.state[:0]),
         approaches=tables["approaches"],
     )
     counts = Counter(about["reports"]), Counter(about["summary"]["reading"])

@@ -7,7 +7,7 @@ import polars as pl
 
 from tmaflow.flights.loading import Intake
 from tmaflow.flights.movements import Traffic
-from tmaflow.flows.modes import at_runway
+from tmaflow.flights.tracks import at_runway
 from tmaflow.support.progress import tell
 from tmaflow.window import Window
 
@@ -26,8 +26,7 @@ def during(intake: Intake, window: Window) -> Intake:
     if flights.is_empty() or (len(intake.movements) and not len(rows)):
         raise window.refusal("usable arrival or departure", intake.flights)
     movements = intake.movements.take(rows)
-    if movements.approaches is not None:
-        movements = replace(movements, approaches=movements.approaches.filter(kept))
+    movements = replace(movements, approaches=movements.approaches.filter(kept))
     flight_ids, tracks = intake.traffic
     rows = np.flatnonzero(flight_ids.to_frame().select(kept).to_series())
     tell(f"Taking the {len(flights):,} flights {window}, of {len(intake.flights):,}.")

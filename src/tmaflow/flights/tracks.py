@@ -8,7 +8,7 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints
 
 # Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)
@@ -78,17 +78,38 @@ class Movements:
     table: pl.DataFrame
     tracks: Tracks
     reported: Tracks
-    runways: tuple[Runway, ...] = ()
-    profiles: Tracks | None = None
-    approaches: pl.DataFrame | None = None
+    runways: tuple[Runway, ...]
+    profiles: Tracks
+    approaches: pl.DataFrame
 
     def __len__(self) -> int:
         return len(self.table)
 
+    @property
+    def arriving(self) -> Bools:
+        """Which are arrivals."""
+        return (self.table["movement"] == "arrival").to_numpy()
+
+    @property
+    def courses_deg(self) -> dict[str, float]:
+        """The course of each of the airport's runway directions."""
+        return {end.direction: end.course_deg for end in self.runways}
+
+    @property
+    def has_altitudes(self) -> bool:
+        """Whether the input has any."""
+        return not np.isnan(self.reported.state[:, Z]).all()
+
     def take(self, flights: Ints) -> "Movements":
         """Return these flights, in this order."""
         tracks, reported = self.tracks.take(flights), self.reported.take(flights)
-        profiles = None if self.profiles is None else self.profiles.take(flights)
+        profiles = self.profiles.take(flights)
         return replace(
             self, table=self.table[flights], tracks=tracks, reported=reported, profiles=profiles
         )
+
+
+def at_runway(flights: pl.DataFrame) -> pl.Series:
+    """Return when each of `flights` was at the runway or, if that is unknown, nearest to it."""
+    nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
+    return flights.select(pl.coalesce("runway_time", nearest)).to_series()

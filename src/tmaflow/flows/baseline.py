@@ -17,7 +17,6 @@ from tmaflow.flows.paths import (
     NO_RUNWAY,
     PATH_POINTS,
     Ways,
-    courses_of,
     paths_of,
     places_of,
     ways_of,
@@ -96,7 +95,7 @@ class KnownFlows:
         """Return the nearest flow of each of `movements`, as a place in `names` or -1, and its
         distance as a share of that flow's reach: up to 1, the flight belongs to it."""
         ways = ways_of(movements, without_loops(features(movements.tracks)), self.covered_m)
-        return self.catalogue.at_runways(courses_of(movements)).match(ways)
+        return self.catalogue.at_runways(movements.courses_deg).match(ways)
 
     def flows_of(self, movements: Movements) -> pl.Series:
         """Return the name of the flow that each of `movements` belongs to, or null."""

@@ -7,10 +7,9 @@ import polars as pl
 from scipy.special import stdtrit
 
 from tmaflow.flights.features import POINTS
-from tmaflow.flights.tracks import Movements, Z
+from tmaflow.flights.tracks import Movements, Z, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
-from tmaflow.flows.modes import at_runway
-from tmaflow.flows.paths import landing_of, without_loops
+from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
 from tmaflow.flows.shapes import CORRIDOR, along_m, passing
@@ -67,7 +66,7 @@ class _Estimate(NamedTuple):
 def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Floats) -> Flown:
     """Measure a sample of `movements`, whose features are `flights`, against `centres[flow]`."""
     rows, tracks = evenly(len(flow), _MOST_FLOWN), movements.tracks
-    flow, landing = flow[rows], landing_of(movements)[rows]
+    flow, landing = flow[rows], movements.arriving[rows]
     aside_m = np.zeros((len(rows), SECTIONS), np.float32)
     above_m, distance_m = np.zeros((2, len(rows)), np.float32)
     for k in np.unique(flow[flow >= 0]):

@@ -8,7 +8,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tmaflow.flights.features import features
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.tracks import Movements, at_runway
 from tmaflow.flows import published
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.catalogue import Catalogue
@@ -16,18 +16,15 @@ from tmaflow.flows.comparison import flown_against
 from tmaflow.flows.density import PeaksAmong
 from tmaflow.flows.discovery import FEWEST_FLIGHTS, discover, strongest_peaks
 from tmaflow.flows.families import in_families
-from tmaflow.flows.modes import at_runway
 from tmaflow.flows.names import Outline, name_flows, runway_of
 from tmaflow.flows.own_methods import own_labels
-from tmaflow.flows.paths import Ways, courses_of, coverage_m, landing_of, ways_of, without_loops
+from tmaflow.flows.paths import Ways, coverage_m, ways_of, without_loops
 from tmaflow.flows.profiles import profile_scores
 from tmaflow.flows.results import Flows, busiest_first, flows_from
 from tmaflow.flows.shapes import shapes_of
 from tmaflow.settings import OWN_METHOD, Settings
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.progress import step
-
-__all__ = ["Flows", "find_flows", "flows_as_labelled", "restore_flows"]
 
 _GO_AROUND_SCORE, _HIGHEST_SCORE = 2.0, 99.0
 # To fit no flow is unusual only if nearly all flights do fit one. In a small study, many ordinary
@@ -116,12 +113,12 @@ def _places(values: Ints, ordered: Ints) -> Ints:
 def _covering(earlier: KnownFlows | None, movements: Movements, direct: Floats) -> KnownFlows:
     """Return the earlier flows, if any, as far out as both recordings reach."""
     known = earlier or KnownFlows.empty(movements.airport, movements.radius_m)
-    seen_m = coverage_m(direct, landing_of(movements), movements.radius_m)
+    seen_m = coverage_m(direct, movements.arriving, movements.radius_m)
     settled = np.isin([False, True], known.landing) & (seen_m > _SAME_COVERAGE * known.covered_m)
     covered_m = np.where(settled, known.covered_m, np.minimum(seen_m, known.covered_m))
     catalogue = known.catalogue.narrowed(covered_m / known.covered_m)
     return replace(
-        known, covered_m=covered_m, catalogue=catalogue.at_runways(courses_of(movements))
+        known, covered_m=covered_m, catalogue=catalogue.at_runways(movements.courses_deg)
     )
 
 
@@ -195,7 +192,7 @@ def _with_traffic(
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()
     return replace(
         known,
-        movements=np.bincount(landing_of(movements), minlength=2).tolist(),
+        movements=np.bincount(movements.arriving, minlength=2).tolist(),
         flown=flown_against(movements, flights, flow, known.centres),
         period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
     )

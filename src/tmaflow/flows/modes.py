@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport.runways import angle_between
-from tmaflow.flights.tracks import Movements
-from tmaflow.flows.paths import NO_RUNWAY, courses_of, directions_of, landing_of
+from tmaflow.flights.tracks import Movements, at_runway
+from tmaflow.flows.paths import NO_RUNWAY, directions_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import kernel
 
@@ -52,7 +52,7 @@ class Modes:
 
 def find_modes(movements: Movements) -> Modes:
     """Return the configurations of `movements`, whose table has `flow` and `family`."""
-    directions, courses = directions_of(movements).tolist(), courses_of(movements)
+    directions, courses = directions_of(movements).tolist(), movements.courses_deg
     joined = _parallels_joined({name: courses[name] for name in {*directions} & {*courses}})
     flights = movements.table.select(
         "movement",
@@ -60,7 +60,7 @@ def find_modes(movements: Movements) -> Modes:
         "flow",
         time=at_runway(movements.table),
         direction=pl.Series(directions, dtype=pl.String).replace(joined),
-        landing=landing_of(movements),
+        landing=movements.arriving,
     )
     flights = flights.with_row_index("row").sort("time", maintain_order=True)
     flights = _with_periods(flights, {both: courses[one] for one, both in joined.items()})
@@ -74,12 +74,6 @@ def find_modes(movements: Movements) -> Modes:
         periods.select("configuration", "start", "end", "arrivals", "departures"),
         _flows_by_mode(named, configurations),
     )
-
-
-def at_runway(flights: pl.DataFrame) -> pl.Series:
-    """Return when each of `flights` was at the runway or, if that is unknown, nearest to it."""
-    nearest = pl.when(pl.col("movement") == "arrival").then("end").otherwise("start")
-    return flights.select(pl.coalesce("runway_time", nearest)).to_series()
 
 
 def _parallels_joined(courses: dict[str, float]) -> dict[str, str]:

@@ -40,16 +40,6 @@ class Ways(NamedTuple):
         return [np.flatnonzero(key == value) for value in np.unique(key)]
 
 
-def landing_of(movements: Movements) -> Bools:
-    """Return which of `movements` are arrivals."""
-    return (movements.table["movement"] == "arrival").to_numpy()
-
-
-def courses_of(movements: Movements) -> dict[str, float]:
-    """Return the course of each runway direction of the airport of `movements`."""
-    return {end.direction: end.course_deg for end in movements.runways}
-
-
 def directions_of(movements: Movements) -> NDArray[np.str_]:
     """Return the runway direction of each of `movements`."""
     return np.array(movements.table["direction"].fill_null(NO_RUNWAY).to_list(), str)
@@ -71,8 +61,8 @@ def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:
 
 def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
     """Return the ways of `movements`, from their features `without_loops`, out to `covered_m`."""
-    landing, direction = landing_of(movements), directions_of(movements)
-    courses = courses_of(movements)
+    landing, direction = movements.arriving, directions_of(movements)
+    courses = movements.courses_deg
     radius_m = covered_m[landing.astype(int)]
 
     def work(start: int, stop: int) -> Floats:

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
-from tmaflow.intent.aircraft import AIRCRAFT
 from tmaflow.intent.states import SECTORS, mean_direction, sector_spread
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.sources.aircraft_types import AIRCRAFT
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.tracking.plots import Label

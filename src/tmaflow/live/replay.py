@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.live.feeds import POLL_S, Feed
-from tmaflow.sources.time_order import Spans
 from tmaflow.support.arrays import Floats
+from tmaflow.tracking.time_order import SortedReports
 
 _BATCH = 20_000
 _LONGEST_PAUSE_S = 30.0  # on the clock, however long a gap the recording has
@@ -20,14 +20,14 @@ class Replay(Feed):
 
     def __init__(self, name: str, pieces: Iterable[pl.DataFrame], speed: float) -> None:
         self.name, self.tally, self.speed = name, Counter(), speed
-        self._spans = Spans(pieces)
+        self._sorted = SortedReports(pieces)
         self._reports = pl.DataFrame()
         self._due_s: Floats = np.zeros(0)
         self._last: tuple[float, float] | None = None  # a report's own time, and when it was due
 
     def take(self) -> pl.DataFrame | None:
         if self._reports.is_empty():
-            self.ended = not self._spans
+            self.ended = not self._sorted
             if self.ended:
                 time.sleep(POLL_S if self.speed else 0)
                 return None
@@ -39,7 +39,7 @@ class Replay(Feed):
         return due if count else None
 
     def _load(self) -> None:
-        self._reports = self._spans.take()
+        self._reports = self._sorted.take()
         time_s = self._reports["timestamp"].dt.epoch("us").fill_null(0).to_numpy() / 1e6
         last_s, due_s = self._last or (time_s[0], time.monotonic())
         pauses_s = np.diff(time_s, prepend=last_s) / (self.speed or np.inf)
@@ -47,4 +47,4 @@ class Replay(Feed):
         self._last = time_s[-1], self._due_s[-1]
 
     def close(self) -> None:
-        self._spans.close()
+        self._sorted.close()

@@ -21,7 +21,7 @@ _MARGIN_DEG = 10  # a sector reaches this far beyond its flights, and not round 
 
 def find_entries(movements: Movements) -> pl.DataFrame:
     """Return `entry_s` and `entry_deg` of each arrival's first entry; null if it was not seen."""
-    arriving = (movements.table["movement"] == "arrival").to_numpy()
+    arriving = movements.arriving
     found = for_whole_flights(lambda flights, rows: _entries(*flights, arriving[rows]), movements)
     return pl.DataFrame({"entry_s": found[:, 0], "entry_deg": found[:, 1]}, nan_to_null=True)
 

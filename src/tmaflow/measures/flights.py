@@ -5,11 +5,11 @@ import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
 from tmaflow.flows.results import Flows
-from tmaflow.intent.aircraft import with_aircraft_class
 from tmaflow.measures.holds import find_holds
 from tmaflow.measures.level_flight import level_flight
 from tmaflow.measures.offsets import offsets_from_lines
 from tmaflow.reports import from_epoch
+from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.units import FT, NM
@@ -24,7 +24,7 @@ def find_events(movements: Movements) -> pl.DataFrame:
     `flight` is a row of `movements`, or null for a flight that is none.
     """
     tracks, airport = movements.tracks, movements.airport
-    floor_m = airport.elevation_m if has_altitudes(movements) else -np.inf
+    floor_m = airport.elevation_m if movements.has_altitudes else -np.inf
     flight, first, last = find_holds(tracks, floor_m).T
     events = pl.DataFrame(
         tracks.state[first, : Z + 1].astype(float), ["x_m", "y_m", "altitude_m"], orient="row"
@@ -35,8 +35,7 @@ def find_events(movements: Movements) -> pl.DataFrame:
         start_s=tracks.time_s[first],
         end_s=tracks.time_s[last],
     )
-    if movements.approaches is not None:
-        events = pl.concat([events, movements.approaches], how="diagonal")
+    events = pl.concat([events, movements.approaches], how="diagonal")
     rows = movements.table.select("flight_id", flight=pl.int_range(pl.len()))
     events = events.join(rows, "flight_id", "left", maintain_order="left")
     latitude, longitude = airport.to_degrees(events["x_m"].to_numpy(), events["y_m"].to_numpy())
@@ -56,7 +55,7 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
     """Return the table of `movements` with every measure, given the flows' centre lines."""
     tracks = movements.tracks
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
-    arriving = (movements.table["movement"] == "arrival").to_numpy()
+    arriving = movements.arriving
     level = level_flight(movements)
     holds = events.filter(event="hold")
     table = with_aircraft_class(movements.table.hstack(level)).with_columns(
@@ -71,15 +70,10 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
     table = _with_nearest_flow(table, tracks, flows)
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
     table = _with_extent(table, tracks.state[inner], tracks.state[outer])
-    if not has_altitudes(movements):
+    if not movements.has_altitudes:
         unknown = *level.columns, "go_arounds", "height_offset_ft"
         table = table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in unknown)
     return table
-
-
-def has_altitudes(movements: Movements) -> bool:
-    """Return whether the input has any."""
-    return not np.isnan(movements.reported.state[:, Z]).all()
 
 
 @kernel

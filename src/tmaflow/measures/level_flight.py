@@ -30,8 +30,7 @@ def level_flight(movements: Movements) -> pl.DataFrame:
 
     The last two are null where the track does not show all of that part.
     """
-    table = movements.table
-    arriving = (table["movement"] == "arrival").to_numpy()
+    table, arriving = movements.table, movements.arriving
     floor_m = movements.airport.elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M)
     # A flight level is a pressure altitude, and the tracks' altitudes have been corrected.
     correction_m = table["pressure_correction_ft"].fill_null(0).to_numpy() * FT

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport.runways import Runway
-from tmaflow.flights.tracks import Movements, X, Y
-from tmaflow.flows.modes import NOT_RECORDED, at_runway
-from tmaflow.intent.aircraft import with_aircraft_class
+from tmaflow.flights.tracks import Movements, X, Y, at_runway
+from tmaflow.flows.modes import NOT_RECORDED
 from tmaflow.measures.over_time import hour_start
 from tmaflow.measures.spread import spread
+from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.units import NM

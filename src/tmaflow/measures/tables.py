@@ -7,9 +7,8 @@ import polars as pl
 import polars.selectors as cs
 
 from tmaflow.airport.local_time import at_night
-from tmaflow.flights.tracks import Movements
-from tmaflow.flows.mining import Flows
-from tmaflow.flows.modes import at_runway
+from tmaflow.flights.tracks import Movements, at_runway
+from tmaflow.flows.results import Flows
 from tmaflow.measures.asma import (
     Reference,
     asma_groups,

@@ -21,13 +21,12 @@ def for_whole_flights(work: Callable[[Tracks, slice], Floats], movements: Moveme
     beyond 200 NM, with only X, Y and Z. An arrival's times are negated, so that they too ascend
     and a descent can be measured as a climb.
     """
-    arriving = (movements.table["movement"] == "arrival").to_numpy()
-    profiles = movements.tracks if movements.profiles is None else movements.profiles
+    arriving = movements.arriving
 
     def batch(start: int, stop: int) -> Floats:
         near, far = (
             (each.offsets[start : stop + 1], each.time_s, each.state)
-            for each in (movements.tracks, profiles)
+            for each in (movements.tracks, movements.profiles)
         )
         return work(Tracks(*_outwards(*near, *far, arriving[start:stop])), slice(start, stop))
 

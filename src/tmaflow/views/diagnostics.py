@@ -47,8 +47,8 @@ def _reconstruction(study: Analysis) -> Json | None:
 
 def labels(study: Analysis, flights: Ints) -> Json:
     """Return the flow of each of these movements, or -1, and whether it is an arrival."""
-    arriving = study.movements.table["movement"].gather(flights) == "arrival"
-    return {"flow": study.flows.flow[flights].tolist(), "arriving": arriving.cast(int).to_list()}
+    arriving = study.movements.arriving[flights].astype(int)
+    return {"flow": study.flows.flow[flights].tolist(), "arriving": arriving.tolist()}
 
 
 def _repairs(movements: Movements) -> list[Json]:

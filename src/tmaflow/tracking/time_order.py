@@ -15,7 +15,7 @@ _SPAN_S = 6 * 3600  # of traffic, held in memory at once
 _UNSPOOLED_BYTES = 1 << 25
 
 
-class Spans:
+class SortedReports:
     """Takes all the pieces, then gives them back a span at a time. Its length is the spans left."""
 
     def __init__(self, pieces: Iterable[pl.DataFrame]) -> None:
