@@ -28,3 +28,9 @@ def parse_distance(text: str) -> float:
     if match is None:
         raise InputError(f"{text!r} is not a distance. Give it with its unit, as in 60km or 40nm.")
     return float(match[1]) * _METRES[match[2]]
+
+
+def check_on_earth(latitude: float, longitude: float) -> None:
+    """Refuse a `latitude` and `longitude`, as a user gave them, that no place has."""
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        raise InputError(f"{latitude},{longitude} is not on Earth. Give the latitude first.")

@@ -10,10 +10,11 @@ import pyproj
 
 from tmaflow.errors import InputError
 from tmaflow.support.arrays import Floats
-from tmaflow.units import FT, KT
+from tmaflow.support.compass import signed_deg
+from tmaflow.units import FT, KT, check_on_earth
 
 EARTH_RADIUS_M = 6_371_000.0
-_SAME_AIRPORT_M = 4000.0
+_SAME_AIRPORT_M = 4000.0  # a position on a large airfield is within this of its reference point
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,17 @@ class Airport:
         longitude, latitude = _projection(self.latitude, self.longitude)(x_m, y_m, inverse=True)
         return np.asarray(latitude), np.asarray(longitude)
 
+    def east_deg(self, longitude: Floats) -> Floats:
+        """Return how far east of the airport each `longitude` is, across the antimeridian too."""
+        return signed_deg(longitude - self.longitude)
+
     def convergence_deg(self, longitude: Floats) -> Floats:
         """Return what to add to a course in the plane to make it true."""
-        east: Floats = (longitude - self.longitude + 180) % 360 - 180
-        return east * float(np.sin(np.radians(self.latitude)))
+        return self.east_deg(longitude) * float(np.sin(np.radians(self.latitude)))
+
+    def to_track_deg(self, longitude: Floats, east: Floats, north: Floats) -> Floats:
+        """Return the true track of a motion `east` and `north` in the plane, at a `longitude`."""
+        return (np.degrees(np.arctan2(east, north)) + self.convergence_deg(longitude)) % 360
 
     def to_velocity(
         self, longitude: Floats, groundspeed_kt: Floats, track_deg: Floats
@@ -96,6 +104,12 @@ def known_positions() -> Floats:
     return on_sphere(*np.array([(a.latitude, a.longitude) for a in known_airports()]).T)
 
 
+def distances_to_known_m(latitude: float, longitude: float) -> Floats:
+    """Return how far each of `known_airports` is from a `latitude` and `longitude`."""
+    here = on_sphere(np.array(latitude), np.array(longitude))
+    return np.asarray(np.linalg.norm(known_positions() - here, axis=1))
+
+
 def find_airport(text: str) -> Airport:
     """Return the airport with this ICAO or IATA code, or the one at `LAT,LON`."""
     number = r"\s*([-+]?\d+(?:\.\d*)?)\s*"
@@ -110,10 +124,8 @@ def find_airport(text: str) -> Airport:
 
 
 def _airport_at(latitude: float, longitude: float) -> Airport:
-    if abs(latitude) > 90 or abs(longitude) > 180:
-        raise InputError(f"{latitude},{longitude} is not on Earth. Give the latitude first.")
-    here = on_sphere(np.array(latitude), np.array(longitude))
-    distances = np.linalg.norm(known_positions() - here, axis=1)
+    check_on_earth(latitude, longitude)
+    distances = distances_to_known_m(latitude, longitude)
     nearest = known_airports()[int(distances.argmin())]
     if distances.min() < _SAME_AIRPORT_M:
         return Airport(

@@ -84,7 +84,7 @@ def geometry(airport: Airport, shape: shapely.Geometry) -> Json:
 
     def in_degrees(xy_m: Floats) -> Floats:
         latitude, longitude = airport.to_degrees(xy_m[:, 0], xy_m[:, 1])
-        unbroken = airport.longitude + (longitude - airport.longitude + 180) % 360 - 180
+        unbroken = airport.longitude + airport.east_deg(longitude)
         return np.column_stack([unbroken, latitude])
 
     shape = shapely.transform(shape, in_degrees)

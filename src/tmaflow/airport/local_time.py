@@ -1,9 +1,8 @@
 """The airport's own clock. Stamps are kept in UTC, and hours, days and nights are local."""
 
-import numpy as np
 import polars as pl
 
-from tmaflow.airport import Airport, known_positions, known_zones, on_sphere
+from tmaflow.airport import Airport, distances_to_known_m, known_zones
 
 NIGHT_FROM_H, NIGHT_UNTIL_H = 22, 7  # as in the ASMA indicator and the day-night sound level
 
@@ -12,8 +11,7 @@ _SAME_ZONE_M = 300_000.0  # further from every known airport is at sea
 
 def time_zone(airport: Airport) -> str:
     """Return the IANA zone of the nearest known airport, or at sea that of the longitude."""
-    here = on_sphere(np.array(airport.latitude), np.array(airport.longitude))
-    apart_m = np.linalg.norm(known_positions() - here, axis=1)
+    apart_m = distances_to_known_m(airport.latitude, airport.longitude)
     if apart_m.min() < _SAME_ZONE_M:
         return known_zones()[int(apart_m.argmin())]
     return f"Etc/GMT{-round(airport.longitude / 15):+d}"  # these names count westwards

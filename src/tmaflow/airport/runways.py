@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import bearing_deg
 
 TABLE = Path(__file__).with_name("runways.parquet")
 
@@ -49,17 +49,12 @@ class Runway:
 
     @property
     def course_deg(self) -> float:
-        return math.degrees(math.atan2(self.far_x_m - self.x_m, self.far_y_m - self.y_m)) % 360
+        return bearing_deg(self.far_x_m - self.x_m, self.far_y_m - self.y_m)
 
     @property
     def length_m(self) -> float:
         """From the threshold to the far end."""
         return math.hypot(self.far_x_m - self.x_m, self.far_y_m - self.y_m)
-
-
-def angle_between(a_deg: Floats | float, b_deg: Floats | float, period: float = 360) -> Floats:
-    """Return the smaller angle between two courses, or with a period of 180, two axes."""
-    return np.asarray(np.abs((a_deg - b_deg + period / 2) % period - period / 2))
 
 
 def painted_number(airport: Airport, course_deg: float) -> str:

@@ -55,14 +55,13 @@ def _answers(model: Model, movements: Movements) -> pl.DataFrame:
     airport, reported = movements.airport, movements.reported
     state = reported.state.astype(float)
     latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
-    course = np.degrees(np.arctan2(state[:, VX], state[:, VY]))
     values = {
         "timestamp": reported.time_s,
         "latitude": latitude,
         "longitude": longitude,
         "altitude": state[:, Z] / FT,
         "groundspeed": np.hypot(state[:, VX], state[:, VY]) / KT,
-        "track": course + airport.convergence_deg(longitude),
+        "track": airport.to_track_deg(longitude, state[:, VX], state[:, VY]),
         "vertical_rate": state[:, VZ] / FT_PER_MIN,
     }
     flight = np.repeat(np.arange(len(movements)), reported.lengths)

@@ -9,6 +9,7 @@ from tmaflow.model import Model
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.compass import signed_deg
 
 _ALONE = {f"{name.replace('_', ' ')} alone": Weights(**{name: 1.0}) for name in Weights._fields}
 METHODS = ("commonest branch", "call sign table", *_ALONE, *PUBLISHED, "auto")
@@ -80,7 +81,7 @@ def _branches(forks: Forks) -> pl.DataFrame:
             "movement": pl.Series([MOVEMENTS[m] for m in routes.movement[row]], dtype=pl.String),
             "route": routes.id[row].astype(np.int64),
             "branch": routes.id[branch].astype(np.int64),
-            "turn_deg": ((turn_deg + 180) % 360 - 180).round(),
+            "turn_deg": signed_deg(turn_deg).round(),
         }
     )
     turning = pl.col("turn_deg").abs().rank("ordinal").over("route") > 1

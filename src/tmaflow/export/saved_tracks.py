@@ -68,13 +68,13 @@ def _near(
 ) -> Bools:
     """Return the reports at either end of a step that may touch a place."""
     latitude = reports["latitude"].to_numpy()
-    east = (reports["longitude"].to_numpy() - airport.longitude + 180) % 360 - 180
+    east = airport.east_deg(reports["longitude"].to_numpy())
     may_touch = np.zeros(max(len(reports) - 1, 0), bool)
     for place in places:
         box = shapely.box(*np.clip(place.bounds_m, -radius_m, radius_m))
         box = box.buffer(_MARGIN_M).segmentize(_MARGIN_M)
         north, longitude = airport.to_degrees(*shapely.get_coordinates(box).T)
-        across = (longitude - airport.longitude + 180) % 360 - 180
+        across = airport.east_deg(longitude)
         beyond = sides_beyond(
             east, latitude, (across.min(), north.min(), across.max(), north.max())
         )

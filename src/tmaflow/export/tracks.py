@@ -86,7 +86,7 @@ def _grid(study: Analysis, reach_m: float) -> Floats:
     """Return the latitude, longitude and convergence at each corner of a square of cells."""
     airport, along_m = study.airport, np.linspace(-reach_m, reach_m, _GRID_CELLS + 1)
     latitude, longitude = airport.to_degrees(*np.meshgrid(along_m, along_m))
-    unbroken = airport.longitude + (longitude - airport.longitude + 180) % 360 - 180
+    unbroken = airport.longitude + airport.east_deg(longitude)
     return np.stack([latitude, unbroken, airport.convergence_deg(longitude)], axis=-1)
 
 

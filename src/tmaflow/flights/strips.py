@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway, angle_between, painted_number
+from tmaflow.airport.runways import Runway, painted_number
 from tmaflow.flights.legs import END, START
 from tmaflow.support.arrays import Bools, Floats, Records
+from tmaflow.support.compass import angle_between
 from tmaflow.tracking.evidence import AIMING_POINT_M, ANY_DAY_M, GLIDE_GRADIENT, SX, SY, SZ
 from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
 

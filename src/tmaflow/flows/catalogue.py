@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmaflow.airport.runways import angle_between
 from tmaflow.flows.paths import NO_RUNWAY, Ways, nearest, paths_of, places_of, resampled
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import angle_between
 from tmaflow.support.sampling import evenly
 
 # Distances between paths are in radii of the study.

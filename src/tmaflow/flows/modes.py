@@ -7,10 +7,10 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 
-from tmaflow.airport.runways import angle_between
 from tmaflow.flights.tracks import Movements, at_runway
 from tmaflow.flows.paths import NO_RUNWAY, directions_of
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import angle_between
 from tmaflow.support.kernels import kernel
 
 NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, not a quiet night

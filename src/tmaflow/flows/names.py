@@ -13,11 +13,16 @@ import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.airport.runways import angle_between
 from tmaflow.flights.tracks import Y, Z
 from tmaflow.flows.shapes import along_m
 from tmaflow.support.arrays import Floats
-from tmaflow.support.compass import bearing_deg, compass_point, compass_span, span_deg
+from tmaflow.support.compass import (
+    angle_between,
+    bearing_deg,
+    compass_point,
+    compass_span,
+    span_deg,
+)
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")

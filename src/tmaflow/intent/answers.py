@@ -96,14 +96,14 @@ def as_table(
     """Join answers with the time and place of their reports."""
     vx, vy = (seen.motion[:, k].astype(float) for k in (VX, VY))
     shown = pl.DataFrame([reports[name] for name in ("timestamp", *_SHOWN)])[seen.rows]
-    convergence_deg = known.facts.airport.convergence_deg(shown["longitude"].to_numpy())
+    track_deg = known.facts.airport.to_track_deg(shown["longitude"].to_numpy(), vx, vy)
     columns = {
         "flight_id": seen.description,
         "timestamp": shown["timestamp"],
         "callsign": seen.description,
         **{name: shown[name] for name in _SHOWN},
         "groundspeed": (np.hypot(vx, vy) / KT).round(1),
-        "track": ((np.degrees(np.arctan2(vx, vy)) + convergence_deg) % 360).round(1),
+        "track": track_deg.round(1),
         "movement": said.movement,
         "runway_in_use": np.where(said.movement < OTHER, seen.in_use, -1),
         "off_route": (said.route == 0) & (said.movement != AT_REST),

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway, angle_between
+from tmaflow.airport.runways import Runway
 from tmaflow.support.archive import Arrays, as_array, from_array, require
 from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import angle_between
 from tmaflow.tracking.surroundings import runways_of
 
 # Format 1's own layout, which is fixed whatever the code of today does.

@@ -9,11 +9,12 @@ import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
 from tmaflow.intent.attributes import spelled
-from tmaflow.intent.states import LEAST_STEP_S, MOTION, bearing_deg
+from tmaflow.intent.states import LEAST_STEP_S, MOTION
 from tmaflow.reports import ATTRIBUTES
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import bearings_deg
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.motion import estimate
 
@@ -80,9 +81,9 @@ class PastFlights:
         start_s = tracks.time_s[starts]
         table = table.with_columns(
             runway_course_deg=_runway_courses(movements).fill_null(
-                pl.Series(bearing_deg(near[:, VX], near[:, VY]))
+                pl.Series(bearings_deg(near[:, VX], near[:, VY]))
             ),
-            gate_deg=bearing_deg(far[:, X], far[:, Y]),
+            gate_deg=bearings_deg(far[:, X], far[:, Y]),
             start_s=start_s,
             duration_s=tracks.time_s[lasts] - start_s,
             landing_s=pl.when(pl.lit(pl.Series(landed))).then(

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.intent.states import MOTION, bearing_deg
+from tmaflow.intent.states import MOTION
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import bearings_deg
 from tmaflow.tracking import phases
 from tmaflow.tracking.evidence import LETTER
 from tmaflow.tracking.plots import Label
@@ -75,7 +76,7 @@ class Sightings(NamedTuple):
         ends = tracker.runways
         course_deg = np.array([*(end.course_deg for end in ends), np.nan])[own]
         uncharted = np.flatnonzero((phase == phases.FINAL) & (own < 0))
-        course_deg[uncharted] = bearing_deg(vx[uncharted], vy[uncharted])
+        course_deg[uncharted] = bearings_deg(vx[uncharted], vy[uncharted])
         lettered = (tracked.doing["named"] == LETTER) & (own >= 0)
         runway = np.where(
             lettered,

@@ -7,6 +7,7 @@ import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.support.compass import signed_deg
 from tmaflow.support.kernels import inner, kernel
 
 HORIZONS_S = (60, 120, 180)
@@ -141,11 +142,6 @@ def _extend(
             held.count, kept[i] = count + 1, True
 
 
-def bearing_deg(east: Floats, north: Floats) -> Floats:
-    """Return each direction in degrees clockwise from the plane's north."""
-    return np.asarray(np.degrees(np.arctan2(east, north, dtype=float)) % 360)
-
-
 def sector(direction_deg: Floats) -> Ints:
     """Return the sector of the compass in which each direction lies."""
     return np.asarray(np.rint(direction_deg * SECTORS / 360).astype(np.int64) % SECTORS)
@@ -154,7 +150,7 @@ def sector(direction_deg: Floats) -> Ints:
 def sector_spread(width_deg: float) -> Floats:
     """Return how much a direction in one sector says of each other: 1 for its own, heavy-tailed."""
     apart = np.arange(SECTORS)[:, None] - np.arange(SECTORS)
-    angle_deg = (apart * 360 / SECTORS + 180) % 360 - 180
+    angle_deg = signed_deg(apart * 360 / SECTORS)
     return np.asarray((1 + (angle_deg / width_deg) ** 2 / 3) ** -2, np.float32)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from tmaflow.flights.tracks import Movements, X, Y
 from tmaflow.measures.whole_flights import for_whole_flights
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import angle_between
 from tmaflow.support.kernels import kernel
 from tmaflow.units import NM
 
@@ -46,7 +47,7 @@ def _entries(offsets: Ints, time_s: Floats, state: Floats, arriving: Bools) -> F
 def find_sectors(bearings_deg: Floats) -> pl.DataFrame:
     """Return a sector for each stream, clockwise from `from_deg` up to `to_deg`."""
     counts = np.bincount(bearings_deg.astype(int) % 360, minlength=360)
-    apart_deg = (np.arange(360)[:, None] - np.arange(360) + 180) % 360 - 180
+    apart_deg = angle_between(np.arange(360.0)[:, None], np.arange(360.0))
     density = np.exp(-((apart_deg / _BLUR_DEG) ** 2) / 2) @ counts
     dips = np.flatnonzero((density <= np.roll(density, 1)) & (density < np.roll(density, -1)))
     while len(dips) > 1:

@@ -70,7 +70,7 @@ class Sky:
         z = z if self.has_altitudes else z * np.nan
         east, north = (tracks.state[row + 1, axis] - tracks.state[row, axis] for axis in (X, Y))
         latitude, longitude = self.airport.to_degrees(x, y)
-        course_deg = np.degrees(np.arctan2(east, north)) + self.airport.convergence_deg(longitude)
+        course_deg = self.airport.to_track_deg(longitude, east, north)
         length_nm, none = (length_m / NM).round(3), np.full(len(row), np.nan)
         columns = {
             "flight_id": flight_ids.gather(tracks.offsets.searchsorted(row, "right") - 1),

@@ -10,7 +10,7 @@ import shapely
 from tmaflow.airport import Airport, geojson
 from tmaflow.errors import InputError
 from tmaflow.support.progress import tell
-from tmaflow.units import NM, parse_distance
+from tmaflow.units import NM, check_on_earth, parse_distance
 
 Kind = Literal["point", "line", "area"]
 Position = str | tuple[float, float]
@@ -69,8 +69,7 @@ def _point(near: Position | None, airport: Airport) -> geojson.Feature:
         raise InputError(
             f"{near!r} is not a position. Give LAT,LON in degrees, such as 48.97,2.40."
         ) from None
-    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-        raise InputError(f"{latitude},{longitude} is not on Earth. Give the latitude first.")
+    check_on_earth(latitude, longitude)
     x_m, y_m = airport.to_plane(np.array(latitude), np.array(longitude))
     return geojson.Feature(f"{latitude},{longitude}", shapely.Point(x_m, y_m))
 

@@ -6,9 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from tmaflow.airport.runways import Runway, angle_between
+from tmaflow.airport.runways import Runway
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.compass import bearing_deg, compass_point, compass_span, span_deg
+from tmaflow.support.compass import (
+    angle_between,
+    bearing_deg,
+    compass_point,
+    compass_span,
+    span_deg,
+)
 from tmaflow.units import NM
 
 _AT_RUNWAY_M = 15_000.0  # a route may begin or end this far out, where coverage does

@@ -8,7 +8,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from tmaflow.errors import InputError
-from tmaflow.units import FT, FT_PER_MIN, KT
+from tmaflow.units import FT, FT_PER_MIN, KT, check_on_earth
 
 # What to multiply by to get the unit of the reports, which comes first.
 _SPEEDS = {"kt": 1.0, "m/s": 1 / KT, "km/h": 1 / 3.6 / KT, "mph": 0.44704 / KT}
@@ -55,8 +55,8 @@ class ReadOptions:
         for quantity, unit in self.units.items():
             _check_choice(quantity, "a column with a unit", list(UNITS))
             _check_choice(unit, f"a unit of {quantity}", list(UNITS[quantity]))
-        if self.xy_origin and not (abs(self.xy_origin[0]) <= 90 and abs(self.xy_origin[1]) <= 180):
-            raise InputError(f"{self.xy_origin} is not on Earth. Give the latitude first.")
+        if self.xy_origin:
+            check_on_earth(*self.xy_origin)
 
 
 def _check_choice(value: str | None, what: str, choices: list[str | None]) -> None:

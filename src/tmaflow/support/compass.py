@@ -14,6 +14,21 @@ def bearing_deg(east: float, north: float) -> float:
     return math.degrees(math.atan2(east, north)) % 360
 
 
+def bearings_deg(east: Floats, north: Floats) -> Floats:
+    """Return `bearing_deg` of many places, `east` and `north`."""
+    return np.asarray(np.degrees(np.arctan2(east, north, dtype=float)) % 360)
+
+
+def signed_deg(degrees: Floats) -> Floats:
+    """Return angles in `degrees` as the shorter way round, from -180 to 180."""
+    return (degrees + 180) % 360 - 180
+
+
+def angle_between(a_deg: Floats | float, b_deg: Floats | float, period: float = 360) -> Floats:
+    """Return the smaller angle between two courses, or with a period of 180, two axes."""
+    return np.asarray(np.abs((a_deg - b_deg + period / 2) % period - period / 2))
+
+
 def compass_point(bearing: float, points: int = 8) -> str:
     """Return the nearest of 8 or 16 `points` to a `bearing` in degrees."""
     return _POINTS[round(bearing / 360 * points) % points * (16 // points)]

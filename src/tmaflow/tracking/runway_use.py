@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.airport.runways import angle_between
+from tmaflow.support.compass import angle_between
 
 MOVEMENTS = ("departure", "arrival")
 STALE_S = 6 * 3600.0

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway, angle_between, painted_number
+from tmaflow.airport.runways import Runway, painted_number
 from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.compass import angle_between
 from tmaflow.tracking.association import FORGOTTEN_S
 from tmaflow.tracking.descriptions import Descriptions
 from tmaflow.tracking.following import GARBLED, LATE, REPEATED, TAKEN, UNPLACED, Follower

@@ -6,8 +6,9 @@ import polars as pl
 from tmaflow.errors import InputError
 from tmaflow.sources.days import MINUTE_NS
 from tmaflow.sources.tables.columns import IDENTITIES, listed
-from tmaflow.sources.tables.steps import ENOUGH, Steps, error_deg, median, turn, way
+from tmaflow.sources.tables.steps import ENOUGH, Steps, error_deg, median, way
 from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import signed_deg
 from tmaflow.units import KT
 
 SWAP_BACK = "Give --column latitude=NAME --column longitude=NAME the other way round."
@@ -33,7 +34,7 @@ def check_one_aircraft(reports: pl.DataFrame, others: list[pl.Series]) -> None:
     if len(rows) < 2:
         return
     latitude, longitude = reports.select("latitude", "longitude")[rows].to_numpy().T
-    metres, _ = way(np.diff(latitude), turn(np.diff(longitude)), latitude[1:])
+    metres, _ = way(np.diff(latitude), signed_deg(np.diff(longitude)), latitude[1:])
     elapsed_s = np.diff(reports["timestamp"].to_physical()[rows].to_numpy()) / 1e9
     slack_s = 60 if _whole_minutes(reports) else _TIME_ERROR_S
     jumps = metres > _POSITION_ERROR_M + _FASTEST_KT * KT * (elapsed_s + slack_s)

@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.sources.tables.columns import IDENTITIES
 from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import signed_deg
 from tmaflow.units import KT, NM
 
 CHECKED_ROWS = 200_000  # at the start of a table
@@ -59,7 +60,7 @@ def sample_steps(reports: pl.DataFrame) -> Steps:
     measures = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
     values = reports.select(measures)[rows].to_numpy().T
     before, after, elapsed_s = values[:, pairs], values[:, pairs + 1], elapsed_s[pairs]
-    north, east, rise = after[0] - before[0], turn(after[1] - before[1]), after[2] - before[2]
+    north, east, rise = after[0] - before[0], signed_deg(after[1] - before[1]), after[2] - before[2]
     latitude, longitude, altitude, speed, _, climb = (before + after) / 2
     metres, course_deg = way(north, east, latitude)
     swapped_metres, swapped_course_deg = way(east, north, longitude)
@@ -71,7 +72,7 @@ def sample_steps(reports: pl.DataFrame) -> Steps:
         climb_ft_min=rise / elapsed_s * 60,
         altitude=altitude,
         groundspeed=np.where(speed > 0, speed, np.nan),  # 0 often stands for an unknown speed
-        track=before[4] + turn(after[4] - before[4]) / 2,
+        track=before[4] + signed_deg(after[4] - before[4]) / 2,
         vertical_rate=climb,
         aircraft=who[rows[pairs]].astype(float),
     )
@@ -83,11 +84,6 @@ def way(north_deg: Floats, east_deg: Floats, latitude: Floats) -> tuple[Floats, 
     return np.hypot(north_deg, across) * 60 * NM, np.degrees(np.arctan2(across, north_deg))
 
 
-def turn(degrees: Floats) -> Floats:
-    """Return `degrees` between -180 and 180."""
-    return (degrees + 180) % 360 - 180
-
-
 def median(values: Floats) -> float:
     """Return that of the finite `values`, or NaN, which fails every comparison, if they are few."""
     known = values[np.isfinite(values)]
@@ -96,4 +92,4 @@ def median(values: Floats) -> float:
 
 def error_deg(track: Floats, course: Floats) -> float:
     """Return the typical angle between each `track` and its `course`."""
-    return median(np.abs(turn(track - course)))
+    return median(np.abs(signed_deg(track - course)))
