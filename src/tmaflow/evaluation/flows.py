@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tmaflow.flows import published
 from tmaflow.flows.mining import find_flows
-from tmaflow.flows.paths import distances_to
+from tmaflow.flows.paths import distances_to_all
 from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
 from tmaflow.settings import METHODS, Settings
@@ -76,12 +76,10 @@ def _own_silhouette(settings: Settings, flows: Flows) -> float | None:
         return None
     method = settings.method
     if method == "auto":
-        paths = flows.known.catalogue.examples.paths
-
-        def between(some: np.ndarray) -> np.ndarray:
-            return distances_to(some, some, np.tile(np.arange(len(some)), (len(some), 1)))
-
-        return silhouette(paths, flows.known.catalogue.flow, between, _SILHOUETTE_FLIGHTS)
+        paths, flow = flows.known.catalogue.examples.paths, flows.known.catalogue.flow
+        return silhouette(
+            paths, flow, lambda some: distances_to_all(some, some), _SILHOUETTE_FLIGHTS
+        )
     tracks = published.compared(flows.features, settings)[0]
     return silhouette(tracks, flows.flow, partial(published.distances, method), _SILHOUETTE_FLIGHTS)
 

@@ -24,6 +24,7 @@ from tmaflow.flows.paths import (
 )
 from tmaflow.support.archive import Arrays, locate, read_archive, require, write_archive
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import interpolated
 
 FORMAT = 2
 FILE_NAME = "flows.npz"
@@ -179,11 +180,10 @@ def _from_format_1(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
     places_m = places_of(arrays["paths"]).astype(float) * radius_m
     flow, landing, course_deg = (arrays[name] for name in ("flow", "landing", "course_deg"))
     centres, movements = np.full((count, POINTS, 3), np.nan), [0, 0]
-    at = np.linspace(0, PATH_POINTS - 1, POINTS)
+    at, known = np.linspace(0, PATH_POINTS - 1, POINTS), np.arange(PATH_POINTS, dtype=float)
     for k in range(count):
         line, lands = np.median(places_m[flow == k], axis=0), bool(landing[flow == k][0])
-        for axis, values in enumerate((line[::-1] if lands else line).T):
-            centres[k, :, axis] = np.interp(at, np.arange(PATH_POINTS), values)
+        centres[k, :, :2] = interpolated(at, known, line[::-1] if lands else line)
         movements[lands] += about["flights"][k]
     return about | {"families": about["names"], "movements": movements, "period_s": None}, {
         "covered_m": np.full(2, radius_m),

@@ -12,9 +12,10 @@ from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
 from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
-from tmaflow.flows.shapes import CORRIDOR, along_m, passing
+from tmaflow.flows.shapes import CORRIDOR, passing
 from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, NM
 
@@ -75,7 +76,7 @@ def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Fl
         aside = passing(direct, centres[k])[0]
         aside_m[flow == k] = aside.reshape(len(own), SECTIONS, -1).mean(axis=2)
         line = np.nan_to_num(centres[k, outwards])
-        altitudes_m = at_distances(direct[:, outwards], along_m(line[None])[0], Z)
+        altitudes_m = at_distances(direct[:, outwards], along_m(line), Z)
         above_m[flow == k] = (altitudes_m - line[:, Z]).mean(axis=1)
         distance_m[flow == k] = along_m(own)[:, -1]
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
@@ -184,7 +185,7 @@ def _most_moved(change: _Estimate) -> int:
 
 
 def _from_runway_nm(known: KnownFlows, flow: int, section: int) -> float:
-    along = along_m(known.centres[[flow]])[0]
+    along = along_m(known.centres[flow])
     middle_m = along[int((section + 0.5) * POINTS / SECTIONS)]
     return round(float(along[-1] - middle_m if known.landing[flow] else middle_m) / NM, 1)
 

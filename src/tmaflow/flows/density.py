@@ -6,7 +6,7 @@ import numpy as np
 
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import LANES
-from tmaflow.flows.paths import distances_to, nearest, places_of
+from tmaflow.flows.paths import distances_to_all, nearest, places_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 
 # Distances are in radii of the study.
@@ -34,7 +34,7 @@ def peaks_among(paths: Floats, rows: Ints, neighbours: int, fewest: int) -> Peak
     found, distances = nearest(own, own, min(neighbours + 1, len(own), LANES))
 
     def distances_from(some: Ints) -> Floats:
-        return distances_to(own[some], own, np.tile(np.arange(len(own)), (len(some), 1)))
+        return distances_to_all(own[some], own)
 
     graph = peaks.by_prominence(found[:, 1:], distances[:, 1:], distances_from, _RESOLUTION, fewest)
     return PeaksAmong(rows, graph, np.flatnonzero(graph.claim > _CLEAR_PROMINENCE))

@@ -9,8 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tmaflow.flights.tracks import Y
 from tmaflow.flows.names import Outline, name_families, runway_of
-from tmaflow.flows.shapes import along_m
-from tmaflow.support.arrays import Floats
+from tmaflow.support.geometry import along_m, interpolated
 from tmaflow.units import NM
 
 # How far from the runway, along the line, flows must keep together. A departure has by then
@@ -64,8 +63,5 @@ def _together(first: Outline, second: Outline) -> bool:
     lines = np.array([first.outwards, second.outwards])[:, :, : Y + 1]
     along = along_m(lines)
     at = np.linspace(0, min(_SHARED_M[first.landing], _SHARED_PART * along[:, -1].min()), _PLACES)
-
-    def inner(k: int) -> Floats:
-        return np.array([np.interp(at, along[k], axis) for axis in lines[k].T])
-
-    return bool(np.hypot(*(inner(0) - inner(1))).max() < _TOGETHER_M)
+    one, other = (interpolated(at, *own) for own in zip(along, lines, strict=True))
+    return bool(np.hypot(*(one - other).T).max() < _TOGETHER_M)

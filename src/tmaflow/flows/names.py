@@ -14,7 +14,6 @@ import polars as pl
 import shapely
 
 from tmaflow.flights.tracks import Y, Z
-from tmaflow.flows.shapes import along_m
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import (
     angle_between,
@@ -23,6 +22,7 @@ from tmaflow.support.compass import (
     compass_span,
     span_deg,
 )
+from tmaflow.support.geometry import along_m
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")
@@ -160,7 +160,7 @@ def _turn(outline: Outline) -> str:
 
 
 def _length_m(outline: Outline) -> float:
-    return float(along_m(outline.outwards[None])[0, -1])
+    return float(along_m(outline.outwards)[-1])
 
 
 def _waypoints_on(outwards: Floats, waypoints: pl.DataFrame | None) -> list[str]:

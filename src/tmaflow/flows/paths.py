@@ -157,6 +157,11 @@ def distances_to(paths: Floats, others: Floats, candidates: Ints) -> Floats:
     return np.asarray(np.sqrt((1 - _GATE_SHARE) * warped + _GATE_SHARE * gate + course))
 
 
+def distances_to_all(paths: Floats, others: Floats) -> Floats:
+    """Return `distances_to` from each of `paths` to every one of `others`."""
+    return distances_to(paths, others, np.tile(np.arange(len(others)), (len(paths), 1)))
+
+
 def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
     """Return each path's `count` nearest among `others`, and their distances, nearest first.
 

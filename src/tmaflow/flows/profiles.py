@@ -4,8 +4,8 @@ import numpy as np
 
 from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.flights.tracks import Z
-from tmaflow.flows.shapes import along_m
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, KT
 

@@ -67,12 +67,6 @@ def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shape
     return shapes
 
 
-def along_m(lines: Floats) -> Floats:
-    """Return the distance over the ground from the start of each of `lines` to each point."""
-    steps = np.linalg.norm(np.diff(lines[:, :, : Y + 1], axis=1), axis=2)
-    return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
-
-
 def passing(flights: Floats, centre: Floats) -> Floats:
     """Return (3, flights, 100): how far right of each point of the `centre` line each of `flights`
     passes, and at what altitude and speed."""

@@ -15,6 +15,7 @@ from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.states import HORIZONS_S, METRES_PER_MS
 from tmaflow.intent.weights import FLOW, weigh
 from tmaflow.support.arrays import Floats
+from tmaflow.support.geometry import interpolated
 
 STEP_S = 20.0
 
@@ -40,7 +41,7 @@ def way_on(
         if flight < 0 or weight == 0:
             continue
         time_s, track = _rest_of(known, flight, state)
-        missed_m = np.hypot(*(_at(horizons_s, time_s, track) - said.positions_m)[:, :Z].T)
+        missed_m = np.hypot(*(interpolated(horizons_s, time_s, track) - said.positions_m)[:, :Z].T)
         cost = np.mean(missed_m / said.radii_m) - _WEIGHT * np.log(weight)
         cost += _DISAGREEING * (said.flow >= 0 and library.flows.numbers[flight] != said.flow)
         if landing:
@@ -61,8 +62,8 @@ def way_on(
     pace = time_s[-1] / fixed_s[-1]
     seconds = np.union1d(np.arange(0, fixed_s[-2] + 1, STEP_S), fixed_s)
     seconds = np.union1d(seconds, np.arange(fixed_s[-2], fixed_s[-1] - STEP_S / 2, STEP_S))
-    bend = _at(seconds, fixed_s, fixed - _at(fixed_s * pace, time_s, track))
-    return seconds, _at(seconds * pace, time_s, track) + bend
+    bend = interpolated(seconds, fixed_s, fixed - interpolated(fixed_s * pace, time_s, track))
+    return seconds, interpolated(seconds * pace, time_s, track) + bend
 
 
 def _rest_of(known: Knowledge, flight: int, state: Floats) -> tuple[Floats, Floats]:
@@ -74,7 +75,3 @@ def _rest_of(known: Knowledge, flight: int, state: Floats) -> tuple[Floats, Floa
     apart = (states - state)[:, [X, Y, VX, VY]] * [1, 1, METRES_PER_MS, METRES_PER_MS]
     nearest = int((apart**2).sum(axis=1).argmin())
     return time_s[rows][nearest:] - time_s[rows][nearest], states[nearest:, :VX].astype(float)
-
-
-def _at(wanted_s: Floats, time_s: Floats, values: Floats) -> Floats:
-    return np.column_stack([np.interp(wanted_s, time_s, column) for column in values.T])

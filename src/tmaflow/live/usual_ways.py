@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import along_m, interpolated
 from tmaflow.support.sampling import evenly
 
 _MOST_FLIGHTS = 1500  # more would change little, and hold up the feed while they are indexed
@@ -25,9 +26,9 @@ class UsualWays:
         points: list[Floats] = [np.empty((0, 4))]
         for flight in flights[evenly(len(flights), _MOST_FLIGHTS)]:
             state = tracks.state[tracks.offsets[flight] : tracks.offsets[flight + 1]]
-            flown_m = np.append(0, np.hypot(*np.diff(state[:, [X, Y]], axis=0).T).cumsum())
+            flown_m = along_m(state)
             steps_m = np.arange(0, flown_m[-1], _STEP_M)
-            x, y, vx, vy = (np.interp(steps_m, flown_m, state[:, k]) for k in (X, Y, VX, VY))
+            x, y, vx, vy = interpolated(steps_m, flown_m, state[:, [X, Y, VX, VY]]).T
             points.append(_placed(x, y, np.arctan2(vx, vy)))
         self._index = KDTree(np.concatenate(points), balanced_tree=False)
         self._enough = min(1 + len(flights) // _FLIGHTS_A_POINT, _ENOUGH_POINTS)

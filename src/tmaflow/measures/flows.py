@@ -10,6 +10,7 @@ from tmaflow.measures.indicators import RATES
 from tmaflow.measures.spread import spread
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Floats
+from tmaflow.support.geometry import along_m
 from tmaflow.units import NM
 
 Level = Literal["flow", "family"]
@@ -46,13 +47,12 @@ def corridor_widths(
     flights: pl.DataFrame, names: list[str], lines: Floats, widths_m: Floats
 ) -> pl.DataFrame:
     """Return the width of each flow's corridor, outwards from the runway along its centre line."""
-    steps_m = np.linalg.norm(np.diff(lines[:, :, :2], axis=1, prepend=lines[:, :1, :2]), axis=2)
     table = pl.DataFrame(
         {
             "flow": pl.Series(names, dtype=pl.String).gather(
                 np.arange(len(names)).repeat(lines.shape[1])
             ),
-            "along_nm": steps_m.cumsum(axis=1, dtype=float).ravel() / NM,
+            "along_nm": along_m(lines).ravel() / NM,
             "width_nm": widths_m.astype(float).ravel() / NM,
         }
     ).join(flights.select("flow", "family", "movement").unique(), "flow")

@@ -6,6 +6,7 @@ import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import FT, NM
 
@@ -46,15 +47,6 @@ def _turned(time_s: Floats, state: Floats, a: int, b: int) -> float:
 
 
 @inner
-def _passing(state: Floats, point: int, a: int, b: int) -> tuple[float, float]:
-    """Return how near the step from a to b comes to a point, and the share of it flown by then."""
-    dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]
-    px, py = state[point, X] - state[a, X], state[point, Y] - state[a, Y]
-    share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
-    return math.sqrt((px - share * dx) ** 2 + (py - share * dy) ** 2), share
-
-
-@inner
 def _lap_end(
     time_s: Floats, state: Floats, rows: Ints, turned: Floats, first: int, floor_m: float
 ) -> int:
@@ -69,7 +61,11 @@ def _lap_end(
             break
         if abs(turned[k] - turned[first]) < least_turn:
             continue
-        apart_m, share = _passing(state, start, rows[k - 1], rows[k])
+        a, b = rows[k - 1], rows[k]
+        dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]
+        px, py = state[start, X] - state[a, X], state[start, Y] - state[a, Y]
+        squared, share = nearest_on_step(px, py, dx, dy)
+        apart_m = math.sqrt(squared)
         turn = abs(turned[k - 1] + share * (turned[k] - turned[k - 1]) - turned[first])
         if apart_m < nearest_m and turn >= least_turn:
             end, nearest_m = k if share > 0.5 else k - 1, apart_m

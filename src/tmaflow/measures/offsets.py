@@ -1,4 +1,4 @@
-"""How far flights are from a flow's centre line, and which flow is nearest to an outlier."""
+"""How far flights are from a flow's centre line."""
 
 import math
 
@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import in_threads, kernel
 from tmaflow.units import FT, NM
 
@@ -47,8 +48,7 @@ def _offsets(
             for j in range(1, len(line)):
                 dx, dy = line[j, X] - line[j - 1, X], line[j, Y] - line[j - 1, Y]
                 px, py = x - line[j - 1, X], y - line[j - 1, Y]
-                share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
-                squared = (px - share * dx) ** 2 + (py - share * dy) ** 2
+                squared, share = nearest_on_step(px, py, dx, dy)
                 if squared < least:
                     least, k, along = squared, j, share
             before_m, offset_m = offset_m, math.sqrt(least)

@@ -14,6 +14,7 @@ from tmaflow.routes.census import Census
 from tmaflow.routes.graph import Route, meeting
 from tmaflow.routes.settings import DEPARTURE, MOVEMENTS
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import along_m
 from tmaflow.units import NM
 
 # A route is closed once it has been passed over for this many times its usual wait, and by at
@@ -135,8 +136,7 @@ class Routes:
 
         Where routes join, `parent` is the busiest of `parents`, and `share` is of its flights.
         """
-        steps = (np.diff(self.line(row)[:, :2], axis=0) for row in range(len(self)))
-        length_m = np.array([np.hypot(*step.T).sum() for step in steps])
+        length_m = np.array([along_m(self.line(row))[-1] for row in range(len(self))])
         ids = pl.List(pl.Int32)
         parents = pl.Series([self.parents(route).tolist() for route in self.id], dtype=ids)
         going_on = pl.Series(self.turns.sum(axis=1).round().astype(np.int64))

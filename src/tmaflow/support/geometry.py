@@ -1,0 +1,27 @@
+"""Lines in a plane: distance along them, values between their points, and their nearest points."""
+
+import numpy as np
+
+from tmaflow.support.arrays import Floats
+from tmaflow.support.kernels import inner
+
+
+def along_m(lines: Floats) -> Floats:
+    """Return the distance over the ground from the start of a line to each of its points.
+
+    `lines` is (points, columns) or (lines, points, columns), and the columns begin with x and y.
+    """
+    steps = np.diff(lines[..., :2], axis=-2, prepend=lines[..., :1, :2])
+    return np.asarray(np.linalg.norm(steps, axis=-1).cumsum(axis=-1))
+
+
+def interpolated(wanted: Floats, known: Floats, rows: Floats) -> Floats:
+    """Return a row for each `wanted` time or distance, given the `rows` at those `known`."""
+    return np.column_stack([np.interp(wanted, known, column) for column in rows.T])
+
+
+@inner
+def nearest_on_step(px: float, py: float, dx: float, dy: float) -> tuple[float, float]:
+    """Return how near the step (dx, dy) comes to (px, py), squared, and the share flown by then."""
+    share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
+    return (px - share * dx) ** 2 + (py - share * dy) ** 2, share
