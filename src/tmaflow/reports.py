@@ -55,6 +55,11 @@ def complete(reports: pl.DataFrame, *optional: str) -> pl.DataFrame:
     return reports.with_columns(missing).select(*SCHEMA, pl.exclude(*SCHEMA))
 
 
+def to_epoch(time: pl.Expr) -> pl.Expr:
+    """Return a `time` as seconds since 1970, to the microsecond that a float can hold."""
+    return time.dt.epoch("us") / 1e6
+
+
 def from_epoch(seconds: pl.Expr) -> pl.Expr:
     """Return seconds since 1970 as `TIME`, to the microsecond that a float can hold."""
     return ((seconds * 1e6).round().cast(pl.Int64) * 1000).cast(TIME)

@@ -9,7 +9,7 @@ from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.model import Model
-from tmaflow.reports import from_epoch
+from tmaflow.reports import from_epoch, to_epoch
 from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
@@ -72,7 +72,7 @@ def _answers(model: Model, movements: Movements) -> pl.DataFrame:
     flights = movements.table.select("flight_id", "start", "end", flow_flown="flow")
     answers = answers.join(flights.with_row_index("flight"), "flight_id", maintain_order="left")
     return answers.drop_nulls("movement").with_columns(
-        time_s=pl.col("timestamp").dt.epoch("us") / 1e6,
+        time_s=to_epoch(pl.col("timestamp")),
         progress=(pl.col("timestamp") - pl.col("start")) / (pl.col("end") - pl.col("start")),
     )
 

@@ -4,12 +4,19 @@ from typing import Self
 
 import numpy as np
 
+from tmaflow.support.adam import Adam
 from tmaflow.support.arrays import Floats
 from tmaflow.support.sampling import evenly
 
 _BATCH, _STEPS_A_ROUND, _RATE = 64, 80, 0.03
 _NEGLIGIBLE = 0.02  # of each feature's range: so small an error makes no outlier
 _SETTLED = 0.002  # of λ: the root mean square change of a row of S in one round
+_FIRST_WEIGHT = 0.005  # a deviation so small that every unit starts on its straight part
+_UNSATURATED = 0.02, 0.98  # outputs at which a sigmoid still has a slope to learn by
+_RATE_LOST = 0.9  # by the last round
+_DEVIATIONS_PER_MAD = 1.4826  # of a normal distribution
+_MOST_SAMPLES = 3000  # a round draws little more than this
+_SCORED_AT_ONCE = 1024
 
 
 class Autoencoder:
@@ -34,7 +41,6 @@ class Autoencoder:
         threshold: float | None = None,
         deviations: float = 4.0,
         rounds: int = 10,
-        most_samples: int = 3000,
         seed: int | None = 0,
         least_span: Floats | float = 1e-9,
         by_column: bool = False,
@@ -46,25 +52,28 @@ class Autoencoder:
         `by_column` scales each feature at each point alone, as the paper does.
         """
         network, random = cls(), np.random.default_rng(seed)
-        samples = samples[evenly(len(samples), most_samples)]
+        samples = samples[evenly(len(samples), _MOST_SAMPLES)]
         network.low, network.span = scales_of(samples, least_span, by_column)
         rows = network.scale(samples)
         network.middle = rows.mean(axis=0)
-        network.weights = random.normal(0, 0.005, (rows.shape[1], size)).astype(np.float32)
+        network.weights = random.normal(0, _FIRST_WEIGHT, (rows.shape[1], size)).astype(np.float32)
         network.code_bias = np.zeros(size, np.float32)
-        typical = np.clip(network.middle, 0.02, 0.98)
+        typical = np.clip(network.middle, *_UNSATURATED)
         network.output_bias = np.log(typical / (1 - typical))
 
-        optimiser = _Adam([network.weights, network.code_bias, network.output_bias])
+        fitted = network.weights, network.code_bias, network.output_bias
+        optimisers = [Adam(values, _RATE, rounds * _STEPS_A_ROUND) for values in fitted]
         sparse, least = np.zeros_like(rows), _NEGLIGIBLE * np.sqrt(rows.shape[1])
         for finished in range(rounds):
-            low_rank, rate = rows - sparse, _RATE * (1 - 0.9 * finished / rounds)
+            low_rank, rate = rows - sparse, _RATE * (1 - _RATE_LOST * finished / rounds)
             for batch in random.integers(len(rows), size=(_STEPS_A_ROUND, _BATCH)):
-                optimiser.step(network._gradients(low_rank[batch]), rate)
+                gradients = network._gradients(low_rank[batch])
+                for optimiser, gradient in zip(optimisers, gradients, strict=True):
+                    optimiser.step(gradient, rate)
             error = rows - network.decode(network.encode(low_rank))
             norms = np.linalg.norm(error, axis=1)
             middle = np.median(norms)
-            robust = middle + deviations * 1.4826 * np.median(abs(norms - middle))
+            robust = middle + deviations * _DEVIATIONS_PER_MAD * np.median(abs(norms - middle))
             network.threshold = np.array(threshold or max(robust, least), np.float32)
             before, sparse = sparse, shrink_rows(error, float(network.threshold))
             change = np.linalg.norm(sparse - before) / np.sqrt(len(rows))
@@ -93,11 +102,10 @@ class Autoencoder:
     def scores(self, samples: Floats) -> Floats:
         """Return each sample's residual as a multiple of λ. Above 1 is an outlier."""
         norms = np.empty(len(samples), np.float32)
-        for start in range(0, len(samples), 1024):
-            rows = self.scale(samples[start : start + 1024])
-            norms[start : start + 1024] = np.linalg.norm(
-                rows - self.decode(self.encode(rows)), axis=1
-            )
+        for start in range(0, len(samples), _SCORED_AT_ONCE):
+            some = slice(start, start + _SCORED_AT_ONCE)
+            rows = self.scale(samples[some])
+            norms[some] = np.linalg.norm(rows - self.decode(self.encode(rows)), axis=1)
         return norms / self.threshold
 
     def _gradients(self, rows: Floats) -> list[Floats]:
@@ -130,20 +138,3 @@ def shrink_rows(error: Floats, threshold: float) -> Floats:
 
 def _sigmoid(values: Floats) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * values))
-
-
-class _Adam:
-    def __init__(self, parameters: list[Floats]) -> None:
-        self.parameters, self.steps = parameters, 0
-        self.means = [np.zeros_like(p) for p in parameters]
-        self.squares = [np.zeros_like(p) for p in parameters]
-
-    def step(self, gradients: list[Floats], rate: float) -> None:
-        self.steps += 1
-        rate *= (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        for parameter, mean, square, gradient in zip(
-            self.parameters, self.means, self.squares, gradients, strict=True
-        ):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            parameter -= rate * mean / (np.sqrt(square) + 1e-6)

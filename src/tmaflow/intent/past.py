@@ -10,7 +10,7 @@ import polars as pl
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
 from tmaflow.intent.attributes import spelled
 from tmaflow.intent.states import LEAST_STEP_S, MOTION
-from tmaflow.reports import ATTRIBUTES
+from tmaflow.reports import ATTRIBUTES, to_epoch
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints
@@ -87,7 +87,7 @@ class PastFlights:
             start_s=start_s,
             duration_s=tracks.time_s[lasts] - start_s,
             landing_s=pl.when(pl.lit(pl.Series(landed))).then(
-                pl.col("runway_time").dt.epoch("us") / 1e6 - start_s
+                to_epoch(pl.col("runway_time")) - start_s
             ),
             points=points,
             routes=pl.lit([], FLIGHTS["routes"]),

@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from tmaflow.measures.entries import SECTORS, find_sectors, sector_of
+from tmaflow.reports import to_epoch
 from tmaflow.support.archive import Arrays, read_archive, require, write_archive
 
 # The method's own figures.
@@ -96,7 +97,7 @@ def _reference(about: dict[str, Any], _: Arrays) -> Reference:
 
 def with_transits(flights: pl.DataFrame) -> pl.DataFrame:
     """Add `transit_s`, and whether the method counts the flight, given its entry and `night`."""
-    transit_s = pl.col("runway_time").dt.epoch("ms") / 1000 - pl.col("entry_s")
+    transit_s = to_epoch(pl.col("runway_time")) - pl.col("entry_s")
     helicopter = pl.col("typecode").str.to_uppercase().is_in(_HELICOPTERS).fill_null(False)
     eligible = (transit_s <= _LONGEST_TRANSIT_S) & ~pl.col("night") & ~helicopter
     return flights.with_columns(transit_s=transit_s, eligible=eligible.fill_null(False))

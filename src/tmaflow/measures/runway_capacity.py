@@ -10,6 +10,7 @@ from tmaflow.flights.tracks import Movements, X, Y, at_runway
 from tmaflow.flows.modes import NOT_RECORDED
 from tmaflow.measures.over_time import hour_start
 from tmaflow.measures.spread import spread
+from tmaflow.reports import to_epoch
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
@@ -31,7 +32,7 @@ def with_spacing(flights: pl.DataFrame, users: pl.DataFrame, movements: Movement
     is known only by its direction is paired with none: the other may have been on the parallel.
     """
     ends = {end.name: (end.x_m, end.y_m) for end in movements.runways}
-    time_s = pl.col("runway_time").dt.epoch("ms") / 1000
+    time_s = to_epoch(pl.col("runway_time"))
     timed = pl.col("runway").is_in(list(ends)) & time_s.is_not_null()
 
     def of_leader(value: pl.Expr) -> pl.Expr:

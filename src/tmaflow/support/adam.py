@@ -22,9 +22,9 @@ class Adam:
         self._values, self._rate, self._steps, self._decay = values, rate, steps, decay
         self._mean, self._square, self._done = np.zeros_like(values), np.zeros_like(values), 0
 
-    def step(self, gradient: Floats) -> None:
-        """Move the values against this gradient."""
-        rate = self._rate * (1 - self._done / self._steps)
+    def step(self, gradient: Floats, rate: float | None = None) -> None:
+        """Move the values against this `gradient`, at a `rate` of the caller's own if given."""
+        rate = self._rate * (1 - self._done / self._steps) if rate is None else rate
         self._done += 1
         self._mean += (1 - _KEPT) * (gradient - self._mean)
         self._square += (1 - _KEPT_SQUARE) * (gradient * gradient - self._square)
