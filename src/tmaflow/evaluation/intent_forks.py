@@ -72,7 +72,7 @@ def _branches(forks: Forks) -> pl.DataFrame:
     routes = forks.routes
     row, place = np.nonzero(forks.branches >= 0)
     branch = forks.branches[row, place]
-    lines = [routes.line(k)[:, :2] for k in row]
+    lines = [routes.line(k)[:, :2] for k in row.tolist()]
     coming = np.array([_last_stretch(line) for line in lines]).reshape(-1, 2)
     going = routes.end_xy[branch] - routes.end_xy[row]
     turn_deg = np.degrees(np.arctan2(*going.T) - np.arctan2(*coming.T))
