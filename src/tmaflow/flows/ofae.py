@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from tmaflow.support.adam import Adam
+from tmaflow.support.adam import Moments
 from tmaflow.support.arrays import Floats
 from tmaflow.support.sampling import evenly
 
@@ -62,14 +62,14 @@ class Autoencoder:
         network.output_bias = np.log(typical / (1 - typical))
 
         fitted = network.weights, network.code_bias, network.output_bias
-        optimisers = [Adam(values, _RATE, rounds * _STEPS_A_ROUND) for values in fitted]
+        moments = [Moments(values) for values in fitted]
         sparse, least = np.zeros_like(rows), _NEGLIGIBLE * np.sqrt(rows.shape[1])
         for finished in range(rounds):
             low_rank, rate = rows - sparse, _RATE * (1 - _RATE_LOST * finished / rounds)
             for batch in random.integers(len(rows), size=(_STEPS_A_ROUND, _BATCH)):
                 gradients = network._gradients(low_rank[batch])
-                for optimiser, gradient in zip(optimisers, gradients, strict=True):
-                    optimiser.step(gradient, rate)
+                for each in zip(fitted, moments, gradients, strict=True):
+                    _descend(*each, rate)
             error = rows - network.decode(network.encode(low_rank))
             norms = np.linalg.norm(error, axis=1)
             middle = np.median(norms)
@@ -134,6 +134,12 @@ def shrink_rows(error: Floats, threshold: float) -> Floats:
     """The proximal operator of the L2,1 norm: shorten each row by `threshold`, or to nothing."""
     norms = np.linalg.norm(error, axis=1, keepdims=True)
     return np.asarray(error * (1 - threshold / np.maximum(norms, threshold)))
+
+
+def _descend(values: Floats, moments: Moments, gradient: Floats, rate: float) -> None:
+    """Adam's step, damped where there is hardly a gradient, as for a feature that never varies."""
+    grown, grown_square = moments.add(gradient)
+    values -= rate * (grown_square**0.5 / grown) * moments.mean / (np.sqrt(moments.square) + 1e-6)
 
 
 def _sigmoid(values: Floats) -> Floats:

@@ -8,6 +8,20 @@ from tmaflow.support.arrays import Floats
 _KEPT, _KEPT_SQUARE = 0.9, 0.99
 
 
+class Moments:
+    """The running means of the gradient of some `values`, and of its square."""
+
+    def __init__(self, values: Floats) -> None:
+        self.mean, self.square, self.steps = np.zeros_like(values), np.zeros_like(values), 0
+
+    def add(self, gradient: Floats) -> tuple[float, float]:
+        """Take a `gradient`. Return how far each mean, begun at zero, has grown towards its size."""
+        self.steps += 1
+        self.mean += (1 - _KEPT) * (gradient - self.mean)
+        self.square += (1 - _KEPT_SQUARE) * (gradient * gradient - self.square)
+        return 1 - _KEPT**self.steps, 1 - _KEPT_SQUARE**self.steps
+
+
 class Adam:
     """Changes an array in place, at a rate that falls to nothing by the last step.
 
@@ -20,14 +34,12 @@ class Adam:
 
     def __init__(self, values: Floats, rate: float, steps: int, decay: float = 0.0) -> None:
         self._values, self._rate, self._steps, self._decay = values, rate, steps, decay
-        self._mean, self._square, self._done = np.zeros_like(values), np.zeros_like(values), 0
+        self._moments = Moments(values)
 
-    def step(self, gradient: Floats, rate: float | None = None) -> None:
-        """Move the values against this `gradient`, at a `rate` of the caller's own if given."""
-        rate = self._rate * (1 - self._done / self._steps) if rate is None else rate
-        self._done += 1
-        self._mean += (1 - _KEPT) * (gradient - self._mean)
-        self._square += (1 - _KEPT_SQUARE) * (gradient * gradient - self._square)
-        size = np.sqrt(self._square / (1 - _KEPT_SQUARE**self._done)) + 1e-8
-        mean = self._mean / (1 - _KEPT**self._done)
-        self._values -= rate * (mean / size + self._decay * self._values)
+    def step(self, gradient: Floats) -> None:
+        """Move the values against this gradient."""
+        moments = self._moments
+        rate = self._rate * (1 - moments.steps / self._steps)
+        grown, grown_square = moments.add(gradient)
+        size = np.sqrt(moments.square / grown_square) + 1e-8
+        self._values -= rate * (moments.mean / grown / size + self._decay * self._values)
