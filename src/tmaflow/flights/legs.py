@@ -107,8 +107,11 @@ def _bounds(time_s: Floats, session: Ints, leg: Ints, placed: Bools) -> tuple[In
     first = (np.diff(leg[rows], prepend=0) | np.diff(session[rows], prepend=-1)) != 0
     owner, step_s = first.cumsum() - 1, np.where(first, 0, np.diff(time_s[rows], prepend=0))
     usual_s = np.bincount(owner, step_s) / np.bincount(owner)
-    close = ~first & (step_s <= np.maximum(_LONE_S, _LONE_INTERVALS * usual_s)[owner])
-    steps = np.flatnonzero(close)
+    close = step_s <= np.maximum(_LONE_S, _LONE_INTERVALS * usual_s)[owner]
+    regular = abs(np.diff(step_s)) < step_s[1:] / 2  # as where a track was thinned
+    close[1:] |= regular
+    close[:-1] |= regular
+    steps = np.flatnonzero(close & ~first)
     firsts = np.flatnonzero(np.diff(owner[steps], prepend=-1))
     starts = rows[steps[firsts] - 1]
     stops = rows[steps[np.append(firsts, len(steps))[1:] - 1]] + 1

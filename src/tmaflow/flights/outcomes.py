@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.flights.assemble import DESCRIPTION
 from tmaflow.flights.legs import DIP, Legs
+from tmaflow.flights.points import EN_ROUTE_M
 from tmaflow.flights.screen import NO_POSITION, PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.flights.trimming import Parts, Trimmed, inside, trim
@@ -21,7 +22,6 @@ _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor d
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
 _TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
-_TERMINAL_HEIGHT_M = 9000.0
 
 
 class Outcomes(NamedTuple):
@@ -160,7 +160,7 @@ def _why_no_movement(
         (served > 0, codes[served]),
         (np.minimum.reduceat(range_m, offsets[:-1]) > radius_m, "never inside the radius"),
         (
-            lowest_m > verdicts.around.fields[0]["elevation_m"] + _TERMINAL_HEIGHT_M,
+            lowest_m > verdicts.around.fields[0]["elevation_m"] + EN_ROUTE_M,
             "stays above the terminal area",
         ),
         (np.ones(count, bool), PASSES),

@@ -9,15 +9,27 @@ import polars as pl
 
 from tmaflow.airport import EARTH_RADIUS_M, Airport
 from tmaflow.tracking.association import GAP_S
-from tmaflow.tracking.plots import LABELS, TRACK_BEGIN, TRACK_END, identity, in_plane, labelled
-from tmaflow.units import NM
+from tmaflow.tracking.plots import (
+    GROUNDED,
+    LABELS,
+    TRACK_BEGIN,
+    TRACK_END,
+    identity,
+    in_plane,
+    labelled,
+)
+from tmaflow.units import FT, NM
 
 # Room for a hold that leaves the circle, and for the last report before it at 60 s.
 MARGIN_M = 20_000.0
 # Out to here a descent or a climb is measured, for which a report every 20 s is enough.
 PROFILE_M, PROFILE_STEP_S = 200 * NM, 20.0
 
-_NEAR, _ON_PROFILE, _FAR, _UNPLACED = range(4)
+# Above this, traffic is en route and flies straight, so that a report a minute is enough.
+EN_ROUTE_M, _EN_ROUTE_STEP_S = 9000.0, 60.0
+
+_NEAR, _ON_PROFILE, _EN_ROUTE, _FAR, _UNPLACED = range(5)
+_COUNTED_AS = "around the airport", *["far from the airport"] * 3, "without a position"
 _DAY_S, _STRAY_DAYS, _STRAY_SHARE = 86400, 366, 0.02
 _AIRFIELD_M = 5000.0
 
@@ -39,17 +51,14 @@ def cut(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Points:
     rows, labels = labelled(reports)
     rows = rows.with_columns(zone=_zone(airport, radius_m))
     zones = np.bincount(rows["zone"].to_numpy(), minlength=_UNPLACED + 1).tolist()
-    counts = {
-        "without a time or an identity": len(reports) - len(rows),
-        "without a position": zones[_UNPLACED],
-        "far from the airport": zones[_ON_PROFILE] + zones[_FAR],
-        "around the airport": zones[_NEAR],
-    }
+    counts = Counter({"without a time or an identity": len(reports) - len(rows)})
+    for place, count in zip(_COUNTED_AS, zones, strict=True):
+        counts[place] += count
     near = pl.col("zone") == _NEAR
     rows = pl.concat([rows.filter(near), _thin(rows.filter(~near))])
     # Sorting also moves the columns into Polars' memory, which returns to the system when freed.
     rows = in_plane(rows, airport).with_columns(rows["zone"]).sort("zone", maintain_order=True)
-    return Points(rows, labels, Counter(counts))
+    return Points(rows, labels, counts)
 
 
 def join(pieces: Sequence[Points]) -> Points:
@@ -89,15 +98,25 @@ def _zone(airport: Airport, radius_m: float) -> pl.Expr:
     east = ((pl.col("longitude") - airport.longitude + 180) % 360 - 180).radians()
     east *= float(np.cos(np.radians(airport.latitude)))
     range_m = ((north**2 + east**2).sqrt() * EARTH_RADIUS_M).fill_nan(None)
-    beyond = (range_m > max(limit_m, radius_m) + MARGIN_M for limit_m in (0, PROFILE_M))
-    zone = pl.sum_horizontal(*beyond, ignore_nulls=False)
-    return zone.fill_null(_UNPLACED).cast(pl.UInt8)
+    high = pl.col("altitude") * FT > np.nan_to_num(airport.elevation_m) + EN_ROUTE_M
+    return (
+        pl.when(range_m.is_null())
+        .then(_UNPLACED)
+        .when(range_m > max(PROFILE_M, radius_m) + MARGIN_M)
+        .then(_FAR)
+        .when(high & (pl.col("flags") & GROUNDED == 0))
+        .then(_EN_ROUTE)
+        .when(range_m > radius_m + MARGIN_M)
+        .then(_ON_PROFILE)
+        .otherwise(_NEAR)
+        .cast(pl.UInt8)
+    )
 
 
 def _thin(remote: pl.DataFrame) -> pl.DataFrame:
     """Keep a track's first report in each step, and its last in each half of a gap that ends it."""
-    time_s = pl.col("time_s")
-    step_s = pl.when(pl.col("zone") == _ON_PROFILE).then(PROFILE_STEP_S).otherwise(GAP_S / 2)
+    time_s, steps_s = pl.col("time_s"), {_ON_PROFILE: PROFILE_STEP_S, _EN_ROUTE: _EN_ROUTE_STEP_S}
+    step_s = pl.col("zone").replace_strict(steps_s, default=GAP_S / 2)
     first = time_s == time_s.min().over("label", "zone", (time_s // step_s).cast(pl.Int64))
     last = time_s == time_s.max().over("label", "zone", (time_s // (GAP_S / 2)).cast(pl.Int64))
     return remote.filter(first | last | (pl.col("flags") & (TRACK_BEGIN | TRACK_END) > 0))
@@ -117,6 +136,5 @@ def _without_strays(points: Points) -> Points:
         return points
     counts = points.counts.copy()
     for zone, count in rows.filter(day.is_in(stray.implode()))["zone"].value_counts().iter_rows():
-        place = ("around the airport", *["far from the airport"] * 2, "without a position")[zone]
-        counts.update({place: -count, "with a false date": count})
+        counts.update({_COUNTED_AS[zone]: -count, "with a false date": count})
     return Points(kept, points.labels, counts)

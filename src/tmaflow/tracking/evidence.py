@@ -62,7 +62,7 @@ _FINAL_RAD, _CLIMB_OUT_RAD, _TURN_RAD_PER_M = 0.045, 0.1, 4e-5
 _OFFSET_SHARE, _OFFSET_M = 0.04, 800.0
 _SMOOTH_M = 5.0  # positions are rounded to about this
 # Above this height, an aircraft on the line of a parallel this near may be using the other.
-_SIDESTEP_HEIGHT_M, _SIDESTEP_M = 250.0, 400.0
+_SIDESTEP_HEIGHT_M, _SIDESTEP_M = 250.0, 300.0
 _ROLL_M, _OVERRUN_M = 600.0, 300.0  # the shortest take-off, and a chart's error in length
 # The flattest and steepest that aircraft come down and go up, measured from the field.
 _DESCENT, _CLIMB = (0.02, 0.08), (0.03, 0.25)
