@@ -11,10 +11,10 @@ from tmaflow.flights.tracks import Tracks, X, Y, Z, rows_of
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking import evidence
-from tmaflow.tracking.evidence import STRETCH_POINTS, SX, SY, SZ, TIME
+from tmaflow.tracking import stretches
 from tmaflow.tracking.phases import GO_AROUND_RISE_M
 from tmaflow.tracking.plots import GROUNDED, STATE_COLUMNS
+from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
 
 # The bits of `Legs.marks`.
 GOOD, JUMPED, LEVELLED = 1, 2, 4
@@ -164,12 +164,12 @@ def _take_stretches(
         way, known = 1 if point.kind == START else -1, False
         while offsets[point.leg] <= i < offsets[point.leg + 1] and count < STRETCH_POINTS:
             known |= levelled[i]  # an end with no altitude was only given its neighbour's
-            if count == 0 or _apart_m(state, kept, i) >= evidence.STRETCH_STEP_M:
+            if count == 0 or _apart_m(state, kept, i) >= stretches.STRETCH_STEP_M:
                 out = point.stretch[count]
                 out[SX], out[SY], out[TIME] = state[i, X], state[i, Y], time_s[i]
                 out[SZ], kept, count = state[i, Z] if known else np.nan, i, count + 1
             i += way
-        point.points = len(evidence.bounded(point.stretch[:count]))
+        point.points = len(stretches.bounded(point.stretch[:count]))
 
 
 @kernel

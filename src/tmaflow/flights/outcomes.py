@@ -13,7 +13,8 @@ from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.flights.trimming import Parts, Trimmed, inside, trim
 from tmaflow.flights.verdicts import Verdicts
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.tracking.evidence import DIRECTION, LETTER, SX, SY, SZ, TIME
+from tmaflow.tracking.evidence import DIRECTION, LETTER
+from tmaflow.tracking.stretches import SX, SY, SZ, TIME
 from tmaflow.units import FT
 
 GO_AROUND, LOW_APPROACH, TOUCH_AND_GO = "go_around", "low_approach", "touch_and_go"

@@ -11,7 +11,9 @@ from tmaflow.flights.legs import END, START, Legs
 from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.sampling import evenly
-from tmaflow.tracking.evidence import DIRECTION, HIGHEST_END_M, TIME, TURNED_M, UNNAMED
+from tmaflow.tracking.evidence import DIRECTION, HIGHEST_END_M, UNNAMED
+from tmaflow.tracking.odds import TURNED_M
+from tmaflow.tracking.stretches import TIME
 from tmaflow.tracking.surroundings import Surroundings
 
 _SAME_PLACE_M, _SAME_HEIGHT_M, _SAME_COURSE = 1500.0, 350.0, 0.45  # the last is about 25°

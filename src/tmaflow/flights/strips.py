@@ -9,8 +9,9 @@ from tmaflow.airport.runways import Runway, painted_number
 from tmaflow.flights.legs import END, START
 from tmaflow.support.arrays import Bools, Floats, Records
 from tmaflow.support.compass import angle_between
-from tmaflow.tracking.evidence import AIMING_POINT_M, ANY_DAY_M, GLIDE_GRADIENT, SX, SY, SZ
+from tmaflow.tracking.odds import AIMING_POINT_M, ANY_DAY_M, GLIDE_GRADIENT
 from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
+from tmaflow.tracking.stretches import SX, SY, SZ
 
 # A line is fitted to this much of a final, and of a take-off: departures soon turn.
 _FINAL_M, _TAKE_OFF_M = 3600.0, 1400.0

@@ -9,7 +9,7 @@ from tmaflow.flights.points import MARGIN_M, PROFILE_M, PROFILE_STEP_S
 from tmaflow.flights.tracks import VX, Tracks, X, Y, Z, rows_of
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.evidence import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
+from tmaflow.tracking.odds import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
 from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
 
 _RUNWAY_REACH_M = 6000.0  # the furthest runway end from a large airport's reference point

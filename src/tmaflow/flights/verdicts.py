@@ -13,8 +13,10 @@ from tmaflow.flights.precedents import follow_precedents
 from tmaflow.flights.strips import find_strips
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking import evidence, runway_times
-from tmaflow.tracking.evidence import ANY_DAY_M, CLUES, PRESSURE_READ_M, TIME, VERDICT
+from tmaflow.tracking import evidence, runway_times, stretches
+from tmaflow.tracking.evidence import VERDICT
+from tmaflow.tracking.odds import ANY_DAY_M, CLUES, PRESSURE_READ_M
+from tmaflow.tracking.stretches import TIME
 from tmaflow.tracking.surroundings import NOT_FILED, Surroundings, surroundings
 
 _READINGS = 9  # the nearest in time, of which the median is the pressure
@@ -103,7 +105,7 @@ def _filed(legs: Legs, around: Surroundings) -> Floats:
 def _noise_of_each(points: Records) -> Floats:
     noise_m = np.empty(len(points))
     for k in range(len(points)):
-        noise_m[k] = evidence.noise_m(points[k].stretch[: points[k].points])
+        noise_m[k] = stretches.noise_m(points[k].stretch[: points[k].points])
     return noise_m
 
 

@@ -12,10 +12,12 @@ import numpy as np
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking import evidence, runway_times
-from tmaflow.tracking.evidence import CLUES, STRETCH_POINTS, SX, SY, SZ, TIME, UNNAMED, VERDICT
+from tmaflow.tracking import evidence, odds, runway_times, stretches
+from tmaflow.tracking.evidence import UNNAMED, VERDICT
 from tmaflow.tracking.motion import FIX, PLACED, RESTARTED
+from tmaflow.tracking.odds import CLUES
 from tmaflow.tracking.plots import GROUNDED
+from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
 from tmaflow.tracking.surroundings import Surroundings
 
 # GROUND is anything but flying traffic: parked, taxiing, rolling, or a test target. FOREIGN is
@@ -106,7 +108,7 @@ class Phases:
 
 @inner
 def _last(held: Records) -> Floats:
-    return evidence.bounded(held.last[: min(held.points, STRETCH_POINTS)])
+    return stretches.bounded(held.last[: min(held.points, STRETCH_POINTS)])
 
 
 @inner
@@ -128,7 +130,7 @@ def _calibrate(
     air: Records, runways: Records, verdict: Records, stretch: Floats, landing: bool
 ) -> None:
     """Learn the noise of positions, and the pressure, from a movement."""
-    noise_m = evidence.noise_m(stretch)
+    noise_m = stretches.noise_m(stretch)
     if not math.isnan(noise_m):
         air.clues.noise_m += (noise_m - air.clues.noise_m) / _READINGS
     if verdict.named:
@@ -162,7 +164,7 @@ def _sample(held: Records, state: Floats, time_s: float, grounded: bool) -> bool
     if state[FIX] == RESTARTED and not held.origin_settled:
         held.points = 0
     squared = (x - held.last[0, SX]) ** 2 + (y - held.last[0, SY]) ** 2
-    kept = held.points == 0 or squared >= evidence.STRETCH_STEP_M**2
+    kept = held.points == 0 or squared >= stretches.STRETCH_STEP_M**2
     if kept:
         for k in range(STRETCH_POINTS - 1, 0, -1):
             for column in range(4):
@@ -182,7 +184,7 @@ def _weigh_origin(
     held: Records, air: Records, fields: Records, runways: Records, events: Records
 ) -> None:
     points = held.first[: max(held.points, 2)]
-    stretch, origin = evidence.bounded(points), held.origin
+    stretch, origin = stretches.bounded(points), held.origin
     air.clues.ground_x, air.clues.ground_y = held.ground_x, held.ground_y
     evidence.weigh(fields, runways, stretch, _TAKE_OFF, air.clues, origin)
     held.origin_settled = len(stretch) < len(points) or len(points) == STRETCH_POINTS
@@ -197,7 +199,7 @@ def _weigh_destination(
     held: Records, air: Records, fields: Records, runways: Records, events: Records
 ) -> None:
     stretch, destination, field = _last(held), held.destination, fields[0]
-    now, sinking = stretch[0], evidence.gradient(stretch)
+    now, sinking = stretch[0], stretches.gradient(stretch)
     if not now[SZ] >= held.lowest_z and not math.isnan(now[SZ]):
         held.lowest_z, held.lowest_s = now[SZ], now[TIME]
     if held.lined_up and min(now[SZ], stretch[1, SZ]) > held.lowest_z + GO_AROUND_RISE_M:
@@ -206,7 +208,9 @@ def _weigh_destination(
     if held.landed:
         return
     # A departure that levels off beneath other traffic is not about to land.
-    least = evidence.SLOPING if held.origin.field >= 0 and not held.lined_up else -evidence.SLOPING
+    least = (
+        stretches.SLOPING if held.origin.field >= 0 and not held.lined_up else -stretches.SLOPING
+    )
     if (
         sinking < least
         or now[SZ] > air.highest_m
@@ -279,9 +283,7 @@ def _judge(
             for other in memory:
                 if other.lined_up and step.clock_s - other.clock_s > _SILENT_S:
                     _land(other, air, fields, runways, events)
-        air.clues.doubt_m = (
-            evidence.PRESSURE_READ_M if air.reading_count > 2 else evidence.ANY_DAY_M
-        )
+        air.clues.doubt_m = odds.PRESSURE_READ_M if air.reading_count > 2 else odds.ANY_DAY_M
 
         if step.leg != held.leg:
             _land(held, air, fields, runways, events)

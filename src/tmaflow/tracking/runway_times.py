@@ -6,15 +6,8 @@ import numpy as np
 
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import inner
-from tmaflow.tracking.evidence import (
-    GLIDE_GRADIENT,
-    SX,
-    SY,
-    SZ,
-    TIME,
-    along_and_aside,
-    glide_height_m,
-)
+from tmaflow.tracking.odds import GLIDE_GRADIENT, along_and_aside, glide_height_m
+from tmaflow.tracking.stretches import SX, SY, SZ, TIME
 
 ROLL_HEIGHT_M = 15.0  # pressure altitude wanders by this much during a roll
 
