@@ -14,6 +14,7 @@ from tmaflow.flights.tracks import Movements
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare
+from tmaflow.flows.discovery import FEWEST_FLIGHTS
 from tmaflow.flows.modes import Modes, find_modes
 from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
@@ -29,7 +30,7 @@ from tmaflow.window import Window
 if TYPE_CHECKING:
     from tmaflow.model import Model
 
-_SILHOUETTE_FLIGHTS = 500
+_SILHOUETTE_FLIGHTS = 500  # every pair of them is warped
 _FIRST_COLUMNS = (
     *("flight_id", "callsign", "icao24", "movement", "runway", "flow", "status", "reason"),
     *("outlier_score", "runway_time", "family", "airline"),
@@ -77,7 +78,7 @@ class Analysis:
             return None
         return (
             f"Too few flights for any flow: {len(self.movements):,} usable at {self.airport.code}, "
-            "and a flow needs at least 3 that fly the same way."
+            f"and a flow needs at least {FEWEST_FLIGHTS} that fly the same way."
         )
 
     @cached_property

@@ -10,7 +10,7 @@ REPAIRS, SCALINGS = ("auto", "published"), ("feature", "column")
 DEFAULT_RADIUS = "40nm"
 DEFAULT_WITHIN = "2km"
 
-_RADIUS_LIMITS_M = 5000, 500_000
+_RADIUS_LIMITS_M = 5000, 500_000  # from the airfield itself to where one plane no longer serves
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import angle_between
 from tmaflow.support.sampling import evenly
 
-# Distances between paths are in radii of the study.
+# Distances between paths are in radii of the study. A flow reaches this many times the usual
+# spacing of its flights, held between a margin for vectoring and what would take in its neighbour.
 LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
 MOST_EXAMPLES = 300  # of one flow

@@ -21,7 +21,7 @@ from tmaflow.units import FT, NM
 
 _MOST_FLOWN = 15_000
 _RESAMPLES = 200
-_FEWEST_FLIGHTS = 8
+_FEWEST_FLIGHTS = 8  # of a flow in each study: resamples of fewer say nothing of chance
 # Flights of one day share its wind and runway, so whole days are resampled; in a short study,
 # hours; and failing that, flights.
 _BLOCKS_S, _FEWEST_BLOCKS = (86_400, 3600), 8

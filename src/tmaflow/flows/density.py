@@ -15,7 +15,6 @@ _RESOLUTION = 0.03  # 1.2 NM in 40: lines nearer than this on average are one wa
 _NEIGHBOUR_SHARE = 0.2  # a share, so that more flights of the same kind show no finer strands
 # With a clear majority on one way, that is the flow's line and the other is a variant of it.
 _SECOND_WAY_SHARE = 0.4
-_CLEAR_PROMINENCE = np.log(2)  # twice as tight as its saddle
 _WAYS_APART = 0.1  # 4 NM in 40, on average: the least δ of a second way
 _FEWEST_FOR_A_WAY = 10
 
@@ -37,7 +36,7 @@ def peaks_among(paths: Floats, rows: Ints, neighbours: int, fewest: int) -> Peak
         return distances_to_all(own[some], own)
 
     graph = peaks.by_prominence(found[:, 1:], distances[:, 1:], distances_from, _RESOLUTION, fewest)
-    return PeaksAmong(rows, graph, np.flatnonzero(graph.claim > _CLEAR_PROMINENCE))
+    return PeaksAmong(rows, graph, np.flatnonzero(graph.claim > peaks.CLEAR_PROMINENCE))
 
 
 def ways_through_gate(paths: Floats, rows: Ints, fewest: int) -> tuple[list[Ints], PeaksAmong]:

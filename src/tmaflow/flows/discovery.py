@@ -21,6 +21,7 @@ _REACHES_GATE = 0.75  # of the radius
 # runway fit the others' flows only loosely, they are from a runway that is out of sight.
 _SAME_START, _UNSEEN_RUNWAY_SHARE = 0.035, 0.1
 _MOST_FOR_PEAKS = 1200  # flights of one runway direction, when the number of flows is given
+_BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow needs a fourth
 
 
 class Discovery(NamedTuple):
@@ -95,7 +96,7 @@ def _plain(ways: Ways) -> Bools:
 def _fewest(movement: int, direction: int) -> int:
     """Return how many flights make a flow, of so many in their movement and on their runway."""
     by_share = np.ceil(max(_SHARE_OF_MOVEMENT * movement, _SHARE_OF_DIRECTION * direction))
-    return max(FEWEST_FLIGHTS + (movement >= 100), int(by_share))
+    return max(FEWEST_FLIGHTS + (movement >= _BUSY_FLIGHTS), int(by_share))
 
 
 def _flows_of_gate(

@@ -14,7 +14,7 @@ _FINEST_DEG, _FINEST_M = 0.75, 0.5 * NM  # about how well aircraft keep to a rou
 _WIDENINGS = 1, 1.5, 2, 3, 4.5  # a broad fan shows only through a wider kernel
 _CLEAR_GAP_DEG = 15.0  # with no flight in it: two gates, however few their flights
 _LEAST_APART_DEG = 5.0  # 3.5 NM at 40 NM: any closer, radar separation makes two gates one
-_PEAK_OVER_VALLEY = 2.5
+_PEAK_OVER_VALLEY = 2.5  # a shallower dip is the shape of one fan, however sure it is
 _DEVIATIONS = 2.5  # by which a peak must stand above its valley
 # Evidence counts up to about a busy day of one runway. Beyond that any ripple would become
 # significant, and more flights of the same kind would add gates.

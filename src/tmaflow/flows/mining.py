@@ -26,11 +26,12 @@ from tmaflow.settings import OWN_METHOD, Settings
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.progress import step
 
-_GO_AROUND_SCORE, _HIGHEST_SCORE = 2.0, 99.0
+# A score above 1 is an outlier's. The highest stands for a flight with no flow to compare it with.
+_JUST_OUTSIDE_SCORE, _GO_AROUND_SCORE, _HIGHEST_SCORE = 1.001, 2.0, 99.0
 # To fit no flow is unusual only if nearly all flights do fit one. In a small study, many ordinary
 # ways are flown only once or twice.
 _MOST_UNPLACED, _AMPLE_FLIGHTS = 0.1, 300
-_SAME_COVERAGE = 0.9
+_SAME_COVERAGE = 0.9  # of an earlier study's range: so small a loss is no reason to cut its flows
 _DECISION = pl.Schema(
     {"flight": int, "density": float, "separation": float, "claim": float, "centre": bool}
 )
@@ -162,7 +163,7 @@ def _as_labelled(ways: Ways, labels: Ints, words: list[str] | None = None) -> _F
     ]
     # The method has decided which are outliers; the score says how far each is from a flow.
     strain = catalogue.match(ways)[1]
-    scores = np.where(inside, np.minimum(strain, 1), np.maximum(strain, 1.001))
+    scores = np.where(inside, np.minimum(strain, 1), np.maximum(strain, _JUST_OUTSIDE_SCORE))
     return _Found(catalogue, flow, scores, [], names)
 
 

@@ -19,7 +19,7 @@ NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, no
 # this chance, a second direction becomes part of the configuration at a fifth of the traffic.
 _EXCEPTION = 0.03
 _CHANGE_COST = 8.0  # in log likelihood: five flights in a row the other way are a change and back
-_PARALLEL_DEG = 5.0
+_PARALLEL_DEG = 5.0  # half the step from one runway number to the next
 _OPPOSITE_DEG = 135.0  # no two arrivals, or two departures, are sent at each other
 _MOST_DIRECTIONS, _MOST_AT_ONCE = 8, 3  # for each movement
 

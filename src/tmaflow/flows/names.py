@@ -26,10 +26,11 @@ from tmaflow.support.geometry import along_m
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")
-_ONE_RUNWAY_SHARE = 0.8
-_BESIDE_M = 4000.0
-_BEYOND_GATE_M = 20_000.0
-_SAME_GATE_DEG = 3.0
+_ONE_RUNWAY_SHARE = 0.8  # with less on one of two parallels, a flow is named by their direction
+_BESIDE_M = 4000.0  # a waypoint is on the way though flights cut the corner at it by this much
+_BEYOND_GATE_M = 20_000.0  # the fix that a route is known by often lies just outside the circle
+_FROM_GATE_WEIGHT = 0.1  # beside the distance from the line: of those on it, the gate's is best
+_SAME_GATE_DEG = 3.0  # 2 NM at 40 NM
 
 
 class Outline(NamedTuple):
@@ -172,5 +173,7 @@ def _waypoints_on(outwards: Floats, waypoints: pl.DataFrame | None) -> list[str]
     way = shapely.LineString([*outwards[len(outwards) // 2 :], beyond])
     places = waypoints.select("x_m", "y_m").to_numpy()
     aside = shapely.distance(way, shapely.points(places))
-    order = np.argsort(aside + 0.1 * np.linalg.norm(places - gate, axis=1), kind="stable")
+    order = np.argsort(
+        aside + _FROM_GATE_WEIGHT * np.linalg.norm(places - gate, axis=1), kind="stable"
+    )
     return waypoints["name"].gather(order[aside[order] < _BESIDE_M]).to_list()

@@ -14,12 +14,13 @@ from tmaflow.support.kernels import in_threads, kernel
 PATH_POINTS = 48
 NO_RUNWAY = ""  # the direction of a flight whose runway cannot be told
 
-_REJOINS_M = 1500.0
-_SAME_COURSE = 0.7  # cosine
-_GATE_SHARE = 0.3
+# A loop goes twice this far away, and comes back to within it on about the same course.
+_REJOINS_M, _SAME_COURSE = 1500.0, 0.7  # the latter is the cosine of 45°
+_GATE_SHARE = 0.3  # of the distance between two paths: see `distances_to`
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
 _LEAST_OF_MEDIAN = 0.75  # one blind sector must not shorten the flows of all the others
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
+_WAYS_AT_ONCE, _SEARCHED_AT_ONCE = 2000, 256  # for a thread
 
 
 class Ways(NamedTuple):
@@ -72,7 +73,9 @@ def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
         return paths_of(resampled(outwards, own_m < movements.radius_m))
 
     course_deg = np.array([courses.get(name, np.nan) for name in direction], float)
-    return Ways(np.concatenate(in_threads(work, len(direct), 2000)), landing, direction, course_deg)
+    return Ways(
+        np.concatenate(in_threads(work, len(direct), _WAYS_AT_ONCE)), landing, direction, course_deg
+    )
 
 
 def without_loops(flights: Floats) -> Floats:
@@ -182,7 +185,7 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
         found[start:stop] = np.take_along_axis(candidates, order, axis=1)
         distances[start:stop] = np.take_along_axis(measured, order, axis=1)
 
-    in_threads(work, len(paths), 256)
+    in_threads(work, len(paths), _SEARCHED_AT_ONCE)
     return found, distances
 
 

@@ -11,6 +11,10 @@ _ROWS_AT_ONCE = 512
 _USUAL_NEIGHBOUR_SHARE = 0.02  # Rodriguez and Laio's rule for d_c
 _MOST_CENTRES = 30
 _FAR_OUT = 3  # interquartile ranges above the upper quartile: Tukey's outer fence
+_TOPS_AT_ONCE = 64
+_MOST_NEIGHBOURS, _ROOT_PER_NEIGHBOUR = 12, 1.5  # their number grows as the root of the samples
+CLEAR_PROMINENCE = float(np.log(2))  # twice as tight as its saddle
+_DEVIATIONS = 1.6  # of a density, whose noise falls as the root of the neighbours
 
 
 class Peaks(NamedTuple):
@@ -81,7 +85,7 @@ def by_prominence(
     column = _nearest_denser(distances, rank[neighbours], rank)
     leader, separation = neighbours[everyone, column], distances[everyone, column].astype(float)
     tops = np.flatnonzero(rank[leader] >= rank)
-    for some in np.array_split(tops, -(-len(tops) // 64)):
+    for some in np.array_split(tops, -(-len(tops) // _TOPS_AT_ONCE)):
         far = distances_from(some)
         leader[some] = _nearest_denser(far, rank, rank[some])
         separation[some] = np.where(
@@ -114,12 +118,13 @@ def by_prominence(
 
 def neighbour_count(samples: int) -> int:
     """Enough neighbours to steady the density, and few enough to see a small flow."""
-    return int(min(round(np.sqrt(samples) / 1.5), 12, max(samples // 3, 2), samples - 1)) or 1
+    steady = round(np.sqrt(samples) / _ROOT_PER_NEIGHBOUR)
+    return int(min(steady, _MOST_NEIGHBOURS, max(samples // 3, 2), samples - 1)) or 1
 
 
 def least_prominence(neighbours: int) -> float:
     """A peak must be twice as tight as its saddle, and more where few neighbours make it noisy."""
-    return float(max(np.log(2), 1.6 / np.sqrt(neighbours)))
+    return float(max(CLEAR_PROMINENCE, _DEVIATIONS / np.sqrt(neighbours)))
 
 
 def _ranks(density: Floats | Ints) -> Ints:

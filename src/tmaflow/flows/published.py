@@ -13,7 +13,8 @@ from tmaflow.support.arrays import Floats, Ints
 
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
 _DBSCAN_NEIGHBOURS = 9  # the paper's η
-_DBSCAN_CORE_SHARE = 0.8
+_DBSCAN_CORE_SHARE = 0.8  # of the flights, which sets the scan radius that the paper picks by eye
+_LEAST_SPANS = 1000, 50, 10, 2, 2  # of the features after x and y: a terminal area always has more
 
 
 class Clustering(NamedTuple):
@@ -35,7 +36,7 @@ def train_on_flights(flights: Floats, radius_m: float, scaling: str) -> Autoenco
 
 def _least_span(radius_m: float, scaling: str) -> Floats | float:
     """Keep a feature that hardly varies from being scaled up into noise. The paper does not."""
-    return 1e-3 if scaling == "column" else np.array([radius_m, radius_m, 1000, 50, 10, 2, 2])
+    return 1e-3 if scaling == "column" else np.array([radius_m, radius_m, *_LEAST_SPANS])
 
 
 def compared(flights: Floats, settings: Settings) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ _MOST_FLIGHTS = 1000
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
 _WITHIN_THE_ENDS = 99  # per cent: the sides have already left out their tenth
 _SLIDE = 25  # points: how far ahead or behind a flight may be when it passes a centre point
-_NARROWEST_M = 100.0
+_NARROWEST_M = 100.0  # so that a corridor has an area even where all fly one line
 
 
 class Shapes(NamedTuple):

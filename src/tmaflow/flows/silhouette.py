@@ -1,4 +1,7 @@
-"""How well flows are separated, from a sample so that no n × n matrix is needed."""
+"""How well flows are separated, from a sample so that no n × n matrix is needed.
+
+The tests hold this to scikit-learn's, whose import would add 0.6 s and 100 MB to every `mine`.
+"""
 
 from collections.abc import Callable
 

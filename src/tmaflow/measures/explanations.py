@@ -5,7 +5,8 @@ from typing import NamedTuple
 import polars as pl
 
 _USUAL = 0.05, 0.95  # between these quantiles of its nearest flow, a value is not remarked on
-_GO_AROUND_SEVERITY = 10.0
+# A go-around outranks all that it causes, and being seen in part is told last.
+_GO_AROUND_SEVERITY, _OTHER_RUNWAY_SEVERITY, _PARTIAL_SEVERITY = 10.0, 2.0, 0.5
 _HOLD_UNIT_S = 120.0  # the time held that counts as a severity of 1
 
 
@@ -111,8 +112,10 @@ def _events() -> list[pl.Expr]:
     return [
         _said(count > 0, count * _GO_AROUND_SEVERITY, pl.format("went around{}", times)),
         _said(hold_s > 0, hold_s / _HOLD_UNIT_S, pl.format("held for {} minutes", minutes)),
-        _said(pl.col("direction") != pl.col("flow_direction"), pl.lit(2), runway),
-        _said(pl.col("partial"), pl.lit(0.5), seen),
+        _said(
+            pl.col("direction") != pl.col("flow_direction"), pl.lit(_OTHER_RUNWAY_SEVERITY), runway
+        ),
+        _said(pl.col("partial"), pl.lit(_PARTIAL_SEVERITY), seen),
     ]
 
 

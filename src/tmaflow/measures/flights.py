@@ -16,6 +16,7 @@ from tmaflow.units import FT, NM
 
 # A flight that lacks more is seen only in part. Final approach holds fewer surprises.
 _MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
+_SHORTEST_STEP_S = 8.0  # over a shorter step, noise would add distance
 
 
 def find_events(movements: Movements) -> pl.DataFrame:
@@ -78,12 +79,12 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
 
 @kernel
 def _flown_m(offsets: Ints, time_s: Floats, state: Floats) -> Floats:
-    """Sum steps of at least a few seconds: over shorter ones, noise would add distance."""
+    """Return the distance that each flight flew over the ground."""
     flown_m = np.empty(len(offsets) - 1)
     for flight in range(len(flown_m)):
         flown_m[flight], a, stop = 0.0, offsets[flight], offsets[flight + 1]
         for b in range(a + 1, stop):
-            if time_s[b] - time_s[a] >= 8 or b == stop - 1:
+            if time_s[b] - time_s[a] >= _SHORTEST_STEP_S or b == stop - 1:
                 dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]
                 flown_m[flight] += np.sqrt(dx * dx + dy * dy)
                 a = b

@@ -15,7 +15,7 @@ _CLOSED_M = 2500.0  # about the radius of a turn
 _SHORTEST_LAP_S = 80.0  # an orbit at rate one takes 120 s
 _LOWEST_M = 1500 * FT  # over the airport; lower loops are circuits and go-arounds
 _CLIMB_M = 1500 * FT  # a loop that gains more is flown to gain height
-_SAME_HOLD_S = 240.0
+_SAME_HOLD_S = 240.0  # one lap: loops no further apart than this are one hold
 
 # Further out, any loop is flown to lose time. Controllers stretch laps, and take aircraft out of
 # them across the way that they came in.
@@ -23,6 +23,7 @@ _FAR_TURN, _FAR_LAP_S = math.radians(250), 900.0
 # Near the airport, tear-drops and circuits cross themselves after 270 degrees or so.
 _NEAR_M = 20 * NM
 _NEAR_TURN, _NEAR_LAP_S = math.radians(315), 540.0
+_SPARSE_S = 30.0  # a quarter of a circle at rate one; in longer, the turn may be either way
 
 
 def find_holds(tracks: Tracks, elevation_m: float) -> Ints:
@@ -39,7 +40,7 @@ def _turn(ax: float, ay: float, bx: float, by: float) -> float:
 def _turned(time_s: Floats, state: Floats, a: int, b: int) -> float:
     """Return the turn from row a to row b, to the left."""
     ax, ay, bx, by = state[a, VX], state[a, VY], state[b, VX], state[b, VY]
-    if time_s[b] - time_s[a] < 3 * _SPACING_S:
+    if time_s[b] - time_s[a] < _SPARSE_S:
         return _turn(ax, ay, bx, by)
     # Half a circle fits between sparse reports; the chord tells which way round it went.
     dx, dy = state[b, X] - state[a, X], state[b, Y] - state[a, Y]

@@ -11,8 +11,8 @@ from tmaflow.flows.modes import NOT_RECORDED
 Period = Literal["hour", "day"]
 
 
-_MOST_DAYS_BY_THE_HOUR = 7
-_LONGEST_DAY = timedelta(hours=25)
+_MOST_DAYS_BY_THE_HOUR = 7  # more hours than a week has do not fit across a chart
+_LONGEST_DAY = timedelta(hours=25)  # when the clocks go back
 
 
 class Use(NamedTuple):

@@ -16,7 +16,7 @@ from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.units import NM
 
-_PEAK_QUANTILE = 0.95
+_PEAK_QUANTILE = 0.95  # of the hours in use: a busy hour, and not the one freak
 
 
 def runway_users(flights: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,8 @@ from tmaflow.routes.lines import DIRECTION, LINK_SUPPORT, PLACE, SHORTEST_KM
 from tmaflow.support.arrays import Bools, Floats
 
 _SAME_WAY = 0.7  # a cosine
+_MOST_IDLE = 3  # steps that meet nothing new: the line has come round on itself
+_ABEAM_SIGMAS = 1.5  # to each side, where trails are of this line and not of its neighbour
 
 
 class Tracer:
@@ -41,10 +43,10 @@ class Tracer:
         """Step along the mean direction of the trails, keeping to their middle, until they end."""
         place, course = complex(*start[PLACE]), complex(*start[DIRECTION])
         line, sigma, idle = [], start[c.SIGMA], 0
-        while idle < 3:  # steps that met nothing new: the line has come round on itself
+        while idle < _MOST_IDLE:
             place += way * SPACING_M * course
             offsets = (self._places - place) / course
-            abeam = (abs(offsets.real) < SPACING_M) & (abs(offsets.imag) < 1.5 * sigma)
+            abeam = (abs(offsets.real) < SPACING_M) & (abs(offsets.imag) < _ABEAM_SIGMAS * sigma)
             rows = np.flatnonzero(abeam & usable)
             rows = rows[(self._courses[rows] / course).real > _SAME_WAY]
             if not len(rows):

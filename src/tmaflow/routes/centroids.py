@@ -43,6 +43,8 @@ TALLIES = 12
 CELL_M = 4000.0
 CELLS = 64  # a side; the grid wraps round
 _SAME_WAY = 0.77  # the cosine of 40°: flights that cross a route are not on it
+_LONGEST_WAIT = 4  # rhythms. A longer one was a closure, and says nothing of the rhythm
+_LEAST_RHYTHM_RATE = 0.1  # the rhythm follows the last ten uses, since it changes with the hour
 _PRIOR_FLIGHTS = 2.0  # a new centroid is taken to be as wide as allowed, with this much belief
 
 Point = tuple[float, float, float, float, float]  # X, Y, Z, EAST, NORTH
@@ -129,8 +131,8 @@ def update(centroids: Floats, tally: Floats, j: int, point: Point, limits: Limit
     centroids[j, SIGMA] = min(max(np.sqrt(centroids[j, VARIANCE]), width / 2), width)
 
     turn = tally[TURNS + int(centroids[j, MOVEMENT])]
-    wait = min(turn - centroids[j, LAST_TURN], 4 * centroids[j, RHYTHM] + 4)  # not a closure
-    centroids[j, RHYTHM] += max(rate, 0.1) * (wait - centroids[j, RHYTHM])
+    wait = min(turn - centroids[j, LAST_TURN], _LONGEST_WAIT * (centroids[j, RHYTHM] + 1))
+    centroids[j, RHYTHM] += max(rate, _LEAST_RHYTHM_RATE) * (wait - centroids[j, RHYTHM])
     centroids[j, LAST_TURN] = turn
     centroids[j, LAST_S] = max(centroids[j, LAST_S], tally[NOW_S])
     return True

@@ -12,9 +12,9 @@ from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORT
 from tmaflow.routes.settings import DEPARTURE
 from tmaflow.support.arrays import Floats
 
-_SAME_JUNCTION_KM = 6
-_LONGEST_CUT_KM = 10
-_AIRFIELD_M = 5000.0
+_SAME_JUNCTION_KM = 6  # nearer a route's end than this, a cut would leave only a stub
+_LONGEST_CUT_KM = 10  # of a loose end that overshoots the route that it joins
+_AIRFIELD_M = 5000.0  # a line that ends within this ends at its runway
 _TURN_KM = 20  # before and after a crossing, where traffic is counted
 _TURNING_SHARE, _TURNING_FLIGHTS = 0.15, 8.0  # of both routes, to make a crossing a junction
 _REACH_WIDTHS = 7.0  # how far a loose end looks for a route

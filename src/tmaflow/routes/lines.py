@@ -10,7 +10,7 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 PLACE, DIRECTION = slice(c.X, c.Y + 1), slice(c.EAST, c.NORTH + 1)
 SHORTEST_KM = 6
 HOLD_KM = 40  # once round
-_FULL_TURN = np.radians(315)
+_FULL_TURN = np.radians(315)  # more than any procedure turns
 
 # A route is made at the full thresholds and kept at these parts of them, so it does not flicker.
 KEPT_SUPPORT = 0.6
@@ -27,6 +27,9 @@ _FAR_SIGMAS = 10.0
 _LEAD_KM = 12  # of a branch that may lie along its trunk, where the two part
 _ON_THE_LINE = 0.6  # widths
 SHARED_WIDTHS = 7.0  # departures that come together for less than this only end side by side
+_UNEVEN = 0.4  # of the spacing: a step that is further off has the line spaced afresh
+_MOST_CREDIT = 1.5  # for being apart, so that one far centroid does not carry its neighbours
+_SMOOTHED_KM = 3  # to each side: less than a turn takes
 
 
 def support(centroids: Floats, learned: float, settings: RouteSettings, limits: Limits) -> Floats:
@@ -65,7 +68,7 @@ def delete_holds(line: Floats) -> list[Floats]:
 
 def delete_thin(line: Floats, carried: Floats, movement: int) -> list[Floats]:
     """Return the parts of a line that carry enough traffic, each with its way to the runway."""
-    carried = running_mean(carried.clip(max=1.0), 3)
+    carried = running_mean(carried.clip(max=1.0), _SMOOTHED_KM)
     sound = np.zeros(len(line), dtype=bool)
     for start, stop in runs(carried >= KEPT_SUPPORT):
         sound[start:stop] = stop - start >= SHORTEST_KM
@@ -89,7 +92,7 @@ def merge_parallel(line: Floats, carried: Floats, others: Floats, limits: Limits
     needed_m = np.minimum(_APART_SIGMAS * (line[:, c.SIGMA] + their_sigma), _APART_WIDTHS * width_m)
     kept_part = np.where(line[:, c.ROUTE] > 0, _KEPT_APART, 1.0)
     # Equation 3, over the stretch around each centroid.
-    apart = running_mean((gap_m / needed_m).clip(max=1.5), 1) >= kept_part
+    apart = running_mean((gap_m / needed_m).clip(max=_MOST_CREDIT), 1) >= kept_part
     widths = SPACING_M / width_m
     telling = widths * (carried >= KEPT_SUPPORT) / kept_part**2
 
@@ -147,7 +150,9 @@ def smooth(line: Floats) -> Floats:
     flown = np.concatenate([[[0, 0]], (steps_m[:, None] * ways).cumsum(axis=0)])
     for axis in (c.X, c.Y):
         left = place[:, axis] - flown[:, axis]
-        place[:, axis] = flown[:, axis] + running_mean(running_mean(left, 3), 3)
+        place[:, axis] = flown[:, axis] + running_mean(
+            running_mean(left, _SMOOTHED_KM), _SMOOTHED_KM
+        )
     return line
 
 
@@ -155,7 +160,7 @@ def tidy(line: Floats, limits: Limits) -> Floats:
     """Space a line evenly, if it has come to need it, and bring its centroids within bounds."""
     place = line[:, PLACE]
     steps_m = np.hypot(*(place[1:] - place[:-1]).T)
-    if abs(steps_m / SPACING_M - 1).max() > 0.4:
+    if abs(steps_m / SPACING_M - 1).max() > _UNEVEN:
         along_m = np.concatenate([[0], steps_m.cumsum()])
         even_m = np.linspace(0, along_m[-1], max(round(along_m[-1] / SPACING_M), 1) + 1)
         at = np.interp(even_m, along_m, np.arange(len(line)))

@@ -20,6 +20,7 @@ CAPACITY = 2 * (_ROUTE_KM + _TRAIL_KM) + _NEW_TRAIL_KM
 
 _DAY_S = 86_400.0
 _FORGOTTEN = 0.25  # of a flight
+_LONGEST_FADE_DAYS = 2  # a gap in the recording says nothing against any route
 
 
 def manage(
@@ -33,8 +34,8 @@ def manage(
     """Return the routes as they now should be. Their lines are views of the pool, as before."""
     tally = pool.tally
     centroids = pool.centroids[: int(tally[c.USED])]
-    # A gap in the recording says nothing against any route.
-    days = np.clip((tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S, 0, 2) * (tally[c.EDITION] > 0)
+    elapsed_days = (tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S
+    days = np.clip(elapsed_days, 0, _LONGEST_FADE_DAYS) * (tally[c.EDITION] > 0)
     centroids[:, c.SEEN] += tally[c.NEW + centroids[:, c.MOVEMENT].astype(int)]
     centroids[:, c.WEIGHT : c.SEEN + 1] *= 0.5 ** (days / settings.half_life_days)
 

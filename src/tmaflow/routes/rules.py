@@ -24,9 +24,9 @@ _CURSOR_COLUMNS = _RESERVE + 5 * LONGEST_RUN_KM
 
 _WINDOW = 4  # centroids, from the one last matched
 _UNDECIDED_KM = 20  # after a fork, the other branches stay in the window this long
-_FASTEST_M_S = 450.0
-_LONGEST_STEP_M = 30_000.0
-_FARTHEST_M = 2e7
+_FASTEST_M_S = 450.0  # beyond any civil aircraft, in any wind
+_LONGEST_STEP_M = 30_000.0  # across a longer gap the way flown is unknown, and a flight starts anew
+_FARTHEST_M = 2e7  # half way round the Earth
 _NEWS_PER_KM = 0.1  # flown off every route; it brings management forward
 
 

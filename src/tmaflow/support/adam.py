@@ -15,7 +15,7 @@ class Moments:
         self.mean, self.square, self.steps = np.zeros_like(values), np.zeros_like(values), 0
 
     def add(self, gradient: Floats) -> tuple[float, float]:
-        """Take a `gradient`. Return how far each mean, begun at zero, has grown towards its size."""
+        """Take a `gradient`. Return how far each mean, begun at zero, has since grown."""
         self.steps += 1
         self.mean += (1 - _KEPT) * (gradient - self.mean)
         self.square += (1 - _KEPT_SQUARE) * (gradient * gradient - self.square)
