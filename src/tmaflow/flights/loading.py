@@ -1,7 +1,6 @@
 """From a user's inputs to one airport's flights, piece by piece and in bounded memory."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_a
 from tmaflow.flights.tracks import Movements
 from tmaflow.settings import Settings
 from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces, tell_tally
+from tmaflow.sources.inputs import paths_and_frames
 from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import made_ahead
@@ -60,16 +60,13 @@ class Inputs:
 
     @classmethod
     def of(cls, source: Any, options: ReadOptions, workers: Workers) -> "Inputs":
-        given = list(source) if isinstance(source, list | tuple) else [source]
-        if not given:
-            raise InputError("There is nothing to read. Give a file, a folder or a frame.")
-        paths = [Path(part) for part in given if isinstance(part, str | os.PathLike)]
+        paths, tables = paths_and_frames(source)
         files = plan_files(paths, options)
         if workers.client:  # a worker has a working folder of its own
             files = [(path.resolve(), its) for path, its in files]
-        frames = [(part, options) for part in given if not isinstance(part, str | os.PathLike)]
+        frames = [(table, options) for table in tables]
         name = paths[0].name or str(paths[0]) if paths else "The table"
-        more = f" and {len(given) - 1} more" if len(given) > 1 else ""
+        more = f" and {others} more" if (others := len(paths) + len(tables) - 1) else ""
         return cls([*files, *frames], name + more, workers)
 
     def for_two_passes(self) -> "Inputs":

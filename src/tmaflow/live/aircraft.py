@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from tmaflow.intent.answers import LANDING_TIMES
 from tmaflow.live.events import iso
 from tmaflow.units import KT
 
@@ -89,7 +90,7 @@ class Aircraft:
     def shown(self, now_s: float, status: Status) -> dict[str, Any]:
         """Return it as the page wants it at `now_s`. Only a `status` of flying has a forecast."""
         seen = self.latest
-        times = {name: getattr(seen, name) for name in Seen._fields[4:7]}
+        times = {name: getattr(seen, name) for name in LANDING_TIMES}
         landing = {name: time_s and iso(time_s) for name, time_s in times.items()}
         landing["landing_runway"] = seen.landing_runway
         return {

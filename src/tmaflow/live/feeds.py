@@ -28,6 +28,7 @@ _BACKLOG_BYTES, _BATCH_BYTES = 64 * MB, MB
 _OVERHEAD_BYTES = 150  # of holding one read
 _CONNECT_S, _FIRST_RETRY_S, _LAST_RETRY_S = 5.0, 0.5, 30.0
 _DEAD_S = 150.0  # receivers send a heartbeat each minute
+_OVERRUN = "bytes skipped because they came faster than they were answered"
 
 
 class Feed(ABC):
@@ -65,9 +66,7 @@ class _NetworkFeed(Feed):
 
     def _put(self, data: bytes) -> None:
         if self._put_bytes - self._taken_bytes > _BACKLOG_BYTES:
-            self.tally["bytes skipped because they came faster than they were answered"] += len(
-                data
-            )
+            self.tally[_OVERRUN] += len(data)
             return
         self._put_bytes += len(data) + _OVERHEAD_BYTES
         self._backlog.put((data, time.time()))

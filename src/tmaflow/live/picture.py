@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tmaflow.intent.answers import LANDING_TIMES
 from tmaflow.live import events
 from tmaflow.live.aircraft import LOST_S, Aircraft, Seen
 from tmaflow.live.events import Event
@@ -21,7 +22,8 @@ _BACK_S = 180.0  # on routes again before leaving is news again; a lap of a hold
 _REVIEW_S = 5.0  # between looks at which routes are open, however many aircraft there are
 _REMEMBERED_S = 900.0
 _GROWTH = 0.1  # of the flights known: when as many more are learned, their ways become usual
-_TIMES = ("timestamp", *Seen._fields[4:7])
+_TIMES = ("timestamp", *LANDING_TIMES)
+_AS_ANSWERED = Seen._fields[Seen._fields.index("flight_id") :]
 
 
 class Picture:
@@ -71,7 +73,7 @@ class Picture:
             *(axis.astype(np.int64).tolist() for axis in (x, y)),
             self._astray(answers, x, y).tolist(),
             *((answers[name].dt.epoch("us") / 1e6).to_list() for name in _TIMES),
-            *(answers[name].to_list() for name in Seen._fields[7:]),
+            *(answers[name].to_list() for name in _AS_ANSWERED),
         ]
         return list(map(Seen._make, zip(*columns, strict=True)))
 

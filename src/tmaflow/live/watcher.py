@@ -5,7 +5,6 @@ import json
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from tmaflow.intent.predictor import Predictor
 from tmaflow.live import events
 from tmaflow.live.events import Event
 from tmaflow.live.feeds import Feed
+from tmaflow.live.logs import Write
 from tmaflow.live.picture import Picture
 from tmaflow.model import Model
 
@@ -41,7 +41,7 @@ class Watcher:
         model: Model,
         predictor: Predictor,
         feed: Feed,
-        write: Callable[[bytes], object],
+        write: Write,
         learning: bool = False,
         checkpoints: Checkpoints | None = None,
     ) -> None:

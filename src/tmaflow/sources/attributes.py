@@ -27,7 +27,7 @@ _KEYS = {
 }
 _NEAREST = "12h"  # a call sign flies daily, so a row further off is about another day's flight
 _LETTERED = re.compile("[A-Z]{3}[0-9]+[A-Z][0-9A-Z]*")
-_NOTICEABLE_SHARE = 0.1
+_NOTICEABLE_SHARE = 0.1  # of the call signs: fewer unmatched are not worth a message
 _NO_OPTIONS = ReadOptions()
 
 

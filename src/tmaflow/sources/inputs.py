@@ -26,7 +26,7 @@ from tmaflow.support.progress import step, tell
 
 _TOLD_LINES = 20
 _SMALL_ROWS = 50_000
-_ODD_SHARE = 0.05
+_ODD_SHARE = 0.05  # of the files: more odd flights than this are a wrong unit, and not chance
 
 
 def read(source: Any, **options: Any) -> pl.DataFrame:
@@ -59,11 +59,8 @@ def read_all(source: Any, options: ReadOptions, tally: Counter[str]) -> pl.DataF
 
 def read_each(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterator[pl.DataFrame]:
     """As `read_all`, in pieces of bounded size."""
-    parts = list(source) if isinstance(source, list | tuple) else [source]
-    if not parts:
-        raise InputError("There is nothing to read. Give a file, a folder or a frame.")
-    files = plan_files([part for part in parts if isinstance(part, str | os.PathLike)], options)
-    frames = [(part, options) for part in parts if not isinstance(part, str | os.PathLike)]
+    paths, tables = paths_and_frames(source)
+    files, frames = plan_files(paths, options), [(table, options) for table in tables]
 
     def pieces() -> Iterator[pl.DataFrame]:
         for number, (one, its_options) in enumerate([*files, *frames]):
@@ -74,6 +71,15 @@ def read_each(source: Any, options: ReadOptions, tally: Counter[str]) -> Iterato
 
     yield from merged(pieces())
     tell_tally(tally)
+
+
+def paths_and_frames(source: Any) -> tuple[list[Path], list[Any]]:
+    """Part a `source`, as `read` takes it, into its files and folders and its tables in memory."""
+    parts = list(source) if isinstance(source, list | tuple) else [source]
+    if not parts:
+        raise InputError("There is nothing to read. Give a file, a folder or a frame.")
+    paths = [Path(part) for part in parts if isinstance(part, str | os.PathLike)]
+    return paths, [part for part in parts if not isinstance(part, str | os.PathLike)]
 
 
 def merged(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

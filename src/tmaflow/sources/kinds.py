@@ -41,6 +41,7 @@ _REFUSED = {
     rb'"?MSG(?:"|[;\t]|, )': "it is SBS-1 that a spreadsheet has changed. Give the original log.",
     rb"\s*<[!?a-zA-Z]": "it is HTML, or XML other than KML. Export the tracks as CSV or KML.",
 }
+_TEXT_SHARE = 0.95  # of bytes that are no control codes. Random bytes have 0.89, and ASTERIX fewer
 
 
 class Kind(Enum):
@@ -67,7 +68,7 @@ def kind_of(stream: Stream) -> Kind:
         return Kind.REFUSED
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return Kind.ZIP
-    if len(head.translate(None, _CONTROL_BYTES)) < 0.95 * len(head):
+    if len(head.translate(None, _CONTROL_BYTES)) < _TEXT_SHARE * len(head):
         return Kind.RECORDING
     if JSON_START.match(head):
         return Kind.JSON

@@ -19,3 +19,9 @@ PCAPNG_BLOCK_BYTES = 4 * MB
 INTERFACES = 1024
 FRAGMENT_BYTES = 16 * MB  # of datagrams that wait for their other fragments
 FRAGMENT_WAIT_S = 30
+_CHANCE_FAULTS, _CHANCE_SHARE = 3, 0.05  # what typing, or a poor link, leaves in a sound file
+
+
+def too_many(faulty: int, among: int) -> bool:
+    """Tell whether so many `faulty` rows or cells `among` others show a fault of the whole file."""
+    return faulty > max(_CHANCE_FAULTS, _CHANCE_SHARE * among)

@@ -7,12 +7,12 @@ import shapely
 
 from tmaflow.airport import Airport
 from tmaflow.airport.basemap import CREDIT, basemap
-from tmaflow.airport.geojson import Feature
+from tmaflow.airport.geojson import Feature, Json
 from tmaflow.airport.local_time import time_zone
 from tmaflow.airport.runways import Runway
 from tmaflow.sources.airlines import ICAO_OF_IATA
 from tmaflow.units import NM
-from tmaflow.views.geometry import Json, in_nm, outlines
+from tmaflow.views.geometry import in_nm, outlines
 
 _REACH = 2.5  # radii: a map on a wide screen shows this far to each side
 _FINEST_M = 10.0  # of the user's shapes: under a pixel at the greatest zoom

@@ -3,13 +3,14 @@
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.flights.features import POINTS
 from tmaflow.flights.tracks import Movements, X, Y, Z
 from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
 from tmaflow.units import FT, NM
-from tmaflow.views.geometry import Json, evenly_spaced, packed
+from tmaflow.views.geometry import evenly_spaced, packed
 
 _MOST_DOTS = 2000
 _MOST_RECONSTRUCTED = 400

@@ -6,6 +6,7 @@ import gzip
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.flights.tracks import Tracks, X, Y
 from tmaflow.support.arrays import Ints
@@ -15,7 +16,7 @@ from tmaflow.views import geometry, overhead
 from tmaflow.views.backdrop import backdrop
 from tmaflow.views.colours import looks
 from tmaflow.views.diagnostics import diagnostics, labels
-from tmaflow.views.geometry import Json, in_nm
+from tmaflow.views.geometry import in_nm
 from tmaflow.views.scenes import scenes
 from tmaflow.views.words import percent
 

@@ -8,13 +8,12 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from tmaflow.airport.geojson import Json
 from tmaflow.airport.runways import Runway
 from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
 from tmaflow.units import FT, NM
-
-Json = dict[str, Any]
 
 _STEP_FT = 10
 _MISSING = np.iinfo(np.int16).min

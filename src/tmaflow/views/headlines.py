@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.units import NM
-from tmaflow.views.geometry import Json
 from tmaflow.views.words import counted, duration, listed, percent
 
 _NAMED = 3  # flows in one sentence

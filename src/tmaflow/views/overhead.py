@@ -5,11 +5,11 @@ import base64
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.support.sampling import evenly
 from tmaflow.units import NM
 from tmaflow.views.backdrop import named_shape
-from tmaflow.views.geometry import Json
 
 MOST_PLACES = 50
 _MOST_DOTS = 2000

@@ -4,9 +4,9 @@ from collections import Counter
 
 import polars as pl
 
+from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.support.compass import bearing_deg, compass_point
-from tmaflow.views.geometry import Json
 from tmaflow.views.words import listed, percent
 
 _WORTH_NAMING = 0.05  # of a movement's flights: a runway or a direction with fewer is left unsaid

@@ -16,14 +16,14 @@ from tmaflow.sources.days import DAY_NS, Calendar, midnight_ns
 from tmaflow.sources.options import PROJECTIONS, ReadOptions
 from tmaflow.support.arrays import Floats, Ints
 
-_CLOCK_SET_NS = midnight_ns(
-    dt.date(1990, 1, 1)
-)  # a recorder that never had the date starts at 1970
+_CLOCK_SET_NS = midnight_ns(dt.date(1990, 1, 1))  # a recorder with no date starts at 1970
+_CHANCE_BLOCKS = 3  # some blocks of another edition fit by chance, and give nonsense
 _SKIPPED = {
     blocks.DAMAGED: "CAT062 blocks skipped that are damaged or cut short",
     blocks.DOUBLED: "CAT062 blocks received twice and read once",
     blocks.STRAY_BYTES: "bytes skipped that are not sound ASTERIX",
 }
+_OWN_DATE = "reports dated by the recording's own clock, and not by --date"
 
 
 class Cat062Decoder:
@@ -79,9 +79,7 @@ class Cat062Decoder:
             known = np.flatnonzero(received_ns >= _CLOCK_SET_NS)
             received_ns = received_ns[known[known[:-1].searchsorted(np.arange(len(ticks)))]]
         if self.options.date:
-            self.tally["reports dated by the recording's own clock, and not by --date"] += len(
-                ticks
-            )
+            self.tally[_OWN_DATE] += len(ticks)
         times_ns: Ints = (received_ns - of_day_ns + DAY_NS // 2) // DAY_NS * DAY_NS + of_day_ns
         return times_ns
 
@@ -105,7 +103,7 @@ class Cat062Decoder:
     def check_feed(self) -> None:
         """Raise InputError if what has come so far shows that the feed cannot be read."""
         sound, damaged = self.counts[blocks.CAT062], self.counts[blocks.DAMAGED]
-        if damaged > sound + 3:  # some blocks of another edition fit by chance, and give nonsense
+        if damaged > sound + _CHANCE_BLOCKS:
             raise InputError(
                 f"{damaged:,} of its {sound + damaged:,} CAT062 blocks do not fit editions 1.16 to "
                 "1.21. It is probably edition 0.17, which is another format. Record a 1.x service "

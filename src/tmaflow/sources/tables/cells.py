@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.sources import limits
 from tmaflow.sources.tables.columns import UNIT_OF_SPELLING
 
 # Letter case counts: NAN and NUL are airports.
@@ -21,12 +22,10 @@ _TYPED_NUMBER = (
     r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
 )
 _GUARDED = re.compile(r"'+[=+\-@\t\r]")
-_HEXADECIMAL = re.compile(
-    "(?:0x|(~))?([0-9a-f]{1,6})"
-)  # readsb puts ~ before one that is not ICAO's
+# readsb puts ~ before one that is not ICAO's.
+_HEXADECIMAL = re.compile("(?:0x|(~))?([0-9a-f]{1,6})")
 # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.
 _NO_ADDRESS = re.compile(r"0{6}|[0-9][.,0-9]*[eE]\+[0-9]+")
-_TOLERATED_CELLS, _TOLERATED_SHARE = 3, 0.05
 NOT_ICAO = 1 << 24
 # The words of ICAO, RECAT-EU and the FAA. The FAA's Small spans ICAO's L and M, so it says neither.
 _WAKES = {"SUPER": "J", "HEAVY": "H", "MEDIUM": "M", "LARGE": "M", "B757": "M", "LIGHT": "L"}
@@ -66,8 +65,7 @@ def account_for(
     failed = failed.filter(~is_blank(failed))
     if failed.is_empty():
         return
-    tolerated = max(_TOLERATED_CELLS, _TOLERATED_SHARE * values.count()) if values.count() else 0
-    if remedy and len(failed) > tolerated:
+    if remedy and (not values.count() or limits.too_many(len(failed), values.count())):
         raise InputError(
             f"column {cells.name!r} has {len(failed):,} cells, such as {str(failed[0])[:40]!r}, "
             f"that are not {what}. {remedy}"

@@ -168,12 +168,12 @@ class _Delimited:
         if _OVERFLOW not in piece or not piece[_OVERFLOW].count():
             return piece
         aligned = piece.filter(pl.col(_OVERFLOW).str.strip_chars().fill_null("") == "")
-        if len(piece) - len(aligned) > max(3, len(piece) / 20):
+        if limits.too_many(ragged := len(piece) - len(aligned), len(piece)):
             raise InputError(
-                f"{len(piece) - len(aligned):,} rows have more cells than the header. Put "
+                f"{ragged:,} rows have more cells than the header. Put "
                 f"cells that hold {self.separator!r} in quotation marks, or name every column."
             )
-        self.tally["rows skipped that have more cells than the header"] += len(piece) - len(aligned)
+        self.tally["rows skipped that have more cells than the header"] += ragged
         return aligned
 
 

@@ -24,7 +24,6 @@ from tmaflow.sources.tables.traces import TRACE_START, trace_frame
 JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[][{])')
 _JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*\{")
 _NOT_SPACE = re.compile(r"\S")
-_BROKEN_LINES, _BROKEN_SHARE = 3, 0.05
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _EXACT_FLOAT = 2**50  # whole numbers of a column that starts below this stay exact as floats
 
@@ -118,7 +117,7 @@ def _lines(block: bytes, tally: Counter[str]) -> pl.DataFrame:
         with suppress(ValueError):
             if isinstance(record := json.loads(line), dict):
                 records.append(record)
-    if (broken := len(lines) - len(records)) > max(_BROKEN_LINES, _BROKEN_SHARE * len(lines)):
+    if limits.too_many(broken := len(lines) - len(records), len(lines)):
         raise InputError(
             f"it is lines of JSON of which {broken:,} are cut short or damaged. Copy it again."
         )

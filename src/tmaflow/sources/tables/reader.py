@@ -8,6 +8,7 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.reports import OPTIONAL, SCHEMA, complete
+from tmaflow.sources import limits
 from tmaflow.sources.options import UNITS, ReadOptions
 from tmaflow.sources.streams import UnknownKindError
 from tmaflow.sources.tables import cells
@@ -151,7 +152,7 @@ class _Reader:
         """Empty the positions that are not on Earth, half missing, or 0, 0, which means none."""
         north, east = reports["latitude"].to_numpy(), reports["longitude"].to_numpy()
         off_earth = (abs(north) > 90) | (east < -180) | (east > 360)
-        if off_earth.sum() > max(3, len(north) / 20):
+        if limits.too_many(int(off_earth.sum()), len(north)):
             swapped = (abs(east[off_earth]) <= 90).all() and (abs(north[off_earth]) <= 360).all()
             remedy = f"They seem swapped. {SWAP_BACK}" if swapped else "Save decimal degrees."
             raise InputError(

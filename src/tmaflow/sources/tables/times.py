@@ -33,6 +33,9 @@ _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t _]?([0-9]{2})([0-9
 _LATEST_NS = midnight_ns(dt.date(2200, 1, 1))
 _SERIAL_1970 = 25569  # a spreadsheet counts days from the end of 1899
 _SHAPES = 3  # of fixed-width times tried in turn: a file may have two offsets and an odd row
+_LONGEST_DAY_STEP = 0.0009  # 78 s. No aircraft reports so often in seconds, so the unit is a day
+_LATE_SHARE = 0.01  # of the rows, in a table that is in order of time
+_MIDNIGHT_NS = 5 * MINUTE_NS  # a flight seen this near both ends of a day flew through midnight
 
 
 class TimeReader:
@@ -130,8 +133,7 @@ class TimeReader:
             if 1e17 <= size * unit_ns < _LATEST_NS:
                 return _clock(_scaled(cells, unit_ns), utc=True)
         steps = np.diff(np.unique(sample))
-        # No aircraft reports a thousand times a second, so such steps are fractions of a day.
-        if size > _SERIAL_1970 and len(steps) and np.median(steps) < 0.0009:
+        if size > _SERIAL_1970 and len(steps) and np.median(steps) < _LONGEST_DAY_STEP:
             day_ms = ((cells - _SERIAL_1970) * 86_400_000).round()
             return _clock(_scaled(day_ms, 10**6), utc=False)
         return _clock(_scaled(cells.set((cells >= 2 * 86400).fill_null(False), None), 10**9), False)
@@ -213,7 +215,7 @@ class TimeReader:
         if self._in_order is None:
             steps = np.diff(known) + days_passed(known[:-1], known[1:]) * DAY_NS
             self._in_order = known.max() < DAY_NS and bool(
-                np.mean(np.append(steps, 0) < -MINUTE_NS) < 0.01
+                np.mean(np.append(steps, 0) < -MINUTE_NS) < _LATE_SHARE
             )
             self._in_order &= not ((steps > HOUR_NS) & (np.diff(known) < 0)).any()
         if self._in_order:
@@ -221,7 +223,7 @@ class TimeReader:
                 of_day_ns.is_not_null().arg_true(), self.calendar.follow(known)
             )
         time = pl.col("time")
-        crosses = (time.min() < 5 * MINUTE_NS) & (time.max() > DAY_NS - 5 * MINUTE_NS)
+        crosses = (time.min() < _MIDNIGHT_NS) & (time.max() > DAY_NS - _MIDNIGHT_NS)
         next_day = crosses.over("flight") & (time < 12 * HOUR_NS)
         table = of_day_ns.to_frame("time").with_columns(flight=0 if flights is None else flights)
         midnight = self.calendar.first_midnight_ns

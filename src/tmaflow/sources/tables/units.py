@@ -38,6 +38,11 @@ _WORDS = {"m": "metres", "fl": "flight levels or hundreds of feet", "ft": "feet"
 
 
 Found = dict[str, str | None]  # the columns not as taken: their unit, or None to set them aside
+_STEEP_PER_MIN = 0.02  # of the altitude: a climb that shows above the noise, in any unit
+_ON_STEPS, _ODD_STEPS = 0.9, 0.2  # of the altitudes: those on a step, and those on an odd one
+_HIGHEST_CRUISE_FT = 56_000  # no business jet cruises higher
+# Only crop sprayers stay below 150 ft, at up to 100 kt, and only helicopters below 600.
+_SPRAYING_FT, _SPRAYING_KT, _HELICOPTER_KT = 150, 100, 180
 
 
 class Heights(NamedTuple):
@@ -71,7 +76,7 @@ def height_units(
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = steps.vertical_rate / steps.climb_ft_min
     # Steep by the table's own measure, whatever its unit; 0 often stands for an unknown rate.
-    steep = np.abs(steps.climb_ft_min) > 0.02 * np.abs(steps.altitude)
+    steep = np.abs(steps.climb_ft_min) > _STEEP_PER_MIN * np.abs(steps.altitude)
     ratio = median(ratios[steep & (steps.vertical_rate != 0)])
     _check_not_too_high(steps, taken["altitude"], stated, "altitude" in options.units)
 
@@ -108,12 +113,12 @@ def _fitting_unit(
 def _in_steps(levels: Floats, step: float, within: float) -> bool:
     off = np.abs(levels / step - (levels / step).round())
     many = len(np.unique((levels / step).round())) >= 2 * ENOUGH
-    return many and bool(np.mean(off < within) > 0.9)
+    return many and bool(np.mean(off < within) > _ON_STEPS)
 
 
 def _are_feet(steps: Steps, levels: Floats) -> bool:
     # Metres may be rounded to 50 or 100, but nobody rounds them to 25.
-    stepped = _in_steps(levels, _TRANSPONDER_FT, 0.01) and np.mean(levels % 50 != 0) > 0.2
+    stepped = _in_steps(levels, _TRANSPONDER_FT, 0.01) and np.mean(levels % 50 != 0) > _ODD_STEPS
     high = steps.altitude > _HIGHEST_M
     return bool(stepped or (high.sum() >= ENOUGH and high.mean() > 0.01))
 
@@ -127,7 +132,7 @@ def _doubt(likely: str, taken: str, why: str) -> InputError:
 
 def _check_not_too_high(steps: Steps, taken: str, stated: Collection[str], by_user: bool) -> None:
     cruise_ft = median(steps.altitude[steps.speed_kt > _CRUISE_KT]) if "altitude" in stated else 0
-    if (typical_ft := median(steps.altitude)) > _HIGHEST_FT or cruise_ft > 0.8 * _HIGHEST_FT:
+    if (typical_ft := median(steps.altitude)) > _HIGHEST_FT or cruise_ft > _HIGHEST_CRUISE_FT:
         raise InputError(
             f"read as {taken}, its aircraft typically fly at {typical_ft:,.0f} ft, "
             "some higher than any can. Give the right unit with --unit altitude=UNIT."
@@ -145,8 +150,7 @@ def _check_not_too_low(steps: Steps, rate_ratio: float, speed_unit: str) -> None
         return
     if highest < _HIGHEST_LEVEL and np.nanquantile(np.abs(_slopes(steps)), 0.9) < 2 * _LEVEL_SLOPE:
         speed_kt = median(steps.speed_kt[steps.altitude > 0])
-        # Only crop sprayers stay below 150 ft, and only helicopters below 600.
-        if speed_kt > (100 if highest < 150 else 180):
+        if speed_kt > (_SPRAYING_KT if highest < _SPRAYING_FT else _HELICOPTER_KT):
             raise _doubt("fl", "ft", f"its aircraft fly at {speed_kt:.0f} kt below {highest:.0f}")
         return
     # Metres with m/s are in the proportion of feet with ft/s, and far commoner.
