@@ -207,7 +207,7 @@ class Analysis:
             "runways": {kind: counted(usable.filter(movement=kind), runway) for kind in kinds},
             "events": {
                 "held_flights": int((usable["holds"] > 0).sum()),
-                "go_arounds": int(usable["go_arounds"].sum()),
+                "go_arounds": int(usable["go_arounds"].sum()) if self.has_altitudes else None,
             },
             "asma": self.measures.asma_summary,
             "indicators": {row.pop("movement"): row for row in rates.to_dicts()},

@@ -10,6 +10,7 @@ import polars as pl
 import shapely
 
 from tmaflow.airport import Airport
+from tmaflow.airport.geojson import Feature
 from tmaflow.airport.runways import Runway
 from tmaflow.analysis import Analysis
 from tmaflow.export.record import TRACKS, Record, damaged, read_record
@@ -41,6 +42,7 @@ def record_of(study: Analysis) -> Record:
         "points": [len(tracks.time_s) for _, tracks in study.traffic],
         "runways": [asdict(runway) for runway in study.movements.runways],
         "places": [place._replace(shape=place.shape.wkb_hex) for place in study.places],
+        "own_map": [(name, shape.wkb_hex) for name, shape in study.chart.own_map],
         "period": measures.period,
         "days": measures.days,
     }
@@ -74,12 +76,13 @@ def restore(kind: type[Kind], folder: Path) -> Kind:
     if reference is None or not set(labels["flow"].drop_nulls()) <= set(known.names):
         raise damaged(folder / "model")
     flows = restore_flows(replace(intake.movements, table=labelled), known, tables["decision"])
+    own_map = tuple(Feature(name, shapely.from_wkb(s)) for name, s in about.get("own_map", ()))
     study = kind(
         source=about["source"],
         settings=settings,
         intake=intake,
         flows=flows,
-        chart=Chart(tables.get("waypoints"), None),
+        chart=Chart(tables.get("waypoints"), None, own_map),
         earlier=None,
         places=tuple(Place(n, k, shapely.from_wkb(s), m) for n, k, s, m in about["places"]),
         window=Window(**summary["window"]),

@@ -126,6 +126,8 @@ class KnownFlows:
     @staticmethod
     def load(folder: Path) -> "KnownFlows":
         """Read the flows of the model in `folder`, of any format so far."""
+        if folder.suffix == ".npz" and folder.with_name(FILE_NAME).is_file():
+            folder = folder.parent  # a model may be named by its own file
         return read_archive(locate(folder, FILE_NAME), FORMAT, _read)
 
 

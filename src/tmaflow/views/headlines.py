@@ -75,9 +75,14 @@ def _events(study: Analysis) -> str:
     held, around = events["held_flights"], events["go_arounds"]
     if not study.summary["movements"]["arrival"]:
         return ""
-    return (
+    holds = (
         f"{counted(held, 'flight') if held else 'No flight'} held once within {_radius(study)}; "
-        f"holds before that are not counted. There {'was' if around == 1 else 'were'} "
+        "holds before that are not counted."
+    )
+    if around is None:
+        return f"{holds} Without altitudes, go-arounds cannot be told."
+    return (
+        f"{holds} There {'was' if around == 1 else 'were'} "
         f"{counted(around, 'go-around') if around else 'no go-arounds'}."
     )
 
@@ -86,7 +91,7 @@ def _continuous(airport: list[Json]) -> str:
     parts = [
         f"{percent(row['continuous_low_share'])} of {_CONTINUOUS[row['movement']]}"
         for row in airport
-        if row["low_flights"]
+        if row["continuous_low_share"] is not None
     ]
     return f"{listed(parts)} have no level stretch." if parts else ""
 

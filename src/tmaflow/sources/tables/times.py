@@ -33,7 +33,7 @@ _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t _]?([0-9]{2})([0-9
 _LATEST_NS = midnight_ns(dt.date(2200, 1, 1))
 _SERIAL_1970 = 25569  # a spreadsheet counts days from the end of 1899
 _SHAPES = 3  # of fixed-width times tried in turn: a file may have two offsets and an odd row
-_LONGEST_DAY_STEP = 0.0009  # 78 s. No aircraft reports so often in seconds, so the unit is a day
+_LONGEST_DAY_STEP = 0.0009  # as seconds, a thousand reports a second: so the unit is a day
 _LATE_SHARE = 0.01  # of the rows, in a table that is in order of time
 _MIDNIGHT_NS = 5 * MINUTE_NS  # a flight seen this near both ends of a day flew through midnight
 
