@@ -1,4 +1,4 @@
-"""The tables of docs/flows.md, from real traffic.
+"""The figures on flows in docs/accuracy.md, from real traffic.
 
 Run as `TMAFLOW_DATA=FOLDER python benchmarks/flow_accuracy.py [TABLE...]`, where a table is
 `methods`, `steadiness`, `profiles` or `changes`.

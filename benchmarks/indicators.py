@@ -1,4 +1,4 @@
-"""The indicators of docs/indicators.md on real traffic, beside a slow, plain computation of each.
+"""The indicators of docs/accuracy.md on real traffic, beside a slow, plain computation of each.
 
 TMAFLOW_DATA=FOLDER python benchmarks/indicators.py
 """

@@ -1,4 +1,4 @@
-"""Print the tables of docs/intent.md. TMAFLOW_DATA names the folder of the real sets.
+"""Print the forecast tables of docs/accuracy.md. TMAFLOW_DATA names the folder of the real sets.
 
 Give `routes`, `trees` or `confidence` for only that part.
 """

@@ -1,4 +1,4 @@
-"""How much the route tree depends on the order of the flights: the table of docs/routes.md.
+"""How much the route tree depends on the order of the flights: a table of docs/accuracy.md.
 
 Run as `TMAFLOW_DATA=FOLDER python benchmarks/route_order.py`. Without the folder, only the
 simulated rows are measured.

@@ -1,4 +1,4 @@
-"""A study as the files of an output folder. docs/outputs.md describes them."""
+"""A study as the files of an output folder. docs/reference/outputs.md describes them."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

@@ -85,7 +85,7 @@ def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Fl
 
 
 def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFrame:
-    """Return a row for each flow, the most changed first. docs/flows.md defines the columns.
+    """Return a row for each flow, the most changed first, as in docs/how-to/compare.md.
 
     `flows` are those of the later `movements`, found with those of `then` to begin with.
     """

@@ -26,7 +26,7 @@ _MOST_DIRECTIONS, _MOST_AT_ONCE = 8, 3  # for each movement
 
 @dataclass(frozen=True, repr=False)
 class Modes:
-    """An airport's runway configurations. docs/flows.md defines each column."""
+    """An airport's runway configurations. docs/methods/flows.md defines each column."""
 
     of_flight: pl.Series  # each movement's configuration
     configurations: pl.DataFrame

@@ -1,6 +1,6 @@
 """A model's facts as an archive of plain arrays, with its skill cached beside them.
 
-docs/model.md describes the format.
+docs/reference/model.md describes the format.
 """
 
 from contextlib import suppress

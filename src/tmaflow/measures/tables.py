@@ -43,7 +43,7 @@ _SHARE_DIGITS = 6  # so many that a page which rounds them again gets what the c
 
 @dataclass(frozen=True, repr=False)
 class Measures:
-    """The tables of a study. docs/measures.md defines each column."""
+    """The tables of a study. docs/reference/outputs.md defines each column."""
 
     flights: pl.DataFrame  # row for row with the movements
     flows: pl.DataFrame
