@@ -283,6 +283,18 @@ def test_a_flight_is_found_by_typing_its_flight_number(page, study):
 
 
 @once
+def test_a_routes_tip_counts_the_flights_at_its_fork_if_it_has_one(page, folder):
+    routes = pl.read_csv(folder / "routes.csv")
+    forks, tips = dict(routes["name", "fork_flights"].rows()), {}
+    for label in page.locator("#routes .boxed").all():
+        page.mouse.move(*middle(label))
+        tips[label.text_content().rpartition(": ")[0]] = page.inner_text("#tip")
+    assert {forks[name] is None for name in tips} == {True, False}
+    for name, tip in tips.items():
+        among = f"{forks[name]} flights that reach" if forks[name] else "flights that start"
+        assert f"% of the {among}" in tip
+
+
 def test_routes_indicators_and_the_account_are_those_of_the_files(page, folder, study):
     routes = pl.read_csv(folder / "routes.csv")
     drawn = "(all) => all.map((g) => +g.dataset.name)"

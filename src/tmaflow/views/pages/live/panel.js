@@ -56,7 +56,7 @@ const routeName = (id) => now.state.routes.find((route) => route.id === id)?.nam
 /** Return an aircraft's label, what it is doing, and its height and speed. */
 function describe(aircraft) {
   const { label, movement, route, altitude_ft, groundspeed_kt, silent_s } = aircraft;
-  const where = isLost(aircraft)
+  const where = isAstray(aircraft)
     ? ", away from the usual routes"
     : route
       ? ` on the route ${routeName(route)}`

@@ -1,7 +1,6 @@
 // The live map: routes by their current use, aircraft, and the chosen aircraft's ways on.
 
 const NM_M = 1852;
-const COLOURS = { arrival: "#0072b2", departure: "#d55e00" };
 const PALE = { arrival: "#9cc7e2", departure: "#f0bf99" };
 const TRAIL_POINTS = 8;
 const WAY_LABELS = 4;
@@ -10,7 +9,7 @@ const MOST_LABELS = 150;
 const inNm = ([x, y]) => [x / NM_M, y / NM_M];
 const colourOf = (aircraft) => (isFlying(aircraft) && COLOURS[aircraft.movement]) || GREY;
 const isFlying = ({ status }) => status === "flying";
-const isLost = (aircraft) => aircraft.astray && isFlying(aircraft);
+const isAstray = (aircraft) => aircraft.astray && isFlying(aircraft);
 
 function paintTraffic(view, state, chosen, ways) {
   const routes = state.routes.map((route) => ({
@@ -72,7 +71,7 @@ function paintAircraft(view, aircraft, [x, y], isChosen) {
     [aircraft.x, aircraft.y],
   ].map(inNm);
   view.line(trail, { colour, width: isChosen ? 2 : 1.2, opacity: 0.8 });
-  if (isLost(aircraft)) view.circle(trail.at(-1), 9, { fill: "none", stroke: INK, class: "lost" });
+  if (isAstray(aircraft)) view.circle(trail.at(-1), 9, { fill: "none", stroke: INK, class: "lost" });
   view.svg.append(
     svg("polygon", {
       class: `aircraft ${aircraft.status}`,

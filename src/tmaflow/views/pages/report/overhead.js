@@ -71,7 +71,7 @@ function showPlaces() {
     });
     keepDrawn(() => {
       view.draw();
-      drawHours(hours, "Passes (in all)", place.hours, "#39465a");
+      drawHours(hours, "Passes (in all)", place.hours, DARK);
       if (crossings) drawCrossings(crossings, place);
     });
   });

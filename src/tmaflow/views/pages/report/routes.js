@@ -21,9 +21,12 @@ function showRouteMaps() {
 }
 
 function routeLook({ name, parents, flights, fork_flights, share, in_use }, view) {
-  const of = `${percent(share)} of the ${counted(fork_flights, "flight")} that ${parents.length ? "reach its fork" : "start"}`;
+  const among = parents.length
+    ? `${counted(fork_flights, "flight")} that reach its fork`
+    : "flights that start";
+  const of = `${percent(share)} of the ${among}`;
   return {
-    colour: in_use ? "#39465a" : "#8d97a5",
+    colour: in_use ? DARK : "#8d97a5",
     dash: in_use ? null : "6 3",
     label: share < 1 && (view.isSmall ? percent(share) : `${name}: ${percent(share)}`),
     target: { tip: `Route ${name}\n${of} take it.\nIn all, ${number(flights)} fly some of it.` },

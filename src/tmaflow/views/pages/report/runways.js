@@ -2,7 +2,6 @@
 
 const PLAN_PX = 50;
 const ARROW_PX = 11;
-const USES = { arrival: "#0072b2", departure: "#d55e00" };
 
 function showRunwayPlans() {
   const ends = chart.runways.flatMap(({ line }) => line);
@@ -32,5 +31,5 @@ function runwayArrow([start, end], movement) {
   const degrees = (180 / Math.PI) * Math.atan2(end[1] - start[1], end[0] - start[0]);
   const [at, tail] = movement === "arrival" ? [start, -ARROW_PX] : [end, 1];
   const transform = `translate(${at}) rotate(${degrees}) translate(${tail})`;
-  return svg("path", { d: `M0 -3.5L${ARROW_PX - 1} 0L0 3.5z`, transform, fill: USES[movement] });
+  return svg("path", { d: `M0 -3.5L${ARROW_PX - 1} 0L0 3.5z`, transform, fill: COLOURS[movement] });
 }

@@ -3,7 +3,6 @@
 const ROW_PX = 20;
 const PERIOD_S = { hour: 3600, day: 86400 };
 const LONGEST_PERIOD = 1.5; // a day has 25 hours when the clocks go back; after more, there is a hole
-const DARK = "#39465a";
 
 const short = (movement) => (movement === "arrival" ? "ARR" : "DEP");
 const momentOf = (seconds) => `${clock.day(seconds)} ${clock.minute(seconds)}`;

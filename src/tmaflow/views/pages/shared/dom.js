@@ -2,6 +2,8 @@
 
 const INK = "#1c2430";
 const GREY = "#7d8794";
+const DARK = "#39465a";
+const COLOURS = { arrival: "#0072b2", departure: "#d55e00" };
 
 const $ = (selector) => document.querySelector(selector);
 const $$ = (selector) => [...document.querySelectorAll(selector)];
