@@ -6,10 +6,9 @@ import polars as pl
 from tmaflow.evaluation.intent_forks import fork_tables, with_route_flown
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
 from tmaflow.flows.baseline import KnownFlows
-from tmaflow.intent.attributes import Attributes
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.model import Model
-from tmaflow.reports import from_epoch, to_epoch
+from tmaflow.reports import ATTRIBUTES, from_epoch, to_epoch
 from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
@@ -19,6 +18,7 @@ HELD_OUT = 1 / 3
 _MOST_HELD_OUT = 5000  # flights: enough for every figure, however large the study
 _BINS = 10
 _TO_GO_NM = np.array([0, 5, 10, 20, 30, 40, 60, 80, 120])
+_SURE = 0.9  # a probability that a user would act on
 
 
 def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[str, pl.DataFrame]:
@@ -65,7 +65,7 @@ def _answers(model: Model, movements: Movements) -> pl.DataFrame:
         "vertical_rate": state[:, VZ] / FT_PER_MIN,
     }
     flight = np.repeat(np.arange(len(movements)), reported.lengths)
-    reports = movements.table.select("flight_id", *Attributes._fields)[flight]
+    reports = movements.table.select("flight_id", *ATTRIBUTES)[flight]
     reports = reports.hstack(pl.DataFrame(values, nan_to_null=True))
     reports = reports.with_columns(timestamp=from_epoch(pl.col("timestamp")))
     answers = model.predictor().answer(reports.sort("timestamp", "flight_id"))
@@ -107,7 +107,7 @@ def _summary(
     bins = _calibration(claims)
     gap = ((pl.col("stated") - pl.col("observed")).abs() * pl.col("reports")).sum()
     errors = dict(bins.group_by("question").agg(gap / pl.col("reports").sum()).rows())
-    sure = claims.filter(pl.col("stated") > 0.9, question="flow")
+    sure = claims.filter(pl.col("stated") > _SURE, question="flow")
     in_flow = answers.drop_nulls("flow_flown")
     right = pl.col("flow").eq_missing(pl.col("flow_flown")).mean()
 
@@ -124,7 +124,7 @@ def _summary(
         "share of reports off every route": answers["off_route"].mean(),
         "calibration error of the next route": errors.get("next route"),
         "calibration error of the flow": errors.get("flow"),
-        "flow right where over 0.9 is stated": sure["right"].mean(),
+        f"flow right where over {_SURE} is stated": sure["right"].mean(),
         "mean error of the landing time in seconds": landings["missed_s"].mean(),
         "landings within their interval": landings["within"].mean(),
     }

@@ -75,7 +75,7 @@ class PastFlights:
         kept &= np.repeat(points <= _MOST_POINTS, tracks.lengths)
         points[points > _MOST_POINTS] = 0
 
-        landed = (table["movement"] == MOVEMENTS[ARRIVAL]).to_numpy()
+        landed = movements.arriving
         near = tracks.state[np.where(landed, lasts, starts)]
         far = tracks.state[np.where(landed, starts, lasts)]
         start_s = tracks.time_s[starts]
@@ -163,9 +163,8 @@ def worth_remembering(flights: pl.DataFrame) -> Bools:
 
 
 def _runway_courses(movements: Movements) -> pl.Series:
-    courses = {end.direction: end.course_deg for end in movements.runways}
     return movements.table["direction"].replace_strict(
-        courses, default=None, return_dtype=pl.Float64
+        movements.courses_deg, default=None, return_dtype=pl.Float64
     )
 
 

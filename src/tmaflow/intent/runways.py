@@ -12,12 +12,12 @@ from tmaflow.airport.runways import Runway
 from tmaflow.intent.states import FLIGHTS_AT_ONCE, SECTORS, mean_direction, sector, sector_spread
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracking.runway_use import STALE_S
 
 # Narrow enough to tell Zurich's 14 from its 16, which are 18° apart.
 SAME_RUNWAY = sector_spread(7.0)
 UNKNOWN = SECTORS  # the row of a table of beliefs that says nothing
 
-_STALE_S = 6 * 3600.0  # a night without a landing, after which the wind may be any
 # What is left of the belief at each landing. Crossing runways are often used together, but
 # opposite ends exclude each other.
 _COURSES = np.arange(SECTORS) * 2 * np.pi / SECTORS
@@ -49,13 +49,13 @@ class RunwayBelief:
 
         beliefs, since_s = [np.zeros(SECTORS, np.float32), self._belief], [self._latest_s]
         for at_s, course in zip(time_s[landings].tolist(), own[landings].tolist(), strict=True):
-            fresh = at_s - since_s[-1] <= _STALE_S
+            fresh = at_s - since_s[-1] <= STALE_S
             beliefs.append(fresh * _KEPT[course] * beliefs[-1] + SAME_RUNWAY[course])
             since_s.append(at_s)
         self._belief, self._latest_s = beliefs[-1], since_s[-1]
 
         latest = landings.searchsorted(np.arange(len(flight)), "right")
-        in_use = (movement == ARRIVAL) & (time_s - np.array(since_s)[latest] <= _STALE_S)
+        in_use = (movement == ARRIVAL) & (time_s - np.array(since_s)[latest] <= STALE_S)
         row = np.where(shown, own, np.where(in_use, UNKNOWN + 1 + latest, UNKNOWN))
         table = np.concatenate([SAME_RUNWAY, beliefs])
         return table / np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-9)), row

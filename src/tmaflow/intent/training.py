@@ -20,7 +20,6 @@ from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import UNKNOWN, RunwayBelief, aims
 from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
-from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.progress import step
@@ -41,7 +40,7 @@ def train(movements: Movements, flows: KnownFlows) -> Knowledge:
     if not len(movements):
         return derive(facts)
     step("Learning routes and intent")
-    movement = np.where(movements.table["movement"] == MOVEMENTS[ARRIVAL], ARRIVAL, DEPARTURE)
+    movement = np.where(movements.arriving, ARRIVAL, DEPARTURE)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
         routes = beside.submit(facts.tree.fit, movements.tracks, movement)
         library = Library(PastFlights.of(movements), facts.airport, facts.radius_m)
