@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 from tmaflow.flows import published
 from tmaflow.flows.mining import find_flows
@@ -80,7 +81,8 @@ def _own_silhouette(settings: Settings, flows: Flows) -> float | None:
         return silhouette(
             paths, flow, lambda some: distances_to_all(some, some), _SILHOUETTE_FLIGHTS
         )
-    tracks = published.compared(flows.features, settings)[0]
+    with threadpool_limits(1, "blas"):  # as when they were clustered, so that they round alike
+        tracks = published.compared(flows.features, settings)[0]
     return silhouette(tracks, flows.flow, partial(published.distances, method), _SILHOUETTE_FLIGHTS)
 
 
