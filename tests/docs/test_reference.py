@@ -75,6 +75,12 @@ def test_the_source_points_at_pages_that_exist():
     assert named and named <= set(map(manual.title, manual.PAGES))
 
 
+def test_the_readmes_figures_are_those_of_the_page_on_accuracy():
+    repeated = re.findall(r"(?<=\| )\d[^|]*(?= \|)", manual.text(manual.PAGES[0]))
+    accuracy = manual.text(DOCS / "accuracy.md")
+    assert repeated and not {figure for figure in repeated if figure not in accuracy}
+
+
 def test_the_readme_leads_to_every_page():
     readme, *others = manual.PAGES
     assert set(others) <= {path for path, _ in links(readme)}
