@@ -7,6 +7,7 @@ import pytest
 from intent_traffic import answers, labelled_movements, model, simulation, split
 
 from tmaflow.airport import find_airport
+from tmaflow.airport.graticule import to_degrees
 from tmaflow.evaluation.intent import evaluate_intent
 from tmaflow.flights.tracks import VX, VY, X
 from tmaflow.intent import analogues as an
@@ -125,6 +126,15 @@ def test_histories_and_futures_are_read_off_each_flights_own_track():
         moved_m = (np.interp(at_s + 120, at_s, states[:, X]) - states[:, X])[seen]
         np.testing.assert_allclose(library.ahead[own][seen, 1, X], moved_m, atol=0.1)
         np.testing.assert_allclose(recent.points["ahead"][own][seen, 1, X], moved_m, atol=0.1)
+
+
+@pytest.mark.parametrize("code", ["ENSB", "NFFN", "NFNM", "SLLP"])
+def test_degrees_agree_with_the_projection(random, code):
+    airport = find_airport(code)
+    x, y = random.uniform(-150_000, 150_000, (2, 2000))
+    back = airport.to_plane(*(degrees := to_degrees(airport, 120_000.0, x, y)))
+    assert np.hypot(back[0] - x, back[1] - y).max() < 3
+    assert abs(degrees[1]).max() <= 180
 
 
 def departures(flights):

@@ -13,7 +13,7 @@ from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints, Records
-from tmaflow.support.kernels import inner, kernel, vector_kernel
+from tmaflow.support.kernels import kernel, vector_kernel
 
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
 BLOCK = 128  # reports compared at a time, which then stay in the processor's cache
@@ -112,20 +112,30 @@ class Comparer:
             rows = slice(start, min(start + BLOCK, len(told)))
             own, pairs = now.take(rows), block[: rows.stop - start]
             clues = evidence, told[rows], self._runways, own.runway, own.movement
+            _copy_points(_as_words(library.leaves), old[rows], _as_words(pairs))
             _gather_library(library.leaves, library.flights, old[rows], *clues, pairs)
             _gather_recent(self._recent.points, new[rows], own.time_s, own.points, pairs)
             _compare(own.states, float(library.radius_m), pairs)
             yield rows, pairs
 
 
-@inner
-def _copy_leaf(source: Floats, target: Floats, n: int) -> None:
-    """Read all and then write all, which compiles to one vector move."""
-    a, b, c, d = source[0], source[1], source[2], source[3]
-    e, f, g, h = source[4], source[5], source[6], source[7]
-    at = _U(LEAF * n)
-    target[at], target[at + _U(1)], target[at + _U(2)], target[at + _U(3)] = a, b, c, d
-    target[at + _U(4)], target[at + _U(5)], target[at + _U(6)], target[at + _U(7)] = e, f, g, h
+def _as_words(records: Records) -> Ints:
+    return np.asarray(records.view(np.uint64).reshape(len(records), -1))
+
+
+@kernel
+def _copy_points(leaves: Ints, found: Ints, pairs: Ints) -> None:
+    """Copy `state` and `ahead`, with which both kinds of record begin, two numbers to a word."""
+    one, two, three = _U(1), _U(2), _U(3)
+    for i in range(len(found)):
+        for n in range(LEAVES):
+            leaf = leaves[_U(found[i, n])]
+            for k in range(st.STATE + 3 * HORIZONS):
+                at, to = _U(k * LEAF // 2), _U((k * ANALOGUES + n * LEAF) // 2)
+                # Read all and then write all, which compiles to one vector move.
+                a, b, c, d = leaf[at], leaf[at + one], leaf[at + two], leaf[at + three]
+                pairs[i, to], pairs[i, to + one] = a, b
+                pairs[i, to + two], pairs[i, to + three] = c, d
 
 
 @vector_kernel
@@ -144,12 +154,8 @@ def _gather_library(
         pair, who, when, kind = pairs[i], _U(told[i]), _U(belief[i]), _U(movement[i])
         for n in range(LEAVES):
             leaf = leaves[_U(found[i, n])]
-            for k in range(st.STATE):
-                _copy_leaf(leaf.state[k], pair.state[k], n)
-            for h in range(HORIZONS):
-                for k in range(3):
-                    _copy_leaf(leaf.ahead[h, k], pair.ahead[h, k], n)
-            _copy_leaf(leaf.flight, pair.flight, n)
+            for p in range(LEAF):
+                pair.flight[_U(LEAF * n + p)] = leaf.flight[p]
         for j in range(FROM_LIBRARY):
             flight = flights[pair.flight[j]]
             pair.clues[GATE, j] = gates[who, flight.gate]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.graticule import to_degrees
 from tmaflow.flights.tracks import VX, VY, Z
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import Belief
@@ -14,14 +15,12 @@ from tmaflow.intent.sightings import AT_REST, OTHER, Sightings
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.routes.settings import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import in_threads
 from tmaflow.units import FT, KT
 
 MOVEMENT_NAMES = [*MOVEMENTS, "other", None]
 LANDING_TIMES = ("landing_time", "landing_earliest", "landing_latest")
 
 _LEAST_PROBABLE = 0.05  # a flow less likely than this is not worth naming
-_TASK = 8192  # positions given to a thread at a time
 _SHOWN = ("latitude", "longitude", "altitude")
 
 
@@ -79,10 +78,9 @@ def add_belief(said: Answers, rows: Ints, belief: Belief) -> None:
 def place(known: Knowledge, positions_m: Floats, seen: Sightings) -> tuple[Floats, ...]:
     """Return latitude, longitude and feet (as reported) of positions ahead of what was seen."""
     airport, (x, y, z) = known.facts.airport, positions_m.T.astype(float)
-    parts = in_threads(lambda a, b: airport.to_degrees(x[a:b], y[a:b]), len(x), _TASK)
-    latitude, longitude = np.concatenate(parts, axis=1)
+    latitude, longitude = to_degrees(airport, known.facts.radius_m, x, y)
     z = np.maximum(z, np.minimum(seen.motion[:, Z], airport.elevation_m))  # NaN if none is known
-    return latitude.round(6), longitude.round(6), ((z + seen.pressure_m) / FT).round()
+    return latitude, longitude, ((z + seen.pressure_m) / FT).round()
 
 
 def moment(name: str) -> pl.Expr:

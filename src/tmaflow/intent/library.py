@@ -41,6 +41,7 @@ _MOTION_KEYS = {
 _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
+_BUCKET = 24  # leaves that the search compares one by one, at which it is quickest
 _SLACK = 1.0  # a leaf will do unless another is over twice as near, which shortens the search
 
 
@@ -141,7 +142,9 @@ class Library:
 
     def _tree(self, movement: int, columns: Bools) -> KDTree:
         if (name := (movement, columns.tobytes())) not in self._trees:
-            self._trees[name] = KDTree(self._centres[movement][:, columns], balanced_tree=False)
+            self._trees[name] = KDTree(
+                self._centres[movement][:, columns], _BUCKET, balanced_tree=False
+            )
         return self._trees[name]
 
 

@@ -22,14 +22,15 @@ from tmaflow.intent.states import AIRLINE, FLIGHTS_AT_ONCE, Histories, Situation
 from tmaflow.reports import complete
 from tmaflow.routes.tree import ARRIVAL, new_cursors
 from tmaflow.sources.attributes import apply_attributes
+from tmaflow.sources.streams import made_ahead
 from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
 from tmaflow.tracking.runway_use import RunwayChange
-from tmaflow.tracking.tracker import Tracker
+from tmaflow.tracking.tracker import Tracked, Tracker
 
 METHODS = ("auto", *PUBLISHED)
 
-_BATCH = 1 << 16
+_BATCH = 1 << 15
 _LIKELY_RUNWAY = 0.5  # with less of the vote than this, only the direction in use is named
 
 
@@ -132,10 +133,10 @@ class Predictor:
             reports = complete(reports)
         starts = range(0, max(len(reports), 1), _BATCH)
         batches = (reports.slice(start, _BATCH) for start in starts)
-        return pl.concat([table for batch in batches for table in self._answer_batch(batch)])
+        followed = made_ahead((batch, self._tracker.update(batch)) for batch in batches)
+        return pl.concat([table for each in followed for table in self._answer_batch(*each)])
 
-    def _answer_batch(self, reports: pl.DataFrame) -> list[pl.DataFrame]:
-        tracked = self._tracker.update(reports)
+    def _answer_batch(self, reports: pl.DataFrame, tracked: Tracked) -> list[pl.DataFrame]:
         seen = Sightings.of(self._tracker, tracked, self._names)
         if self._learner:
             self._learner.recorder.note(tracked)

@@ -24,7 +24,6 @@ from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
     Arrays,
     as_array,
-    from_array,
     read_archive,
     require,
     write_archive,
@@ -105,7 +104,9 @@ def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
 
 
 def _past(arrays: Arrays) -> PastFlights:
-    flights = pl.DataFrame(from_array(arrays["flights"]), FLIGHTS)
+    by_column = {name: pl.List(kind) for name, kind in FLIGHTS.items()}
+    columns = pl.read_json(arrays["flights"].tobytes(), schema=by_column)
+    flights = pl.DataFrame({name: columns[name][0] for name in FLIGHTS}, FLIGHTS)
     sound = (
         pl.col("gate_deg", "runway_course_deg").is_between(0, 360),
         pl.col("movement").is_in(MOVEMENTS),
