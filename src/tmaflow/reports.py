@@ -44,6 +44,8 @@ OPTIONAL = pl.Schema(
     }
 )
 
+MOVEMENTS = ("departure", "arrival")
+
 # What a flight is, as against where it is.
 ATTRIBUTES = ("callsign", "typecode", "origin", "destination", "wake", "approach_category")
 

@@ -13,10 +13,12 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
+from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import bearing_deg
 
 TABLE = Path(__file__).with_name("runways.parquet")
 
+AIRFIELD_M = 6000.0  # the furthest that a runway end lies from a large airport's reference point
 _MAGNETIC_EPOCH = 2025.0  # fixed, so that names do not change with the day of the run
 
 
@@ -72,11 +74,17 @@ def charted_ends() -> pl.DataFrame:
     return pl.read_parquet(TABLE)
 
 
+def ends_in_plane(ends: pl.DataFrame, airport: Airport) -> tuple[Floats, Floats]:
+    """Return x and y, around an `airport`, of each of the runway `ends` and of its far end."""
+    degrees = ends.select("latitude", "longitude", "far_latitude", "far_longitude").to_numpy().T
+    near, far = (np.array(airport.to_plane(*pair)) for pair in np.split(degrees.astype(float), 2))
+    return near, far
+
+
 def placed(ends: pl.DataFrame, airport: Airport, elevation_m: float) -> tuple[Runway, ...]:
     """Return runway ends in an airport's plane. Those of unknown elevation get `elevation_m`."""
     ends = ends.sort("name", "latitude")
-    degrees = ends.select("latitude", "longitude", "far_latitude", "far_longitude").to_numpy().T
-    near, far = (np.array(airport.to_plane(*pair)) for pair in np.split(degrees.astype(float), 2))
+    near, far = ends_in_plane(ends, airport)
     length_m = np.hypot(*(far - near))
     displaced_m = ends["displaced_m"].fill_null(0).to_numpy().clip(0, length_m / 2)
     near += (far - near) * displaced_m / np.maximum(length_m, 1)

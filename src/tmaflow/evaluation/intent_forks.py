@@ -6,7 +6,7 @@ import polars as pl
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
 from tmaflow.model import Model
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.compass import signed_deg

@@ -58,8 +58,8 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
         np.repeat(np.arange(len(sessions)), whole.lengths),
         plots["news"].to_numpy(writable=True),
     )
-    rows = np.flatnonzero(news)  # two tracks that were joined late may share an instant
-    news[rows[1:]] = (np.diff(whole.time_s[rows]) != 0) | (np.diff(session[rows]) != 0)
+    heard = np.flatnonzero(news)  # two tracks that were joined late may share an instant
+    news[heard[1:]] = (np.diff(whole.time_s[heard]) != 0) | (np.diff(session[heard]) != 0)
     placed = credible_positions(whole, news)
     starts, stops = _bounds(whole.time_s, session, plots["leg"].to_numpy(), placed)
 

@@ -36,6 +36,7 @@ Part = tuple[Any, ReadOptions]
 _AIRPORTS_LISTED = 6
 _BUNDLE_BYTES, _HELD_BYTES, _HELD_ROWS = MB, 500 * MB, 200_000
 _UNPACKED = 16  # how many times larger a table can be in memory than in its file
+_SWAPPED_TIMES = 3  # as many ends at airports with the axes swapped: by chance there are some
 
 
 class Intake(NamedTuple):
@@ -210,7 +211,7 @@ def _why(inputs: Inputs, intake: Intake) -> str:
 
 def _swapped(ends: pl.DataFrame) -> bool:
     given, swapped = (sum(n for _, n in airports_at(ends, way)) for way in (False, True))
-    return swapped > 3 * given
+    return swapped > _SWAPPED_TIMES * given
 
 
 def _hint(ends: pl.DataFrame) -> str:

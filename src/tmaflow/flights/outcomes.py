@@ -8,7 +8,7 @@ import polars as pl
 from tmaflow.flights.assemble import DESCRIPTION
 from tmaflow.flights.legs import DIP, Legs
 from tmaflow.flights.points import EN_ROUTE_M
-from tmaflow.flights.screen import NO_POSITION, PASSES, TOO_BRIEF, VISITS
+from tmaflow.flights.screen import NO_POSITION, OUTSIDE, PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.flights.trimming import Parts, Trimmed, inside, trim
 from tmaflow.flights.verdicts import Verdicts
@@ -23,6 +23,8 @@ _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor d
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
 _TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
+# What a reason is worth: of an aircraft's legs the best is listed, and every visit.
+_OUTSIDE, _PASSING, _NEIGHBOURS, _VISIT = range(4)
 
 
 class Outcomes(NamedTuple):
@@ -159,7 +161,7 @@ def _why_no_movement(
         (np.isin(np.arange(count), touched), VISITS[1]),
         (np.isin(np.arange(count), approaches["leg"]), VISITS[2]),
         (served > 0, codes[served]),
-        (np.minimum.reduceat(range_m, offsets[:-1]) > radius_m, "never inside the radius"),
+        (np.minimum.reduceat(range_m, offsets[:-1]) > radius_m, OUTSIDE),
         (
             lowest_m > verdicts.around.fields[0]["elevation_m"] + EN_ROUTE_M,
             "stays above the terminal area",
@@ -168,7 +170,7 @@ def _why_no_movement(
     ]
     holds = [case for case, _ in cases]
     reasons = np.select(holds, [np.array(reason, object) for _, reason in cases], "")
-    worth = np.select(holds, [3, 3, 3, 2, 0, 1, 1])
+    worth = np.select(holds, [_VISIT, _VISIT, _VISIT, _NEIGHBOURS, _OUTSIDE, _PASSING, _PASSING])
     return legs.table.with_columns(
         reason=pl.Series(reasons.tolist(), dtype=pl.String),
         worth=worth,
@@ -194,7 +196,9 @@ def _others(
     table = table.join(last, "leg", "left", maintain_order="left")
     moves = pl.col("leg").is_in(moving.tolist())
     best = pl.col("leg") == pl.col("leg").get(pl.col("worth").arg_max()).over("session")
-    table = table.filter(~moves & ((pl.col("worth") == 3) | (best & ~moves.any().over("session"))))
+    table = table.filter(
+        ~moves & ((pl.col("worth") == _VISIT) | (best & ~moves.any().over("session")))
+    )
     runway = pl.when("circuit").then("runway").otherwise("approached")
     table = table.with_columns(runway=runway).drop("worth", "circuit", "approached", "direction")
 
@@ -202,6 +206,6 @@ def _others(
     idle = idle.join(legs.table, "session", "anti", maintain_order="left").drop("flight_id")
     nearest_m = pl.col("nearest_m")
     unplaced = pl.when(nearest_m.is_infinite()).then(pl.lit(NO_POSITION))
-    reason = unplaced.when(nearest_m > radius_m).then(pl.lit("never inside the radius"))
+    reason = unplaced.when(nearest_m > radius_m).then(pl.lit(OUTSIDE))
     idle = idle.with_columns(reason=reason.otherwise(pl.lit(TOO_BRIEF))).drop("nearest_m")
     return pl.concat([table, idle], how="diagonal_relaxed").with_columns(movement=pl.lit("other"))

@@ -31,7 +31,7 @@ EN_ROUTE_M, _EN_ROUTE_STEP_S = 9000.0, 60.0
 _NEAR, _ON_PROFILE, _EN_ROUTE, _FAR, _UNPLACED = range(5)
 _COUNTED_AS = "around the airport", *["far from the airport"] * 3, "without a position"
 _DAY_S, _STRAY_DAYS, _STRAY_SHARE = 86400, 366, 0.02
-_AIRFIELD_M = 5000.0
+_OVERHEAD_M = 5000.0  # within this, the lowest traffic is on the runways or just above them
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def with_elevation(airport: Airport, points: Points) -> Airport:
     """Give an airport known only by its position the level of the lowest traffic over it."""
     if np.isfinite(airport.elevation_m):
         return airport
-    near = pl.col("x") ** 2 + pl.col("y") ** 2 < _AIRFIELD_M**2
+    near = pl.col("x") ** 2 + pl.col("y") ** 2 < _OVERHEAD_M**2
     over = points.rows.filter(near, pl.col("z").is_finite())
     lowest = over.group_by("label").agg(pl.col("z").quantile(0.1))["z"].to_numpy()
     return replace(

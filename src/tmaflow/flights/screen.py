@@ -11,6 +11,7 @@ _LEAST_REACH = 0.5  # of the range to which this kind of movement is usually tra
 
 NO_POSITION, TEST_TARGET = "no position", "simulated test target"
 TOO_BRIEF = "stays on the ground, or is seen too briefly"
+OUTSIDE = "never inside the radius"
 PASSES = "passes without landing or taking off"
 # Why a flight that uses the airport's runways is neither an arrival nor a departure.
 VISITS = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway, painted_number
+from tmaflow.airport.runways import AIRFIELD_M, Runway, painted_number
 from tmaflow.flights.legs import END, START
 from tmaflow.support.arrays import Bools, Floats, Records
 from tmaflow.support.compass import angle_between
@@ -21,8 +21,10 @@ _STRAIGHT_M = 30.0  # a line's own scatter, where reports have no noise
 _SAME_AXIS_DEG = 4.0
 _ALONG_DEG = 30.0  # how far noise can turn the short line of a track that is on a runway
 _CLOSEST_PARALLELS_M = 150.0
+_OWN_LANE = (
+    0.8  # of the way to the nearest possible parallel: a line within this is a known strip's
+)
 _FEWEST_FLIGHTS, _LEAST_SHARE, _LEAST_BESIDE, _BESIDE_M = 3, 0.01, 0.25, 450.0
-_AIRFIELD_M = 6000.0  # the furthest that a threshold lies from a large airport's reference point
 _LENGTH_M, _ROLL_M = 2500.0, 1500.0  # assumed, where tracks do not show them
 _CLIMB_GRADIENT = 0.1
 
@@ -46,7 +48,7 @@ def find_strips(
     )
     free = np.ones(len(lines), bool)
     for runway in known:
-        free &= ~_on(lines, runway, 0.8 * lane_m)
+        free &= ~_on(lines, runway, _OWN_LANE * lane_m)
     fewest = max(_FEWEST_FLIGHTS, _LEAST_SHARE * len(lines))
     while free.any():
         members = _densest(lines, free, lane_m / 2)
@@ -59,11 +61,11 @@ def find_strips(
             for other in known
             if _on(lines[members], other, _BESIDE_M).mean() > 0.5
         ]
-        near = min(np.hypot(end.x_m, end.y_m) for end in ends) < _AIRFIELD_M
+        near = min(np.hypot(end.x_m, end.y_m) for end in ends) < AIRFIELD_M
         if near and members.sum() >= _LEAST_BESIDE * max(beside, default=0):
             known += ends
             strips.append(ends)
-        free &= ~members & ~_on(lines, ends[0], 0.8 * lane_m)
+        free &= ~members & ~_on(lines, ends[0], _OWN_LANE * lane_m)
     return _named(strips, airport, charted)
 
 

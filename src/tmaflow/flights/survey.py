@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
+from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.reports import complete
 from tmaflow.tracking.association import GAP_S
 from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
@@ -13,7 +14,12 @@ from tmaflow.tracking.plots import identity
 from tmaflow.units import FT
 
 _NEAR_M, _LOW_M = 15_000.0, 1200.0
-_HIGHEST_AIRPORT_M, _AIRFIELD_M, _LANDING_SPEED_MS = 4500.0, 6000.0, 105.0
+_HIGHEST_AIRPORT_M, _LANDING_SPEED_MS = 4500.0, 105.0
+# A track that ends in the air is more likely bound for an airline's airport than for a strip. So a
+# strip's distance counts this many more times, and the height above it as a glide to it would.
+_MINOR_DISTANCE, _MINOR_HEIGHT = 2, 20
+# The ends within a circuit's height of the lowest tenth are an unlisted airport's, if most gather.
+_LOWEST_SHARE, _CIRCUIT_HEIGHT_M, _GATHERED_SHARE = 0.1, 300, 0.6
 
 
 def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
@@ -74,8 +80,9 @@ def airports_at(ends: pl.DataFrame, swapped: bool = False) -> list[tuple[Airport
     distance, near = KDTree(known_positions()).query(places, 4)
     elevation_m, minor = np.array([(a.elevation_m, not a.iata) for a in airports]).T
     height_m = np.nan_to_num(ends["altitude_m"].to_numpy()[:, None] - elevation_m[near])
-    # A track that ends in the air is more likely bound for an airline's airport than a strip.
-    cost = distance + minor[near] * (2 * distance + 20 * np.maximum(height_m, 0))
+    cost = distance + minor[near] * (
+        _MINOR_DISTANCE * distance + _MINOR_HEIGHT * np.maximum(height_m, 0)
+    )
     cost = np.where(height_m < _LOW_M, cost, np.inf)
     served = near[np.arange(len(ends)), cost.argmin(axis=1)][cost.min(axis=1) < _NEAR_M]
     found, counts = np.unique(served, return_counts=True)
@@ -85,12 +92,18 @@ def airports_at(ends: pl.DataFrame, swapped: bool = False) -> list[tuple[Airport
 def unlisted_airport(ends: pl.DataFrame) -> Airport | None:
     """Return the spot, if there is one, where the lowest ends of tracks gather at landing speed."""
     altitude_m = pl.col("altitude_m")
-    low = ends.filter(altitude_m < altitude_m.quantile(0.1) + 300, altitude_m < _HIGHEST_AIRPORT_M)
+    low = ends.filter(
+        altitude_m < altitude_m.quantile(_LOWEST_SHARE) + _CIRCUIT_HEIGHT_M,
+        altitude_m < _HIGHEST_AIRPORT_M,
+    )
     if len(low) < 3:
         return None
     places = on_sphere(low["latitude"].to_numpy(), low["longitude"].to_numpy())
-    there = np.linalg.norm(places - np.median(places, axis=0), axis=1) < _AIRFIELD_M
-    if there.mean() < 0.6 or np.median(low["speed_ms"].to_numpy()[there]) > _LANDING_SPEED_MS:
+    there = np.linalg.norm(places - np.median(places, axis=0), axis=1) < AIRFIELD_M
+    if (
+        there.mean() < _GATHERED_SHARE
+        or np.median(low["speed_ms"].to_numpy()[there]) > _LANDING_SPEED_MS
+    ):
         return None
     x, y, z = places[there].mean(axis=0)
     latitude, longitude = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])

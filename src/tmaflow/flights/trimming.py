@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.flights.legs import GOOD, JUMPED, LEVELLED, Legs
 from tmaflow.flights.points import MARGIN_M, PROFILE_M, PROFILE_STEP_S
 from tmaflow.flights.tracks import VX, Tracks, X, Y, Z, rows_of
@@ -12,7 +13,6 @@ from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.odds import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
 from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
 
-_RUNWAY_REACH_M = 6000.0  # the furthest runway end from a large airport's reference point
 _CLIMBED_M = 150.0
 _LONGEST_STEP_S = 90.0  # across which a track is carried on to the threshold
 
@@ -75,7 +75,7 @@ def _only(tracks: Tracks, offsets: Ints, rows: Ints, kept: Bools) -> Tracks:
 def _past_roll(range_m: Floats, state: Floats, near: int, far: int, way: int) -> int:
     """Return the point furthest from a track's end that is still at its lowest."""
     i, anchor, lowest = near, near, np.inf
-    while i != far and range_m[i] < _RUNWAY_REACH_M and state[i, Z] < lowest + _CLIMBED_M:
+    while i != far and range_m[i] < AIRFIELD_M and state[i, Z] < lowest + _CLIMBED_M:
         lowest = min(lowest, state[i, Z])
         if state[i, Z] <= lowest + ROLL_HEIGHT_M:
             anchor = i

@@ -13,7 +13,7 @@ from tmaflow.intent.belief import Belief
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.sightings import AT_REST, OTHER, Sightings
 from tmaflow.intent.states import HORIZONS_S
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.units import FT, KT
 

@@ -10,8 +10,7 @@ import polars as pl
 from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
 from tmaflow.intent.attributes import spelled
 from tmaflow.intent.states import LEAST_STEP_S, MOTION
-from tmaflow.reports import ATTRIBUTES, to_epoch
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import ATTRIBUTES, MOVEMENTS, to_epoch
 from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import bearings_deg

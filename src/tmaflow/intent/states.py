@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.support.arrays import Bools, Floats, Ints, Records, with_room
 from tmaflow.support.compass import signed_deg
 from tmaflow.support.kernels import inner, kernel
 
@@ -83,8 +83,7 @@ class Histories:
 
         A `slot` holds one `flight` at a time. Flights are numbered from 1.
         """
-        if (more := int(slot.max(initial=0)) + 1 - len(self._held)) > 0:
-            self._held = np.append(self._held, np.zeros(max(more, len(self._held)), _HISTORY))
+        self._held = with_room(self._held, slot)
         states, kept = np.zeros((len(slot), STATE), np.float32), np.zeros(len(slot), bool)
         states[:, :MOTION] = motion
         _extend(self._held, slot, flight, time_s, self._elevation_m, states, kept)

@@ -19,7 +19,7 @@ from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import format_1
 from tmaflow.intent.knowledge import SKILL_VERSION, Facts, Knowledge, Skill
 from tmaflow.intent.past import FLIGHTS, MOTION_NAMES, PastFlights
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
     Arrays,

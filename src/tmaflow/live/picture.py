@@ -13,7 +13,7 @@ from tmaflow.live.events import Event
 from tmaflow.live.route_use import RouteUse
 from tmaflow.live.usual_ways import UsualWays
 from tmaflow.model import Model
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Bools, Floats
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tmaflow.live import events
 from tmaflow.live.events import Event
-from tmaflow.routes.settings import MOVEMENTS
+from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import Routes
 
 _RECENT_S = 3600.0

@@ -2,9 +2,8 @@
 
 from dataclasses import astuple, dataclass
 
-DEPARTURE, ARRIVAL = 0, 1
+DEPARTURE, ARRIVAL = 0, 1  # their places in `reports.MOVEMENTS`
 UNKNOWN = -1
-MOVEMENTS = ("departure", "arrival")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tmaflow.flights.tracks import Tracks
+from tmaflow.reports import MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census, count_flights
 from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
 from tmaflow.routes.rules import advance, new_cursors
-from tmaflow.routes.settings import ARRIVAL, DEPARTURE, MOVEMENTS, UNKNOWN, RouteSettings
+from tmaflow.routes.settings import ARRIVAL, DEPARTURE, UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats, Ints
 

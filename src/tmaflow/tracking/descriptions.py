@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.reports import from_epoch
-from tmaflow.support.arrays import Ints, Records
+from tmaflow.support.arrays import Ints, Records, with_room
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.plots import LABELS, Label, flight_name
 
@@ -20,8 +20,7 @@ class Descriptions:
         self, plots: pl.DataFrame, labels: list[Label], steps: Records
     ) -> tuple[Ints, list[Label]]:
         """Return each plot's position in a list of the descriptions that held in this batch."""
-        if (more := int(steps["slot"].max(initial=0)) + 1 - len(self._hashes)) > 0:
-            self._hashes = np.pad(self._hashes, ((0, more + len(self._hashes)), (0, 0)))
+        self._hashes = with_room(self._hashes, steps["slot"])
         label = plots["label"].to_numpy().astype(np.int64)
         # A number tells tracks apart, and says nothing of their flight.
         said = [each._replace(tracker=None, track_number=None) for each in labels]

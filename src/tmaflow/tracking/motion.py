@@ -6,6 +6,7 @@ import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
 
 # Further columns of an estimate, after X to VZ. Z is NaN until an altitude has been reported.
@@ -19,6 +20,10 @@ TOP_SPEED_MS, POSITION_SLACK_M = 400.0, 1000.0
 
 # Time constants: long enough to quiet a radar's noise, and short beside a 30 s turn.
 _VELOCITY_S, _TURN_S, _CLIMB_S = 4.0, 6.0, 12.0
+# The path's velocity gains weight with time. After about 1 s it is used, after 3 s it narrows the
+# gate, and after 6 s it may belie a reported one.
+_USABLE_WEIGHT, _GATING_WEIGHT, _TRUSTED_WEIGHT = 0.2, 0.5, 0.8
+_AHEAD = 0.8  # the cosine of 37°, within which a report lies on the way that the aircraft flies
 _LONGEST_COAST_S = 30.0
 _MOST_MISSES = 3
 # The gate: noise, doubt about the time, a change of speed by a quarter, and a turn at half a g.
@@ -86,9 +91,7 @@ def _echoes(held: Records, time_s: float, x: float, y: float) -> bool:
     from_end_m = math.hypot(x - ax, y - ay)
     for k in range(held.kept - 1, max(held.kept - _RECENT, 0) - 1, -1):
         bx, by = held.recent[k % _RECENT, 0], held.recent[k % _RECENT, 1]
-        dx, dy = bx - ax, by - ay
-        share = min(max(((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
-        off_m = math.hypot(ax + share * dx - x, ay + share * dy - y)
+        off_m = math.sqrt(nearest_on_step(x - ax, y - ay, bx - ax, by - ay)[0])
         if off_m < min(_ECHO_M, from_end_m / 2) and from_end_m > _JITTER_M:
             return True
         if time_s - held.recent[k % _RECENT, 2] > _ECHO_S:
@@ -110,14 +113,14 @@ def _judge(held: Records, time_s: float, x: float, y: float) -> int:
         return STALE
     reach_m = _NOISE_M + speed * (_TIME_DOUBT_S + _SPEED_CHANGE * elapsed_s)
     reach_m += _TURN_MS2 / 2 * elapsed_s**2
-    if held.path_weight < 0.5:  # the velocity is hardly known yet
+    if held.path_weight < _GATING_WEIGHT:
         reach_m += TOP_SPEED_MS * elapsed_s
     if missed_m <= min(reach_m, reachable_m(2 * elapsed_s)):
         return PLACED
     if elapsed_s > _LONGEST_COAST_S and step_m <= reachable_m(elapsed_s):  # time for any turn
         return PLACED
     # Of two receivers the one whose clock is early is followed, since the other then only echoes.
-    ahead = east_m * state[VX] + north_m * state[VY] > 0.8 * step_m * speed
+    ahead = east_m * state[VX] + north_m * state[VY] > _AHEAD * step_m * speed
     held.leads += ahead and step_m < _ECHO_S * speed
     held.misses += 1
     return RESTARTED if max(held.misses, held.leads) > _MOST_MISSES else SPIKE
@@ -136,9 +139,13 @@ def _place(held: Records, time_s: float, report: Floats, fix: int) -> int:
         held.path_vx += gain * ((report[X] - state[X]) / elapsed_s - held.path_vx)
         held.path_vy += gain * ((report[Y] - state[Y]) / elapsed_s - held.path_vy)
         held.leads *= max(1 - elapsed_s / _ECHO_S, 0.0)
-    vx, vy = (held.path_vx, held.path_vy) if held.path_weight > 0.2 else (0.0, 0.0)
+    vx, vy = (held.path_vx, held.path_vy) if held.path_weight > _USABLE_WEIGHT else (0.0, 0.0)
     # A reported velocity has no lag, and is taken unless the positions belie it.
-    doubt_ms = _VELOCITY_DOUBT_MS + _LAG_MS2 * elapsed_s if held.path_weight > 0.8 else TOP_SPEED_MS
+    doubt_ms = (
+        _VELOCITY_DOUBT_MS + _LAG_MS2 * elapsed_s
+        if held.path_weight > _TRUSTED_WEIGHT
+        else TOP_SPEED_MS
+    )
     if (report[VX] - vx) ** 2 + (report[VY] - vy) ** 2 < doubt_ms**2:
         vx, vy, fix = float(report[VX]), float(report[VY]), max(fix, MEASURED)
     if fix != RESTARTED:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.arrays import Floats, Ints, Records, with_room
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking import evidence, odds, runway_times, stretches
 from tmaflow.tracking.evidence import UNNAMED, VERDICT
@@ -97,8 +97,7 @@ class Phases:
         self, steps: Records, states: Floats, time_s: Floats, flags: Ints, plans: Records
     ) -> tuple[Records, Records]:
         """Return each report's `DOING`, and every `EVENT`."""
-        if (more := int(steps["slot"].max(initial=0)) + 1 - len(self._held)) > 0:
-            self._held = np.append(self._held, np.zeros(more + len(self._held), _HELD))
+        self._held = with_room(self._held, steps["slot"])
         doing = np.zeros(len(steps), DOING)
         events = np.empty(4 * len(steps) + len(self._held), EVENT)
         places = self._around.fields, self._around.runways

@@ -7,7 +7,7 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
-from tmaflow.reports import OPTIONAL, SCHEMA, complete
+from tmaflow.reports import OPTIONAL, SCHEMA, complete, to_epoch
 from tmaflow.units import FT, FT_PER_MIN
 
 STATE_COLUMNS = ("x", "y", "z", "vx", "vy", "vz")
@@ -90,7 +90,7 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         .select(
             "row",
             label=pl.struct(texts or "timestamp").hash(),
-            time_s=pl.col("timestamp").dt.epoch("us") / 1e6,
+            time_s=to_epoch(pl.col("timestamp")),
             flags=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8) | zero,
             **measured,
         )

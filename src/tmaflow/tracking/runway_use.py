@@ -7,8 +7,7 @@ import numpy as np
 
 from tmaflow.support.compass import angle_between
 
-MOVEMENTS = ("departure", "arrival")
-STALE_S = 6 * 3600.0
+STALE_S = 6 * 3600.0  # a night without a movement, after which the wind may be any
 
 _OPPOSITE_DEG, _PARALLEL_DEG = 120.0, 4.0
 # Opposite ends exclude each other, so two movements in a row settle a change. Other runways can

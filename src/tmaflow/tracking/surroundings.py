@@ -6,8 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.airport import Airport, airports_by_code, known_airports, known_positions, on_sphere
-from tmaflow.airport.runways import Runway, charted_ends, placed
+from tmaflow.airport import (
+    Airport,
+    airports_by_code,
+    distances_to_known_m,
+    known_airports,
+)
+from tmaflow.airport.runways import Runway, charted_ends, ends_in_plane, placed
 from tmaflow.support.arrays import Records
 
 # What a flight plan says, if not the number of a field.
@@ -64,8 +69,7 @@ def _around(airport: Airport, ends: pl.DataFrame, reach_m: float) -> pl.DataFram
     """Return the runway ends near by, with the `x` and `y` of their middles."""
     north_deg = (reach_m + _BEYOND_RADIUS_M) / 100_000
     ends = ends.filter((pl.col("latitude") - airport.latitude).abs() < north_deg)
-    degrees = ends.select("latitude", "longitude", "far_latitude", "far_longitude").to_numpy().T
-    near, far = (np.array(airport.to_plane(*pair)) for pair in np.split(degrees.astype(float), 2))
+    near, far = ends_in_plane(ends, airport)
     x, y = (near + far) / 2
     return ends.with_columns(x=x, y=y).filter(np.hypot(x, y) < reach_m + _BEYOND_RADIUS_M)
 
@@ -84,8 +88,7 @@ def _runways_at(field: Airport, airport: Airport, ends: pl.DataFrame) -> tuple[R
 
 @lru_cache(maxsize=4)
 def _neighbours(airport: Airport, radius_m: float) -> dict[Airport, tuple[Runway, ...]]:
-    here = on_sphere(np.array(airport.latitude), np.array(airport.longitude))
-    distances = np.linalg.norm(known_positions() - here, axis=1)
+    distances = distances_to_known_m(airport.latitude, airport.longitude)
     near = np.flatnonzero((distances < radius_m + _BEYOND_RADIUS_M) & (distances > _SAME_AIRPORT_M))
     known, ends = known_airports(), _around(airport, charted_ends(), radius_m)
     others = (known[k] for k in near if known[k].code != airport.code)

@@ -8,14 +8,14 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway, painted_number
+from tmaflow.reports import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.compass import angle_between
-from tmaflow.tracking.association import FORGOTTEN_S
 from tmaflow.tracking.descriptions import Descriptions
 from tmaflow.tracking.following import GARBLED, LATE, REPEATED, TAKEN, UNPLACED, Follower
 from tmaflow.tracking.phases import PLAN, Happening, Phases
 from tmaflow.tracking.plots import Label, in_plane, labelled
-from tmaflow.tracking.runway_use import MOVEMENTS, STALE_S, RunwayChange, RunwayUse
+from tmaflow.tracking.runway_use import STALE_S, RunwayChange, RunwayUse
 from tmaflow.tracking.surroundings import surroundings
 
 _SKIPPED = {
@@ -75,16 +75,6 @@ class Tracker:
     def in_use(self) -> dict[str, str | None]:
         """Return the direction last seen in use by departures and by arrivals."""
         return {use.movement: use.direction for use in self._use}
-
-    def slot_of(self, flight_id: str) -> int | None:
-        """Return the slot of a flight that is still remembered."""
-        flights, now_s = self._follower.flights, self._follower.clock["now_s"]
-        held = np.flatnonzero((flights["number"] > 0) & (now_s - flights["clock_s"] <= FORGOTTEN_S))
-        return next((s for s in held.tolist() if self.described(s).flight_id == flight_id), None)
-
-    def described(self, slot: int) -> Label:
-        """Return all that the flight in a slot has said of itself."""
-        return self._descriptions.by_slot[slot]
 
     def update(self, reports: pl.DataFrame) -> Tracked:
         """Take the next reports, in the order in which they came."""
