@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from studies import contents
 from watching import COMMAND, Watch
 
 import tmaflow
@@ -33,10 +34,6 @@ def made(run, tmp_path_factory):
 def here(made, tmp_path, monkeypatch):
     shutil.copytree(made, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-
-def contents(folder):
-    return {p: p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
 
 
 MINE = ("mine", "data", "--airport", AIRPORT.code, "-o", "study")
@@ -208,3 +205,12 @@ def test_a_name_that_the_console_cannot_show_is_no_crash():
         command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
     )
     assert done.returncode == 0 and b"??.csv" in done.stdout
+
+
+def test_a_reader_that_closes_the_pipe_loses_no_result(run):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as closed:
+        subprocess.run([*COMMAND, *MINE[:-1], "piped"], stdout=closed, stderr=closed)
+    run(*MINE)
+    assert Path("piped/flights.csv").read_bytes() == Path("study/flights.csv").read_bytes()

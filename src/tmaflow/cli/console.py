@@ -1,6 +1,7 @@
 """Progress on standard error, and bad input as one message with status 2."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,7 +74,13 @@ def working(animated: bool = True) -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    console = Console(stderr=True)
+    class Messages(Console):
+        def on_broken_pipe(self) -> None:
+            """Go on unheard, as after `2>&1 | head`. Rich would exit, and the work be lost."""
+            self.quiet = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    console = Messages(stderr=True)
     label = TextColumn("{task.description}", markup=False)
     bar = Progress(
         *(SpinnerColumn(), label, BarColumn(), TimeElapsedColumn()),
