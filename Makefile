@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/tmaflow demo
 
 test: .venv/.dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

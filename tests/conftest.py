@@ -1,14 +1,37 @@
+import gc
 import os
 from pathlib import Path
 
-import pytest
-from click.testing import CliRunner
-from hypothesis import settings
+# As the command does for itself, and before NumPy is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
 
-from tmaflow.cli import main
+import pytest  # noqa: E402
+from click.testing import CliRunner  # noqa: E402
+from compiling import share_compiling  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from tmaflow.cli import main  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# Workers take a file at a time. Slow files go first, so that all workers end together; and while
+# one compiles what `mine` needs, the next tests the readers, which need little of that.
+FIRST = "views/test_report", "sources/", "views/", "live/", "cli/", "intent/", "docs/", "test_"
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        share_compiling(config.cache.mkdir("compiling"))
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        name = item.nodeid.removeprefix("tests/")
+        return next((k for k, start in enumerate(FIRST) if name.startswith(start)), len(FIRST))
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,10 @@
 """`--scheduler`, on a real scheduler and real workers at 127.0.0.1."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from distributed import Client
+from watching import eventually
 
 import tmaflow
 from tmaflow.simulation import AIRPORT, simulate
@@ -30,25 +31,20 @@ def started(*arguments):
         process.wait()
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return found
-
-
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    """A day in 40 files, so that most flights cross from one into the next."""
+    """Two hours in 16 files, so that most flights cross from one into the next."""
     folder = tmp_path_factory.mktemp("archive")
-    reports = simulate(1000, seed=3).reports.drop("flight_id")
-    for k, piece in enumerate(reports.iter_slices(len(reports) // 40 + 1)):
+    reports = simulate(80, hours=2, seed=3, interval_s=8).reports.drop("flight_id")
+    for k, piece in enumerate(reports.iter_slices(len(reports) // 16 + 1)):
         piece.write_csv(folder / f"{k}.csv")
     return folder
 
 
-def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp_path):
+def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp_path, monkeypatch):
+    for size in "loading._BUNDLE_BYTES", "assemble._BATCH_POINTS":  # many tasks from little traffic
+        monkeypatch.setattr(f"tmaflow.flights.{size}", 2000)
+
     def results(name):
         files = (path for path in (tmp_path / name).iterdir() if path.is_file())
         return {
@@ -59,7 +55,7 @@ def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp
     run("mine", archive, "--airport", AIRPORT.code, "-o", tmp_path / "alone")
     card = tmp_path / "scheduler.json"
     with started("scheduler", "--port", 0, "--scheduler-file", card):
-        address = json.loads(wait_for(lambda: card.exists() and card.read_text()))["address"]
+        address = json.loads(eventually(lambda: card.exists() and card.read_text()))["address"]
         worker = "worker", address, "--no-nanny", "--nthreads", 1, "--local-directory", tmp_path
         with (
             started(*worker, "--name", "doomed") as doomed,
@@ -81,11 +77,12 @@ def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp
 
             workers = client.scheduler_info()["workers"]
             (its,) = (key for key, about in workers.items() if about["name"] == "doomed")
+            doomed.send_signal(signal.SIGSTOP)  # so that it dies with work in hand
             with ThreadPoolExecutor(1) as pool:
                 study = pool.submit(tmaflow.mine, archive, AIRPORT.code, scheduler=address)
-                wait_for(lambda: client.processing().get(its))
-                doomed.kill()
+                eventually(lambda: client.processing().get(its))
                 assert not study.done()
+                doomed.kill()
                 study.result().save(tmp_path / "killed")
             assert results("killed") == results("alone")
 

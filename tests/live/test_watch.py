@@ -134,19 +134,21 @@ def test_strays_are_announced_once_and_ordinary_departures_hardly_ever(simulatio
     assert departures["count"].max() <= 2
 
 
-def test_it_learns_from_nothing(run, recording, tmp_path, monkeypatch):
+def test_it_learns_from_nothing(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pl.read_parquet(recording).sort("timestamp").head(20_000).write_parquet("day.parquet")
+    day = simulate(80, hours=2, seed=3, runway="07", interval_s=12.0, departure_share=0.8).reports
+    day.write_parquet("day.parquet")
     start = "watch", "--airport", AIRPORT.code, "--replay", "day.parquet", "--speed", 0
     run(*start, "-o", "said.jsonl")
     answers, events = read_lines(Path("said.jsonl"))
     assert answers.head(100)["route"].is_null().all()
-    assert answers.tail(2000).filter(movement="departure")["route"].is_not_null().mean() > 0.6
+    assert answers.tail(1000).filter(movement="departure")["route"].is_not_null().mean() > 0.6
     assert of_kind(events, "route_opened")
     assert not Path("tmaflow-model").exists()
 
     flights = []
-    for _ in range(2):  # the second goes on from the first, and does not overwrite it
+    for days in 0, 1:  # the second goes on from the first, and does not overwrite it
+        day.with_columns(pl.col("timestamp") + timedelta(days)).write_parquet("day.parquet")
         run(*start, "--learn", "-o", "said.jsonl")
         flights.append(tmaflow.Model.load("tmaflow-model").tree.routes.flights.max())
     assert flights[1] > 1.5 * flights[0]

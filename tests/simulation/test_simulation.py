@@ -263,8 +263,12 @@ def test_the_truth_labels_flights_that_have_no_id(tmp_path, suffix):
         (["-o", "day.txt"], ".pcap or .parquet"),
     ],
 )
-def test_bad_settings_are_refused_and_nothing_is_written(run, tmp_path, arguments, message):
-    assert message in run("simulate", "-o", tmp_path / "a.pcap", *arguments, status=2).stderr
+def test_bad_settings_are_refused_and_nothing_is_written(
+    run, tmp_path, monkeypatch, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    output = [] if "-o" in arguments else ["-o", "a.pcap"]
+    assert message in run("simulate", *output, *arguments, status=2).stderr
     assert not list(tmp_path.iterdir())
 
 

@@ -49,6 +49,10 @@ class Watch:
         self._folder.cleanup()
 
     @property
+    def stdout(self):
+        return self._out.read_text()
+
+    @property
     def stderr(self):
         return self._err.read_text()
 

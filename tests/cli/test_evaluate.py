@@ -1,0 +1,38 @@
+"""`tmaflow evaluate`."""
+
+import polars as pl
+import pytest
+from hand_made import arrival
+from studies import agreement
+
+import tmaflow
+from tmaflow.simulation import AIRPORT, Scenario, write
+from tmaflow.sources.attributes import apply_labels, read_labels
+
+
+def test_evaluate_scores_every_method(run, tmp_path):
+    write(Scenario(200, seed=2, runway="07"), tmp_path / "day.pcap")
+    labels = "--labels", tmp_path / "day.truth.csv"
+    said = run(
+        "evaluate",
+        tmp_path / "day.pcap",
+        "--airport",
+        AIRPORT.code,
+        *labels,
+        "-o",
+        tmp_path / "out",
+    )
+    table = pl.read_csv(tmp_path / "out" / "flow_methods.csv")
+    assert table["method"].to_list() == ["auto", "dtw-dbscan", "ofae-dpca", "ofae-dtw-dpca"]
+    flights = tmaflow.mine(tmp_path / "day.pcap", AIRPORT).flights
+    expected = agreement(apply_labels(flights, read_labels(labels[1])))
+    assert table["ari"][0] == pytest.approx(expected, abs=0.001) and expected > 0.85
+    for name in "silhouette_as_published", "silhouette_on_tracks", "outlier_share":
+        assert table[name].null_count() == 0 and table[name].is_between(0, 1).all()
+    assert "simulated traffic" in said.stdout and (tmp_path / "out" / "intent_forks.csv").exists()
+
+
+def test_evaluate_with_too_few_flights(run, tmp_path):
+    arrival("A").write_csv(tmp_path / "one.csv")
+    run("evaluate", tmp_path / "one.csv", "-o", tmp_path / "out")
+    assert pl.read_csv(tmp_path / "out" / "flow_methods.csv")["flows"].to_list() == [0] * 4
