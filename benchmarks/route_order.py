@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
 from tmaflow.airport import find_airport
-from tmaflow.flights.movements import find_movements
+from tmaflow.flights.finding import find_movements
 from tmaflow.flights.tracks import Movements, Tracks
 from tmaflow.routes.tree import Routes, RouteTree
 from tmaflow.simulation import simulate

@@ -18,7 +18,7 @@ from polars.testing import assert_frame_equal
 import tmaflow
 from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
-from tmaflow.flights.movements import find_movements
+from tmaflow.flights.finding import find_movements
 from tmaflow.intent import past
 from tmaflow.intent.knowledge import Skill
 from tmaflow.model import describe

@@ -7,7 +7,7 @@ import polars as pl
 
 import tmaflow
 from tmaflow.airport import Airport, find_airport
-from tmaflow.flights.movements import find_movements
+from tmaflow.flights.finding import find_movements
 from tmaflow.tracking.surroundings import runways_of
 from tmaflow.units import FT, KT, NM
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow import Model
-from tmaflow.flights.movements import find_movements
+from tmaflow.flights.finding import find_movements
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.tracking.plots import in_order
 

@@ -18,8 +18,8 @@ from hand_made import (
 )
 
 from tmaflow.airport import find_airport
+from tmaflow.flights.finding import find_movements
 from tmaflow.flights.finished import Recorder
-from tmaflow.flights.movements import find_movements
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.tracking.phases import DEPARTING, FINAL, FOREIGN, GROUND, Happening
 from tmaflow.tracking.plots import in_order

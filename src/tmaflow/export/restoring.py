@@ -16,8 +16,8 @@ from tmaflow.analysis import Analysis
 from tmaflow.export.record import TRACKS, Record, damaged, read_record
 from tmaflow.export.saved_tracks import read_tracks
 from tmaflow.export.tracks import excursions
+from tmaflow.flights.finding import Traffic
 from tmaflow.flights.loading import Intake
-from tmaflow.flights.movements import Traffic
 from tmaflow.flights.tracks import VZ, Movements, Tracks, Z
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.mining import restore_flows

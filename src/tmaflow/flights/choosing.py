@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tmaflow.flights.finding import Traffic
 from tmaflow.flights.loading import Intake
-from tmaflow.flights.movements import Traffic
 from tmaflow.flights.tracks import at_runway
 from tmaflow.support.progress import tell
 from tmaflow.window import Window

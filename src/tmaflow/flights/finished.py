@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.assemble import assemble
-from tmaflow.flights.movements import find_flights
+from tmaflow.flights.finding import find_flights
 from tmaflow.flights.points import MARGIN_M, Points
 from tmaflow.flights.tracks import Movements, X, Y
 from tmaflow.settings import Settings

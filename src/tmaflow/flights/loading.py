@@ -14,7 +14,7 @@ from tmaflow.airport import Airport, airports_by_code, find_airport
 from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
 from tmaflow.flights.assemble import assemble
-from tmaflow.flights.movements import Traffic, find_flights
+from tmaflow.flights.finding import Traffic, find_flights
 from tmaflow.flights.points import cut, join, with_elevation
 from tmaflow.flights.screen import PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_airport
