@@ -17,11 +17,11 @@ from sklearn.metrics import adjusted_rand_score
 import tmaflow
 from tmaflow.evaluation.flows import evaluate_flows
 from tmaflow.flights.features import CLIMB, SPEED
-from tmaflow.flights.tracks import Z
 from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import profile_scores
 from tmaflow.flows.published import train_on_flights
 from tmaflow.sources.attributes import read_labels
+from tmaflow.tracking.tracks import Z
 
 SETS = {
     "san_francisco": ("KSFO", "40nm"),

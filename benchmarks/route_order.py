@@ -17,9 +17,10 @@ from sklearn.metrics import adjusted_rand_score
 import tmaflow
 from tmaflow.airport import find_airport
 from tmaflow.flights.finding import find_movements
-from tmaflow.flights.tracks import Movements, Tracks
+from tmaflow.flights.movements import Movements
 from tmaflow.routes.tree import Routes, RouteTree
 from tmaflow.simulation import simulate
+from tmaflow.tracking.tracks import Tracks
 from tmaflow.units import NM
 
 

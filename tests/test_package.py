@@ -49,7 +49,7 @@ def test_each_part_imports_only_from_those_before_it():
                 used = node.module.split(".")[1]
                 if LAYERS.index(used) > LAYERS.index(part):
                     upward.add((part, node.module))
-    assert upward <= {("tracking", "tmaflow.flights.tracks")}
+    assert not upward
 
 
 def test_a_kernel_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):

@@ -10,7 +10,7 @@ from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
 from tmaflow.flights.loading import Intake
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare

@@ -13,7 +13,7 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import storage
 from tmaflow.intent.explain import WaysOn

@@ -26,8 +26,8 @@ from tmaflow.airport import find_airport
 from tmaflow.flights.features import features
 from tmaflow.flights.points import cut, join
 from tmaflow.flights.repair import credible_positions
-from tmaflow.flights.tracks import VX, VY, Tracks, Z
 from tmaflow.tracking.motion import reachable_m
+from tmaflow.tracking.tracks import VX, VY, Tracks, Z
 from tmaflow.units import NM
 
 

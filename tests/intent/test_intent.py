@@ -9,7 +9,6 @@ from intent_traffic import answers, labelled_movements, model, simulation, split
 from tmaflow.airport import find_airport
 from tmaflow.airport.graticule import to_degrees
 from tmaflow.evaluation.intent import evaluate_intent
-from tmaflow.flights.tracks import VX, VY, X
 from tmaflow.intent import analogues as an
 from tmaflow.intent import forecast, weights
 from tmaflow.intent import states as st
@@ -21,6 +20,7 @@ from tmaflow.intent.recent import RecentTraffic
 from tmaflow.routes.tree import DEPARTURE
 from tmaflow.simulation import AIRPORT
 from tmaflow.sources.aircraft_types import with_aircraft_class
+from tmaflow.tracking.tracks import VX, VY, X
 
 ZURICH = find_airport("LSZH")
 

@@ -10,10 +10,10 @@ from route_traffic import EAST, NORTH, SOUTH, WEST, fly, routes_flown
 import tmaflow
 from tmaflow.airport import Airport, find_airport
 from tmaflow.flights.finding import find_movements
-from tmaflow.flights.tracks import Tracks
 from tmaflow.routes.management import CAPACITY
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE, UNKNOWN, RouteSettings, RouteTree, new_cursors
 from tmaflow.simulation import simulate
+from tmaflow.tracking.tracks import Tracks
 from tmaflow.units import NM
 
 

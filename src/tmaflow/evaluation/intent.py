@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 
 from tmaflow.evaluation.intent_forks import fork_tables, with_route_flown
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.model import Model
 from tmaflow.reports import ATTRIBUTES, from_epoch, to_epoch
 from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
 HELD_OUT = 1 / 3

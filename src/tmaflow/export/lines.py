@@ -8,8 +8,8 @@ import polars as pl
 from tmaflow.airport import geojson
 from tmaflow.analysis import Analysis
 from tmaflow.export import kml
-from tmaflow.flights.tracks import Y
 from tmaflow.support.geometry import along_m
+from tmaflow.tracking.tracks import Y
 from tmaflow.units import FT, KT, NM
 
 _FLOW_FACTS = "flow", "family", "movement", "runway", "flights", "share"

@@ -18,12 +18,13 @@ from tmaflow.export.saved_tracks import read_tracks
 from tmaflow.export.tracks import excursions
 from tmaflow.flights.finding import Traffic
 from tmaflow.flights.loading import Intake
-from tmaflow.flights.tracks import VZ, Movements, Tracks, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.mining import restore_flows
 from tmaflow.measures import Measures
 from tmaflow.places.shapes import Place
 from tmaflow.settings import Repair, Settings
+from tmaflow.tracking.tracks import VZ, Tracks, Z
 from tmaflow.window import Window
 
 Kind = TypeVar("Kind", bound=Analysis)

@@ -9,11 +9,11 @@ import shapely
 
 from tmaflow.airport import Airport
 from tmaflow.export.record import OTHER_TRACKS, TRACKS, Record, damaged, read_record
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.places.meetings import sides_beyond
 from tmaflow.places.passes import Named, Sky
 from tmaflow.places.shapes import Place
 from tmaflow.support.arrays import Bools
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 _POSITION = ["flight_id", "timestamp", "latitude", "longitude", "altitude"]

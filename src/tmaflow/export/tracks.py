@@ -10,11 +10,11 @@ import polars as pl
 
 from tmaflow.analysis import Analysis
 from tmaflow.export.record import OTHER_TRACKS, TRACKS
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Bools, Floats
 from tmaflow.support.kernels import kernel
 from tmaflow.support.writing import write_table
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, KT
 
 _REPORTS_AT_ONCE = 100_000

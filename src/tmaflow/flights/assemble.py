@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.points import Points
-from tmaflow.flights.tracks import rows_of
 from tmaflow.reports import from_epoch
 from tmaflow.sources.streams import made_ahead
 from tmaflow.support.arrays import Bools, Ints
@@ -16,6 +15,7 @@ from tmaflow.tracking.following import TAKEN, Follower
 from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
 from tmaflow.tracking.motion import FIX, STALE
 from tmaflow.tracking.plots import STATE_COLUMNS, Label, flight_name
+from tmaflow.tracking.tracks import rows_of
 
 DESCRIPTION = Label._fields[Label._fields.index("icao24") :]
 # A row's `leg` is the number of a leg that was flown, or one of these.

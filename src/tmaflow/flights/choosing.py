@@ -7,7 +7,7 @@ import polars as pl
 
 from tmaflow.flights.finding import Traffic
 from tmaflow.flights.loading import Intake
-from tmaflow.flights.tracks import at_runway
+from tmaflow.flights.movements import at_runway
 from tmaflow.support.progress import tell
 from tmaflow.window import Window
 

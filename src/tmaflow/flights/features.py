@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import in_threads, kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 POINTS = 100
 # The last axis of `features`, after X, Y and Z.

@@ -10,16 +10,17 @@ from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.flights.assemble import DESCRIPTION, Sessions, assemble
 from tmaflow.flights.legs import Legs, repair_legs
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.outcomes import GO_AROUND, LOW_APPROACH, TOUCH_AND_GO, Outcomes, sort_out
 from tmaflow.flights.points import cut, join
 from tmaflow.flights.screen import with_status
-from tmaflow.flights.tracks import VZ, Movements, Tracks, Z, concatenate
 from tmaflow.flights.verdicts import Verdicts, judge
 from tmaflow.reports import from_epoch
 from tmaflow.settings import Settings
 from tmaflow.support.progress import step
 from tmaflow.support.workers import Workers
 from tmaflow.tracking.surroundings import runways_of
+from tmaflow.tracking.tracks import VZ, Tracks, Z, concatenate
 
 _COUNTED = {"go_arounds": GO_AROUND, "low_approaches": LOW_APPROACH, "touch_and_goes": TOUCH_AND_GO}
 _COLUMNS = (

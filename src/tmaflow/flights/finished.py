@@ -7,14 +7,15 @@ import polars as pl
 
 from tmaflow.flights.assemble import assemble
 from tmaflow.flights.finding import find_flights
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.points import MARGIN_M, Points
-from tmaflow.flights.tracks import Movements, X, Y
 from tmaflow.settings import Settings
 from tmaflow.support.workers import Workers
 from tmaflow.tracking.association import GAP_S
 from tmaflow.tracking.phases import GROUND
 from tmaflow.tracking.plots import LABELS
 from tmaflow.tracking.tracker import Tracked, Tracker
+from tmaflow.tracking.tracks import X, Y
 
 _LONGEST_FLIGHT_S = 4 * 3600.0  # in the area. No more of one is held
 

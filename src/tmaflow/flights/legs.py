@@ -7,7 +7,6 @@ import polars as pl
 
 from tmaflow.flights.assemble import TAXIING, Sessions
 from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
-from tmaflow.flights.tracks import Tracks, X, Y, Z, rows_of
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
@@ -15,6 +14,7 @@ from tmaflow.tracking import stretches
 from tmaflow.tracking.phases import GO_AROUND_RISE_M
 from tmaflow.tracking.plots import GROUNDED, STATE_COLUMNS
 from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
+from tmaflow.tracking.tracks import Tracks, X, Y, Z, rows_of
 
 # The bits of `Legs.marks`.
 GOOD, JUMPED, LEVELLED = 1, 2, 4

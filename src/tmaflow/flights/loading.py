@@ -15,10 +15,10 @@ from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
 from tmaflow.flights.assemble import assemble
 from tmaflow.flights.finding import Traffic, find_flights
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.points import cut, join, with_elevation
 from tmaflow.flights.screen import PASSES, TOO_BRIEF, VISITS
 from tmaflow.flights.survey import airports_at, glimpses, track_ends, unlisted_airport
-from tmaflow.flights.tracks import Movements
 from tmaflow.settings import Settings
 from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces, tell_tally
 from tmaflow.sources.inputs import paths_and_frames

@@ -9,12 +9,12 @@ from tmaflow.flights.assemble import DESCRIPTION
 from tmaflow.flights.legs import DIP, Legs
 from tmaflow.flights.points import EN_ROUTE_M
 from tmaflow.flights.screen import NO_POSITION, OUTSIDE, PASSES, TOO_BRIEF, VISITS
-from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.flights.trimming import Parts, Trimmed, inside, trim
 from tmaflow.flights.verdicts import Verdicts
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.tracking.evidence import DIRECTION, LETTER
 from tmaflow.tracking.stretches import SX, SY, SZ, TIME
+from tmaflow.tracking.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT
 
 GO_AROUND, LOW_APPROACH, TOUCH_AND_GO = "go_around", "low_approach", "touch_and_go"

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from tmaflow.flights.legs import END, START, Legs
-from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.sampling import evenly
 from tmaflow.tracking.evidence import DIRECTION, HIGHEST_END_M, UNNAMED
 from tmaflow.tracking.odds import TURNED_M
 from tmaflow.tracking.stretches import TIME
 from tmaflow.tracking.surroundings import Surroundings
+from tmaflow.tracking.tracks import VX, VY, X, Y, Z
 
 _SAME_PLACE_M, _SAME_HEIGHT_M, _SAME_COURSE = 1500.0, 350.0, 0.45  # the last is about 25°
 _SAMPLE_S, _MOST_SAMPLES, _NEAREST = 10.0, 200_000, 40

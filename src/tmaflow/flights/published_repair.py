@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.repair import settle_velocities
-from tmaflow.flights.tracks import VX, Movements, Tracks, X, Y, Z
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import in_threads, kernel
+from tmaflow.tracking.tracks import VX, Tracks, X, Y, Z
 
 
 def repaired_as_published(movements: Movements, settings: Repair) -> Movements:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.motion import POSITION_SLACK_M, TOP_SPEED_MS
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 # No civil aircraft keeps this up. The slack allows more for a few seconds.
 _TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 30.0, 250.0

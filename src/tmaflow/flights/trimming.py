@@ -7,11 +7,11 @@ import numpy as np
 from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.flights.legs import GOOD, JUMPED, LEVELLED, Legs
 from tmaflow.flights.points import MARGIN_M, PROFILE_M, PROFILE_STEP_S
-from tmaflow.flights.tracks import VX, Tracks, X, Y, Z, rows_of
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.odds import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
 from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
+from tmaflow.tracking.tracks import VX, Tracks, X, Y, Z, rows_of
 
 _CLIMBED_M = 150.0
 _LONGEST_STEP_S = 90.0  # across which a track is carried on to the threshold

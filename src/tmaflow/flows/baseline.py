@@ -9,7 +9,7 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.flights.features import POINTS, features
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.catalogue import UNNAMED_RUNWAY, Catalogue
 from tmaflow.flows.families import in_families
 from tmaflow.flows.names import Outline

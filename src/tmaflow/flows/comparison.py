@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import stdtrit
 
 from tmaflow.flights.features import POINTS
-from tmaflow.flights.tracks import Movements, Z, at_runway
+from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
 from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import at_distances
@@ -17,6 +17,7 @@ from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
+from tmaflow.tracking.tracks import Z
 from tmaflow.units import FT, NM
 
 _MOST_FLOWN = 15_000

@@ -8,7 +8,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from tmaflow.flights.features import features
-from tmaflow.flights.tracks import Movements, at_runway
+from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows import published
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.catalogue import Catalogue

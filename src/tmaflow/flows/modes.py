@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import Movements, at_runway
+from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.paths import NO_RUNWAY, directions_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import angle_between

@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.flights.tracks import Y, Z
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import (
     angle_between,
@@ -23,6 +22,7 @@ from tmaflow.support.compass import (
     span_deg,
 )
 from tmaflow.support.geometry import along_m
+from tmaflow.tracking.tracks import Y, Z
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")

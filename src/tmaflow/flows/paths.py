@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.dtw import LANES, dtw_to
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import in_threads, kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 PATH_POINTS = 48
 NO_RUNWAY = ""  # the direction of a flight whose runway cannot be told

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tmaflow.flights.features import POINTS, SPEED
-from tmaflow.flights.tracks import Z
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
+from tmaflow.tracking.tracks import Z
 from tmaflow.units import FT, KT
 
 _BAND = 5, 95  # percentiles

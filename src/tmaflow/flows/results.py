@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.features import FEATURE_NAMES, POINTS
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.paths import Ways
 from tmaflow.flows.published import train_on_flights

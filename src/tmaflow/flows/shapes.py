@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 
 from tmaflow.flights.features import POINTS, SPEED
-from tmaflow.flights.tracks import X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.support.sampling import evenly
+from tmaflow.tracking.tracks import X, Y, Z
 
 _MOST_FLIGHTS = 1000
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import Gates
 from tmaflow.intent.library import FROM_LIBRARY, LEAF, LEAVES, Library
@@ -14,6 +13,7 @@ from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import kernel, vector_kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
 BLOCK = 128  # reports compared at a time, which then stay in the processor's cache

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport.graticule import to_degrees
-from tmaflow.flights.tracks import VX, VY, Z
 from tmaflow.intent import forecast
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.knowledge import Knowledge
@@ -15,6 +14,7 @@ from tmaflow.intent.sightings import AT_REST, OTHER, Sightings
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.reports import MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.tracking.tracks import VX, VY, Z
 from tmaflow.units import FT, KT
 
 MOVEMENT_NAMES = [*MOVEMENTS, "other", None]

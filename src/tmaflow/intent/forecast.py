@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.analogues import ANALOGUES, EXCLUDED, GAPS, RECENT
 from tmaflow.intent.library import FROM_LIBRARY
@@ -12,6 +11,7 @@ from tmaflow.intent.network import Network
 from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import vector_kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 UNLIKE = 1.5  # the strangeness beyond which the past has nothing to say
 USUAL_WANDER = (np.array(HORIZONS_S) / 360 + 0.15).astype(np.float32)  # see `Skill`

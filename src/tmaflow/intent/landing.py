@@ -8,13 +8,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.arrival_queue import FIGURES, ArrivalQueue
 from tmaflow.intent.network import Network
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import COVERAGE, Situation
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 _AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
 _AS_THEY_ARE += [st.SPEED_GAIN, st.LEVELLED]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tmaflow.flights.finished import Recorder
-from tmaflow.flights.tracks import Movements
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.knowledge import Knowledge

@@ -7,13 +7,13 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from tmaflow.airport import Airport
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import GateCounts, Gates, attributes_of, level_keys, tags
 from tmaflow.intent.past import PastFlights, futures
 from tmaflow.intent.runways import SAME_RUNWAY
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 # Neighbouring points are stored and found eight at a time, which is one vector of the processor.
 LEAF, LEAVES = 8, 8

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import VX, VY, VZ, Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.intent.attributes import spelled
 from tmaflow.intent.states import LEAST_STEP_S, MOTION
 from tmaflow.reports import ATTRIBUTES, MOVEMENTS, to_epoch
@@ -16,6 +16,7 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import bearings_deg
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.motion import estimate
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 MOST_FLIGHTS = 15_000  # a month at a large airport
 _FEW_OF_EACH_FLOW = 1 / 375  # of `MOST_FLIGHTS`: 40 flights, kept however old they are

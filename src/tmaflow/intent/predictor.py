@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import VX, VY, VZ, Z
 from tmaflow.intent.answers import Answers, add_belief, as_table, by_dead_reckoning
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import Belief, Question, believe
@@ -27,6 +26,7 @@ from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
 from tmaflow.tracking.runway_use import RunwayChange
 from tmaflow.tracking.tracker import Tracked, Tracker
+from tmaflow.tracking.tracks import VX, VY, VZ, Z
 
 METHODS = ("auto", *PUBLISHED)
 

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, LEVELLED, METRES_PER_MS, STATE, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.tracks import VX, VY, X, Y, Z
 
 FROM_RECENT = 16
 SEARCHED_POINTS = 60_000  # hours of the busiest airport; the ring beyond is safe to overwrite

@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.intent.states import MOTION
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints
@@ -13,6 +12,7 @@ from tmaflow.tracking import phases
 from tmaflow.tracking.evidence import LETTER
 from tmaflow.tracking.plots import Label
 from tmaflow.tracking.tracker import Tracked, Tracker
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 OTHER, AT_REST = 2, 3  # movements, after DEPARTURE and ARRIVAL
 

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.support.arrays import Bools, Floats, Ints, Records, with_room
 from tmaflow.support.compass import signed_deg
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 HORIZONS_S = (60, 120, 180)
 HORIZONS = len(HORIZONS_S)

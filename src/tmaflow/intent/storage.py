@@ -13,7 +13,6 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
-from tmaflow.flights.tracks import Z
 from tmaflow.flows import baseline
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import format_1
@@ -28,6 +27,7 @@ from tmaflow.support.archive import (
     require,
     write_archive,
 )
+from tmaflow.tracking.tracks import Z
 
 FORMAT = 2
 FILE_NAME = "model.npz"

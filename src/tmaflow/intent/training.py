@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tmaflow.airport.runways import Runway
-from tmaflow.flights.tracks import VX, VY, Movements, X, Y
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import forecast, weights
 from tmaflow.intent.analogues import COMPARISON, EXCLUDED, Comparer
@@ -23,6 +23,7 @@ from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
 from tmaflow.routes.tree import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.progress import step
+from tmaflow.tracking.tracks import VX, VY, X, Y
 
 FEWEST_FLIGHTS = 40  # fewer would fit the network to their accidents
 

@@ -6,7 +6,6 @@ That track is then bent through the forecast positions, and timed to end at the 
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.intent.analogues import Comparer
 from tmaflow.intent.answers import Answers
 from tmaflow.intent.belief import Question
@@ -16,6 +15,7 @@ from tmaflow.intent.states import HORIZONS_S, METRES_PER_MS
 from tmaflow.intent.weights import FLOW, weigh
 from tmaflow.support.arrays import Floats
 from tmaflow.support.geometry import interpolated
+from tmaflow.tracking.tracks import VX, VY, X, Y, Z
 
 STEP_S = 20.0
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from tmaflow.flights.tracks import VX, VY, Tracks, X, Y
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m, interpolated
 from tmaflow.support.sampling import evenly
+from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y
 
 _MOST_FLIGHTS = 1500  # more would change little, and hold up the feed while they are indexed
 _STEP_M = 1000.0  # between the points kept of a track

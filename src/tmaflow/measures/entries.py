@@ -5,11 +5,12 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import Movements, X, Y
+from tmaflow.flights.movements import Movements
 from tmaflow.measures.whole_flights import for_whole_flights
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import angle_between
 from tmaflow.support.kernels import kernel
+from tmaflow.tracking.tracks import X, Y
 from tmaflow.units import NM
 
 SECTORS = pl.Schema({"entry_sector": pl.String(), "from_deg": pl.Int64(), "to_deg": pl.Int64()})

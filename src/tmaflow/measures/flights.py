@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import VX, VY, Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.flows.results import Flows
 from tmaflow.measures.holds import find_holds
 from tmaflow.measures.level_flight import level_flight
@@ -12,6 +12,7 @@ from tmaflow.reports import from_epoch
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
+from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 # A flight that lacks more is seen only in part. Final approach holds fewer surprises.

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 _SPACING_S = 10.0  # closer reports add noise and nothing else

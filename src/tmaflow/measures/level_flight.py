@@ -5,10 +5,11 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.measures.whole_flights import FARTHEST_M, for_whole_flights
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, NM
 
 # The method's own figures.

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import in_threads, kernel
+from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way

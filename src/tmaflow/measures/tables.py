@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from tmaflow.airport.local_time import at_night
-from tmaflow.flights.tracks import Movements, at_runway
+from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.results import Flows
 from tmaflow.measures.asma import (
     Reference,

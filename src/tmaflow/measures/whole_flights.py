@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tmaflow.flights.tracks import Movements, Tracks, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import in_threads, kernel
+from tmaflow.tracking.tracks import Tracks, X, Y, Z
 from tmaflow.units import NM
 
 FARTHEST_M = 200 * NM

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import shapely
 
-from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.places.shapes import Place
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracking.tracks import Tracks, X, Y, Z
 
 
 class Meetings(NamedTuple):

@@ -9,11 +9,11 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import local_hour, local_text
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import Tracks, X, Y, Z
 from tmaflow.places.meetings import between, meetings
 from tmaflow.places.shapes import Place
 from tmaflow.reports import from_epoch
 from tmaflow.support.progress import tell
+from tmaflow.tracking.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT, NM, parse_altitude
 from tmaflow.window import Window
 

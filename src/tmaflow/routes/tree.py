@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmaflow.flights.tracks import Tracks
 from tmaflow.reports import MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census, count_flights
@@ -17,6 +16,7 @@ from tmaflow.routes.rules import advance, new_cursors
 from tmaflow.routes.settings import ARRIVAL, DEPARTURE, UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.tracking.tracks import Tracks
 
 __all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
 

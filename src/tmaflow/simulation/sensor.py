@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z, rows_of
 from tmaflow.reports import TIME
 from tmaflow.simulation.airspace import AIRPORT
 from tmaflow.simulation.scenario import Scenario
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z, rows_of
 from tmaflow.units import FT, FT_PER_MIN, KT
 
 TRACKER = 0xFF << 16 | 1 << 8  # SAC 255, SIC 1

@@ -10,7 +10,6 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.errors import InputError
-from tmaflow.flights.tracks import Tracks
 from tmaflow.reports import TIME
 from tmaflow.simulation import airspace
 from tmaflow.simulation.flying import LONGEST_FLIGHT_S, fly
@@ -19,6 +18,7 @@ from tmaflow.simulation.scenario import Scenario, Settings
 from tmaflow.simulation.schedule import runway_changes, schedule
 from tmaflow.simulation.sensor import observe
 from tmaflow.support.progress import step
+from tmaflow.tracking.tracks import Tracks
 
 _PIECE_FLIGHTS_PER_S = 500  # times the interval: about half a million reports
 _TRACK_NUMBERS = 65_535

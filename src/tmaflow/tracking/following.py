@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.tracks import X, Y
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking import association, legs, motion
@@ -14,6 +13,7 @@ from tmaflow.tracking.association import CLOCK, FLIGHT, Directory
 from tmaflow.tracking.legs import LEG
 from tmaflow.tracking.motion import FIX, MOTION, PLACED, STALE
 from tmaflow.tracking.plots import COASTED, GROUNDED, STATE_COLUMNS, Label
+from tmaflow.tracking.tracks import X, Y
 
 # What came of a plot. Only a TAKEN one has a state.
 TAKEN, UNPLACED, LATE, REPEATED, GARBLED = range(5)

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, X, Y, Z
 from tmaflow.support.arrays import Records
 from tmaflow.support.kernels import inner
 from tmaflow.tracking.association import GAP_S
+from tmaflow.tracking.tracks import VX, VY, X, Y, Z
 
 SHORTEST_FLIGHT_M = 3000.0  # more than a vehicle's dash or an abandoned take-off covers
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 # Further columns of an estimate, after X to VZ. Z is NaN until an altitude has been reported.
 TURN_RATE, FIX = 6, 7

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.support.arrays import Floats, Ints, Records, with_room
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking import evidence, odds, runway_times, stretches
@@ -19,6 +18,7 @@ from tmaflow.tracking.odds import CLUES
 from tmaflow.tracking.plots import GROUNDED
 from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
 from tmaflow.tracking.surroundings import Surroundings
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 # GROUND is anything but flying traffic: parked, taxiing, rolling, or a test target. FOREIGN is
 # another airport's. ARRIVING is bound here, by its flight plan or its path, and not yet on FINAL.

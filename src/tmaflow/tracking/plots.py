@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.flights.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.reports import OPTIONAL, SCHEMA, complete, to_epoch
+from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 STATE_COLUMNS = ("x", "y", "z", "vx", "vy", "vz")

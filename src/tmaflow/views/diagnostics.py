@@ -6,9 +6,10 @@ import polars as pl
 from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.flights.features import POINTS
-from tmaflow.flights.tracks import Movements, X, Y, Z
+from tmaflow.flights.movements import Movements
 from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
+from tmaflow.tracking.tracks import X, Y, Z
 from tmaflow.units import FT, NM
 from tmaflow.views.geometry import evenly_spaced, packed
 

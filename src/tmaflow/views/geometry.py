@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from tmaflow.airport.geojson import Json
 from tmaflow.airport.runways import Runway
-from tmaflow.flights.tracks import Tracks, Y, Z
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
+from tmaflow.tracking.tracks import Tracks, Y, Z
 from tmaflow.units import FT, NM
 
 _STEP_FT = 10

@@ -1,61 +1,14 @@
-"""Flights travel together, as columns with offsets."""
+"""An airport's usable arrivals and departures, as every later part takes them."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
-from tmaflow.support.arrays import Bools, Floats, Ints
-
-# Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
-X, Y, Z, VX, VY, VZ = range(6)
-
-
-class Tracks(NamedTuple):
-    """The points of flight i are rows `offsets[i]` to `offsets[i + 1]`, in time order."""
-
-    offsets: Ints  # int64
-    time_s: Floats  # float64, since 1970
-    state: Floats  # float32, a row of X, Y, Z, VX, VY, VZ for each point
-
-    @property
-    def flight_count(self) -> int:
-        return len(self.offsets) - 1
-
-    @property
-    def lengths(self) -> Ints:
-        return np.diff(self.offsets)
-
-    def take(self, flights: Ints) -> Self:
-        """Return these flights, in this order."""
-        offsets, rows = rows_of(self.offsets[flights], self.offsets[flights + 1])
-        return type(self)(offsets, self.time_s[rows], self.state.take(rows, axis=0))
-
-
-def rows_of(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Return the offsets of ranges laid end to end, and the rows that they cover."""
-    lengths = stops - starts
-    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-    return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-
-
-def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
-    """Return the flights numbered in `order`, emptying `parts` so that memory is never doubled."""
-    lengths = np.concatenate([part.lengths for part in parts])
-    offsets = np.append(0, np.cumsum(lengths[order]))
-    joined = Tracks(offsets, np.empty(offsets[-1]), np.empty((offsets[-1], 6), np.float32))
-    place = np.full(len(lengths), -1)
-    place[order] = np.arange(len(order))
-    while parts:
-        part = parts.pop()
-        place, mine = np.split(place, [len(place) - part.flight_count])
-        wanted = part.take(np.flatnonzero(mine >= 0))
-        _, rows = rows_of(offsets[mine[mine >= 0]], offsets[mine[mine >= 0] + 1])
-        joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
-    return joined
+from tmaflow.support.arrays import Bools, Ints
+from tmaflow.tracking.tracks import Tracks, Z
 
 
 @dataclass(frozen=True)
