@@ -28,7 +28,10 @@ from tmaflow.settings import Settings
 from tmaflow.window import Window
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from tmaflow.model import Model
+    from tmaflow.routes.tree import RouteTree
 
 _SILHOUETTE_FLIGHTS = 500  # every pair of them is warped
 _FIRST_COLUMNS = (
@@ -50,6 +53,7 @@ class Analysis:
     earlier_reference: Reference | None = None
     places: tuple[Place, ...] = ()
     window: Window = field(default_factory=Window)
+    _routes: "Future[RouteTree] | None" = None  # if they were begun early
 
     @property
     def airport(self) -> Airport:
@@ -141,9 +145,10 @@ class Analysis:
     @cached_property
     def model(self) -> "Model":
         """The route tree and the past flights from which others are foretold."""
+        from tmaflow.intent.training import train
         from tmaflow.model import Model
 
-        return Model.fit(self.movements, self.flows.known, self.measures.reference)
+        return Model(train(self.movements, self.flows.known, self._routes), self.measures.reference)
 
     @cached_property
     def comparison(self) -> pl.DataFrame | None:

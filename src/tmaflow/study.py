@@ -152,6 +152,7 @@ def mine(
     start: Moment = None,
     end: Moment = None,
     scheduler: str | None = None,
+    eager: bool = False,
     **reading: Any,
 ) -> Study:
     """Find an airport's flows and outliers in anything that `tmaflow.read` takes.
@@ -179,6 +180,7 @@ def mine(
         start: The first time, or day, of the period to study: --from.
         end: The time before which it ends, or its last day: --to.
         scheduler: The address of a Dask cluster to read and repair on.
+        eager: Begin the model at once, on another core. It is quicker if the study is to be saved.
         **reading: The options of `tmaflow.read`.
     """
     options = ReadOptions(**reading)
@@ -223,8 +225,15 @@ def mine(
     if repair == "published":
         intake = intake._replace(movements=repaired_as_published(intake.movements, mending))
     usable = intake.movements
+    routes = None
+    if eager:
+        from tmaflow.intent.training import start_routes
+
+        routes = start_routes(usable)
     found = find_flows(usable, settings, chart.waypoints, earlier, own_method)
-    return Study(inputs.name, settings, intake, found, chart, earlier, reference, chosen, window)
+    return Study(
+        inputs.name, settings, intake, found, chart, earlier, reference, chosen, window, routes
+    )
 
 
 def _check_comparable(

@@ -25,7 +25,7 @@ def demo(output: Path, live: bool, http: str) -> None:
         step("Simulating traffic")
         capture = output / "simulated.pcap"
         write(Scenario(), capture)
-        study = mine(capture, AIRPORT)
+        study = mine(capture, AIRPORT, eager=True)
         study.save(output)
     show_study(study, output)
     if live:

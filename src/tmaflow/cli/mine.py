@@ -88,7 +88,7 @@ def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices
         from tmaflow.study import mine
 
         check_study_folder(output)
-        study = mine(inputs, **choices, **asdict(reading))
+        study = mine(inputs, eager=True, **choices, **asdict(reading))
         study.save(output)
     show_study(study, output)
 

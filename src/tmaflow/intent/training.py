@@ -1,7 +1,7 @@
 """Deriving skill from facts. Each flight is foretold from the others, never from itself."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,12 +15,12 @@ from tmaflow.intent.forks import Forks
 from tmaflow.intent.knowledge import Facts, Knowledge, Skill
 from tmaflow.intent.landing import LandingSkill
 from tmaflow.intent.library import FROM_LIBRARY, Library
-from tmaflow.intent.past import PastFlights, worth_remembering
+from tmaflow.intent.past import MOST_FLIGHTS, PastFlights, worth_remembering
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.runways import UNKNOWN, RunwayBelief, aims
 from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.progress import step
 from tmaflow.tracking.tracks import VX, VY, X, Y
@@ -33,20 +33,31 @@ _FINAL_S = 150.0  # about when the tracker tells an arrival's runway
 _UNTIMED_S = 4 * 3600.0  # flights of unknown time are taken in order, too far apart to meet
 
 
-def train(movements: Movements, flows: KnownFlows) -> Knowledge:
-    """Learn from as many of the movements as a model remembers."""
+def start_routes(movements: Movements) -> "Future[RouteTree] | None":
+    """Begin to learn the route tree in a thread, unless flows must first choose the flights."""
+    if not 0 < len(movements) <= MOST_FLIGHTS:
+        return None
+    beside = ThreadPoolExecutor(1)
+    movement = np.where(movements.arriving, ARRIVAL, DEPARTURE)
+    tree = beside.submit(RouteTree().fit, movements.tracks, movement)
+    beside.shutdown(wait=False)
+    return tree
+
+
+def train(
+    movements: Movements, flows: KnownFlows, routes: "Future[RouteTree] | None" = None
+) -> Knowledge:
+    """Learn from as many of the movements as a model remembers. `routes` may have been started."""
     if not (wanted := worth_remembering(movements.table)).all():
         movements = movements.take(np.flatnonzero(wanted))
     facts = Facts(movements.airport, movements.radius_m, flows, movements.runways)
-    if not len(movements):
+    if (routes := routes or start_routes(movements)) is None:
         return derive(facts)
     step("Learning routes and intent")
-    movement = np.where(movements.arriving, ARRIVAL, DEPARTURE)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
-        routes = beside.submit(facts.tree.fit, movements.tracks, movement)
+    with threadpool_limits(1, "blas"):
         library = Library(PastFlights.of(movements), facts.airport, facts.radius_m)
         trainer = _Trainer(library, facts.runways)
-        routes.result()
+        facts.tree = routes.result()
         route = library.past.routes_at_points(facts.tree)
         facts.past = library.past.with_routes(route)
         forks = Forks(facts.tree, facts.past, library.keys)
