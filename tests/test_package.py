@@ -74,3 +74,22 @@ def test_a_kernel_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):
         ["1", "1"],
         ["22", "0"],
     ]
+
+
+def test_a_cached_kernel_outlasts_the_move_of_a_type_that_it_was_given(tmp_path):
+    package = tmp_path / "tmaflow"
+    shutil.copytree(SOURCE, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "user.py").write_text(
+        "from tmaflow.support.kernels import kernel\nfrom tmaflow.before import Pair\n"
+        "@kernel\ndef first(pair):\n    return pair.a\n"
+    )
+    (package / "before.py").write_text(
+        "from typing import NamedTuple\nclass Pair(NamedTuple):\n    a: int\n    b: int\n"
+    )
+    command = [sys.executable, "-c", "from tmaflow.user import *; print(first(Pair(1, 2)))"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    assert subprocess.check_output(command, env=environment).strip() == b"1"
+    (package / "before.py").rename(package / "moved_here.py")
+    user = package / "user.py"
+    user.write_text(user.read_text().replace("before", "moved_here"))
+    assert subprocess.check_output(command, env=environment).strip() == b"1"

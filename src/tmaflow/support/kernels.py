@@ -67,7 +67,9 @@ def _compile(function: Function, **options: Any) -> Function:
     except RuntimeError:  # Numba found no folder, beside the package or at home, to cache in
         return cast(Function, numba.njit(function, **options))
     # Numba watches only a kernel's own file, yet compiles in what it uses from others.
-    compiled._cache._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)))
+    index, stamp = compiled._cache._cache_file, _stamp(Path(inspect.getfile(function)))
+    # It checks the version before it unpickles an index, which may name a type that has moved.
+    index._version, index._source_stamp = (index._version, stamp), stamp
     return cast(Function, compiled)
 
 
