@@ -52,3 +52,9 @@ def run():
         return result
 
     return call
+
+
+@pytest.fixture
+def rare_lessons(monkeypatch):
+    """Learn from days of traffic every few hours, since a lesson costs the same however small."""
+    monkeypatch.setattr("tmaflow.intent.learning._LESSON_S", 2 * 3600.0)

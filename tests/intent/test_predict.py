@@ -114,6 +114,7 @@ def test_predicting_leaves_the_model_as_it_was(reports, tmp_path):
 
 @pytest.mark.parametrize("from_nothing", [False, True])
 def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_nothing):
+    reports = reports.head(9000)  # enough flights for a model from nothing to fit its skill
     start = Model.empty(AIRPORT, RADIUS_M) if from_nothing else model()
     whole, cut = copy_of(start, tmp_path / "a"), copy_of(start, tmp_path / "b")
     said = whole.predict(reports, learn=True)
@@ -121,9 +122,10 @@ def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_
     streamed = in_pieces(cut.predictor(learn=True), part, [1, 1, 333, 2000])
     assert_same(streamed, said.head(len(streamed)))
     assert not said.equals(start.predict(reports))
+    assert cut.knowledge.skill.flights > 0
 
 
-def test_a_model_learns_routes_and_forecasts_from_nothing(reports):
+def test_a_model_learns_routes_and_forecasts_from_nothing(reports, rare_lessons):
     learner = Model.empty(AIRPORT, RADIUS_M)
     ignorant = learner.predict(reports)
     assert ignorant["route"].is_null().all()
@@ -293,6 +295,7 @@ def test_nothing_is_sure_on_a_runway_that_the_model_has_hardly_seen(seen):
     eastwards[np.flatnonzero(~eastwards & landed)[:seen]] = True
     one_way = Model.fit(movements.take(np.flatnonzero(eastwards)), model().flows)
     day = simulate(flights=80, hours=4, seed=9, runway="25", interval_s=12.0).reports
+    day = day.with_columns(pl.col("timestamp").dt.offset_by("30d"))
     said = one_way.predict(day).filter(movement="arrival")
     wrong = said.filter(pl.col("flow").str.contains("07"))
     assert (wrong["flow_probability"] < 0.9).all()

@@ -94,7 +94,7 @@ def test_a_replay_gives_the_answers_of_predict(run, model, recording, replayed, 
 
 def test_a_replay_learns_what_predict_does(run, model, tmp_path):
     path = tmp_path / "new.parquet"
-    simulate(120, seed=4, interval_s=12.0).reports.write_parquet(path)
+    simulate(60, hours=3, seed=4, interval_s=12.0).reports.write_parquet(path)
     one, other = (shutil.copytree(model, tmp_path / name) for name in "ab")
     run("watch", one, "--replay", path, "--speed", 0, "--learn", "-o", tmp_path / "said.jsonl")
     run("predict", other, path, "--learn", "-o", tmp_path / "said.parquet")
@@ -396,7 +396,9 @@ def test_bad_input_gets_one_message(run, model, recording, arguments, words):
     assert words in said.stderr
 
 
-def test_hong_kong_s_changes_of_runway_are_announced_in_time(run, real_data, tmp_path):
+def test_hong_kong_s_changes_of_runway_are_announced_in_time(
+    run, real_data, tmp_path, rare_lessons
+):
     tracks, output = real_data / "tracks", tmp_path / "said.jsonl"
     start = "--airport", "VHHH", "--radius", "120km"
     run("watch", *start, "--replay", tracks / "hong_kong.parquet", "--speed", 0, "-o", output)
