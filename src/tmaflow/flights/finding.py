@@ -17,6 +17,7 @@ from tmaflow.flights.screen import with_status
 from tmaflow.flights.verdicts import Verdicts, judge
 from tmaflow.reports import from_epoch
 from tmaflow.settings import Settings
+from tmaflow.support.memory import release_freed
 from tmaflow.support.progress import step
 from tmaflow.support.workers import Workers
 from tmaflow.tracking.surroundings import runways_of
@@ -64,6 +65,7 @@ def find_flights(
         workers.map(partial(repair_legs, settings=settings.repair), list(sessions.batches()))
     )
     del sessions  # the largest thing held, if the caller has let go of it
+    release_freed()
     step("Finding runways")
     verdicts = judge(batches, airport, settings.radius_m, runways, infer)
     outcomes = _sorted_out(batches, verdicts, settings.radius_m)

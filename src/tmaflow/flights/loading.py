@@ -25,6 +25,7 @@ from tmaflow.sources.inputs import paths_and_frames
 from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import made_ahead
+from tmaflow.support.memory import release_freed
 from tmaflow.support.progress import step, tell
 from tmaflow.support.workers import Workers
 from tmaflow.tracking.surroundings import runways_of
@@ -34,7 +35,8 @@ Reduced = TypeVar("Reduced")
 Part = tuple[Any, ReadOptions]
 
 _AIRPORTS_LISTED = 6
-_BUNDLE_BYTES, _HELD_BYTES, _HELD_ROWS = MB, 500 * MB, 200_000
+_SLICE_ROWS = 200_000  # the work on so many stays in the cache, and in memory already mapped
+_BUNDLE_BYTES, _HELD_BYTES = MB, 500 * MB
 _UNPACKED = 16  # how many times larger a table can be in memory than in its file
 _SWAPPED_TIMES = 3  # as many ends at airports with the axes swapped: by chance there are some
 
@@ -75,9 +77,8 @@ class Inputs:
         if _UNPACKED * sum(map(_bytes, self.parts)) > _HELD_BYTES:
             return self
         notes: Counter[str] = Counter()
-        pieces = self.reduce("Reading", pl.DataFrame.clone, notes)
-        slices = [part for piece in pieces for part in piece.iter_slices(_HELD_ROWS)]
-        return replace(self, held=slices or pieces, held_notes=notes)
+        held = self.reduce("Reading", pl.DataFrame.clone, notes)
+        return replace(self, held=held, held_notes=notes)
 
     def reduce(
         self, doing: str, work: Callable[[pl.DataFrame], Reduced], notes: Counter[str]
@@ -117,7 +118,12 @@ def _reduce(
 ) -> tuple[list[Reduced], Counter[str]]:
     tally: Counter[str] = Counter()
     pieces = merged(piece for part in bundle for piece in read_pieces(*part, tally))
-    return [work(piece) for piece in made_ahead(pieces)], tally
+    reduced = []
+    for piece in made_ahead(pieces):
+        reduced += [
+            work(piece[k : k + _SLICE_ROWS]) for k in range(0, len(piece) or 1, _SLICE_ROWS)
+        ]
+    return reduced, tally
 
 
 def likeliest_airport(inputs: Inputs) -> Airport:
@@ -141,6 +147,7 @@ def take_in(
     inputs.held.clear()
     points = join(pieces)
     del pieces
+    release_freed()
     airport, reports = with_elevation(airport, points), points.counts
     if points.rows.is_empty():
         tell_tally(notes)

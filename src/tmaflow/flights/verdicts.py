@@ -1,6 +1,5 @@
 """The last word on each low point: whose runway it is at, when, and under what pressure."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +55,7 @@ class Verdicts(NamedTuple):
 
 
 def judge(
-    batches: Sequence[Legs],
+    batches: list[Legs],
     airport: Airport,
     radius_m: float,
     runways: tuple[Runway, ...],
@@ -64,6 +63,9 @@ def judge(
 ) -> Verdicts:
     """Weigh every low point, first to read the pressure and, if `infer`, find uncharted strips."""
     points = np.concatenate([legs.low_points for legs in batches])
+    stops = np.cumsum([len(legs.low_points) for legs in batches])
+    for k, own in enumerate(np.split(points, stops[:-1])):  # so that they are not held twice
+        batches[k] = batches[k]._replace(low_points=own)
     time_s, around = points["stretch"][:, 0, TIME], surroundings(airport, radius_m, runways)
     clues = np.zeros(len(points), CLUES)
     clues[["ground_x", "ground_y"]] = points[["ground_x", "ground_y"]]

@@ -6,7 +6,6 @@ against passing. No account is ruled out by one point.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -56,8 +55,8 @@ _FIELD_LEAD, _DIRECTION_LEAD, _LETTER_LEAD = 2.0, 1.3, 0.9
 _CHANCE_LEAD, _TURNED_AWAY = 2.0, 1.9
 # Above this height, an aircraft on the line of a parallel this near may be using the other.
 _SIDESTEP_HEIGHT_M, _SIDESTEP_M = 250.0, 300.0
-
-_NO_RUNWAY: Any = np.int64(-1)  # for a plain constant, Numba would compile a function again
+# No stretch scores more than this, so a field with poor enough odds need not be weighed.
+_BEST_FIT, _LEAD_THAT_COUNTS = 14.0, 2.0
 
 
 @inner
@@ -96,18 +95,21 @@ def _turn_heights(field: Records, stretch: Floats, clues: Records) -> float:
 
 
 @inner
-def _score(
-    field: Records, runways: Records, runway: int, stretch: Floats, landing: bool, clues: Records
-) -> float:
-    """Return the mean log odds of a stretch for one runway, or with -1 for none in particular."""
+def _mean_log(odds: Floats, fade: float) -> float:
     total, weights, weight = 0.0, 0.0, 1.0
-    fade = _FADE if landing or _turn_heights(field, stretch, clues) > 0 else _TAKE_OFF_FADE
-    for k in range(len(stretch) - 1):
-        odds = _STRAY + any_way(field, stretch, k, landing, clues)
-        if runway >= 0:
-            odds += on_line(runways[runway], stretch, k, landing, clues)
-        total, weights, weight = total + weight * math.log(odds), weights + weight, weight * fade
+    for k in range(len(odds)):
+        total, weights, weight = total + weight * math.log(odds[k]), weights + weight, weight * fade
     return total / weights
+
+
+@inner
+def _worth_weighing(runway: Records, stretch: Floats, landing: bool) -> bool:
+    """Is a stretch near enough to a runway's line, and does it lead that way?"""
+    along, aside = along_and_aside(runway, stretch[0, SX], stretch[0, SY])
+    way, inmost = 1 if landing else -1, len(stretch) - 1
+    first = way * (along - along_and_aside(runway, stretch[1, SX], stretch[1, SY])[0])
+    whole = way * (along - along_and_aside(runway, stretch[inmost, SX], stretch[inmost, SY])[0])
+    return bool(abs(aside) < _APRON_M + abs(along) / 4 and max(first, whole) > 0)
 
 
 @inner
@@ -136,13 +138,19 @@ def _weigh_runways(
     field: Records, runways: Records, stretch: Floats, landing: bool, clues: Records
 ) -> tuple[float, int, int]:
     """Return a field's score, its likeliest runway, and how much of that one's name is sure."""
-    best = other_way = _score(field, runways, _NO_RUNWAY, stretch, landing, clues)
+    chance = 0.0 if landing else _turn_heights(field, stretch, clues)
+    fade = _FADE if landing or chance > 0 else _TAKE_OFF_FADE
+    any_runway, this_runway = np.empty(len(stretch) - 1), np.empty(len(stretch) - 1)
+    for k in range(len(any_runway)):
+        any_runway[k] = _STRAY + any_way(field, stretch, k, landing, clues)
+    best = other_way = _mean_log(any_runway, fade)
     likeliest, parallel = -1, -np.inf
     for number in range(field.first_runway, field.stop_runway):
-        along, aside = along_and_aside(runways[number], stretch[0, SX], stretch[0, SY])
-        if abs(aside) > _APRON_M + abs(along) / 4:  # too far off to be worth weighing
+        if not _worth_weighing(runways[number], stretch, landing):
             continue
-        score = _score(field, runways, number, stretch, landing, clues)
+        for k in range(len(any_runway)):
+            this_runway[k] = any_runway[k] + on_line(runways[number], stretch, k, landing, clues)
+        score = _mean_log(this_runway, fade)
         same_way = likeliest >= 0 and runways[likeliest].direction == runways[number].direction
         loser = min(score, best)
         if same_way:
@@ -151,7 +159,7 @@ def _weigh_runways(
             other_way = max(other_way, loser)
         if score > best:
             best, likeliest = score, number
-    named, chance = UNNAMED, 0.0 if landing else _turn_heights(field, stretch, clues)
+    named = UNNAMED
     if best - other_way >= _DIRECTION_LEAD + _CHANCE_LEAD * chance and chance < _TURNED_AWAY:
         sure = best - parallel >= _LETTER_LEAD + clues.noise_m / (2 * CHART_M) and _keeps_to(
             field, runways, likeliest, stretch, clues.pressure_m
@@ -176,10 +184,13 @@ def weigh(
         within &= range_squared < _FURTHEST_M**2
         if not (within or _stood_at(field, clues)):
             continue
+        prior = _prior(field, number, stretch, landing, clues)
+        if prior + _BEST_FIT < best - _LEAD_THAT_COUNTS:
+            continue
         score, runway, named = math.log(_STRAY), -1, UNNAMED
         if within:
             score, runway, named = _weigh_runways(field, runways, stretch, landing, clues)
-        score += _prior(field, number, stretch, landing, clues)
+        score += prior
         second = max(second, min(score, best))
         if score > best:
             best, out.field, out.runway, out.named = score, number, runway, named

@@ -5,9 +5,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.memory import release_freed
 
 # Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)
+
+_PARTS_BETWEEN_RELEASES = 16
 
 
 class Tracks(NamedTuple):
@@ -51,4 +54,6 @@ def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
         wanted = part.take(np.flatnonzero(mine >= 0))
         _, rows = rows_of(offsets[mine[mine >= 0]], offsets[mine[mine >= 0] + 1])
         joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
+        if len(parts) % _PARTS_BETWEEN_RELEASES == 1:
+            release_freed()
     return joined
