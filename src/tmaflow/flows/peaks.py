@@ -9,6 +9,7 @@ from tmaflow.support.arrays import Floats, Ints
 
 _ROWS_AT_ONCE = 512
 _USUAL_NEIGHBOUR_SHARE = 0.02  # Rodriguez and Laio's rule for d_c
+_ROWS_FOR_CUTOFF = 1000  # enough for a steady quantile
 _MOST_CENTRES = 30
 _FAR_OUT = 3  # interquartile ranges above the upper quartile: Tukey's outer fence
 _TOPS_AT_ONCE = 64
@@ -45,17 +46,25 @@ class Peaks(NamedTuple):
 def by_gamma(distances: Floats, cutoff: float | None = None) -> Peaks:
     """As published: ρ counts the samples nearer than d_c, and the claim is γ = ρ δ."""
     count = len(distances)
-    if cutoff is None:
-        some = distances[:: max(count // 1000, 1)]
-        cutoff = float(np.quantile(some, min(_USUAL_NEIGHBOUR_SHARE + 1 / count, 1)))
-    blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
-    density = np.concatenate([(distances[b] < cutoff).sum(axis=1) for b in blocks]) - (cutoff > 0)
-    rank = _ranks(density)
-    leader = np.concatenate([_nearest_denser(distances[b], rank, rank[b]) for b in blocks])
+    density = density_within(distances, usual_cutoff(distances) if cutoff is None else cutoff)
+    rank = ranks(density)
+    leader = np.concatenate([_nearest_denser(distances[b], rank, rank[b]) for b in _blocks(count)])
     separation = distances[np.arange(count), leader].astype(float)
     densest = rank.argmin()
     leader[densest], separation[densest] = -1, distances[densest].max()
     return Peaks(density.astype(float), separation, leader, density * separation)
+
+
+def usual_cutoff(distances: Floats) -> float:
+    """Return the d_c that gives a sample the usual share of neighbours, from rows of distances."""
+    some = distances[:: max(len(distances) // _ROWS_FOR_CUTOFF, 1)]
+    return float(np.quantile(some, min(_USUAL_NEIGHBOUR_SHARE + 1 / distances.shape[1], 1)))
+
+
+def density_within(distances: Floats, cutoff: float) -> Ints:
+    """Return ρ: how many other samples are nearer to each than `cutoff`."""
+    counts = [(distances[b] < cutoff).sum(axis=1) for b in _blocks(len(distances))]
+    return np.asarray(np.concatenate(counts) - (cutoff > 0))
 
 
 def count_by_gamma(peaks: Peaks) -> int:
@@ -81,7 +90,7 @@ def by_prominence(
     count = len(neighbours)
     everyone = np.arange(count)
     density = -np.log(np.hypot(distances.mean(axis=1), resolution))
-    rank = _ranks(density)
+    rank = ranks(density)
     column = _nearest_denser(distances, rank[neighbours], rank)
     leader, separation = neighbours[everyone, column], distances[everyone, column].astype(float)
     tops = np.flatnonzero(rank[leader] >= rank)
@@ -127,8 +136,13 @@ def least_prominence(neighbours: int) -> float:
     return float(max(CLEAR_PROMINENCE, _DEVIATIONS / np.sqrt(neighbours)))
 
 
-def _ranks(density: Floats | Ints) -> Ints:
+def ranks(density: Floats | Ints) -> Ints:
+    """Return each sample's place from the densest. Of two alike, the earlier is the denser."""
     return np.argsort(np.argsort(-density, kind="stable"))
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
 
 
 def _nearest_denser(distances: Floats, their_rank: Ints, own_rank: Ints) -> Ints:

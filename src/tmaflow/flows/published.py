@@ -7,6 +7,7 @@ import numpy as np
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
 from tmaflow.flows.dtw import dtw_matrix
+from tmaflow.flows.near import Near
 from tmaflow.flows.ofae import Autoencoder, scales_of
 from tmaflow.settings import Settings
 from tmaflow.support.arrays import Floats, Ints
@@ -14,6 +15,7 @@ from tmaflow.support.arrays import Floats, Ints
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
 _DBSCAN_NEIGHBOURS = 9  # the paper's η
 _DBSCAN_CORE_SHARE = 0.8  # of the flights, which sets the scan radius that the paper picks by eye
+_LEAST_RADIUS = 1e-6  # DBSCAN needs one above zero, even where flights are copies
 _LEAST_SPANS = 1000, 50, 10, 2, 2  # of the features after x and y: a terminal area always has more
 
 
@@ -76,22 +78,38 @@ def cluster(flights: Floats, settings: Settings) -> Clustering:
     method, count, cutoff = settings.method, settings.flows, settings.cutoff
     tracks, scores = compared(flights, settings)
     if method == "dtw-dbscan":
-        return _dbscan(distances(method, tracks), cutoff)
+        return _dbscan(Near(tracks), cutoff)
     rows = np.flatnonzero(scores <= 1)
-    found = peaks.by_gamma(distances(method, tracks[rows]), cutoff)
+    if method == "ofae-dpca":
+        found = peaks.by_gamma(distances(method, tracks[rows]), cutoff)
+    else:
+        found = _warped_peaks(Near(tracks[rows]), cutoff)
     centres = found.strongest(count or peaks.count_by_gamma(found))
     labels = np.full(len(flights), -1)
     labels[rows] = found.labels(centres)
     return Clustering(labels, scores, rows, found, centres)
 
 
-def _dbscan(matrix: Floats, radius: float | None) -> Clustering:
+def _warped_peaks(near: Near, cutoff: float | None) -> peaks.Peaks:
+    cutoff = near.fill(cutoff, peaks.usual_cutoff)
+    rank = peaks.ranks(peaks.density_within(near.matrix, cutoff))
+    near.find_nearest(lambda rows: rank < rank[rows, None])
+    return peaks.by_gamma(near.matrix, cutoff)
+
+
+def _dbscan(near: Near, radius: float | None) -> Clustering:
     from sklearn.cluster import DBSCAN
 
-    k = min(_DBSCAN_NEIGHBOURS, len(matrix)) - 1
-    crowding = np.array([np.partition(row, k)[k] for row in matrix])
-    radius = max(radius or float(np.quantile(crowding, _DBSCAN_CORE_SHARE)), 1e-6)
-    model = DBSCAN(radius, min_samples=_DBSCAN_NEIGHBOURS, metric="precomputed").fit(matrix)
-    core = model.core_sample_indices_
-    to_core = np.array([row[core].min(initial=np.inf) for row in matrix])
+    radius = near.fill(max(radius, _LEAST_RADIUS) if radius else None, _usual_radius)
+    core = np.array([np.count_nonzero(row <= radius) for row in near.matrix]) >= _DBSCAN_NEIGHBOURS
+    near.find_nearest(lambda _: core)
+    to_core = near.matrix.min(axis=1, where=core, initial=np.inf)
+    finite = np.minimum(near.matrix, 2 * radius, out=near.matrix)  # as scikit-learn demands
+    model = DBSCAN(radius, min_samples=_DBSCAN_NEIGHBOURS, metric="precomputed").fit(finite)
     return Clustering(model.labels_, to_core / radius, np.empty(0, int), None, np.empty(0, int))
+
+
+def _usual_radius(distances: Floats) -> float:
+    k = min(_DBSCAN_NEIGHBOURS, distances.shape[1]) - 1
+    crowding = np.array([np.partition(row, k)[k] for row in distances])
+    return max(float(np.quantile(crowding, _DBSCAN_CORE_SHARE)), _LEAST_RADIUS)
