@@ -226,6 +226,13 @@ def test_circuits_touch_and_goes_and_low_approaches_are_listed_as_such(tmp_path)
     ]
 
 
+def test_a_dip_to_the_runway_with_no_roll_is_no_touch_and_go():
+    end = runway_named("14")
+    corners = [on_line(end, -90e3), on_line(end, 90e3)]
+    reports = flight("A", corners, lambda flown, _: 0.0524 * abs(flown - 90e3), interval_s=20)
+    assert flights_of(reports)[0]["low_approaches", "touch_and_goes"].row(0) == (1, 0)
+
+
 def test_the_airport_chosen_is_one_that_the_flights_use():
     # Each is first seen over Palo Alto, and lost nearer to San Carlos than to its runway.
     flights = [

@@ -13,6 +13,7 @@ from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking import stretches
 from tmaflow.tracking.phases import GO_AROUND_RISE_M
 from tmaflow.tracking.plots import GROUNDED, STATE_COLUMNS
+from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
 from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
 from tmaflow.tracking.tracks import Tracks, X, Y, Z, rows_of
 
@@ -27,6 +28,7 @@ LOW_POINT = np.dtype(
         *((name, "i8") for name in ("points", "kind", "leg")),
         *((name, "f8") for name in ("ground_x", "ground_y")),  # where it stood before or after
         ("top_s", "f8"),  # when the climb after a dip ended
+        ("level", "i8"),  # whether it was as low at the report before, as on a roll
     ]
 )
 
@@ -145,6 +147,8 @@ def _low_points(tracks: Tracks, levelled: Bools) -> Records:
     points["leg"] = np.concatenate([np.arange(count), np.arange(count), dips[:, 0]])
     points["ground_x"] = points["ground_y"] = np.nan
     points["top_s"][2 * count :] = tracks.time_s[dips[:, 2]]
+    sunk_m = tracks.state[dips[:, 1] - 1, Z] - tracks.state[dips[:, 1], Z]
+    points["level"][2 * count :] = sunk_m < ROLL_HEIGHT_M
     rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, dips[:, 1]])
     _take_stretches(*tracks, levelled, rows, points)
     return points

@@ -124,7 +124,11 @@ def _approaches(
     lands = verdicts.found["field"][legs.tracks.flight_count + dips["leg"]] == 0
     left_s = legs.tracks.time_s[legs.tracks.offsets[dips["leg"] + 1] - 1] - lowest[:, TIME]
     low = height_m < np.where(found["named"] >= DIRECTION, _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M)
-    touches = (height_m < _TOUCHING_M) & (verdicts.runway_time_s[rows] < lowest[:, TIME])
+    touches = (
+        (height_m < _TOUCHING_M)
+        & (dips["level"] > 0)
+        & (verdicts.runway_time_s[rows] < lowest[:, TIME])
+    )
     event = np.select(
         [touches, np.isin(dips["leg"], arrivals)], [TOUCH_AND_GO, GO_AROUND], LOW_APPROACH
     )
