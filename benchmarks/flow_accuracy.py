@@ -15,7 +15,7 @@ from inputs import real
 from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
-from tmaflow.evaluation.flows import evaluate_flows
+from tmaflow.evaluation.flows import try_methods
 from tmaflow.flights.features import CLIMB, SPEED
 from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import profile_scores
@@ -66,9 +66,10 @@ def methods() -> None:
         print(f"{name}: auto on all flights, {len(study.flows.names)} flows in ", end="")
         print(f"{len(study.flows.families.names)} families, ARI {agreement(name, study)}")
         labels = read_labels(real(f"tracks/{name}.labels.csv"))
-        print(evaluate_flows(study, labels).drop("seconds"))
+        print(try_methods(study, labels).table().drop("seconds"))
         print("With --repair published --scaling column:")
-        print(evaluate_flows(mine(name, repair="published"), labels, "column").drop("seconds")[1:])
+        trial = try_methods(mine(name, repair="published"), labels, "column")
+        print(trial.table().drop("seconds")[1:])
 
 
 def halves(name: str) -> list[pl.DataFrame]:

@@ -27,6 +27,11 @@ def test_evaluate_scores_every_method(run, tmp_path):
     flights = tmaflow.mine(tmp_path / "day.pcap", AIRPORT).flights
     expected = agreement(apply_labels(flights, read_labels(labels[1])))
     assert table["ari"][0] == pytest.approx(expected, abs=0.001) and expected > 0.85
+    for row in table[1:].iter_rows(named=True):
+        study = tmaflow.mine(tmp_path / "day.pcap", AIRPORT, method=row["method"])
+        expected = agreement(apply_labels(study.flights, read_labels(labels[1])))
+        assert row["ari"] == pytest.approx(expected, abs=0.001)
+        assert row["flows"] == len(study.flows.names)
     for name in "silhouette_as_published", "silhouette_on_tracks", "outlier_share":
         assert table[name].null_count() == 0 and table[name].is_between(0, 1).all()
     assert "simulated traffic" in said.stdout and (tmp_path / "out" / "intent_forks.csv").exists()

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
 import tmaflow
@@ -47,7 +48,7 @@ def test_dbscan_finds_what_it_would_in_the_whole_matrix(flights, cutoff):
     radius = cutoff or max(float(np.quantile(np.sort(whole)[:, 8], 0.8)), 1e-6)
     slow = DBSCAN(radius, min_samples=9, metric="precomputed").fit(whole)
     to_core = whole[:, slow.core_sample_indices_].min(axis=1, initial=np.inf)
-    found = published.cluster(flights, settings)
+    found = published.cluster(*published.compared(flights, settings), settings)
     assert (found.labels == slow.labels_).all()
     assert (found.outlier_scores == to_core / radius).all()
 
@@ -55,6 +56,12 @@ def test_dbscan_finds_what_it_would_in_the_whole_matrix(flights, cutoff):
 @pytest.mark.parametrize(("flights", "cutoff"), CASES)
 def test_density_peaks_are_those_of_the_whole_matrix(flights, cutoff):
     settings = Settings(50e3, "ofae-dtw-dpca", cutoff=cutoff, scaling="column")
-    found = published.cluster(flights, settings)
+    found = published.cluster(*published.compared(flights, settings), settings)
     whole = tmaflow.dtw_matrix(published.compared(flights, settings)[0][found.rows])
     np.testing.assert_equal(found.peaks, peaks.by_gamma(whole, cutoff))
+
+
+def test_euclidean_distances_across_several_blocks():
+    tracks = streams(600)
+    rows = tracks.reshape(len(tracks), -1)
+    np.testing.assert_allclose(published.distances("ofae-dpca", tracks), cdist(rows, rows), 1e-6)

@@ -1,5 +1,6 @@
 """`tmaflow evaluate`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +38,9 @@ def evaluate(
 ) -> None:
     """Measure every method of both papers, and the defaults, on your own data."""
     with working():
-        from tmaflow.evaluation.flows import evaluate_flows
+        from threadpoolctl import threadpool_limits
+
+        from tmaflow.evaluation.flows import try_methods
         from tmaflow.evaluation.intent import evaluate_intent
         from tmaflow.sources.attributes import read_labels
         from tmaflow.study import mine
@@ -46,8 +49,12 @@ def evaluate(
         check_folder(output)
         truth = read_labels(labels, reading) if labels else None
         study = mine(inputs, **choices, **asdict(reading))
-        methods = evaluate_flows(study, truth, scaling)
-        tables = {"flow_methods": methods, **evaluate_intent(study.movements)}
+        trial = try_methods(study, truth, scaling)
+        # Scoring fills the core that intent often leaves idle, so BLAS has none to spare.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
+            methods = beside.submit(trial.table)
+            of_intent = evaluate_intent(study.movements)
+        tables = {"flow_methods": methods.result(), **of_intent}
         with replacing_files(output) as draft:
             for name, table in tables.items():
                 marked = table.with_columns(simulated=True) if study.simulated else table

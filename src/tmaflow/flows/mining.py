@@ -148,22 +148,20 @@ def _too_few_to_judge(landing: Bools, unplaced: Bools) -> Bools:
 
 
 def _as_published(ways: Ways, flights: Floats, settings: Settings) -> _Found:
-    found = published.cluster(flights, settings)
+    found = published.cluster(*published.compared(flights, settings), settings)
     peaks = [PeaksAmong(found.rows, found.peaks, found.centres)] if found.peaks else []
     return _as_labelled(ways, found.labels)._replace(scores=found.outlier_scores, peaks=peaks)
 
 
 def _as_labelled(ways: Ways, labels: Ints, words: list[str] | None = None) -> _Found:
-    """Make flows of clusters. One that mixes arrivals and departures is two."""
-    inside, flow = labels >= 0, np.full(len(labels), -1)
-    keys, flow[inside] = np.unique((2 * labels + ways.landing)[inside], return_inverse=True)
+    keys, flow = published.as_flows(labels, ways.landing)
     catalogue = Catalogue.of(ways, [np.flatnonzero(flow == k) for k in range(len(keys))])
     names = words and [
         f"{('DEP', 'ARR')[key % 2]} " * ((key ^ 1) in keys) + words[key // 2] for key in keys
     ]
     # The method has decided which are outliers; the score says how far each is from a flow.
     strain = catalogue.match(ways)[1]
-    scores = np.where(inside, np.minimum(strain, 1), np.maximum(strain, _JUST_OUTSIDE_SCORE))
+    scores = np.where(flow >= 0, np.minimum(strain, 1), np.maximum(strain, _JUST_OUTSIDE_SCORE))
     return _Found(catalogue, flow, scores, [], names)
 
 

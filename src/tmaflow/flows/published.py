@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
@@ -10,9 +12,11 @@ from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.near import Near
 from tmaflow.flows.ofae import Autoencoder, scales_of
 from tmaflow.settings import Settings
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import in_threads
 
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
+_ROWS_AT_ONCE = 256
 _DBSCAN_NEIGHBOURS = 9  # the paper's η
 _DBSCAN_CORE_SHARE = 0.8  # of the flights, which sets the scan radius that the paper picks by eye
 _LEAST_RADIUS = 1e-6  # DBSCAN needs one above zero, even where flights are copies
@@ -55,11 +59,21 @@ def compared(flights: Floats, settings: Settings) -> tuple[Floats, Floats]:
 
 def distances(method: str, tracks: Floats) -> Floats:
     """Return the method's distance between all tracks."""
-    if method != "ofae-dpca":
-        return dtw_matrix(tracks)
-    from sklearn.metrics import euclidean_distances
+    return _euclidean(tracks) if method == "ofae-dpca" else dtw_matrix(tracks)
 
-    return np.asarray(euclidean_distances(tracks.reshape(len(tracks), -1)))
+
+def _euclidean(tracks: Floats) -> Floats:
+    rows = tracks.reshape(len(tracks), -1).astype(float)  # float32 would blur the short distances
+    squares, out = (rows**2).sum(axis=1), np.empty((len(rows), len(rows)), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        found = -2 * rows[start:stop] @ rows[start:].T + squares[start:stop, None] + squares[start:]
+        out[start:stop, start:] = np.sqrt(found.clip(0).astype(np.float32))
+        out[start:, start:stop] = out[start:stop, start:].T
+
+    in_threads(work, len(rows), _ROWS_AT_ONCE)
+    np.fill_diagonal(out, 0)
+    return out
 
 
 def check_size(method: str, flights: int) -> None:
@@ -70,13 +84,12 @@ def check_size(method: str, flights: int) -> None:
         )
 
 
-def cluster(flights: Floats, settings: Settings) -> Clustering:
-    """Run the method of `settings` on the features of `flights`.
+def cluster(tracks: Floats, scores: Floats, settings: Settings) -> Clustering:
+    """Run the method of `settings` on the `tracks` and `scores` that `compared` returns.
 
     What the paper picks by eye, the number of flows and the cutoff, has a rule if not given.
     """
     method, count, cutoff = settings.method, settings.flows, settings.cutoff
-    tracks, scores = compared(flights, settings)
     if method == "dtw-dbscan":
         return _dbscan(Near(tracks), cutoff)
     rows = np.flatnonzero(scores <= 1)
@@ -85,9 +98,19 @@ def cluster(flights: Floats, settings: Settings) -> Clustering:
     else:
         found = _warped_peaks(Near(tracks[rows]), cutoff)
     centres = found.strongest(count or peaks.count_by_gamma(found))
-    labels = np.full(len(flights), -1)
+    labels = np.full(len(tracks), -1)
     labels[rows] = found.labels(centres)
     return Clustering(labels, scores, rows, found, centres)
+
+
+def as_flows(labels: Ints, landing: Bools) -> tuple[Ints, Ints]:
+    """Make flows of clusters. One that mixes arrivals and departures is two.
+
+    Return each flow's key, which is twice its label plus one if it lands, and each flight's flow.
+    """
+    inside, flow = labels >= 0, np.full(len(labels), -1)
+    keys, flow[inside] = np.unique((2 * labels + landing)[inside], return_inverse=True)
+    return keys, flow
 
 
 def _warped_peaks(near: Near, cutoff: float | None) -> peaks.Peaks:
@@ -98,15 +121,17 @@ def _warped_peaks(near: Near, cutoff: float | None) -> peaks.Peaks:
 
 
 def _dbscan(near: Near, radius: float | None) -> Clustering:
-    from sklearn.cluster import DBSCAN
-
+    """The tests hold this to scikit-learn's, whose import takes longer than all of the rest."""
     radius = near.fill(max(radius, _LEAST_RADIUS) if radius else None, _usual_radius)
-    core = np.array([np.count_nonzero(row <= radius) for row in near.matrix]) >= _DBSCAN_NEIGHBOURS
+    linked = near.matrix <= radius
+    core = linked.sum(axis=1) >= _DBSCAN_NEIGHBOURS
+    labels = np.full(len(core), -1)
+    labels[core] = connected_components(csr_array(linked[core][:, core]), directed=False)[1]
+    for border in np.flatnonzero(~core & linked.any(axis=1, where=core)):
+        labels[border] = labels[linked[border] & core].min()
     near.find_nearest(lambda _: core)
     to_core = near.matrix.min(axis=1, where=core, initial=np.inf)
-    finite = np.minimum(near.matrix, 2 * radius, out=near.matrix)  # as scikit-learn demands
-    model = DBSCAN(radius, min_samples=_DBSCAN_NEIGHBOURS, metric="precomputed").fit(finite)
-    return Clustering(model.labels_, to_core / radius, np.empty(0, int), None, np.empty(0, int))
+    return Clustering(labels, to_core / radius, np.empty(0, int), None, np.empty(0, int))
 
 
 def _usual_radius(distances: Floats) -> float:
