@@ -28,7 +28,7 @@ def test_evaluate_scores_every_method(run, tmp_path):
     expected = agreement(apply_labels(flights, read_labels(labels[1])))
     assert table["ari"][0] == pytest.approx(expected, abs=0.001) and expected > 0.85
     for row in table[1:].iter_rows(named=True):
-        study = tmaflow.mine(tmp_path / "day.pcap", AIRPORT, method=row["method"])
+        study = tmaflow.mine(tmp_path / "day.pcap", AIRPORT.code, method=row["method"])
         expected = agreement(apply_labels(study.flights, read_labels(labels[1])))
         assert row["ari"] == pytest.approx(expected, abs=0.001)
         assert row["flows"] == len(study.flows.names)
