@@ -10,9 +10,11 @@ from intent_traffic import RADIUS_M, answers, labelled_movements, model, split
 import tmaflow
 from tmaflow import Model
 from tmaflow.intent import arrival_queue as queue
-from tmaflow.intent.landing import LandingSkill
+from tmaflow.intent.landing import Landings, LandingSkill
+from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import STATE, Situation
 from tmaflow.simulation import AIRPORT
+from tmaflow.tracking.tracks import VX, X
 
 LATE = (pl.col("landing_time") - pl.col("runway_time")).dt.total_seconds()
 
@@ -93,6 +95,43 @@ def test_the_figures_of_the_queue_are_those_of_the_latest_report_of_each_flight(
         assert found[queue.AHEAD] == len(gaps_s)
         assert found[queue.GAP] == pytest.approx(gaps_s.min(initial=400), abs=0.01)
         assert found[queue.CLOSE_AHEAD] == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
+
+
+def test_two_arrivals_that_fly_as_one_are_told_to_land_apart(flown):
+    first = split()[1].filter(flight_id=flown["flight_id"][20]).drop("icao24", "track_number")
+    second = first.with_columns(
+        pl.col("flight_id", "callsign") + "B", pl.col("timestamp").dt.offset_by("2s")
+    )
+    said = model().predict(pl.concat([first, second])).drop_nulls("landing_time")
+    late_s = (said["landing_time"] - flown["runway_time"][20]).dt.total_seconds()
+    on_final = (flown["runway_time"][20] - said["timestamp"]).dt.total_seconds().is_between(80, 240)
+    assert 0.3 < (late_s.filter(on_final) > queue.SPACING_S / 2).mean() < 0.7
+    assert late_s.filter(on_final).max() < 1.5 * queue.SPACING_S
+
+
+def test_two_that_keep_swapping_places_wait_only_for_each_other():
+    now = reports_of([1, 2] * 10, np.arange(20))
+    to_go_s = np.full((20, 3), 300.0)  # so each report puts its flight behind the other
+    times_s, place = queue.ArrivalQueue().sequence(now, np.zeros(20, int), to_go_s)
+    assert (times_s[1:, 0] - now.time_s[1:]).tolist() == [299 + queue.SPACING_S] * 19
+    assert place.tolist() == [1] + [2] * 19
+
+
+def test_a_wait_behind_the_aircraft_ahead_is_learned():
+    """All fly the same way, and land 60 s later for each that entered in the 2 minutes before."""
+    count, steps = 300, np.arange(12)
+    start_s = np.random.default_rng(0).exponential(100, count).cumsum()
+    wait_s = 60.0 * (np.arange(count) - start_s.searchsorted(start_s - 120))
+    time_s = (start_s[:, None] + 20 * steps).ravel()
+    flight, step = np.divmod(order := time_s.argsort(), len(steps))
+    now, to_go_s = reports_of(flight + 1, time_s[order]), 500 - 20 * step + wait_s[flight]
+    now.states[:, X], now.states[:, VX] = 2000 * step - 50_000, 100
+    ahead = np.tile([1.0, 0.0], (len(order), 1))
+    aim = Aim(ahead, 0 * ahead, np.ones(len(order), bool))
+    skill = LandingSkill.fit(now, aim, to_go_s, RADIUS_M)
+    times_s, _ = Landings(RADIUS_M).foretell(skill, now, aim, runway=flight)  # so none is spaced
+    missed_s = abs(times_s[:, 0] - now.time_s - to_go_s).mean()
+    assert missed_s < abs(wait_s - np.median(wait_s)).mean() / 2
 
 
 def test_the_aircraft_ahead_count(real_data):

@@ -179,6 +179,18 @@ def _others(
         out[SLIPPAGE] = totals.slipped_s / (totals.flown_s + _LATELY_S)
 
 
+@inner
+def _space(arrivals: Records, order: Ints, runway: int, time_s: float) -> None:
+    """Space all of a runway's landings afresh, or two that swap places would each wait for both."""
+    free_s = -np.inf
+    for row in order:
+        each = arrivals[row]
+        if each.runway == runway:
+            can_yield = each.due_s - time_s > SPACING_S
+            each.spaced_s = max(each.due_s, free_s) if can_yield else each.due_s
+            free_s = each.spaced_s + SPACING_S
+
+
 @kernel
 def _sequence(
     arrivals: Records,
@@ -192,16 +204,11 @@ def _sequence(
 ) -> None:
     totals = all_totals[0]
     for i in range(len(flight)):
-        due_s = spaced_s = times_s[i, 0]
-        place = _place(arrivals, order, totals, flight[i], time_s[i], due_s)
-        for before in range(place):
-            other = arrivals[order[before]]
-            if (
-                other.runway == runway[i] and due_s - time_s[i] > SPACING_S
-            ):  # else too late to yield
-                spaced_s = max(spaced_s, other.spaced_s + SPACING_S)
-        own, width = arrivals[order[place]], math.exp(totals.log_width)
-        own.runway, own.spaced_s, turn[i] = runway[i], spaced_s, due_s >= time_s[i]
+        due_s = times_s[i, 0]
+        own = arrivals[order[_place(arrivals, order, totals, flight[i], time_s[i], due_s)]]
+        own.runway, width = runway[i], math.exp(totals.log_width)
+        _space(arrivals, order[: totals.count], runway[i], time_s[i])
+        spaced_s, turn[i] = own.spaced_s, due_s >= time_s[i]
         for each in range(totals.count):
             turn[i] += time_s[i] < arrivals[order[each]].spaced_s < spaced_s
 
