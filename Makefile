@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/tmaflow demo
 
+# Tests start many processes. Where Python is told to keep no bytecode, each would compile it anew.
 test: .venv/.dev-installed
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 lint: .venv/.dev-installed

@@ -55,6 +55,12 @@ def run():
 
 
 @pytest.fixture
+def patient_client(monkeypatch):
+    """Wait for a Dask cluster for as long as it may take to start on a busy machine."""
+    monkeypatch.setattr("tmaflow.support.workers._CONNECT_S", 120)
+
+
+@pytest.fixture
 def rare_lessons(monkeypatch):
     """Learn from days of traffic every few hours, since a lesson costs the same however small."""
     monkeypatch.setattr("tmaflow.intent.learning._LESSON_S", 2 * 3600.0)

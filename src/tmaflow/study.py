@@ -53,6 +53,7 @@ class Study(Analysis):
         earlier_reference: Its reference for additional time, or None.
         places: Those that were given to `mine`.
         window: The period that `start` and `end` chose.
+        _routes: The route tree while it is learned in the background. Use `model.tree`.
     """
 
     @classmethod

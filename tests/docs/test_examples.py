@@ -38,7 +38,7 @@ def free_port():
 
 
 @pytest.fixture
-def stand_ins(monkeypatch):
+def stand_ins(monkeypatch, patient_client):
     """Shorten the demo's day, and give every watch a feed that ends."""
     simulation, watch = tmaflow.simulation, session.watch
 

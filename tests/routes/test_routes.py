@@ -103,6 +103,16 @@ def test_a_thin_exact_route_is_kept_beside_a_busy_one():
     assert len(learned(([EAST] * 30 + [NORTH]) * 12).routes) == 3
 
 
+def test_a_way_that_was_busy_for_an_hour_is_judged_by_all_the_flights():
+    """It has every flight since it was made, and yet only 2% of all, where 5% are asked."""
+    tracks, settings = fly([EAST] * 400 + [NORTH] * 8, interval_s=8), RouteSettings(least_share=0.8)
+    streamed = RouteTree(settings)
+    streamed.learn(tracks, DEPARTURE)
+    streamed.manage()
+    assert len(streamed.routes) == 3
+    assert RouteTree(settings).fit(tracks, DEPARTURE).routes.flights.tolist() == [408]
+
+
 def test_a_split_keeps_the_ids_of_other_routes(forked):
     tree = RouteTree.from_arrays(forked.to_arrays())
     before, version = routes_flown(tree, NORTH), tree.version
