@@ -17,6 +17,7 @@ from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
+from tmaflow.support.workers import Workers
 from tmaflow.tracking.tracks import Z
 from tmaflow.units import FT, NM
 
@@ -71,7 +72,8 @@ def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Fl
     flow, landing = flow[rows], movements.arriving[rows]
     aside_m = np.zeros((len(rows), SECTIONS), np.float32)
     above_m, distance_m = np.zeros((2, len(rows)), np.float32)
-    for k in np.unique(flow[flow >= 0]):
+
+    def measure(k: int) -> None:
         own = flights[rows[flow == k]]
         direct, outwards = without_loops(own), slice(None, None, -1 if landing[flow == k][0] else 1)
         aside = passing(direct, centres[k])[0]
@@ -80,6 +82,8 @@ def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Fl
         altitudes_m = at_distances(direct[:, outwards], along_m(line), Z)
         above_m[flow == k] = (altitudes_m - line[:, Z]).mean(axis=1)
         distance_m[flow == k] = along_m(own)[:, -1]
+
+    list(Workers().map(measure, np.unique(flow[flow >= 0]).tolist()))
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
     return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s)

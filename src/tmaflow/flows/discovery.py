@@ -1,5 +1,6 @@
 """The default method. A flow is the flights of one runway direction, one gate and one way."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from tmaflow.flows.gates import gates_of
 from tmaflow.flows.paths import NO_RUNWAY, Ways, aims_of, nearest, places_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.sampling import evenly
+from tmaflow.support.workers import Workers
 
 FEWEST_FLIGHTS = 3
 # A flow is a share of the traffic, so that more flights of the same kind make no new one.
@@ -59,9 +61,9 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
             gate = gates_of(
                 places_of(paths)[:, -1], aims_of(paths), covered_m[int(landing)], fewest
             )
-            leftovers = not unplaced.all()
-            for own in (rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)):
-                flows, graph = _flows_of_gate(ways, own, fewest, leftovers)
+            gates = [rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)]
+            search = partial(_flows_of_gate, ways, fewest=fewest, leftovers=not unplaced.all())
+            for flows, graph in Workers().map(search, gates):
                 catalogue, seen = catalogue + flows, [*seen, graph]
         if len(catalogue) > before:
             flow, strain = catalogue.match(ways)

@@ -81,7 +81,8 @@ def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
 
 def without_loops(flights: Floats) -> Floats:
     """Return features with holds and go-arounds cut out: they delay a flight on its way."""
-    kept = _outside_loops(flights)
+    parts = in_threads(lambda a, b: _outside_loops(flights[a:b]), len(flights), _WAYS_AT_ONCE)
+    kept = np.concatenate(parts)
     looped = np.flatnonzero(~kept.all(axis=1))
     points = flights[looped][kept[looped]]
     state = np.empty((len(points), 6), np.float32)

@@ -6,6 +6,7 @@ from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
+from tmaflow.support.workers import Workers
 from tmaflow.tracking.tracks import Z
 from tmaflow.units import FT, KT
 
@@ -26,7 +27,8 @@ def profile_scores(flights: Floats, flow: Ints, landing: Bools) -> Floats:
     what a climb or a descent is planned by, wherever a vector has taken the flight.
     """
     scores = np.zeros(len(flow))
-    for k in np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS):
+
+    def score(k: int) -> None:
         rows = np.flatnonzero(flow == k)
         outwards = flights[rows, :: -1 if landing[rows[0]] else 1, : SPEED + 1]
         reached_m = np.percentile(along_m(outwards)[:, -1], 100 - _FLOWN_BY)
@@ -38,6 +40,9 @@ def profile_scores(flights: Floats, flow: Ints, landing: Bools) -> Floats:
             running = np.pad(outside.cumsum(axis=1), ((0, 0), (1, 0)))
             worst = abs(running[:, _STRETCH:] - running[:, :-_STRETCH]).max(axis=1) / _STRETCH
             scores[rows] = np.maximum(scores[rows], worst / _MARGIN)
+
+    busy = np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS)
+    list(Workers().map(score, busy.tolist()))
     return scores
 
 

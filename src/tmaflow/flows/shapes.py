@@ -9,6 +9,7 @@ from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.support.sampling import evenly
+from tmaflow.support.workers import Workers
 from tmaflow.tracking.tracks import X, Y, Z
 
 _MOST_FLIGHTS = 1000
@@ -53,7 +54,8 @@ def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shape
     centres, altitudes_m, speeds_ms = np.empty((3, count, POINTS, 3))
     sides_m, overhang_m = np.empty((count, POINTS, 2)), np.empty((count, 2))
     shapes = Shapes(centres, sides_m, altitudes_m, speeds_ms, overhang_m, radius_m)
-    for k in range(count):
+
+    def summarise(k: int) -> None:
         rows = np.flatnonzero(flow == k)
         members = flights[rows[evenly(len(rows), _MOST_FLIGHTS)]]
         shapes.centres[k] = centre = _smoothed(np.median(members[:, :, : Z + 1], axis=0))
@@ -64,6 +66,8 @@ def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shape
         shapes.overhang_m[k] = _overhang_m(members, centre)
         shapes.altitudes_m[k] = np.percentile(altitude_m, _PROFILE, axis=0).T
         shapes.speeds_ms[k] = np.percentile(speed_ms, _PROFILE, axis=0).T
+
+    list(Workers().map(summarise, range(count)))
     return shapes
 
 

@@ -11,8 +11,8 @@ def along_m(lines: Floats) -> Floats:
 
     `lines` is (points, columns) or (lines, points, columns), and the columns begin with x and y.
     """
-    steps = np.diff(lines[..., :2], axis=-2, prepend=lines[..., :1, :2])
-    return np.asarray(np.linalg.norm(steps, axis=-1).cumsum(axis=-1))
+    dx, dy = (np.diff(lines[..., k], prepend=lines[..., :1, k]) for k in (0, 1))
+    return np.asarray(np.sqrt(dx * dx + dy * dy).cumsum(axis=-1))
 
 
 def interpolated(wanted: Floats, known: Floats, rows: Floats) -> Floats:
