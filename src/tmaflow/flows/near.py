@@ -42,10 +42,10 @@ class Near:
         for reach in (guess, guess * _WIDER[0], np.inf):
             self._fill(reach)
             with np.errstate(invalid="ignore"):  # a quantile among infinities
-                radius = rule(self.matrix)
-            if radius <= reach:
+                found = rule(self.matrix)
+            if found <= reach:
                 break
-        return radius
+        return found
 
     def find_nearest(self, among: Callable[[Ints], Bools]) -> None:
         """Fill each row as far as the nearest track that `among(rows)` marks, or whole if none."""
