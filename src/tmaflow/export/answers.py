@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import polars as pl
@@ -28,13 +29,16 @@ def predict_files(
 ) -> None:
     """Write the answers of the model in `folder`, and save it again if it is to learn."""
     check_table_output(output, [*inputs, *filter(None, [attributes])])
-    model = Model.load(folder)
-    predictor = model.predictor(learn, method=method)
-    pieces = read_each(inputs, options, Counter())
-    if attributes is not None:
-        pieces = with_attributes(pieces, read_attributes(attributes, options))
-    answered = map(predictor.answer, merged(_in_time_order(pieces)))
-    with spilled(answered, output) as answers:
+    with ExitStack() as stack:
+        loading = stack.enter_context(ThreadPoolExecutor(1)).submit(Model.load, folder)
+        pieces = read_each(inputs, options, Counter())
+        if attributes is not None:
+            pieces = with_attributes(pieces, read_attributes(attributes, options))
+        ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
+        model = loading.result()
+        predictor = model.predictor(learn, method=method)
+        answered = stack.enter_context(closing(predictor.answer_each(merged(_spans(ordered)))))
+        answers = stack.enter_context(spilled(answered, output))
         counts = answers.select(pl.len(), pl.col("flight_id").n_unique())
         rows, flights = counts.collect(engine="streaming").row(0)
         if not rows:
@@ -52,9 +56,18 @@ def predict_files(
         tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")
 
 
-def _in_time_order(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    with closing(SortedReports(pieces)) as ordered:
-        count = len(ordered)
-        for done in range(count):
-            step("Predicting", done / count)
-            yield ordered.take()
+def _unless_failed(
+    loading: Future[Model], pieces: Iterator[pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
+    """Yield the pieces, but do not read on for a model that is refused."""
+    for piece in pieces:
+        if loading.done():
+            loading.result()
+        yield piece
+
+
+def _spans(ordered: SortedReports) -> Iterator[pl.DataFrame]:
+    count = len(ordered)
+    for done in range(count):
+        step("Predicting", done / count)
+        yield ordered.take()

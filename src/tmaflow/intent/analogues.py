@@ -16,6 +16,7 @@ from tmaflow.support.kernels import kernel, vector_kernel
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
+TASK = 2048  # reports given to a thread at a time
 BLOCK = 128  # reports compared at a time, which then stay in the processor's cache
 
 # A gap is the analogue's value less the aircraft's. Each has a unit that makes it about as

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.intent import forecast
-from tmaflow.intent.analogues import Comparer
+from tmaflow.intent.analogues import TASK, Comparer
 from tmaflow.intent.attributes import Gates
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.library import FROM_LIBRARY, Library
@@ -15,7 +15,6 @@ from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION, vote, weigh
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import in_threads, vector_kernel
 
-_TASK = 2048  # reports given to a thread at a time
 _HABIT = 0.02  # the weight of the usual shares of a fork, beside 1 for all the analogues
 _DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
 _WELL_KNOWN = 30  # flights on a runway by which half of its ways have been seen
@@ -85,7 +84,7 @@ def _believe(known: Knowledge, asked: Question) -> Belief:
         foretold = forecast.foretell(known.skill.position, own.states, inputs, summaries)
         return summaries["strangeness"], *map(np.concatenate, zip(*votes, strict=True)), *foretold
 
-    parts = zip(*in_threads(work, len(fork), _TASK), strict=True)
+    parts = zip(*in_threads(work, len(fork), TASK), strict=True)
     strangeness, flows, runways, branches, positions_m, radii_m = map(np.concatenate, parts)
     # The further from every past flight, and the fewer of them, the likelier a way never seen.
     usual = 1 / (1 + strangeness**2)

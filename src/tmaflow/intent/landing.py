@@ -48,10 +48,11 @@ class LandingSkill(NamedTuple):
             return cls()
         decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
         inputs, direct_s = _inputs(now.states, aim)
-        usual = _fit(inputs[timed], direct_s[timed], to_go_s[timed], 1, decay)
+        usual = _fit(inputs.take(timed, 0), direct_s[timed], to_go_s[timed], 1, decay)
         usual_s = _corrected(direct_s, usual(inputs)[:, 0])
         inputs = np.column_stack([inputs, usual_s, ArrivalQueue().others(now, usual_s, radius_m)])
-        queued = _fit(inputs[timed], usual_s[timed], to_go_s[timed], 3, decay)
+        inputs = inputs.take(timed, 0)
+        queued = _fit(inputs, usual_s[timed], to_go_s[timed], 3, decay)
         return cls(usual, queued, np.array(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING), _F))
 
 
@@ -102,7 +103,8 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
         *(before_m, right_m, np.sqrt(abs(right_m))),
         *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
     ]
-    return np.array([*(states[:, k] for k in _AS_THEY_ARE), *own], _F).T.copy(), direct_s.astype(_F)
+    inputs = np.stack([*(states[:, k] for k in _AS_THEY_ARE), *own], axis=1, dtype=_F)
+    return inputs, direct_s.astype(_F)
 
 
 def _usual_error_s(to_go_s: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Past flights laid out for searching: which of their points are most like a state."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from tmaflow.intent.past import PastFlights, futures
 from tmaflow.intent.runways import SAME_RUNWAY
 from tmaflow.routes.tree import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.kernels import in_threads
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 # Neighbouring points are stored and found eight at a time, which is one vector of the processor.
@@ -42,6 +44,7 @@ _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
 _BUCKET = 24  # leaves that the search compares one by one, at which it is quickest
+_TASK = 512  # leaves filled at a time, which then stay in the processor's cache
 _SLACK = 1.0  # a leaf will do unless another is over twice as near, which shortens the search
 
 
@@ -72,39 +75,42 @@ class Library:
         weight = (pl.len() / (pl.col("points") > 0).sum().clip(1)).over("flow", "movement").log()
         self.flights["log_weight"][:-1] = table.select(weight).to_series().to_numpy()
         self.runway_flights = np.array([SAME_RUNWAY[runway[movement == m]].sum(0) for m in (0, 1)])
-        self.keys = level_keys(attributes_of(table), movement, airport)
-        self.gate_counts = GateCounts(self.keys, movement, gate)
-        self.gates = self.gate_counts.of_each_counted()
-
         self.flight = np.repeat(np.arange(len(past)), past.tracks.lengths)  # of each point
-        self.states, self.kept = st.Histories(airport.elevation_m).extend(
-            np.zeros_like(self.flight), self.flight + 1, past.time_s, past.motion
-        )
-        self.states[:, st.AIRLINE :] = tags(self.keys)[self.flight]
-        tracks = past.tracks._replace(state=self.states)
-        self.ahead = futures(tracks, movement == ARRIVAL, np.array(st.HORIZONS_S, float))
-        self.ahead[:, :, Z] *= self.states[:, st.LEVELLED, None]
+        with ThreadPoolExecutor(1) as beside:  # attributes are Python's work, and points Numba's
+            points = beside.submit(_points, past, self.flight, airport.elevation_m)
+            self.keys = level_keys(attributes_of(table), movement, airport)
+            self.gate_counts = GateCounts(self.keys, movement, gate)
+            self.gates = self.gate_counts.of_each_counted()
+        self.states, self.kept, self.ahead = points.result()
+        self.states[:, st.AIRLINE :] = tags(self.keys).take(self.flight, 0)
         self._lay_out(st.mean_direction(SAME_RUNWAY)[runway])
 
     def _lay_out(self, runway: Floats) -> None:
         """Group each movement's points into leaves. The last leaf of all is blank."""
-        orders, self._centres = [], []
-        for movement in 0, 1:
+
+        def group(movement: int, _: int) -> tuple[Ints, Floats]:
             rows = np.flatnonzero(self.past.movement[self.flight] == movement)
             flight = self.flight[rows]
-            told = self.gates.expected[flight], runway[flight]
+            told = self.gates.expected.take(flight, 0), runway.take(flight, 0)
             keys = self._keys(self.states.take(rows, 0), movement, *told)
             order = KDTree(keys, LEAF, compact_nodes=False).indices
             starts = np.arange(0, len(rows), LEAF)
             sizes = np.diff(starts, append=len(rows))[:, None]
-            self._centres.append(np.add.reduceat(keys.take(order, 0), starts) / sizes)
-            orders += [rows[order], np.full(-len(rows) % LEAF, -1)]
+            centres = np.add.reduceat(keys.take(order, 0), starts) / sizes
+            return np.append(rows[order], np.full(-len(rows) % LEAF, -1)), centres
+
+        orders, self._centres = zip(*in_threads(group, 2, 1), strict=True)
         order = np.concatenate([*orders, np.full(LEAF, -1)]).reshape(-1, LEAF)
         self.leaves = np.zeros(len(order), _LEAF)
         self.leaves["flight"] = np.append(self.flight, -1)[order]
-        for place, rows in enumerate(order[:-1].T if len(self.flight) else []):
-            self.leaves["state"][:-1, :, place] = self.states.take(rows, 0)
-            self.leaves["ahead"][:-1, :, :, place] = self.ahead.take(rows, 0)
+
+        def fill(start: int, stop: int) -> None:
+            for name, points in ("state", self.states), ("ahead", self.ahead):
+                self.leaves[name][start:stop] = np.moveaxis(
+                    points.take(order[start:stop], 0), 1, -1
+                )
+
+        in_threads(fill, len(order) - 1, _TASK)
         self._trees: dict[tuple[int, bytes], KDTree] = {}
 
     def _keys(self, states: Floats, movement: int, gate: Floats, runway: Floats) -> Floats:
@@ -146,6 +152,16 @@ class Library:
                 self._centres[movement][:, columns], _BUCKET, balanced_tree=False
             )
         return self._trees[name]
+
+
+def _points(past: PastFlights, flight: Ints, elevation_m: float) -> tuple[Floats, Bools, Floats]:
+    """Return each point's state, whether a stream would keep it, and how it moved on."""
+    histories = st.Histories(elevation_m)
+    states, kept = histories.extend(np.zeros_like(flight), flight + 1, past.time_s, past.motion)
+    tracks = past.tracks._replace(state=states)
+    ahead = futures(tracks, past.movement == ARRIVAL, np.array(st.HORIZONS_S, float))
+    ahead[:, :, Z] *= states[:, st.LEVELLED, None]
+    return states, kept, ahead
 
 
 def _choices(column: pl.Series) -> Choices:

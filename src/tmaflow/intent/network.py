@@ -57,7 +57,9 @@ class Network(NamedTuple):
         sample = inputs[random.integers(len(inputs), size=20 * _BATCH)].astype(float)
         mean, deviation = sample.mean(axis=0).astype(np.float32), sample.std(axis=0)
         scale = ((deviation > _CONSTANT) / (deviation + _CONSTANT)).astype(np.float32)
-        scaled = ((inputs - mean) * scale).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        scaled = inputs - mean
+        scaled *= scale
+        scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled)
         shapes = [layer.shape[1:] for layer in cls.silent(len(mean), outputs)[2:]]
         steps = min(_PASSES * len(inputs) // _BATCH + 1, most_steps)
 
@@ -85,15 +87,23 @@ def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) ->
     """Return for each layer of a member the gradient of a loss, summed over these rows."""
     values = [inputs.take(rows, 0)]
     for layer in layers:
-        total = values[-1] @ layer[:-1] + layer[-1]
-        values.append(total if layer is layers[-1] else np.maximum(total, 0))
+        values.append(values[-1] @ layer[:-1])
+        _activate(values[-1], layer[-1], -np.inf if layer is layers[-1] else 0.0)
     change: Floats = slope(rows, values.pop()).astype(np.float32)
     found = []
     for layer, value in zip(layers[::-1], values[::-1], strict=True):
         found.append(np.concatenate([value.T @ change, change.sum(axis=0, keepdims=True)]))
         if layer is not layers[0]:
-            change = change @ layer[:-1].T * (value > 0)
+            change = change @ layer[:-1].T
+            change *= value > 0
     return found[::-1]
+
+
+@kernel
+def _activate(totals: Floats, bias: Floats, floor: float) -> None:
+    for i in range(len(totals)):
+        for j in range(len(bias)):
+            totals[i, j] = max(totals[i, j] + bias[j], np.float32(floor))
 
 
 @vector_kernel

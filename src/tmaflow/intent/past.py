@@ -14,7 +14,7 @@ from tmaflow.reports import ATTRIBUTES, MOVEMENTS, to_epoch
 from tmaflow.routes.tree import ARRIVAL, RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import bearings_deg
-from tmaflow.support.kernels import kernel
+from tmaflow.support.kernels import in_threads, kernel
 from tmaflow.tracking.motion import estimate
 from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
@@ -24,6 +24,7 @@ _MOST_POINTS = 360  # two hours in the area is a survey or a fault, and no guide
 _SAME_S = 90.0  # a flight may be seen in the air this long before its track in a study begins
 _ON_CIRCLE_M = 2.0
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
+_TASK = 512  # flights given to a thread at a time
 
 MOTION_NAMES = ("x_m", "y_m", "altitude_m", "east_ms", "north_ms", "climb_ms", "turn_rad_per_s")
 FLIGHTS = pl.Schema(
@@ -65,14 +66,24 @@ class PastFlights:
         """Return movements, whose table has each one's `flow`, with no routes yet."""
         tracks, table = movements.tracks, movements.table
         starts, lasts = tracks.offsets[:-1], tracks.offsets[1:] - 1
-        # As the tracker filters them. Hindsight would teach states that never occur live.
-        seen = estimate(movements.reported)
-        usable = np.hypot(seen[:, VX], seen[:, VY]) > _FLYING_MS
+        reported = movements.reported
         # A first point on the circle was made by hindsight, and not reported.
-        usable[starts] &= np.hypot(*tracks.state[starts, :Z].T) < movements.radius_m - _ON_CIRCLE_M
-        kept = _thinned(tracks.offsets, tracks.time_s, usable)
-        points = np.diff(np.append(0, kept.cumsum())[tracks.offsets])
-        kept &= np.repeat(points <= _MOST_POINTS, tracks.lengths)
+        first_seen = np.hypot(*tracks.state[starts, :Z].T) < movements.radius_m - _ON_CIRCLE_M
+
+        def thin(start: int, stop: int) -> tuple[Bools, Floats]:
+            offsets = tracks.offsets[start : stop + 1] - tracks.offsets[start]
+            rows = slice(tracks.offsets[start], tracks.offsets[stop])
+            # As the tracker filters them. Hindsight would teach states that never occur live.
+            seen = estimate(Tracks(offsets, reported.time_s[rows], reported.state[rows]))
+            usable = np.hypot(seen[:, VX], seen[:, VY]) > _FLYING_MS
+            usable[offsets[:-1]] &= first_seen[start:stop]
+            kept = _thinned(offsets, tracks.time_s[rows], usable)
+            return kept, seen[kept, :MOTION]
+
+        kept, motion = map(np.concatenate, zip(*in_threads(thin, len(starts), _TASK), strict=True))
+        rows = np.flatnonzero(kept)
+        points = np.diff(rows.searchsorted(tracks.offsets))
+        short = np.repeat(points <= _MOST_POINTS, points)
         points[points > _MOST_POINTS] = 0
 
         landed = movements.arriving
@@ -92,8 +103,8 @@ class PastFlights:
             points=points,
             routes=pl.lit([], FLIGHTS["routes"]),
         )
-        time_s = tracks.time_s[kept] - np.repeat(start_s, points)
-        return cls(table.select(*FLIGHTS).cast(FLIGHTS), time_s, seen[kept, :MOTION])
+        time_s = tracks.time_s[rows[short]] - np.repeat(start_s, points)
+        return cls(table.select(*FLIGHTS).cast(FLIGHTS), time_s, motion[short])
 
     def __len__(self) -> int:
         return len(self.flights)

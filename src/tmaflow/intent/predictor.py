@@ -1,6 +1,8 @@
 """Answers for a stream of reports. A file and a live feed both come this way."""
 
 from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,6 +36,22 @@ _BATCH = 1 << 15
 _LIKELY_RUNWAY = 0.5  # with less of the vote than this, only the direction in use is named
 
 
+_Ahead = Callable[[Iterator[Any]], Iterator[Any]]  # `made_ahead`, or `iter` for no thread
+
+
+class _Part(NamedTuple):
+    """Some reports on their way to being answered."""
+
+    reports: pl.DataFrame  # their batch
+    seen: Sightings  # those inside the radius
+    rows: Ints  # of those, the ones that may be arriving or departing
+    flying: Sightings  # this and the next two have a row for each of `rows`
+    asked: Question | None
+    keys: Ints
+    runways: Ints  # the library's, as positions in `RunwayNames`
+    left: list[int]  # the slots of aircraft that are outside by the end
+
+
 class Predictor:
     """Takes reports in time order, and answers the same however they are cut into batches.
 
@@ -58,7 +76,8 @@ class Predictor:
         self._tracker = Tracker(facts.airport, facts.radius_m, facts.runways)
         self._names = RunwayNames()
         self._histories = Histories(facts.airport.elevation_m)
-        self._recent, self._runways = RecentTraffic(_BATCH), RunwayBelief()
+        self._recent = RecentTraffic(2 * _BATCH)  # one batch is added while the last is searched
+        self._runways = RunwayBelief()
         self._landings = Landings(facts.radius_m)
         self._cursors, self._following = (
             new_cursors(FLIGHTS_AT_ONCE),
@@ -127,50 +146,64 @@ class Predictor:
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Return a row for each usable one of the next `reports` that is inside the radius."""
-        if self._attributes is not None:
-            reports = apply_attributes(complete(reports), self._attributes)
-        elif "altitude" not in reports:
-            reports = complete(reports)
-        starts = range(0, max(len(reports), 1), _BATCH)
-        batches = (reports.slice(start, _BATCH) for start in starts)
-        followed = made_ahead((batch, self._tracker.update(batch)) for batch in batches)
-        return pl.concat([table for each in followed for table in self._answer_batch(*each)])
+        # Threads would only delay a live feed's few reports.
+        return pl.concat(self._tables([reports], made_ahead if len(reports) > _BATCH else iter))
 
-    def _answer_batch(self, reports: pl.DataFrame, tracked: Tracked) -> list[pl.DataFrame]:
+    def answer_each(self, pieces: Iterable[pl.DataFrame]) -> Generator[pl.DataFrame]:
+        """Yield, in parts, what `answer` would give for the `pieces`, working ahead meanwhile."""
+        yield from self._tables(pieces, made_ahead)
+
+    def _tables(self, pieces: Iterable[pl.DataFrame], ahead: _Ahead) -> Iterator[pl.DataFrame]:
+        followed = ahead((batch, self._tracker.update(batch)) for batch in self._batches(pieces))
+        if self._learner:
+            ahead = iter  # a lesson changes what the other steps read
+        parts = ahead(part for each in followed for part in self._parts(*each))
+        for part, belief in ahead((p, p.asked and believe(self._known, p.asked)) for p in parts):
+            said = self._answers(part, belief)
+            self._remember(part, said)
+            yield as_table(self._known, part.reports, part.seen, said, self._names)
+
+    def _batches(self, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        for reports in pieces:
+            if self._attributes is not None:
+                reports = apply_attributes(complete(reports), self._attributes)
+            elif "altitude" not in reports:
+                reports = complete(reports)
+            for start in range(0, max(len(reports), 1), _BATCH):
+                yield reports.slice(start, _BATCH)
+
+    def _parts(self, reports: pl.DataFrame, tracked: Tracked) -> Iterator[_Part]:
+        """Yield a batch whole or, while learning, cut wherever a lesson is held."""
         seen = Sightings.of(self._tracker, tracked, self._names)
         if self._learner:
             self._learner.recorder.note(tracked)
         self._outside += int((~seen.inside).sum())
-        tables, start = list[pl.DataFrame](), 0
-        while start < len(seen.rows) or not tables:
-            stop = len(seen.rows)
-            if self._learner and stop:
+        last, start, count = _last_rows(seen.slot), 0, len(seen.rows)
+        left = seen.slot[last[~seen.inside[last]]].tolist()
+        while True:
+            stop = count
+            if self._learner and count:
                 self._learner.catch_up(float(seen.clock_s[start]))
                 stop = int(seen.clock_s.searchsorted(self._learner.due_s))
             inside = seen.take(start + np.flatnonzero(seen.inside[start:stop]))
-            said, start = self._answers(inside), stop
-            tables.append(as_table(self._known, reports, inside, said, self._names))
-        last = _last_rows(seen.slot)
-        for slot in seen.slot[last[~seen.inside[last]]].tolist():
-            self._latest.pop(slot, None)
-        return tables
+            rows = np.flatnonzero(inside.movement < OTHER)
+            flying = inside.take(rows)
+            asked, keys = self._question(flying) if len(rows) else (None, rows)
+            named = self._names.numbers(self._known.library.runways.names)
+            yield _Part(reports, inside, rows, flying, asked, keys, named, left * (stop == count))
+            if (start := stop) == count:
+                return
 
-    def _answers(self, seen: Sightings) -> Answers:
-        said, asked = by_dead_reckoning(self._known, seen), None
-        rows = np.flatnonzero(seen.movement < OTHER)
-        if len(rows):
-            flying = seen.take(rows)
-            asked, keys = self._question(flying)
-            belief = believe(self._known, asked)
+    def _answers(self, part: _Part, belief: Belief | None) -> Answers:
+        said, rows, asked = by_dead_reckoning(self._known, part.seen), part.rows, part.asked
+        if asked and belief:
             add_belief(said, rows, belief)
             # What the tracker cannot place is the airport's only if past flights flew that way.
-            ours = flying.sure | belief.familiar
+            ours = part.flying.sure | belief.familiar
             said.movement[rows[~ours]] = OTHER
-            self._add_routes(
-                said, rows, asked._replace(route=np.where(ours, asked.route, -1)), keys, belief
-            )
-            self._add_landings(said, rows, flying, asked, belief)
-        self._remember(seen, said, rows, asked)
+            on_route = asked._replace(route=np.where(ours, asked.route, -1))
+            self._add_routes(said, rows, on_route, part.keys, belief)
+            self._add_landings(said, part, asked, belief)
         return said
 
     def _question(self, seen: Sightings) -> tuple[Question, Ints]:
@@ -214,16 +247,14 @@ class Predictor:
         said.route[rows] = forks.ids[row]
         said.next_route[rows], said.next_probability[rows] = forks.likeliest(row, branches)
 
-    def _add_landings(
-        self, said: Answers, rows: Ints, seen: Sightings, asked: Question, belief: Belief
-    ) -> None:
+    def _add_landings(self, said: Answers, part: _Part, asked: Question, belief: Belief) -> None:
+        rows, seen = part.rows, part.flying
         at = np.flatnonzero(said.movement[rows] == ARRIVAL)
         if not len(at):
             return
         library, now, votes = self._known.library, asked.now.take(at), belief.runways[at]
-        named = self._names.numbers(library.runways.names)
         likely = belief.familiar[at] & (votes.sum(axis=1) > _LIKELY_RUNWAY)
-        voted = named[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
+        voted = part.runways[np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)]
         choices = seen.lettered[at], likely, seen.runway[at] >= 0
         runway = np.select(choices, [seen.runway[at], voted, seen.runway[at]], seen.in_use[at])
         usual = library.runway_flights[ARRIVAL]
@@ -232,8 +263,9 @@ class Predictor:
         said.landing_s[rows[at]], said.landing_order[rows[at]] = foretold
         said.landing_runway[rows[at]] = runway
 
-    def _remember(self, seen: Sightings, said: Answers, rows: Ints, asked: Question | None) -> None:
+    def _remember(self, part: _Part, said: Answers) -> None:
         """Keep each aircraft's latest report for `ways_on`."""
+        seen, rows, asked = part.seen, part.rows, part.asked
         last = _last_rows(seen.slot)
         flying = np.isin(last, rows)
         for slot in seen.slot[last[~flying]].tolist():
@@ -248,6 +280,8 @@ class Predictor:
                 self._latest[slot] = Latest(
                     str(seen.described[each].flight_id), row, seen, asked, said
                 )
+        for slot in part.left:
+            self._latest.pop(slot, None)
 
 
 def _last_rows(slot: Ints) -> Ints:
