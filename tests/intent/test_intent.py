@@ -87,7 +87,7 @@ def test_the_network_is_a_plain_one_and_its_gradients_are_right(random):
     assert abs(network(inputs) - inputs[:, :2] ** 2).mean() < 0.1
 
     layers = [layer[0] for layer in network[2:]]
-    found = gradients(layers, inputs, np.arange(5), lambda rows, said: said - wanted[rows])
+    found = gradients(layers, inputs[:5], np.arange(5), lambda rows, said: said - wanted[rows])
     for k, gradient in enumerate(found):
 
         def loss(layer, k=k):

@@ -10,7 +10,6 @@ from tmaflow.intent.attributes import Gates
 from tmaflow.intent.library import FROM_LIBRARY, LEAF, LEAVES, Library
 from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
-from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import kernel, vector_kernel
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
@@ -62,6 +61,7 @@ _PER_UNIT = 1 / np.array([*_GAP_UNITS.values()], _F)
 _OTHER_RUNWAY = 0.05  # the belief that is left for a runway which nobody has used lately
 _RARE_RUNWAY = 0.02  # a runway's flights are not weighted up as if its share were below this
 _NEWEST_S, _USUAL_AGE_S = _F(60), _F(1800)
+_PLACE_M = 4000.0  # about how far away analogues lie
 _AIRFIELD_M = _F(3000)  # nearer than this, a bearing from the airport means little
 
 # How far apart two aircraft on one route may be. Traffic fans out with distance from the runway.
@@ -97,11 +97,6 @@ class Comparer:
         odds = beliefs[:, None] / (shares + _RARE_RUNWAY) + _OTHER_RUNWAY
         self._runways = np.log(odds / odds.max(axis=2, keepdims=True), dtype=_F)
 
-    def bound_for(self, now: Situation, told: Ints) -> Floats:
-        """Return east and north of each departure's expected gate, or each arrival's runway."""
-        arriving = (now.movement == ARRIVAL)[:, None]
-        return np.where(arriving, self._directions[now.runway], self._gates.expected[told])
-
     def blocks(self, now: Situation, told: Ints) -> Iterator[tuple[slice, Records]]:
         """Yield rows and their comparisons, which the next block overwrites."""
         library, (evidence, expected, is_told) = self._library, self._gates
@@ -118,6 +113,12 @@ class Comparer:
             _gather_recent(self._recent.points, new[rows], own.time_s, own.points, pairs)
             _compare(own.states, float(library.radius_m), pairs)
             yield rows, pairs
+
+
+def by_place(now: Situation) -> Ints:
+    """Return an order in which reports share analogues, which then stay in the cache."""
+    east, north = ((now.states[:, k] // _PLACE_M).astype(np.int16) for k in (X, Y))
+    return np.lexsort((north, east, now.movement.astype(np.int8)))
 
 
 def _as_words(records: Records) -> Ints:

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.intent import forecast
-from tmaflow.intent.analogues import TASK, Comparer
+from tmaflow.intent.analogues import TASK, Comparer, by_place
 from tmaflow.intent.attributes import Gates
 from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.library import FROM_LIBRARY, Library
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.states import Situation
+from tmaflow.intent.states import Situation, mean_direction
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION, vote, weigh
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import in_threads, vector_kernel
@@ -51,7 +51,7 @@ class Belief(NamedTuple):
 
 def believe(known: Knowledge, asked: Question) -> Belief:
     """Return what the analogues say of each report."""
-    order = asked.now.flight.argsort(kind="stable")  # one aircraft's analogues stay in the cache
+    order = by_place(asked.now)
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
     return Belief._make(each.take(back, 0) for each in _believe(known, asked.take(order)))
@@ -61,7 +61,7 @@ def _believe(known: Knowledge, asked: Question) -> Belief:
     library, forks, terms, now = known.library, known.forks, known.skill.terms, asked.now
     comparer = Comparer(library, asked.recent, asked.beliefs, asked.gates)
     fork = np.where(forks.branches[asked.route, 0] < 0, -1, asked.route)
-    credit = _runway_credit(library, asked.beliefs)
+    credit, directions = _runway_credit(library, asked.beliefs), mean_direction(asked.beliefs)
 
     def work(start: int, stop: int) -> tuple[Floats, ...]:
         own, count = now.take(slice(start, stop)), stop - start
@@ -80,7 +80,8 @@ def _believe(known: Knowledge, asked: Question) -> Belief:
             weights, at = weigh(pairs, terms[NEXT_ROUTE]), fork[start:stop][rows]
             branches = vote(weights, pairs, forks.taken, at, forks.width + 1)
             votes.append((flows * trust[:, None], runways * trust[:, None], branches))
-        inputs = forecast.inputs(own, comparer.bound_for(own, asked.told[start:stop]), summaries)
+        gates = asked.gates.expected[asked.told[start:stop]]
+        inputs = forecast.inputs(own, gates, directions, summaries)
         foretold = forecast.foretell(known.skill.position, own.states, inputs, summaries)
         return summaries["strangeness"], *map(np.concatenate, zip(*votes, strict=True)), *foretold
 

@@ -9,6 +9,7 @@ from tmaflow.intent.analogues import ANALOGUES, EXCLUDED, GAPS, RECENT
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network
 from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
+from tmaflow.routes.settings import ARRIVAL
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import vector_kernel
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
@@ -120,24 +121,30 @@ def fit(told: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights
     `truth_km` is from `in_own_axes`, and `seen` says which of those futures are no guess.
     """
     counts = np.where(seen, 1, _GUESS_WEIGHT).astype(_F)
+    words = summaries.view(_F).reshape(len(summaries), -1)  # quicker to take from than records
 
     def slope(rows: Ints, outputs: Floats) -> Floats:
-        shifts_km, radii_km = _corrected(summaries.take(rows), outputs)
-        miss = shifts_km - truth_km[rows]
+        shifts_km, radii_km = _corrected(words.take(rows, 0).view(SUMMARY)[:, 0], outputs)
+        miss = shifts_km - truth_km.take(rows, 0)
         miss_km = np.sqrt(miss[:, :, X] ** 2 + miss[:, :, Y] ** 2)
         slopes = np.empty((len(rows), HORIZONS, 4), _F)
         slopes[:, :, :Z] = miss[:, :, :Z] / (miss_km[:, :, None] + 0.05)
         slopes[:, :, Z] = _HEIGHT_WEIGHT * np.sign(miss[:, :, Z])
         slopes[:, :, -1] = (miss_km < radii_km) - COVERAGE
-        return np.asarray((slopes * counts[rows, :, None]).reshape(len(rows), -1))
+        return np.asarray((slopes * counts.take(rows, 0)[:, :, None]).reshape(len(rows), -1))
 
     decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
     return Network.fit(told, OUTPUTS, slope, decay, _MOST_STEPS)
 
 
-def inputs(now: Situation, bound_for: Floats, summaries: Records) -> Floats:
-    """Return what the network is told: the summary, the motion, and where it is bound."""
-    states, (east, north) = now.states, bound_for.T
+def inputs(now: Situation, gates: Floats, runways: Floats, summaries: Records) -> Floats:
+    """Return what the network is told: the summary, the motion, and where it is bound.
+
+    That is a departure's expected gate, or an arrival's runway. `gates` has east and north for
+    each report, and `runways` for each row of the beliefs.
+    """
+    states = now.states
+    east, north = np.where((now.movement == ARRIVAL)[:, None], runways[now.runway], gates).T
     x, y, vx, vy = (states[:, k] for k in (X, Y, VX, VY))
     speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
     outward, around = (x * vx + y * vy) / (speed * range_m), (x * vy - y * vx) / (speed * range_m)

@@ -19,6 +19,7 @@ from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 _AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
 _AS_THEY_ARE += [st.SPEED_GAIN, st.LEVELLED]
 _INPUTS = len(_AS_THEY_ARE) + 15
+_AT_ONCE = 4096  # rows of inputs, which then stay in the processor's cache
 
 _F = np.float32
 _FINAL_M, _FINAL_MS = 15_000.0, 70.0  # the length of a final approach, and the speed at its end
@@ -48,11 +49,10 @@ class LandingSkill(NamedTuple):
             return cls()
         decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
         inputs, direct_s = _inputs(now.states, aim)
-        usual = _fit(inputs.take(timed, 0), direct_s[timed], to_go_s[timed], 1, decay)
+        usual = _fit(inputs, direct_s, to_go_s, timed, 1, decay)
         usual_s = _corrected(direct_s, usual(inputs)[:, 0])
         inputs = np.column_stack([inputs, usual_s, ArrivalQueue().others(now, usual_s, radius_m)])
-        inputs = inputs.take(timed, 0)
-        queued = _fit(inputs, usual_s[timed], to_go_s[timed], 3, decay)
+        queued = _fit(inputs, usual_s, to_go_s, timed, 3, decay)
         return cls(usual, queued, np.array(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING), _F))
 
 
@@ -87,6 +87,15 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
 
     That is negative once it has crossed the threshold.
     """
+    inputs, direct_s = np.empty((len(states), _INPUTS), _F), np.empty(len(states), _F)
+    for start in range(0, len(states), _AT_ONCE):
+        rows = slice(start, start + _AT_ONCE)
+        own, direct_s[rows] = _geometry(states[rows], Aim._make(each[rows] for each in aim))
+        np.stack([*(states[rows, k] for k in _AS_THEY_ARE), *own], axis=1, out=inputs[rows])
+    return inputs, direct_s
+
+
+def _geometry(states: Floats, aim: Aim) -> tuple[list[Floats], Floats]:
     x, y = (states[:, k] - aim.threshold_m[:, k] for k in (X, Y))
     speed, range_m = np.hypot(states[:, VX], states[:, VY]) + 1, np.hypot(x, y) + 1
     vx, vy = states[:, VX] / speed, states[:, VY] / speed
@@ -103,8 +112,7 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
         *(before_m, right_m, np.sqrt(abs(right_m))),
         *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
     ]
-    inputs = np.stack([*(states[:, k] for k in _AS_THEY_ARE), *own], axis=1, dtype=_F)
-    return inputs, direct_s.astype(_F)
+    return own, direct_s
 
 
 def _usual_error_s(to_go_s: Floats) -> Floats:
@@ -121,8 +129,11 @@ def _margins(outputs: Floats) -> Floats:
     return np.asarray(np.exp(outputs[:, 1:].clip(-4, 2)).T)
 
 
-def _fit(inputs: Floats, guess_s: Floats, truth_s: Floats, outputs: int, decay: float) -> Network:
+def _fit(
+    inputs: Floats, guess_s: Floats, truth_s: Floats, examples: Ints, outputs: int, decay: float
+) -> Network:
     """Return a network whose first output corrects a guess, and whose others are `_margins`."""
+    guess_s, truth_s = guess_s[examples], truth_s[examples]
     error_s = _usual_error_s(guess_s)
     wanted, weight = (truth_s - guess_s) / error_s, error_s / error_s.mean()
 
@@ -133,4 +144,4 @@ def _fit(inputs: Floats, guess_s: Floats, truth_s: Floats, outputs: int, decay: 
             slopes.append((1 - COVERAGE) / 2 - (side * late > margin))
         return np.column_stack(slopes)
 
-    return Network.fit(inputs, outputs, slope, decay, _MOST_STEPS)
+    return Network.fit(inputs, outputs, slope, decay, _MOST_STEPS, examples)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tmaflow.support.adam import Adam
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import kernel, vector_kernel
+from tmaflow.support.kernels import inner, kernel, vector_kernel
 
 # The slope of a loss in each output, given the rows of some examples and their outputs.
 Slope = Callable[[Ints, Floats], Floats]
@@ -42,7 +42,15 @@ class Network(NamedTuple):
         return cls._make(np.zeros(shape, np.float32) for shape in (inputs, inputs, *layers))
 
     @classmethod
-    def fit(cls, inputs: Floats, outputs: int, slope: Slope, decay: float, most_steps: int) -> Self:
+    def fit(
+        cls,
+        inputs: Floats,
+        outputs: int,
+        slope: Slope,
+        decay: float,
+        most_steps: int,
+        examples: Ints | None = None,
+    ) -> Self:
         """Return a network that lowers a loss.
 
         Args:
@@ -51,17 +59,16 @@ class Network(NamedTuple):
             slope: That of the loss.
             decay: How hard the weights are pulled towards zero.
             most_steps: The most that one member may take.
+            examples: The rows of `inputs` to use, if not all. `slope` is given positions in these.
         """
         random = np.random.default_rng(0)
-        inputs = inputs.astype(np.float32, copy=False)
-        sample = inputs[random.integers(len(inputs), size=20 * _BATCH)].astype(float)
+        inputs = np.ascontiguousarray(inputs, np.float32)
+        examples = np.arange(len(inputs)) if examples is None else examples
+        sample = inputs[examples[random.integers(len(examples), size=20 * _BATCH)]].astype(float)
         mean, deviation = sample.mean(axis=0).astype(np.float32), sample.std(axis=0)
         scale = ((deviation > _CONSTANT) / (deviation + _CONSTANT)).astype(np.float32)
-        scaled = inputs - mean
-        scaled *= scale
-        scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled)
         shapes = [layer.shape[1:] for layer in cls.silent(len(mean), outputs)[2:]]
-        steps = min(_PASSES * len(inputs) // _BATCH + 1, most_steps)
+        steps = min(_PASSES * len(examples) // _BATCH + 1, most_steps)
 
         def member() -> list[Floats]:
             values = [random.normal(0, rows**-0.5, rows * width) for rows, width in shapes]
@@ -71,8 +78,9 @@ class Network(NamedTuple):
             parts = np.split(flat, np.cumsum([len(each) for each in values[:-1]]))
             layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
             optimiser = Adam(flat, _RATE, steps, decay)
-            for rows in random.integers(len(inputs), size=(steps, _BATCH)):
-                optimiser.step(np.concatenate(gradients(layers, scaled, rows, slope), axis=None))
+            for rows in random.integers(len(examples), size=(steps, _BATCH)):
+                found = gradients(layers, _scaled(inputs, examples[rows], mean, scale), rows, slope)
+                optimiser.step(np.concatenate(found, axis=None))
             return layers
 
         members = [member() for _ in range(min(_MOST_MEMBERS, 2 * most_steps // steps - 1))]
@@ -84,8 +92,8 @@ class Network(NamedTuple):
 
 
 def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) -> list[Floats]:
-    """Return for each layer of a member the gradient of a loss, summed over these rows."""
-    values = [inputs.take(rows, 0)]
+    """Return for each layer of a member the gradient of a loss, summed over these rows' inputs."""
+    values = [inputs]
     for layer in layers:
         values.append(values[-1] @ layer[:-1])
         _activate(values[-1], layer[-1], -np.inf if layer is layers[-1] else 0.0)
@@ -97,6 +105,22 @@ def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) ->
             change = change @ layer[:-1].T
             change *= value > 0
     return found[::-1]
+
+
+@inner
+def _standard(value: float, mean: float, scale: float) -> float:
+    most = np.float32(_MOST_DEVIATIONS)
+    return min(max((value - mean) * scale, -most), most)  # type: ignore[return-value]
+
+
+@kernel
+def _scaled(inputs: Floats, rows: Ints, mean: Floats, scale: Floats) -> Floats:
+    scaled = np.empty((len(rows), len(mean)), np.float32)
+    for i in range(len(rows)):
+        row = inputs[rows[i]]
+        for k in range(len(mean)):
+            scaled[i, k] = _standard(row[k], mean[k], scale[k])
+    return scaled
 
 
 @kernel
@@ -131,16 +155,14 @@ def _outputs(
     inputs: Floats, mean: Floats, scale: Floats, first: Floats, second: Floats, last: Floats
 ) -> Floats:
     """Not BLAS, whose last digit for a row depends on the rows around it."""
-    outputs, most = np.zeros((len(inputs), last.shape[2]), np.float32), np.float32(_MOST_DEVIATIONS)
+    outputs = np.zeros((len(inputs), last.shape[2]), np.float32)
     block = np.zeros((inputs.shape[1], _LANES), np.float32)
     one, two = np.empty((_WIDTH, _LANES), np.float32), np.empty((_WIDTH, _LANES), np.float32)
     for start in range(0, len(inputs), _LANES):
         lanes = min(_LANES, len(inputs) - start)
         for lane in range(lanes):
             for k in range(len(block)):
-                block[k, lane] = min(
-                    max((inputs[start + lane, k] - mean[k]) * scale[k], -most), most
-                )
+                block[k, lane] = _standard(inputs[start + lane, k], mean[k], scale[k])
         for member in range(len(first)):
             _layer(block, first[member], 0.0, one)
             _layer(one, second[member], 0.0, two)

@@ -22,6 +22,10 @@ POSITION, FLOW, NEXT_ROUTE = range(3)
 # The loss's slope in the log of each analogue's weight, from the rows, comparisons and weights.
 Slope = Callable[[Ints, Records, Floats], Floats]
 
+# The parts of a comparison that fitting reads, which take half the memory of the whole.
+_FITTED = ["known", "future", "gaps", "clues", "prior", "flight"]
+EXAMPLE = np.dtype([(name, an.COMPARISON[name]) for name in _FITTED])
+
 _F = np.float32
 _STEPS, _BATCH, _RATE = 70, 96, 0.2
 _WRONG_LABEL = 0.01  # the credit for a wrong vote, so that one lost cause does not rule the fit
@@ -40,6 +44,11 @@ def first_terms() -> Floats:
     clues[:, [an.AIRLINE, an.SIZE, an.PLACE]] = 0.2
     clues[POSITION, [an.GATE, an.RUNWAY, an.AGE]] = 0.6, 0.4, -1  # minutes ahead, they say less
     return terms
+
+
+def as_examples(pairs: Records) -> Records:
+    """Return comparisons as records of `EXAMPLE`."""
+    return pairs[_FITTED].astype(EXAMPLE)
 
 
 def weigh(pairs: Records, terms: Floats) -> Floats:
