@@ -31,11 +31,13 @@ def predict_files(
     check_table_output(output, [*inputs, *filter(None, [attributes])])
     with ExitStack() as stack:
         loading = stack.enter_context(ThreadPoolExecutor(1)).submit(Model.load, folder)
-        pieces = read_each(inputs, options, Counter())
-        if attributes is not None:
-            pieces = with_attributes(pieces, read_attributes(attributes, options))
-        ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
-        model = loading.result()
+        try:
+            pieces = read_each(inputs, options, Counter())
+            if attributes is not None:
+                pieces = with_attributes(pieces, read_attributes(attributes, options))
+            ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
+        finally:
+            model = loading.result()  # its fault is told before any of the inputs'
         predictor = model.predictor(learn, method=method)
         answered = stack.enter_context(closing(predictor.answer_each(merged(_spans(ordered)))))
         answers = stack.enter_context(spilled(answered, output))

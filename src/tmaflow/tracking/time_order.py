@@ -35,6 +35,9 @@ class SortedReports:
                 f"The reports cannot be sorted in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with more room."
             ) from None
+        except BaseException:
+            self.close()
+            raise
         self._left = [parts[key] for key in sorted(parts, reverse=True)]
 
     def __len__(self) -> int:
