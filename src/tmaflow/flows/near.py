@@ -10,6 +10,7 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import in_threads
 from tmaflow.support.sampling import evenly
 
+_SKETCH_STEP = 10  # points: so coarse a view tells which tracks are alike
 _TRIAL_ROWS = 64  # whole rows, from which a radius is guessed
 _GUESS_MARGIN = 1.1  # a guess that falls short has the work done again
 _WIDER = 1.4, 2.0, 4.0, np.inf  # times the reach: most rows need little more, and each step costs
@@ -24,7 +25,8 @@ class Near:
     def __init__(self, tracks: Floats) -> None:
         self._series = prepared(tracks)
         # Tracks are warped side by side until the last is given up on, so like goes beside like.
-        self._order = KDTree(self._series.reshape(len(tracks), -1)).indices.astype(np.int64)
+        sketch = self._series[:, ::-_SKETCH_STEP].reshape(len(tracks), -1)
+        self._order = KDTree(sketch).indices.astype(np.int64)
         self._reach = 0.0
         self.matrix = np.full((len(tracks), len(tracks)), np.inf, np.float32)
 
