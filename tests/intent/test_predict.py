@@ -104,6 +104,11 @@ def test_batches_of_any_size_give_the_same_answers(reports):
     assert_same(in_pieces(model().predictor(), reports, sizes), answers())
 
 
+def test_working_ahead_gives_the_same_answers(reports):
+    pieces = [reports.head(0), *reports.iter_slices(1500)]
+    assert_same(pl.concat(model().predictor().answer_each(pieces)), answers())
+
+
 def test_predicting_leaves_the_model_as_it_was(reports, tmp_path):
     model().save(tmp_path / "before")
     model().predict(reports.head(20_000))

@@ -13,6 +13,7 @@ from tmaflow.model import Model
 from tmaflow.sources import merged, read_each
 from tmaflow.sources.attributes import read_attributes, with_attributes
 from tmaflow.sources.options import ReadOptions
+from tmaflow.support.memory import release_freed
 from tmaflow.support.progress import step, tell
 from tmaflow.support.writing import check_table_output, spilled, write_table
 from tmaflow.tracking.time_order import SortedReports
@@ -38,6 +39,7 @@ def predict_files(
             ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
         finally:
             model = loading.result()  # its fault is told before any of the inputs'
+        release_freed()
         predictor = model.predictor(learn, method=method)
         answered = stack.enter_context(closing(predictor.answer_each(merged(_spans(ordered)))))
         answers = stack.enter_context(spilled(answered, output))

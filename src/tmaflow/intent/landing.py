@@ -13,7 +13,7 @@ from tmaflow.intent.arrival_queue import FIGURES, ArrivalQueue
 from tmaflow.intent.network import Network
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import COVERAGE, Situation
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 _AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
@@ -95,7 +95,7 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
     return inputs, direct_s
 
 
-def _geometry(states: Floats, aim: Aim) -> tuple[list[Floats], Floats]:
+def _geometry(states: Floats, aim: Aim) -> tuple[list[Floats | Bools], Floats]:
     x, y = (states[:, k] - aim.threshold_m[:, k] for k in (X, Y))
     speed, range_m = np.hypot(states[:, VX], states[:, VY]) + 1, np.hypot(x, y) + 1
     vx, vy = states[:, VX] / speed, states[:, VY] / speed

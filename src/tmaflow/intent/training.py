@@ -97,6 +97,7 @@ class _Trainer:
             )
             rows[_COMPARED:].sort()  # so that they are read in order
             self._fit_weights(rows[:_COMPARED])
+            release_freed()
             self._fit_position(rows)
 
     def _fit_terms(self, question: int, rows: Ints, slope: weights.Slope) -> Floats:
@@ -131,6 +132,7 @@ class _Trainer:
 
     def _fit_position(self, rows: Ints) -> None:
         library, summaries = self._library, self._summaries(rows)
+        release_freed()
         points, now = self._rehearsal.points[rows], self._rehearsal.situation(rows)
         truth_km = forecast.in_own_axes(now.states, library.ahead[points])
         left_s = library.past.flights["duration_s"].to_numpy()[library.flight[points]]
