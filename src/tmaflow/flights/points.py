@@ -25,8 +25,9 @@ MARGIN_M = 20_000.0
 # Out to here a descent or a climb is measured, for which a report every 20 s is enough.
 PROFILE_M, PROFILE_STEP_S = 200 * NM, 20.0
 
-# Above this, traffic is en route and flies straight, so that a report a minute is enough.
-EN_ROUTE_M, _EN_ROUTE_STEP_S = 9000.0, 60.0
+# Above this, traffic is en route and flies straight. Two reports a minute still show where a
+# descent levels off; one does not.
+EN_ROUTE_M, _EN_ROUTE_STEP_S = 9000.0, 30.0
 
 _NEAR, _ON_PROFILE, _EN_ROUTE, _FAR, _UNPLACED = range(5)
 _COUNTED_AS = "around the airport", *["far from the airport"] * 3, "without a position"
