@@ -14,6 +14,7 @@ from tmaflow.intent.network import Network
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import COVERAGE, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.memory import release_freed
 from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
 
 _AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
@@ -51,7 +52,12 @@ class LandingSkill(NamedTuple):
         inputs, direct_s = _inputs(now.states, aim)
         usual = _fit(inputs, direct_s, to_go_s, timed, 1, decay)
         usual_s = _corrected(direct_s, usual(inputs)[:, 0])
-        inputs = np.column_stack([inputs, usual_s, ArrivalQueue().others(now, usual_s, radius_m)])
+        del inputs  # made again, since to widen them would hold two copies at the peak of `mine`
+        release_freed()
+        inputs, _ = _inputs(
+            now.states, aim, usual_s, *ArrivalQueue().others(now, usual_s, radius_m).T
+        )
+        release_freed()
         queued = _fit(inputs, usual_s, to_go_s, timed, 3, decay)
         return cls(usual, queued, np.array(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING), _F))
 
@@ -82,15 +88,16 @@ class Landings:
         return self._told.sequence(now, runway, np.column_stack(to_go_s))
 
 
-def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
+def _inputs(states: Floats, aim: Aim, *more: Floats) -> tuple[Floats, Floats]:
     """Return what the networks are told of each aircraft, and its time by the shortest way.
 
-    That is negative once it has crossed the threshold.
+    That is negative once it has crossed the threshold. The inputs end with any `more` columns.
     """
-    inputs, direct_s = np.empty((len(states), _INPUTS), _F), np.empty(len(states), _F)
+    inputs, direct_s = np.empty((len(states), _INPUTS + len(more)), _F), np.empty(len(states), _F)
     for start in range(0, len(states), _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
         own, direct_s[rows] = _geometry(states[rows], Aim._make(each[rows] for each in aim))
+        own += [column[rows] for column in more]
         np.stack([*(states[rows, k] for k in _AS_THEY_ARE), *own], axis=1, out=inputs[rows])
     return inputs, direct_s
 

@@ -16,7 +16,7 @@ from tmaflow.support.kernels import in_threads
 _SAME_SPELL_S, _FEWEST_SPELLS = 1800.0, 30
 _FINAL_S = 150.0  # about when the tracker tells an arrival's runway
 _UNTIMED_S = 4 * 3600.0  # flights of unknown time are taken in order, too far apart to meet
-_AT_ONCE = 1 << 16  # points replayed, so that recent traffic need not hold them all
+_AT_ONCE = 1 << 15  # points replayed, so that recent traffic need not hold them all
 
 
 class Rehearsal:
