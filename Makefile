@@ -25,9 +25,10 @@ bench: .venv/.dev-installed .venv-peers/.installed
 	touch $@
 
 # Only what tmaflow runs on: the tools of development are not needed for the demo.
+# Python compiles the few modules that are used as it meets them, where pip would compile all.
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/.dev-installed: .venv/.installed

@@ -121,9 +121,9 @@ def scale(scratch: Path) -> Iterator[Figure]:
     small = _mine(first_10000(), scratch / "small")
     yield Figure("10,000 flights", small.wall_s, "s", f"{small}, {small.peak_gb:.2f} GB")
     large = _mine(simulated("100000.parquet"), scratch / "large")
-    yield Figure("100,000 flights", large.wall_s, "s", large, most=180)
+    yield Figure("100,000 flights", large.wall_s, "s", large, most=60)
     yield Figure("time over that of 10,000", large.wall_s / small.wall_s, "×", most=12)
-    yield Figure("peak memory", large.peak_gb, "GB", most=6)
+    yield Figure("peak memory", large.peak_gb, "GB", most=4)
     few, many = (
         pl.read_csv(scratch / name / "flights.csv", infer_schema=False)
         .filter(pl.col("status").is_in(["in_flow", "outlier"]))
