@@ -194,6 +194,14 @@ def test_what_is_no_movement_says_why():
     }
 
 
+def test_an_overflight_is_kept_thinly_from_end_to_end():
+    xy, flown = along([towards(0, 60e3), towards(180, 60e3)], 1)
+    over = as_reports("over", xy, 0 * flown + 5000, START_S + flown / 90)
+    tracks = tmaflow.mine(pl.concat([over, arrival("A")]), "LSZH").intake.traffic.tracks
+    assert tracks.state[[0, -1], :2] == pytest.approx(xy[[0, -1]], abs=1)
+    assert np.median(np.diff(tracks.time_s)) == 20
+
+
 def test_coverage_that_ends_above_the_runway():
     table, _ = flights_of(arrival("A").head(-30), departure("D").tail(-15))
     assert dict(table["flight_id", "movement"].rows()) == {"A": "arrival", "D": "departure"}

@@ -60,10 +60,10 @@ def find_flights(
     infer: bool = True,
 ) -> Flights:
     """Repair, judge and screen. With `infer`, strips that are not among `runways` are found."""
+    release_freed()
     step("Repairing flights")
-    batches = list(
-        workers.map(partial(repair_legs, settings=settings.repair), list(sessions.batches()))
-    )
+    work = partial(repair_legs, elevation_m=airport.elevation_m, settings=settings.repair)
+    batches = list(workers.map(work, list(sessions.batches())))
     del sessions  # the largest thing held, if the caller has let go of it
     release_freed()
     step("Finding runways")

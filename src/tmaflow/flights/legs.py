@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.flights.assemble import TAXIING, Sessions
+from tmaflow.flights.points import PROFILE_STEP_S
 from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
@@ -33,6 +34,7 @@ LOW_POINT = np.dtype(
 )
 
 _JUMP_M = 750.0  # a smaller repair is only noise
+_OVERFLIGHT_M = 3000.0  # a leg that stays above this passes over, and most of an archive may
 _UNSEEN_S = 1800.0  # the longest gap across which the ground still tells of a flight
 _STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
 _LONE_S, _LONE_INTERVALS = 30.0, 4.0  # a report is alone if no other is within both
@@ -51,7 +53,7 @@ class Legs(NamedTuple):
     low_points: Records  # each leg's start, then each one's end, then the dips
 
 
-def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
+def repair_legs(sessions: Sessions, elevation_m: float, settings: Repair) -> Legs:
     """Repair the legs of some sessions, and find their low points."""
     plots, offsets = sessions.rows, sessions.offsets
     state = np.column_stack([plots[name].to_numpy() for name in STATE_COLUMNS])
@@ -66,7 +68,8 @@ def repair_legs(sessions: Sessions, settings: Repair) -> Legs:
     starts, stops = _bounds(whole.time_s, session, plots["leg"].to_numpy(), placed)
 
     leg_offsets, rows = rows_of(starts, stops)
-    leg_offsets, rows = np.append(0, np.cumsum(news[rows]))[leg_offsets], rows[news[rows]]
+    kept = news[rows] & _wanted(whole, leg_offsets, rows, news, elevation_m)
+    leg_offsets, rows = np.append(0, np.cumsum(kept))[leg_offsets], rows[kept]
     reported, good = Tracks(leg_offsets, whole.time_s[rows], state.take(rows, axis=0)), placed[rows]
     levelled = credible_altitudes(reported, good)
     tracks = repair(reported, good, levelled, settings)
@@ -120,6 +123,16 @@ def _bounds(time_s: Floats, session: Ints, leg: Ints, placed: Bools) -> tuple[In
     # A take-off roll begins in the flight before a turnaround, and is the next one's leg.
     flown = leg[starts] != np.append(leg[starts], 0)[1:]
     return starts[flown], stops[flown]
+
+
+def _wanted(whole: Tracks, offsets: Ints, rows: Ints, news: Bools, elevation_m: float) -> Bools:
+    """Return which rows of the legs to keep: of an overflight, its ends and one in each step."""
+    lowest_m = np.fmin.reduceat(whole.state[rows, Z], offsets[:-1])
+    wanted = np.repeat(~(lowest_m > elevation_m + _OVERFLIGHT_M), np.diff(offsets))
+    heard = np.flatnonzero(~wanted & news[rows])
+    wanted[heard] = np.diff(whole.time_s[rows[heard]] // PROFILE_STEP_S, prepend=0) != 0
+    wanted[offsets[:-1]] = wanted[offsets[1:] - 1] = True
+    return wanted
 
 
 def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:
