@@ -37,6 +37,15 @@ def test_evaluate_scores_every_method(run, tmp_path):
     assert "simulated traffic" in said.stdout and (tmp_path / "out" / "intent_forks.csv").exists()
 
 
+def test_scaling_by_column_changes_only_the_published_methods(run, tmp_path):
+    write(Scenario(60, seed=2, runway="07"), day := tmp_path / "day.parquet")
+    scores = []
+    for scaling in "feature", "column":
+        run("evaluate", day, "--airport", AIRPORT.code, "--scaling", scaling, "-o", tmp_path)
+        scores.append(pl.read_csv(tmp_path / "flow_methods.csv")["silhouette_as_published"])
+    assert (scores[0] == scores[1]).to_list() == [True, False, False, False]
+
+
 def test_evaluate_with_too_few_flights(run, tmp_path):
     arrival("A").write_csv(tmp_path / "one.csv")
     run("evaluate", tmp_path / "one.csv", "-o", tmp_path / "out")

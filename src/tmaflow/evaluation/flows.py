@@ -97,18 +97,19 @@ def try_methods(
         return Trial(flows.features, [default._replace(method=name) for name in METHODS], truth)
     dtw_matrix(few.features)  # as with `few` itself, so that compiling is not timed
     with threadpool_limits(1, "blas"):  # as in `mine`, so that they round alike
-        others = _published(movements, replace(settings, scaling=scaling_of_published))
+        others = _published(movements, settings, scaling_of_published)
     return Trial(flows.features, [default, *others], truth)
 
 
-def _published(movements: Movements, common: Settings) -> list[_Run]:
+def _published(movements: Movements, common: Settings, scaling: str) -> list[_Run]:
     """Work that methods share is done once, and its time counts in full for each."""
     flights, features_s = _timed(features, movements.tracks)
     runs, inputs = [], {}
     for method in METHODS[1:]:
         step(f"Finding flows by {method}")
         learned = method != "dtw-dbscan"
-        settings = replace(common, method=method, flows=common.flows if learned else None)
+        flows = common.flows if learned else None
+        settings = replace(common, method=method, flows=flows, scaling=scaling)
         if learned not in inputs:
             inputs[learned] = _timed(published.compared, flights, settings)
         (tracks, scores), inputs_s = inputs[learned]
