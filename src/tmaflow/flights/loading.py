@@ -36,8 +36,9 @@ Part = tuple[Any, ReadOptions]
 
 _AIRPORTS_LISTED = 6
 _SLICE_ROWS = 200_000  # the work on so many stays in the cache, and in memory already mapped
-_BUNDLE_BYTES, _HELD_BYTES = MB, 500 * MB
-_UNPACKED = 16  # how many times larger a table can be in memory than in its file
+_BUNDLE_BYTES = MB
+_HELD_BYTES = 32 * MB  # on disk. In memory, a packed table can be 16 times as large
+_MANY_FILES, _HELD_FOLDER_BYTES = 50, 64 * MB  # with so many, it is opening them that takes time
 _SWAPPED_TIMES = 3  # as many ends at airports with the axes swapped: by chance there are some
 
 
@@ -74,7 +75,8 @@ class Inputs:
 
     def for_two_passes(self) -> "Inputs":
         """Hold a modest input in memory, so that it is read only once."""
-        if _UNPACKED * sum(map(_bytes, self.parts)) > _HELD_BYTES:
+        most_bytes = _HELD_FOLDER_BYTES if len(self.parts) >= _MANY_FILES else _HELD_BYTES
+        if sum(map(_bytes, self.parts)) > most_bytes:
             return self
         notes: Counter[str] = Counter()
         held = self.reduce("Reading", pl.DataFrame.clone, notes)
