@@ -109,17 +109,15 @@ def surroundings(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> 
         if its:
             corners = np.array([(r.x_m, r.y_m, r.far_x_m, r.far_y_m) for r in its]).reshape(-1, 2)
             middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
-            radius_m, longest_m = (
-                np.hypot(*(corners - middle).T).max(),
-                max(r.length_m for r in its),
-            )
+            extent_m = np.hypot(*(corners - middle).T).max()
+            longest_m = max(r.length_m for r in its)
         else:
             middle = np.array(airport.to_plane(np.array(field.latitude), np.array(field.longitude)))
             longest_m = _MAJOR_RUNWAY_M if major else _MINOR_RUNWAY_M
-            radius_m = longest_m / 2
+            extent_m = longest_m / 2
         minor = field is not airport and not (major and longest_m >= _AIRLINE_RUNWAY_M)
         elevation_m = np.nan_to_num(field.elevation_m)
-        fields.append((*middle, elevation_m, radius_m, longest_m, first, len(runways), minor))
+        fields.append((*middle, elevation_m, extent_m, longest_m, first, len(runways), minor))
     numbers = {field.code: k for k, field in enumerate(everyone)}
     return Surroundings(
         tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY), numbers
