@@ -16,12 +16,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
 from tmaflow.evaluation.flows import try_methods
-from tmaflow.flights.features import CLIMB, SPEED
-from tmaflow.flows.paths import without_loops
+from tmaflow.flights.features import CLIMB, SPEED, features
 from tmaflow.flows.profiles import profile_scores
 from tmaflow.flows.published import train_on_flights
 from tmaflow.sources.attributes import read_labels
-from tmaflow.tracking.tracks import Z
+from tmaflow.tracks import Z
 
 SETS = {
     "san_francisco": ("KSFO", "40nm"),
@@ -143,13 +142,16 @@ def profiles() -> None:
         judged = np.flatnonzero((flow >= 0) & (np.bincount(flow + 1)[flow + 1] >= 20))
         count, trials = round(PLANTED_SHARE * len(judged)), []
         for seed in range(min(-(-PLANTINGS // count), 12)):
-            flights, kinds = study.flows.features.copy(), np.full(len(flow), "real", object)
+            flights, kinds = (
+                features(study.movements.without_holds()),
+                np.full(len(flow), "real", object),
+            )
             for k, row in enumerate(np.random.default_rng(seed).choice(judged, count, False)):
                 low = "early descent" if landing[row] else "slow climb"
                 kinds[row] = ("odd speed", low)[k % 2]
                 flights[row] = planted(flights[row], landing[row], kinds[row])
             trial = {"kind": kinds.tolist(), "flow": flow}
-            trial["band"] = profile_scores(without_loops(flights), flow, landing)
+            trial["band"] = profile_scores(flights, flow, landing)
             trial["ofae"] = train_on_flights(flights, study.settings.radius_m, "feature").scores(
                 flights
             )

@@ -9,7 +9,8 @@ from inputs import first_10000, simulated
 from measuring import TMAFLOW, Figure, call, command
 
 import tmaflow
-from tmaflow.routes.tree import DEPARTURE, RouteTree
+from tmaflow.reports import DEPARTURE
+from tmaflow.routes.tree import RouteTree
 from tmaflow.simulation import AIRPORT
 
 

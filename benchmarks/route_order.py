@@ -16,11 +16,12 @@ from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
 from tmaflow.airport import find_airport
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
 from tmaflow.flights.movements import Movements
-from tmaflow.routes.tree import Routes, RouteTree
+from tmaflow.routes.table import Routes
+from tmaflow.routes.tree import RouteTree
 from tmaflow.simulation import simulate
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.tracks import Tracks
 from tmaflow.units import NM
 
 

@@ -11,7 +11,7 @@ from measuring import Figure, call, peer
 import tmaflow
 from tmaflow.airport import find_airport
 from tmaflow.airport.runways import charted_ends
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
 from tmaflow.units import FT, NM
 
 _SAMPLE = 400  # flights for traffic, which takes too long on all

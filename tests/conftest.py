@@ -63,4 +63,4 @@ def patient_client(monkeypatch):
 @pytest.fixture
 def rare_lessons(monkeypatch):
     """Learn from days of traffic every few hours, since a lesson costs the same however small."""
-    monkeypatch.setattr("tmaflow.intent.learning._LESSON_S", 2 * 3600.0)
+    monkeypatch.setattr("tmaflow.intent.learning._ROUND_S", 2 * 3600.0)

@@ -188,7 +188,7 @@ def test_loading_and_saving_keeps_every_file_whole(tmp_path):
 def test_any_name_of_a_runway_loads_again(tmp_path):
     fitted = copy_of(model(), tmp_path)
     names = ["9", "N", "Grass 1", "H1/é"]
-    fitted.knowledge.facts.runways = tuple(replace(model().runways[0], name=n) for n in names)
+    fitted.fitted.facts.runways = tuple(replace(model().runways[0], name=n) for n in names)
     assert [runway.name for runway in copy_of(fitted, tmp_path).runways] == names
 
 

@@ -33,8 +33,9 @@ def test_no_module_imports_itself_by_way_of_others():
 
 # As in docs/development.md. Each imports only from itself and from those before it.
 LAYERS = """
-    errors units reports settings support airport sources window tracking flights flows routes
-    intent measures places model analysis views export excerpt study evaluation live simulation cli
+    errors units reports settings support tracks airport sources window runways tracking flights
+    flows routes intent measures places
+    model analysis views export excerpt study evaluation live simulation cli
 """.split()  # noqa: SIM905
 
 
@@ -63,7 +64,10 @@ def test_a_kernel_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):
 
     def value_and_cache_hits(constant):
         (package / "constant.py").write_text(f"VALUE = {constant}\n")
-        script = "from tmaflow.user import value as v; print(v(), v.stats.cache_hits.total())"
+        script = (
+            "from numba.core.event import install_recorder; from tmaflow.user import value\n"
+            "with install_recorder('numba:compile') as seen: print(value(), int(not seen.buffer))"
+        )
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output(
             [sys.executable, "-c", script], env=environment, text=True

@@ -44,7 +44,7 @@ def test_shuffled_rows_and_files_give_the_same_result(day, study, tmp_path):
 
 
 def test_a_file_for_each_flight_gives_the_same_result(tmp_path, monkeypatch):
-    monkeypatch.setattr("tmaflow.flights.loading._BUNDLE_BYTES", 100_000)
+    monkeypatch.setattr("tmaflow.flights.inputs._BUNDLE_BYTES", 100_000)
     reports = simulate(70, hours=3, seed=5).reports
     for (name,), flight in reports.group_by("flight_id"):
         flight.write_parquet(tmp_path / f"{name}.parquet")

@@ -1,6 +1,7 @@
 """What a study found: its flights, flows, measures and model, for files and pages."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,29 +10,24 @@ import polars as pl
 from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
-from tmaflow.flights.loading import Intake
-from tmaflow.flights.movements import Movements
+from tmaflow.flights.finalise import Flights
+from tmaflow.flights.movements import LEG_FACTS, Movements, Traffic
+from tmaflow.flights.screen import cause_in_words
 from tmaflow.flights.waypoints import Chart
-from tmaflow.flows.baseline import KnownFlows
-from tmaflow.flows.comparison import compare
 from tmaflow.flows.discovery import FEWEST_FLIGHTS
-from tmaflow.flows.modes import Modes, find_modes
+from tmaflow.flows.modes import Modes
 from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
-from tmaflow.measures import Measures, measure
-from tmaflow.measures.asma import Reference
+from tmaflow.measures import Measures
 from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
-from tmaflow.places.passes import Named, Sky, passes_by_hour
+from tmaflow.places.passes import Sky, passes_by_hour
 from tmaflow.places.shapes import Place
 from tmaflow.settings import Settings
 from tmaflow.window import Window
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from tmaflow.model import Model
-    from tmaflow.routes.tree import RouteTree
 
 _SILHOUETTE_FLIGHTS = 500  # every pair of them is warped
 _FIRST_COLUMNS = (
@@ -42,38 +38,56 @@ _FIRST_COLUMNS = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis:
-    """What `mine` found. The measures and the model are made when first asked for."""
+    """What `mine` found. Its fields are facts, and the rest is derived from them.
+
+    Attributes:
+        source: The name of the input.
+        settings: The radius and the methods.
+        window: The period that `start` and `end` chose.
+        chart: The waypoints, runways and map that were given.
+        places: Those that were given to `mine`.
+        recorded: The flights as they were read and repaired, before any flow was found.
+        flows: Their `names`, `families` and `centres` (metres east and north of the airport), and
+            the `features`, of shape (flights, 100, 7), of the usable `flight_ids`.
+        modes: The runway configurations, when each was in use, and the flows of each.
+        measures: Those of flights, flows and runways: a table for each CSV file, under its name.
+        comparison: How an earlier study's flows have changed, and which are new; or None.
+        make_model: Gives `model`, when that is first asked for.
+        saved_summary: The summary of a study that was loaded, as its own version wrote it.
+    """
 
     source: str
     settings: Settings
-    intake: Intake
-    flows: Flows
+    window: Window
     chart: Chart
-    earlier: KnownFlows | None
-    earlier_reference: Reference | None = None
-    places: tuple[Place, ...] = ()
-    window: Window = field(default_factory=Window)
-    _routes: "Future[RouteTree] | None" = None  # if they were begun early
+    places: tuple[Place, ...]
+    recorded: Flights
+    flows: Flows
+    modes: Modes
+    measures: Measures
+    comparison: pl.DataFrame | None
+    make_model: Callable[[], "Model"]
+    saved_summary: dict[str, Any] | None = None
 
     @property
     def airport(self) -> Airport:
         """The airport: its `code`, `name` and position, the origin of the study's plane."""
-        return self.intake.movements.airport
+        return self.recorded.movements.airport
 
     @cached_property
     def time_zone(self) -> str:
         """The airport's, in which hours, days and nights are counted."""
         return time_zone(self.airport)
 
-    @cached_property
+    @property
     def has_altitudes(self) -> bool:
         """Whether the input has any."""
-        return self.intake.movements.has_altitudes
+        return self.recorded.movements.has_altitudes
 
     @property
     def simulated(self) -> bool:
         """Whether the traffic is simulated, as it must then be called wherever it is shown."""
-        return bool(self.intake.flights["simulated"].fill_null(False).all())
+        return bool(self.recorded.table["simulated"].fill_null(False).all())
 
     @property
     def verdict(self) -> str | None:
@@ -88,15 +102,7 @@ class Analysis:
     @cached_property
     def movements(self) -> Movements:
         """The usable flights, with `flow`, `family`, `outlier_score` and `configuration`."""
-        found = self.intake.movements
-        table = found.table.with_columns(*self.flows.columns(), self.modes.of_flight)
-        return replace(found, table=table)
-
-    @cached_property
-    def modes(self) -> Modes:
-        """The runway configurations, when each was in use, and the flows of each."""
-        found = self.intake.movements
-        return find_modes(replace(found, table=found.table.with_columns(self.flows.columns())))
+        return with_flows(self.recorded.movements, self.flows, self.modes)
 
     @property
     def features(self) -> pl.DataFrame:
@@ -104,10 +110,10 @@ class Analysis:
         return self.flows.feature_table()
 
     @property
-    def traffic(self) -> tuple[Named, Named]:
+    def traffic(self) -> tuple[Traffic, Traffic]:
         """The tracks of all flights, with their ids: the usable movements, and the rest."""
-        found = self.intake.movements
-        return (found.table["flight_id"], found.tracks), self.intake.traffic
+        found = self.recorded.movements
+        return Traffic(found.table["flight_id"], found.tracks), self.recorded.traffic
 
     @property
     def sky(self) -> Sky:
@@ -135,33 +141,15 @@ class Analysis:
         return count_low_flights(tracks, elevation_m, self.settings.radius_m, self.measures.days)
 
     @cached_property
-    def measures(self) -> Measures:
-        """The measures of flights, flows and runways: a table for each CSV file, under its name."""
-        no_test_target = pl.col("simulated").fill_null(False) == self.simulated
-        rejected = self.intake.flights.filter(no_test_target, status="rejected")
-        rejected = rejected.drop_nulls(["runway", "runway_time"])
-        return measure(self.movements, rejected, self.flows, self.time_zone, self.earlier_reference)
-
-    @cached_property
     def model(self) -> "Model":
-        """The route tree and the past flights from which others are foretold."""
-        from tmaflow.intent.training import train
-        from tmaflow.model import Model
-
-        return Model(train(self.movements, self.flows.known, self._routes), self.measures.reference)
-
-    @cached_property
-    def comparison(self) -> pl.DataFrame | None:
-        """How an earlier study's flows have changed in share and shape, and which are new."""
-        if self.earlier is None:
-            return None
-        return compare(self.earlier, self.flows, self.movements)
+        """The route tree and the past flights from which others are predicted."""
+        return self.make_model()
 
     @cached_property
     def flights(self) -> pl.DataFrame:
         """Every flight in the input, once: the table of flights.csv."""
-        listed, movements = self.intake.flights, self.movements.table
-        found = movements.drop(listed.columns, strict=False)
+        listed, movements = self.recorded.table.drop("cause", "serves"), self.movements.table
+        found = movements.drop(*listed.columns, *LEG_FACTS, strict=False)
         known = self.measures.flights.drop("go_arounds").hstack(found)
         table = listed.join(known, "flight_id", "left", maintain_order="left")
         status = pl.when(pl.col("flow").is_null()).then(pl.lit("outlier"))
@@ -179,14 +167,15 @@ class Analysis:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        flights, flows = self.flights, self.flows
+        if self.saved_summary:
+            return self.saved_summary
+        flights, flows, listed = self.flights, self.flows, self.recorded.table
 
         def counted(table: pl.DataFrame, by: pl.Expr, *always: str) -> dict[str, int]:
             counts = table.group_by(by.alias("key")).len().sort("key")
             return dict.fromkeys(always, 0) | dict(counts.iter_rows())
 
         statuses = "in_flow", "outlier", "rejected", "other"
-        cause = pl.col("reason").str.split(":").list.first()
         usable = flights.filter(pl.col("status").is_in(statuses[:2]))
         kinds, runway = ("arrival", "departure"), pl.col("runway").fill_null("unknown")
         rates = self.measures.indicators.filter(by="airport").drop("by", "name")
@@ -202,12 +191,12 @@ class Analysis:
             "days": round(self.measures.days, 2),
             "start": flights["start"].min(),
             "end": flights["end"].max(),
-            "reports": {"total": self.intake.reports.total(), **self.intake.reports},
-            "reading": dict(sorted(self.intake.notes.items())),
+            "reports": {"total": self.recorded.reports.total(), **self.recorded.reports},
+            "reading": dict(sorted(self.recorded.notes.items())),
             "flights": {"total": len(flights), **counted(flights, pl.col("status"), *statuses)},
             "movements": counted(flights, pl.col("movement"), *kinds, "other"),
-            "rejected": counted(flights.filter(status="rejected"), cause),
-            "other": counted(flights.filter(status="other"), cause),
+            "rejected": counted(listed.filter(status="rejected"), cause_in_words()),
+            "other": counted(listed.filter(status="other"), cause_in_words()),
             "flows": {name: int((flows.flow == k).sum()) for k, name in enumerate(flows.names)},
             "runways": {kind: counted(usable.filter(movement=kind), runway) for kind in kinds},
             "events": {
@@ -229,3 +218,9 @@ class Analysis:
             "coverage_note": flows.coverage_note,
             "note": self.verdict,
         }
+
+
+def with_flows(movements: Movements, flows: Flows, modes: Modes | None = None) -> Movements:
+    """Return `movements` with each one's flow and, given the `modes`, its configuration."""
+    columns = flows.columns() + ([modes.of_flight] if modes else [])
+    return replace(movements, table=movements.table.with_columns(columns))

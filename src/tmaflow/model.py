@@ -17,19 +17,19 @@ from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import storage
 from tmaflow.intent.explain import WaysOn
+from tmaflow.intent.facts import Facts
 from tmaflow.intent.forks import Weights
-from tmaflow.intent.knowledge import Facts, Knowledge
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.predictor import Predictor
-from tmaflow.intent.training import derive, train
+from tmaflow.intent.training import FittedModel, train
 from tmaflow.measures.asma import FILE_NAME as REFERENCE_FILE
 from tmaflow.measures.asma import Reference
-from tmaflow.routes.tree import ARRIVAL, RouteTree
+from tmaflow.reports import ARRIVAL, in_order
+from tmaflow.routes.tree import RouteTree
+from tmaflow.runways.airfields import runways_of
 from tmaflow.sources import read
 from tmaflow.sources.attributes import read_attributes
 from tmaflow.support.archive import locate
-from tmaflow.tracking.plots import in_order
-from tmaflow.tracking.surroundings import runways_of
 from tmaflow.units import NM
 
 
@@ -48,12 +48,12 @@ class Model:
     Make one with `load`, `fit` or `empty`, or take a study's `model`.
 
     Args:
-        knowledge: Its facts, and what is derived from them.
+        fitted: Its facts, and what is derived from them.
         reference: The unimpeded times of its study, which `mine --model` measures against.
     """
 
-    def __init__(self, knowledge: Knowledge, reference: Reference | None = None) -> None:
-        self.knowledge, self.reference = knowledge, reference
+    def __init__(self, fitted: FittedModel, reference: Reference | None = None) -> None:
+        self.fitted, self.reference = fitted, reference
 
     @classmethod
     def fit(
@@ -82,7 +82,7 @@ class Model:
             airport = replace(airport, elevation_m=0.0)
         radius_m = float(radius_m)
         return cls(
-            derive(
+            FittedModel.of(
                 Facts(airport, radius_m, KnownFlows.empty(airport, radius_m), runways_of(airport))
             )
         )
@@ -98,7 +98,7 @@ class Model:
             InputError: If it is damaged, or of a later format.
         """
         path = locate(Path(folder), storage.FILE_NAME)
-        return cls(derive(*storage.load(path)), Reference.load(path))
+        return cls(FittedModel.of(*storage.load(path)), Reference.load(path))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the whole model where `load`, given the same `folder`, will find it."""
@@ -109,16 +109,16 @@ class Model:
             path = locate(path, storage.FILE_NAME)
         except InputError:
             path /= storage.FILE_NAME
-        storage.save(self.knowledge, path)
+        storage.save(self.fitted, path)
         if self.reference is None:
             path.with_name(REFERENCE_FILE).unlink(missing_ok=True)  # it would be another model's
         else:
             self.reference.save(path.parent)
 
     def __repr__(self) -> str:
-        facts, airport = self.knowledge.facts, self.airport
+        facts, airport = self.fitted.facts, self.airport
         arrivals = int((facts.past.movement == ARRIVAL).sum())
-        flows = {*facts.flows.names, *self.knowledge.library.flows.names}
+        flows = {*facts.flows.names, *self.fitted.library.flows.names}
         return (
             f"Model of {airport.code} ({airport.name}) within {self.radius_m / NM:.3g} NM\n"
             f"  {arrivals:,} arrivals and {len(facts.past) - arrivals:,} departures, "
@@ -130,37 +130,37 @@ class Model:
     @property
     def airport(self) -> Airport:
         """The airport, which is the origin of the model's plane."""
-        return self.knowledge.facts.airport
+        return self.fitted.facts.airport
 
     @property
     def radius_m(self) -> float:
         """The radius of its area."""
-        return self.knowledge.facts.radius_m
+        return self.fitted.facts.radius_m
 
     @property
     def runways(self) -> tuple[Runway, ...]:
         """The airport's runways."""
-        return self.knowledge.facts.runways
+        return self.fitted.facts.runways
 
     @property
     def flows(self) -> KnownFlows:
         """Its flows, with their names and examples."""
-        return self.knowledge.facts.flows
+        return self.fitted.facts.flows
 
     @property
     def tree(self) -> RouteTree:
         """Its routes."""
-        return self.knowledge.facts.tree
+        return self.fitted.facts.tree
 
     @property
     def past(self) -> PastFlights:
         """The flights that it remembers: their table `flights`, and their `tracks`."""
-        return self.knowledge.facts.past
+        return self.fitted.facts.past
 
     @property
     def learned_since_mine(self) -> int:
         """How many flights `predict` and `watch` have added."""
-        return self.knowledge.facts.learned_since_mine
+        return self.fitted.facts.learned_since_mine
 
     def predictor(
         self, learn: bool = False, attributes: Any = None, method: str | Weights = "auto"
@@ -170,7 +170,7 @@ class Model:
         `learn`, `attributes` and `method` are as for `predict`.
         """
         table = None if attributes is None else read_attributes(attributes)
-        return Predictor(self.knowledge, learn, table, method)
+        return Predictor(self.fitted, learn, table, method)
 
     def predict(
         self,

@@ -44,7 +44,11 @@ OPTIONAL = pl.Schema(
     }
 )
 
+IDENTITIES = ("flight_id", "icao24", "track_number", "callsign")
+MEASURED = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
+
 MOVEMENTS = ("departure", "arrival")
+DEPARTURE, ARRIVAL = range(2)  # their places in it
 
 # What a flight is, as against where it is.
 ATTRIBUTES = ("callsign", "typecode", "origin", "destination", "wake", "approach_category")
@@ -65,3 +69,16 @@ def to_epoch(time: pl.Expr) -> pl.Expr:
 def from_epoch(seconds: pl.Expr) -> pl.Expr:
     """Return seconds since 1970 as `TIME`, to the microsecond that a float can hold."""
     return ((seconds * 1e6).round().cast(pl.Int64) * 1000).cast(TIME)
+
+
+def identity() -> pl.Expr:
+    """Return the best identity of each row: its flight id, track number, address or call sign."""
+    tracker = pl.format("-{}", pl.col("tracker")).fill_null("")
+    track = pl.format("T{}{}", pl.col("track_number"), tracker)
+    return pl.coalesce("flight_id", track, "icao24", "callsign").alias("identity")
+
+
+def in_order(reports: pl.DataFrame) -> pl.DataFrame:
+    """Sort by time, with reports of one instant in an order that does not depend on the input's."""
+    reports = complete(reports, "tracker")
+    return reports.sort("timestamp", identity(), "latitude", "longitude", "altitude")

@@ -9,51 +9,42 @@ import polars as pl
 
 from tmaflow.airport import Airport, find_airport
 from tmaflow.airport.basemap import read_own_map
-from tmaflow.analysis import Analysis
+from tmaflow.airport.local_time import time_zone
+from tmaflow.analysis import Analysis, with_flows
 from tmaflow.errors import InputError
 from tmaflow.excerpt import Excerpt
 from tmaflow.flights.choosing import during
-from tmaflow.flights.loading import (
-    Inputs,
-    Intake,
-    busier_neighbour,
-    confirm,
-    likeliest_airport,
-    take_in,
-)
-from tmaflow.flights.published_repair import repaired_as_published
+from tmaflow.flights.finalise import Flights
+from tmaflow.flights.inputs import Inputs
+from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport, load_flights
+from tmaflow.flights.movements import LEG_FACTS
+from tmaflow.flights.screen import Cause
 from tmaflow.flights.waypoints import Chart, read_chart
 from tmaflow.flows.baseline import KnownFlows
+from tmaflow.flows.comparison import compare
 from tmaflow.flows.mining import find_flows
+from tmaflow.flows.modes import find_modes
 from tmaflow.flows.own_methods import named_or_own
+from tmaflow.intent.past import MOST_FLIGHTS
+from tmaflow.intent.training import learn_routes, train
+from tmaflow.measures import measure
 from tmaflow.measures.asma import Reference
+from tmaflow.model import Model
 from tmaflow.places.shapes import Place, Position, Source, find_places
 from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
 from tmaflow.sources.attributes import apply_attributes, read_attributes
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.progress import tell
+from tmaflow.support.threads import Task
 from tmaflow.support.workers import workers_at
 from tmaflow.units import NM, parse_distance
 from tmaflow.window import Moment, Window
 
 
 class Study(Analysis):
-    """An airport's traffic, as `mine` found it. The measures and the model are made on first use.
+    """An airport's traffic, as `mine` found it. The model is made on first use.
 
     Get one from `mine` or `Study.load`. In a notebook it shows as a map.
-
-    Attributes:
-        source: The name of the input.
-        settings: The radius and the methods.
-        intake: The flights as they were read and repaired, before any flow was found.
-        flows: Their `names`, `families` and `centres` (metres east and north of the airport), and
-            the `features`, of shape (flights, 100, 7), of the usable `flight_ids`.
-        chart: The waypoints, runways and map that were given.
-        earlier: The flows of the study that was given as `model`, or None.
-        earlier_reference: Its reference for additional time, or None.
-        places: Those that were given to `mine`.
-        window: The period that `start` and `end` chose.
-        _routes: The route tree while it is learned in the background. Use `model.tree`.
     """
 
     @classmethod
@@ -115,12 +106,12 @@ class Study(Analysis):
         )
 
     def __repr__(self) -> str:
-        flights, airport = self.intake.flights, self.airport
+        flights, airport = self.recorded.table, self.airport
         place = "simulated traffic" if self.simulated else f"{airport.code}, {airport.name}"
         return (
             f"<Study of {place}, within {self.settings.radius_m / NM:.3g} NM\n"
             f" {Window.around(flights)}\n"
-            f" flights: {len(flights):,}, usable: {len(self.intake.movements):,}, "
+            f" flights: {len(flights):,}, usable: {len(self.recorded.movements):,}, "
             f"in a flow: {int((self.flows.flow >= 0).sum()):,}; flows: {len(self.flows.names)}, "
             f"families: {len(self.flows.families.names)}>"
         )
@@ -205,36 +196,40 @@ def mine(
             tell(f"{model} has no reference for additional time, so this traffic's own is used.")
     known = None if attributes is None else read_attributes(attributes, options)
 
-    def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Intake]:
+    def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Flights]:
         chart = read_chart(waypoints, runways, airport, radius_m, options)
         chart = chart._replace(own_map=read_own_map(map, airport, radius_m))
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
-        return chart, chosen, take_in(inputs, airport, settings, chart.runways)
+        return chart, chosen, load_flights(inputs, airport, settings, chart.runways)
 
     with workers_at(scheduler) as workers:
         inputs = Inputs.of(reports, options, workers)
         inputs = inputs if airport else inputs.for_two_passes()
-        chart, chosen, intake = look_at(airport or likeliest_airport(inputs))
-        if airport is None and (busier := busier_neighbour(intake)):
-            del intake
-            chart, chosen, intake = look_at(busier)
-        confirm(inputs, intake, guessed=airport is None)
+        chart, chosen, recorded = look_at(airport or likeliest_airport(inputs))
+        if airport is None and (busier := busier_neighbour(recorded)):
+            del recorded
+            chart, chosen, recorded = look_at(busier)
+        confirm(inputs, recorded, guessed=airport is None)
     if window:
-        intake = during(intake, window)
+        recorded = during(recorded, window)
     if known is not None:
-        intake = _with_attributes(intake, known)
-    if repair == "published":
-        intake = intake._replace(movements=repaired_as_published(intake.movements, mending))
-    usable = intake.movements
-    routes = None
-    if eager:
-        from tmaflow.intent.training import start_routes
-
-        routes = start_routes(usable)
+        recorded = _with_attributes(recorded, known)
+    usable, routes = recorded.movements, None
+    if eager and len(usable) <= MOST_FLIGHTS:  # of more, flows choose which a model remembers
+        routes = Task(learn_routes, usable)
     found = find_flows(usable, settings, chart.waypoints, earlier, own_method)
-    return Study(
-        inputs.name, settings, intake, found, chart, earlier, reference, chosen, window, routes
-    )
+    modes = find_modes(with_flows(usable, found))
+    movements = with_flows(usable, found, modes)
+    rejected = recorded.table.filter(pl.col("cause") != Cause.TEST_TARGET, status="rejected")
+    rejected = rejected.drop_nulls(["runway", "runway_time"])
+    measures = measure(movements, rejected, found, time_zone(usable.airport), reference)
+    comparison = compare(earlier, found, movements) if earlier else None
+
+    def make_model() -> Model:
+        return Model(train(movements, found.known, routes), measures.reference)
+
+    given = inputs.name, settings, window, chart, chosen
+    return Study(*given, recorded, found, modes, measures, comparison, make_model)
 
 
 def _check_comparable(
@@ -249,7 +244,8 @@ def _check_comparable(
         )
 
 
-def _with_attributes(intake: Intake, attributes: pl.DataFrame) -> Intake:
-    flights = apply_attributes(intake.flights, attributes, "start", intake.notes)
-    usable = flights.filter(pl.col("status").is_null()).drop("status", "reason")
-    return intake._replace(flights=flights, movements=replace(intake.movements, table=usable))
+def _with_attributes(recorded: Flights, attributes: pl.DataFrame) -> Flights:
+    flights = apply_attributes(recorded.table, attributes, "start", recorded.notes)
+    usable = flights.filter(pl.col("status").is_null()).drop("status", "reason", "cause", "serves")
+    usable = usable.hstack(recorded.movements.table.select(LEG_FACTS))
+    return replace(recorded, table=flights, movements=replace(recorded.movements, table=usable))

@@ -43,7 +43,10 @@ def archive(tmp_path_factory):
 
 @pytest.mark.usefixtures("patient_client")
 def test_two_workers_give_the_same_files_even_if_one_is_killed(run, archive, tmp_path, monkeypatch):
-    for size in "loading._BUNDLE_BYTES", "assemble._BATCH_POINTS":  # many tasks from little traffic
+    for size in (
+        "inputs._BUNDLE_BYTES",
+        "loading._TRACKED_AT_ONCE",
+    ):  # many tasks from little traffic
         monkeypatch.setattr(f"tmaflow.flights.{size}", 2000)
 
     def results(name):

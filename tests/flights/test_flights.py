@@ -26,8 +26,8 @@ from tmaflow.airport import find_airport
 from tmaflow.flights.features import features
 from tmaflow.flights.points import cut, join
 from tmaflow.flights.repair import credible_positions
-from tmaflow.tracking.motion import reachable_m
-from tmaflow.tracking.tracks import VX, VY, Tracks, Z
+from tmaflow.tracking.gate import reachable_m
+from tmaflow.tracks import VX, VY, Tracks, Z
 from tmaflow.units import NM
 
 
@@ -197,7 +197,7 @@ def test_what_is_no_movement_says_why():
 def test_an_overflight_is_kept_thinly_from_end_to_end():
     xy, flown = along([towards(0, 60e3), towards(180, 60e3)], 1)
     over = as_reports("over", xy, 0 * flown + 5000, START_S + flown / 90)
-    tracks = tmaflow.mine(pl.concat([over, arrival("A")]), "LSZH").intake.traffic.tracks
+    tracks = tmaflow.mine(pl.concat([over, arrival("A")]), "LSZH").recorded.traffic.tracks
     assert tracks.state[[0, -1], :2] == pytest.approx(xy[[0, -1]], abs=1)
     assert np.median(np.diff(tracks.time_s)) == 20
 

@@ -11,7 +11,7 @@ from hand_made import START_S, along, arrival, as_reports, departure, stream, to
 import tmaflow
 from tmaflow.flights.features import SPEED, features
 from tmaflow.flows.names import Outline, name_flows
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.tracks import Tracks
 
 
 def by_way_of(prefix, count, *corners):

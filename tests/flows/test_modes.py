@@ -10,7 +10,7 @@ import pytest
 from hand_made import departure
 
 import tmaflow
-from tmaflow.flows import modes
+from tmaflow.runways import in_use
 from tmaflow.simulation import AIRPORT, simulate
 
 
@@ -66,10 +66,10 @@ def test_the_search_finds_the_cheapest_of_all_sequences(seed):
 
     def cost(states):
         changes = (np.diff(states) != 0) & ~hole[1:]
-        return costs[column, states].sum() + modes._CHANGE_COST * changes.sum()
+        return costs[column, states].sum() + in_use._CHANGE_COST * changes.sum()
 
     least = min(cost(np.array(states)) for states in product(range(3), repeat=7))
-    assert cost(modes._cheapest_states(costs, column, hole)) == pytest.approx(least)
+    assert cost(in_use.viterbi(costs, column, hole)) == pytest.approx(least)
 
 
 def test_parallel_runways_with_different_numbers_are_one_direction(real_data):

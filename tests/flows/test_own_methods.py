@@ -117,5 +117,5 @@ def test_the_published_repair_equals_its_definition():
     expected = plainly_repaired(time_s, state[:, :3].astype(float), 0.5, 20)
     assert found.state[:, :3] == pytest.approx(expected, abs=1)
     assert abs(expected - state[:, :3]).max() > 100
-    untouched = repaired_as_published(movements, Repair(tolerance=1)).tracks
+    untouched = repaired_as_published(movements.tracks, movements.reported, Repair(tolerance=1))
     assert np.array_equal(untouched.state[:, :3], state[:, :3])

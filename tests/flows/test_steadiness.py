@@ -76,7 +76,7 @@ def test_barcelona_at_the_default_radius(real_data):
 def test_flights_without_a_runway_join_a_flow_only_if_they_flew_its_way():
     kinds = ("A", 20, 140), ("B", 6, 140), ("C", 10, 200)
     reports = [stream(departure, n, k, 170, runway=c, at=k, interval_s=12) for n, k, c in kinds]
-    found = tmaflow.mine(pl.concat(reports), "LSZH").intake.movements
+    found = tmaflow.mine(pl.concat(reports), "LSZH").recorded.movements
     seen = pl.when(pl.col("flight_id").str.starts_with("A")).then(pl.col("runway", "direction"))
     unseen = replace(found, table=found.table.with_columns(seen))
     flows = find_flows(unseen, Settings(40 * NM)).column("flow")

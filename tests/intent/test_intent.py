@@ -9,17 +9,17 @@ from intent_traffic import answers, model, split
 from tmaflow.airport import find_airport
 from tmaflow.airport.graticule import to_degrees
 from tmaflow.intent import analogues as an
-from tmaflow.intent import forecast, weights
+from tmaflow.intent import position, weights
 from tmaflow.intent import states as st
-from tmaflow.intent.attributes import Attributes, GateCounts, attributes_of, level_keys
+from tmaflow.intent.attributes import Attributes, GateModel, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.routes.tree import DEPARTURE
+from tmaflow.reports import DEPARTURE
 from tmaflow.simulation import AIRPORT
 from tmaflow.sources.aircraft_types import with_aircraft_class
-from tmaflow.tracking.tracks import VX, VY, X
+from tmaflow.tracks import VX, VY, X
 
 ZURICH = find_airport("LSZH")
 
@@ -48,7 +48,7 @@ def test_a_given_class_comes_before_that_of_the_type():
 
 
 def test_weights_follow_their_formula(random):
-    pairs, terms = comparisons(random, 5), weights.first_terms()[weights.FLOW]
+    pairs, terms = comparisons(random, 5), weights.initial_coefficients()[weights.FLOW]
     found = weights.weigh(pairs, terms)
     np.testing.assert_allclose(found, naive.weights(pairs, terms), atol=0.015)
     assert not found[:, ::7].any()
@@ -66,14 +66,14 @@ def test_votes_add_up_the_librarys_weights(random):
 
 
 def test_the_gradient_of_the_weights_is_that_of_their_loss(random):
-    pairs, terms = comparisons(random, 20), weights.first_terms()[weights.NEXT_ROUTE]
+    pairs, terms = comparisons(random, 20), weights.initial_coefficients()[weights.NEXT_ROUTE]
     votes, truth = random.integers(-1, 3, (20, FROM_LIBRARY)), random.integers(3, size=20)
 
     def loss(terms):
         voting = naive.weights(pairs, terms)[:, :FROM_LIBRARY] * (votes >= 0)
         return -np.log((voting * ((votes == truth[:, None]) + 0.01)).sum(1) / voting.sum(1)).mean()
 
-    found = weights.gradient(terms, pairs, np.arange(20), weights.label_slope(votes, truth))
+    found = weights.gradient(terms, pairs, np.arange(20), weights.label_loss(votes, truth))
     assert abs(found).max() > 0.05
     np.testing.assert_allclose(
         found, naive.gradient(loss, terms.astype(float)), rtol=0.02, atol=0.002
@@ -103,19 +103,20 @@ def test_the_forecast_keeps_to_the_likelier_branch(random):
     pairs["future"] *= 800
     pairs["future"][:, :, 1, ::4] += 20_000
     shares = random.dirichlet(np.full(an.ANALOGUES, 5), 3).astype(np.float32)
-    summaries = np.empty(3, forecast.SUMMARY)
-    forecast.summarise(pairs, shares, summaries)
+    summaries = np.empty(3, position.SUMMARY)
+    position.summarise(pairs, shares, summaries)
     for pair, share, summary in zip(pairs, shares, summaries, strict=True):
         expected = naive.geometric_median(pair["future"][0, :2].T.astype(float), share)
         assert np.hypot(*(summary["median"][0, :2] * 1000 - expected)) < 150
 
 
 def test_histories_and_futures_are_read_off_each_flights_own_track():
-    library = model().knowledge.library
+    library = model().fitted.library
     offsets, time_s, _ = library.past.tracks
     rows = np.arange(offsets[5])
-    recent, flight = RecentTraffic(len(rows)), library.flight[rows]
-    recent.add(flight, flight + 1, time_s[rows], library.states[rows], np.ones(len(rows), bool))
+    recent, flight = RecentTraffic(3600), library.flight[rows]
+    now = st.Situation.of(time_s[rows], flight + 1, flight, library.states[rows], flight)
+    recent.add(flight, now, np.ones(len(rows), bool))
     for own in np.split(rows, offsets[1:5]):
         at_s, states = time_s[own], library.states[own]
         course = np.unwrap(np.arctan2(states[:, VX], states[:, VY]))
@@ -131,7 +132,7 @@ def test_histories_and_futures_are_read_off_each_flights_own_track():
 def test_degrees_agree_with_the_projection(random, code):
     airport = find_airport(code)
     x, y = random.uniform(-150_000, 150_000, (2, 2000))
-    back = airport.to_plane(*(degrees := to_degrees(airport, 120_000.0, x, y)))
+    back = airport.to_plane(*(degrees := to_degrees(airport, 200_000.0, x, y)))
     assert np.hypot(back[0] - x, back[1] - y).max() < 3
     assert abs(degrees[1]).max() <= 180
 
@@ -142,7 +143,7 @@ def departures(flights):
 
 
 def gate_counts(flights, gates):
-    return GateCounts(*departures(flights), np.array(gates))
+    return GateModel(*departures(flights), np.array(gates))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def gate_counts(flights, gates):
 )
 def test_what_was_never_seen_falls_back_on_what_is_like_it(new, gate):
     flights = [Attributes("AAA12", destination="EGLL"), Attributes("BBB7", destination="LIRF")]
-    evidence = gate_counts(flights * 10, [60, 30] * 10).of(*departures([new])).evidence
+    evidence = gate_counts(flights * 10, [60, 30] * 10).predict(*departures([new])).evidence
     assert evidence[0, gate] > 0.4 > -1 > evidence[0, 90 - gate]
 
 
@@ -164,13 +165,13 @@ def test_unknown_attributes_and_a_flights_own_say_nothing():
     flights = [Attributes("AAA1"), Attributes("BBB1")]
     counts = gate_counts(flights, [60, 30])
     unknown = [Attributes(), Attributes("?", "?", "?", "?", "?", "?")]
-    assert abs(counts.of(*departures(unknown)).evidence).max() < 0.01
-    assert abs(counts.of_each_counted().evidence).max() < 0.01
+    assert abs(counts.predict(*departures(unknown)).evidence).max() < 0.01
+    assert abs(counts.predict_left_out().evidence).max() < 0.01
 
 
 @pytest.mark.parametrize("method", PUBLISHED)
 def test_published_inference_follows_its_equations(method):
-    known, reports = model().knowledge, split()[1].head(25_000)
+    known, reports = model().fitted, split()[1].head(25_000)
     said = model().predict(reports, method=method).drop_nulls("next_route")
     table = model().past.flights
 

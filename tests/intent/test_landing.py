@@ -10,11 +10,11 @@ from intent_traffic import RADIUS_M, answers, labelled_movements, model, split
 import tmaflow
 from tmaflow import Model
 from tmaflow.intent import arrival_queue as queue
-from tmaflow.intent.landing import Landings, LandingSkill
+from tmaflow.intent.landing import LandingModel
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import STATE, Situation
 from tmaflow.simulation import AIRPORT
-from tmaflow.tracking.tracks import VX, X
+from tmaflow.tracks import VX, X
 
 LATE = (pl.col("landing_time") - pl.col("runway_time")).dt.total_seconds()
 
@@ -46,8 +46,8 @@ def test_arrivals_alone_get_a_landing_time_inside_its_interval():
 
 def test_what_was_learned_beats_geometry_alone(flown):
     said = judged(answers(), flown)
-    known = model().knowledge
-    untrained = Model(replace(known, skill=known.skill._replace(landing=LandingSkill())))
+    known = model().fitted
+    untrained = Model(replace(known, parameters=known.parameters._replace(landing=LandingModel())))
     ignorant = judged(untrained.predict(split()[1]), flown)
     errors_s = [each.select(LATE.abs().mean()).item() for each in (said, ignorant)]
     assert errors_s[0] < min(60, 0.8 * errors_s[1])
@@ -92,9 +92,9 @@ def test_the_figures_of_the_queue_are_those_of_the_latest_report_of_each_flight(
         latest = {k: v for k, v in latest.items() if at_s - v[0] <= 240 and v[1] >= at_s - 30}
         latest[own] = at_s, due_s
         gaps_s = np.array([due_s - other_s for _, other_s in latest.values() if other_s < due_s])
-        assert found[queue.AHEAD] == len(gaps_s)
-        assert found[queue.GAP] == pytest.approx(gaps_s.min(initial=400), abs=0.01)
-        assert found[queue.CLOSE_AHEAD] == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
+        assert found.ahead == len(gaps_s)
+        assert found.gap == pytest.approx(gaps_s.min(initial=400), abs=0.01)
+        assert found.close_ahead == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
 
 
 def test_two_arrivals_that_fly_as_one_are_told_to_land_apart(flown):
@@ -128,10 +128,13 @@ def test_a_wait_behind_the_aircraft_ahead_is_learned():
     now.states[:, X], now.states[:, VX] = 2000 * step - 50_000, 100
     ahead = np.tile([1.0, 0.0], (len(order), 1))
     aim = Aim(ahead, 0 * ahead, np.ones(len(order), bool))
-    skill = LandingSkill.fit(now, aim, to_go_s, RADIUS_M)
-    times_s, _ = Landings(RADIUS_M).foretell(skill, now, aim, runway=flight)  # so none is spaced
-    missed_s = abs(times_s[:, 0] - now.time_s - to_go_s).mean()
-    assert missed_s < abs(wait_s - np.median(wait_s)).mean() / 2
+
+    def missed_s(landing):
+        fitted = landing.fit(now, aim, to_go_s, RADIUS_M)
+        return abs(fitted.predict(queue.ArrivalQueue(), now, aim, RADIUS_M)[:, 0] - to_go_s).mean()
+
+    alone_s = abs(wait_s - np.median(wait_s)).mean()
+    assert missed_s(LandingModel()) < alone_s / 2 < missed_s(LandingModel(heeds_queue=False))
 
 
 def test_the_aircraft_ahead_count(real_data):

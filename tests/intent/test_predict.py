@@ -18,12 +18,12 @@ from polars.testing import assert_frame_equal
 import tmaflow
 from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
 from tmaflow.intent import past
-from tmaflow.intent.knowledge import Skill
+from tmaflow.intent.training import FittedParameters
 from tmaflow.model import describe
+from tmaflow.reports import in_order
 from tmaflow.simulation import AIRPORT, simulate
-from tmaflow.tracking.plots import in_order
 
 KEY = ["flight_id", "timestamp"]
 
@@ -61,10 +61,14 @@ def test_flows_and_movements_are_right_and_overflights_are_off_every_route(judge
     assert unclaimed.filter(passing["altitude"] > 30_000).all()
 
 
-@pytest.mark.parametrize("part", ["terms", "position"])
+@pytest.mark.parametrize("part", ["weights", "position"])
 def test_each_part_of_training_brings_the_forecast_nearer(reports, part):
-    known = model().knowledge
-    without = Model(replace(known, skill=known.skill._replace(**{part: getattr(Skill(), part)})))
+    known = model().fitted
+    without = Model(
+        replace(
+            known, parameters=known.parameters._replace(**{part: getattr(FittedParameters(), part)})
+        )
+    )
 
     def miss_km(said):
         later = said.select(
@@ -119,7 +123,7 @@ def test_predicting_leaves_the_model_as_it_was(reports, tmp_path):
 
 @pytest.mark.parametrize("from_nothing", [False, True])
 def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_nothing):
-    reports = reports.head(9000)  # enough flights for a model from nothing to fit its skill
+    reports = reports.head(9000)  # enough flights for a model from nothing to be fitted
     start = Model.empty(AIRPORT, RADIUS_M) if from_nothing else model()
     whole, cut = copy_of(start, tmp_path / "a"), copy_of(start, tmp_path / "b")
     said = whole.predict(reports, learn=True)
@@ -127,7 +131,7 @@ def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_
     streamed = in_pieces(cut.predictor(learn=True), part, [1, 1, 333, 2000])
     assert_same(streamed, said.head(len(streamed)))
     assert not said.equals(start.predict(reports))
-    assert cut.knowledge.skill.flights > 0
+    assert cut.fitted.parameters.flights > 0
 
 
 def test_a_model_learns_routes_and_forecasts_from_nothing(reports, rare_lessons):
@@ -382,7 +386,7 @@ def test_the_command_answers_the_same_through_its_files_on_disk(
         "support.writing._HELD_ROWS",
     ):
         monkeypatch.setattr(f"tmaflow.{name}", 5000)
-    monkeypatch.setattr("tmaflow.tracking.time_order._UNSPOOLED_BYTES", 5000)
+    monkeypatch.setattr("tmaflow.sources.time_order._UNSPOOLED_BYTES", 5000)
     model().save(tmp_path)
     told = reports.group_by("flight_id").agg(pl.col("destination").drop_nulls().first())
     told.write_csv(side := tmp_path / "attributes.csv")

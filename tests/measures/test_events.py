@@ -7,7 +7,7 @@ import pytest
 import tmaflow
 from tmaflow import reports
 from tmaflow.airport import find_airport
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
 from tmaflow.measures.flights import find_events
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.units import FT, KT, NM

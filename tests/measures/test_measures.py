@@ -21,7 +21,7 @@ def with_outliers(study, flight_ids):
     """Measure a study as if these flights had fitted no flow."""
     kept = pl.when(~pl.col("flight_id").is_in(flight_ids)).then(pl.col("flow", "family"))
     movements = replace(study.movements, table=study.movements.table.with_columns(kept))
-    return measure(movements, study.intake.flights.clear(), study.flows, study.time_zone)
+    return measure(movements, study.recorded.table.clear(), study.flows, study.time_zone)
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,9 @@ from route_traffic import EAST, NORTH, fly, routes_flown
 
 import tmaflow
 from tmaflow.airport.runways import Runway
+from tmaflow.reports import ARRIVAL, DEPARTURE
 from tmaflow.routes.census import count_flights
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE, RouteTree
+from tmaflow.routes.tree import RouteTree
 
 RUNWAYS = Runway("09L", 0, 0, 3000, 0, 0), Runway("27R", 3000, 0, 0, 0, 0)
 JOINING = [(35, 12), (35, 60)]  # first seen on the northern branch, beyond the fork

@@ -9,11 +9,14 @@ from route_traffic import EAST, NORTH, SOUTH, WEST, fly, routes_flown
 
 import tmaflow
 from tmaflow.airport import Airport, find_airport
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
+from tmaflow.reports import ARRIVAL, DEPARTURE
 from tmaflow.routes.management import CAPACITY
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE, UNKNOWN, RouteSettings, RouteTree, new_cursors
+from tmaflow.routes.rules import new_cursors
+from tmaflow.routes.settings import UNKNOWN, RouteSettings
+from tmaflow.routes.tree import RouteTree
 from tmaflow.simulation import simulate
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.tracks import Tracks
 from tmaflow.units import NM
 
 

@@ -7,8 +7,8 @@ import polars as pl
 
 import tmaflow
 from tmaflow.airport import Airport, find_airport
-from tmaflow.flights.finding import find_movements
-from tmaflow.tracking.surroundings import runways_of
+from tmaflow.flights.loading import find_movements
+from tmaflow.runways.airfields import runways_of
 from tmaflow.units import FT, KT, NM
 
 START_S = datetime(2024, 3, 31, 0, 30, tzinfo=UTC).timestamp()
@@ -143,4 +143,5 @@ def together(*tables):
 
 def flights_of(*tables, airport=ZURICH):
     """Return the table of all flights, and the usable movements."""
-    return find_movements(together(*tables), airport, 40 * NM)[:2]
+    found = find_movements(together(*tables), airport, 40 * NM)
+    return found.table, found.movements

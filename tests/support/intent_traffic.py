@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from tmaflow import Model
-from tmaflow.flights.finding import find_movements
+from tmaflow.flights.loading import find_movements
+from tmaflow.reports import in_order
 from tmaflow.simulation import AIRPORT, simulate
-from tmaflow.tracking.plots import in_order
 
 RADIUS_M = 60_000.0
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tmaflow.routes.tree import DEPARTURE
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.reports import DEPARTURE
+from tmaflow.tracks import Tracks
 
 # Waypoints in km.
 EAST = [(0, 0), (70, 0)]

@@ -19,8 +19,8 @@ from hand_made import (
 )
 
 import tmaflow
-from tmaflow.tracking.plots import in_order
-from tmaflow.tracking.surroundings import runways_of
+from tmaflow.reports import in_order
+from tmaflow.runways.airfields import runways_of
 from tmaflow.tracking.tracker import Tracker
 from tmaflow.units import NM
 

@@ -6,9 +6,9 @@ from hand_made import UNCHARTED, ZURICH, arrival, departure, landing, take_off, 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tmaflow.flights.finding import find_movements
-from tmaflow.tracking.plots import in_order
-from tmaflow.tracking.surroundings import runways_of
+from tmaflow.flights.loading import find_movements
+from tmaflow.reports import in_order
+from tmaflow.runways.airfields import runways_of
 from tmaflow.tracking.tracker import Tracker
 from tmaflow.units import NM
 

@@ -6,33 +6,37 @@ import numpy as np
 
 from tmaflow.airport import Airport
 from tmaflow.support.arrays import Floats
+from tmaflow.support.kernels import kernel
 
-_NODES = 128
-_BEYOND_M = 80_000.0  # the radius: as far as anything flies in three minutes
+_CELLS = 256  # a side. Over 80 NM, interpolation then errs by about a centimetre
+
+
+def to_degrees(airport: Airport, reach_m: float, x_m: Floats, y_m: Floats) -> tuple[Floats, Floats]:
+    """Return latitude and longitude, to six decimals, of places within `reach_m` of an airport."""
+    column, row = ((np.asarray(m, float) / reach_m + 1) * (_CELLS / 2) for m in (x_m, y_m))
+    latitude, east = _bilinear(_graticule(airport, reach_m), column, row)
+    longitude = airport.longitude + east
+    return latitude.round(6), (longitude - 360 * np.rint(longitude / 360)).round(6)
 
 
 @lru_cache(maxsize=4)
 def _graticule(airport: Airport, reach_m: float) -> Floats:
     """Return the latitude, and the longitude east of the airport, at the nodes of a grid."""
-    axis = np.linspace(-reach_m, reach_m, _NODES)
-    latitude, longitude = airport.to_degrees(np.repeat(axis, _NODES), np.tile(axis, _NODES))
-    return np.array([latitude, airport.east_deg(longitude)])
+    axis_m = np.linspace(-reach_m, reach_m, _CELLS + 1)
+    latitude, longitude = airport.to_degrees(*np.meshgrid(axis_m, axis_m))
+    return np.stack([latitude, airport.east_deg(longitude)], axis=-1)
 
 
-def to_degrees(
-    airport: Airport, radius_m: float, x_m: Floats, y_m: Floats
-) -> tuple[Floats, Floats]:
-    """Return latitude and longitude, to about a metre, of places in or near an airport's area."""
-    reach_m = radius_m + _BEYOND_M
-    across, up = ((value + reach_m) * ((_NODES - 1) / (2 * reach_m)) for value in (x_m, y_m))
-    i, j = (np.nan_to_num(value).clip(0, _NODES - 2).astype(np.int64) for value in (across, up))
-    across, up, node = across - i, up - j, i * _NODES + j
-
-    def between(values: Floats) -> Floats:
-        a, b, c, d = (values.take(node + corner) for corner in (0, 1, _NODES, _NODES + 1))
-        left, right = a + up * (b - a), c + up * (d - c)
-        return np.asarray(left + across * (right - left))
-
-    latitude, east = map(between, _graticule(airport, reach_m))
-    longitude = airport.longitude + east
-    return latitude.round(6), (longitude - 360 * np.rint(longitude / 360)).round(6)
+@kernel
+def _bilinear(grid: Floats, column: Floats, row: Floats) -> Floats:
+    values = np.empty((2, len(row)))
+    for n in range(len(row)):
+        i = min(int(row[n]), _CELLS - 1) if row[n] > 0 else 0
+        j = min(int(column[n]), _CELLS - 1) if column[n] > 0 else 0
+        for k in range(2):
+            south = grid[i, j, k] + (column[n] - j) * (grid[i, j + 1, k] - grid[i, j, k])
+            north = grid[i + 1, j, k] + (column[n] - j) * (
+                grid[i + 1, j + 1, k] - grid[i + 1, j, k]
+            )
+            values[k, n] = south + (row[n] - i) * (north - south)
+    return values

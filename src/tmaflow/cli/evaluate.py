@@ -1,6 +1,5 @@
 """`tmaflow evaluate`."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,6 +43,7 @@ def evaluate(
         from tmaflow.evaluation.intent import evaluate_intent
         from tmaflow.sources.attributes import read_labels
         from tmaflow.study import mine
+        from tmaflow.support.threads import Task
         from tmaflow.support.writing import check_folder, replacing_files, write_table
 
         check_folder(output)
@@ -51,10 +51,9 @@ def evaluate(
         study = mine(inputs, **choices, **asdict(reading))
         trial = try_methods(study, truth, scaling)
         # Scoring fills the core that intent often leaves idle, so BLAS has none to spare.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
-            methods = beside.submit(trial.table)
-            of_intent = evaluate_intent(study.movements)
-        tables = {"flow_methods": methods.result(), **of_intent}
+        with threadpool_limits(1, "blas"):
+            methods, of_intent = Task(trial.table), evaluate_intent(study.movements)
+            tables = {"flow_methods": methods.result(), **of_intent}
         with replacing_files(output) as draft:
             for name, table in tables.items():
                 marked = table.with_columns(simulated=True) if study.simulated else table

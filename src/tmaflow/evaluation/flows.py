@@ -76,8 +76,8 @@ def try_methods(
 
     `labels` is a table from `read_labels`, and `scaling_of_published` is as `scaling` in `mine`.
     """
-    movements = study.intake.movements
-    unusable = study.intake.flights.filter(pl.col("status").is_not_null())
+    movements = study.recorded.movements
+    unusable = study.recorded.table.filter(pl.col("status").is_not_null())
     if len(movements) > _MOST_FLIGHTS:
         tell(f"Comparing methods on {_MOST_FLIGHTS:,} of the {len(movements):,} flights")
         unusable = unusable[evenly(len(unusable), len(unusable) * _MOST_FLIGHTS // len(movements))]

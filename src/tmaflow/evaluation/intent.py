@@ -11,7 +11,7 @@ from tmaflow.model import Model
 from tmaflow.reports import ATTRIBUTES, from_epoch, to_epoch
 from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, KT, NM
 
 HELD_OUT = 1 / 3
@@ -53,7 +53,7 @@ def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[st
 
 def _answers(model: Model, movements: Movements) -> pl.DataFrame:
     """Answer the reports as they came, and add each one's `flight` row, `time_s` and `progress`."""
-    airport, reported = movements.airport, movements.reported
+    airport, reported = movements.airport, movements.reported or movements.tracks
     state = reported.state.astype(float)
     latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
     values = {

@@ -6,8 +6,7 @@ import polars as pl
 from tmaflow.intent.attributes import attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED, Forks, Weights
 from tmaflow.model import Model
-from tmaflow.reports import MOVEMENTS
-from tmaflow.routes.tree import ARRIVAL
+from tmaflow.reports import ARRIVAL, MOVEMENTS
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.compass import signed_deg
 
@@ -36,7 +35,7 @@ def fork_tables(
     model: Model, flights: pl.DataFrame, answers: pl.DataFrame
 ) -> dict[str, pl.DataFrame]:
     """Judge the reports made before a fork by flights that went on along one of its branches."""
-    branches = _branches(model.knowledge.forks)
+    branches = _branches(model.fitted.forks)
     asked = answers.drop("movement").rename({"next_flown": "branch"})
     asked = asked.join(branches, ["route", "branch"], maintain_order="left")
     asked = asked.with_columns(**_choices(model, flights, asked))
@@ -95,7 +94,7 @@ def _last_stretch(line: Floats) -> Floats:
 
 def _choices(model: Model, flights: pl.DataFrame, asked: pl.DataFrame) -> dict[str, Ints]:
     """Return the branch that each method names at each report."""
-    forks, airport = model.knowledge.forks, model.airport
+    forks, airport = model.fitted.forks, model.airport
     row = forks.routes.rows(asked["route"].to_numpy()).astype(np.int64)
     movement = (flights["movement"] == MOVEMENTS[ARRIVAL]).to_numpy().astype(np.int64)
     keys = level_keys(attributes_of(flights), movement, airport)[asked["flight"].to_numpy()]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -13,10 +12,10 @@ from tmaflow.model import Model
 from tmaflow.sources import merged, read_each
 from tmaflow.sources.attributes import read_attributes, with_attributes
 from tmaflow.sources.options import ReadOptions
-from tmaflow.support.memory import release_freed
+from tmaflow.sources.time_order import SortedReports
 from tmaflow.support.progress import step, tell
+from tmaflow.support.threads import Task, stage
 from tmaflow.support.writing import check_table_output, spilled, write_table
-from tmaflow.tracking.time_order import SortedReports
 
 
 def predict_files(
@@ -31,7 +30,7 @@ def predict_files(
     """Write the answers of the model in `folder`, and save it again if it is to learn."""
     check_table_output(output, [*inputs, *filter(None, [attributes])])
     with ExitStack() as stack:
-        loading = stack.enter_context(ThreadPoolExecutor(1)).submit(Model.load, folder)
+        loading = Task(Model.load, folder)
         try:
             pieces = read_each(inputs, options, Counter())
             if attributes is not None:
@@ -39,7 +38,7 @@ def predict_files(
             ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
         finally:
             model = loading.result()  # its fault is told before any of the inputs'
-        release_freed()
+        stage("Predicting")
         predictor = model.predictor(learn, method=method)
         answered = stack.enter_context(closing(predictor.answer_each(merged(_spans(ordered)))))
         answers = stack.enter_context(spilled(answered, output))
@@ -60,9 +59,7 @@ def predict_files(
         tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")
 
 
-def _unless_failed(
-    loading: Future[Model], pieces: Iterator[pl.DataFrame]
-) -> Iterator[pl.DataFrame]:
+def _unless_failed(loading: Task[Model], pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Yield the pieces, but do not read on for a model that is refused."""
     for piece in pieces:
         if loading.done():

@@ -1,7 +1,6 @@
 """A study as the files of an output folder. docs/reference/outputs.md describes them."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +13,7 @@ from tmaflow.export.record import write_record
 from tmaflow.export.restoring import record_of
 from tmaflow.export.tracks import write_tracks
 from tmaflow.support.progress import step
+from tmaflow.support.threads import parallel_map, stage
 from tmaflow.support.writing import holds_result, replacing_files, write_table
 
 _COMPARISON, _PASSES = "comparison.csv", "place_passes.csv"
@@ -23,15 +23,9 @@ def save(study: Analysis, folder: Path) -> None:
     """Write everything beside the folder's files, and then put it in their place."""
     earlier = holds_result(folder)
     outdated = (_COMPARISON, _PASSES) if earlier else ()  # unless they are written again
-    tables = _tables(study)
     with replacing_model(folder, study.model), replacing_files(folder, outdated) as draft:
-        step("Writing tables")
-        with ThreadPoolExecutor(1) as beside:  # the tracks take as long as all the rest
-            tracks = beside.submit(write_tracks, study, draft)
-            for name, table in tables.items():
-                write_table(table, draft / name)
-            _write_the_rest(study, draft)
-            tracks.result()
+        stage("Writing tables")
+        parallel_map(lambda write: write(study, draft), [_write_the_rest, write_tracks])
         taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
         if taken and not earlier:
             raise InputError(
@@ -57,6 +51,8 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
 def _write_the_rest(study: Analysis, folder: Path) -> None:
     from tmaflow.views import report_page
 
+    for name, table in _tables(study).items():
+        write_table(table, folder / name)
     write_record(record_of(study), folder)
     write_lines(study, folder)
     summary = json.dumps(study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat())

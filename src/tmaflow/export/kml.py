@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from tmaflow.airport import Airport
 from tmaflow.support.arrays import Floats
-from tmaflow.tracking.tracks import X, Y, Z
+from tmaflow.tracks import X, Y, Z
 
 _NAMESPACE = "http://www.opengis.net/kml/2.2"
 _COLOURS = {"arrival": "b27200", "departure": "005ed5"}  # blue and vermilion, as bbggrr

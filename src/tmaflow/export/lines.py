@@ -9,7 +9,7 @@ from tmaflow.airport import geojson
 from tmaflow.analysis import Analysis
 from tmaflow.export import kml
 from tmaflow.support.geometry import along_m
-from tmaflow.tracking.tracks import Y
+from tmaflow.tracks import Y
 from tmaflow.units import FT, KT, NM
 
 _FLOW_FACTS = "flow", "family", "movement", "runway", "flights", "share"

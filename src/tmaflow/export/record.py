@@ -17,7 +17,7 @@ from tmaflow.support.archive import Arrays, read_archive, write_archive
 
 RECORD, TRACKS, OTHER_TRACKS = "study.npz", "tracks.parquet", "other_tracks.parquet"
 
-_FORMAT = 1
+_FORMAT = 2
 _TIME = "$time"
 _REMEDY = "Give the folder that `tmaflow mine` wrote, or mine the traffic again."
 

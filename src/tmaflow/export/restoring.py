@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
 import shapely
 
@@ -16,15 +15,19 @@ from tmaflow.analysis import Analysis
 from tmaflow.export.record import TRACKS, Record, damaged, read_record
 from tmaflow.export.saved_tracks import read_tracks
 from tmaflow.export.tracks import excursions
-from tmaflow.flights.finding import Traffic
-from tmaflow.flights.loading import Intake
+from tmaflow.flights.finalise import Flights
+from tmaflow.flights.holds import find_holds
 from tmaflow.flights.movements import Movements
+from tmaflow.flights.screen import CAUSE
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.mining import restore_flows
+from tmaflow.flows.modes import find_modes
 from tmaflow.measures import Measures
+from tmaflow.model import Model
 from tmaflow.places.shapes import Place
+from tmaflow.reports import to_epoch
 from tmaflow.settings import Repair, Settings
-from tmaflow.tracking.tracks import VZ, Tracks, Z
+from tmaflow.tracks import VZ, Tracks, Z
 from tmaflow.window import Window
 
 Kind = TypeVar("Kind", bound=Analysis)
@@ -39,7 +42,7 @@ def record_of(study: Analysis) -> Record:
         **{key: study.summary[key] for key in ("airport", "settings", "source", "time_zone")},
         "has_altitudes": study.has_altitudes,
         "summary": study.summary,
-        "reports": study.intake.reports,
+        "reports": study.recorded.reports,
         "points": [len(tracks.time_s) for _, tracks in study.traffic],
         "runways": [asdict(runway) for runway in study.movements.runways],
         "places": [place._replace(shape=place.shape.wkb_hex) for place in study.places],
@@ -49,13 +52,12 @@ def record_of(study: Analysis) -> Record:
     }
     tables = {
         "flights": study.flights,
-        "intake": study.intake.flights,
-        "movements": study.intake.movements.table,
-        "approaches": study.movements.approaches,
+        "intake": study.recorded.table,
+        "movements": study.recorded.movements.table,
+        "events": study.movements.events,
         "excursions": excursions(study),
         "decision": study.flows.decision,
         "comparison": study.comparison,
-        "place_passes": study.place_passes,
         "waypoints": study.chart.waypoints,
         **{_MEASURED + name: value for name, value in vars(measures).items()},
     }
@@ -64,62 +66,67 @@ def record_of(study: Analysis) -> Record:
 
 def restore(kind: type[Kind], folder: Path) -> Kind:
     """Return the study of an output folder, as this `kind` of analysis."""
-    from tmaflow.model import Model
-
     about, tables = record = read_record(folder)
-    summary = about["summary"]
-    settings = Settings(**about["settings"] | {"repair": Repair(**about["settings"]["repair"])})
-    intake = _intake(record, folder)
+    summary, model = about["summary"], Model.load(folder)
+    recorded = _recorded(record, folder, model)
     labels = tables["flights"].select("flight_id", "flow", "family", "outlier_score")
-    labelled = intake.movements.table.join(labels, "flight_id", "left", maintain_order="left")
-    model = Model.load(folder)
-    known, reference = model.flows, model.reference
-    if reference is None or not set(labels["flow"].drop_nulls()) <= set(known.names):
+    labelled = recorded.movements.table.join(labels, "flight_id", "left", maintain_order="left")
+    if model.reference is None or not set(labels["flow"].drop_nulls()) <= set(model.flows.names):
         raise damaged(folder / "model")
-    flows = restore_flows(replace(intake.movements, table=labelled), known, tables["decision"])
+    movements = replace(recorded.movements, table=labelled)
     own_map = tuple(Feature(name, shapely.from_wkb(s)) for name, s in about.get("own_map", ()))
-    study = kind(
-        source=about["source"],
-        settings=settings,
-        intake=intake,
-        flows=flows,
-        chart=Chart(tables.get("waypoints"), None, own_map),
-        earlier=None,
-        places=tuple(Place(n, k, shapely.from_wkb(s), m) for n, k, s, m in about["places"]),
-        window=Window(**summary["window"]),
-    )
     measured: dict[str, Any] = {
         n.removeprefix(_MEASURED): t for n, t in tables.items() if n.startswith(_MEASURED)
     }
-    facts = {"period": about["period"], "days": about["days"], "asma_summary": summary["asma"]}
-    # These are given as they were saved, in place of being worked out when first asked for.
-    vars(study).update(
-        {name: tables.get(name) for name in ("flights", "comparison", "place_passes")},
-        measures=Measures(**measured, **facts, reference=reference),
-        summary=summary,
-        time_zone=about["time_zone"],
-        has_altitudes=about["has_altitudes"],
-        model=model,
+    measured |= {"period": about["period"], "days": about["days"], "asma_summary": summary["asma"]}
+    return kind(
+        source=about["source"],
+        settings=Settings(**about["settings"] | {"repair": Repair(**about["settings"]["repair"])}),
+        window=Window(**summary["window"]),
+        chart=Chart(tables.get("waypoints"), None, own_map),
+        places=tuple(Place(n, k, shapely.from_wkb(s), m) for n, k, s, m in about["places"]),
+        recorded=recorded,
+        flows=restore_flows(movements, model.flows, tables["decision"]),
+        modes=find_modes(movements),
+        measures=Measures(**measured, reference=model.reference),
+        comparison=tables.get("comparison"),
+        make_model=lambda: model,
+        saved_summary=summary,
     )
-    return study
 
 
-def _intake(record: Record, folder: Path) -> Intake:
+def _recorded(record: Record, folder: Path, model: Model) -> Flights:
     about, tables = record
-    airport, usable = Airport(**about["airport"]), tables["movements"]
+    airport, radius_m = Airport(**about["airport"]), about["settings"]["radius_m"]
     (flight_ids, tracks), others = read_tracks(folder, record, airport)
-    if not flight_ids.equals(usable["flight_id"]):
+    if not flight_ids.equals(tables["movements"]["flight_id"]):
         raise damaged(folder / TRACKS)
-    reported = tracks
+    if "approaches" in tables:
+        tables = tables | _from_format_1(tables, tracks, airport)
     if not about["has_altitudes"]:
-        tracks = tracks._replace(state=tracks.state.copy())
         tracks.state[:, Z], tracks.state[:, VZ] = airport.elevation_m, 0
-    movements = Movements(
-        *(airport, about["settings"]["radius_m"], usable, tracks, reported),
-        runways=tuple(Runway(**runway) for runway in about["runways"]),
-        # What was measured outside the circle is in the record, and the points are not kept.
-        profiles=Tracks(np.zeros_like(tracks.offsets), tracks.time_s[:0], tracks.state[:0]),
-        approaches=tables["approaches"],
-    )
+    runways = tuple(Runway(**runway) for runway in about["runways"])
+    table, states = tables["movements"], model.past.states_of(flight_ids)
+    rest = tables["events"], about["has_altitudes"]
+    movements = Movements(airport, radius_m, runways, table, tracks, None, states, *rest)
     counts = Counter(about["reports"]), Counter(about["summary"]["reading"])
-    return Intake(tables["intake"], movements, *counts, Traffic(*others))
+    return Flights(tables["intake"], movements, others, *counts)
+
+
+def _from_format_1(
+    tables: dict[str, pl.DataFrame], tracks: Tracks, airport: Airport
+) -> dict[str, pl.DataFrame]:
+    """Format 1 keeps holds and `LEG_FACTS` only among its measures, and causes only as words."""
+    holds, measured = find_holds(tracks, airport.elevation_m), tables[_MEASURED + "flights"]
+    holds = holds.with_columns(tables["movements"]["flight_id"][holds["track"]]).drop("track")
+    movements = tables["movements"].with_columns(
+        *measured.select(pl.col("level_s", "level_from_top_s", "level_low_s").cast(float)),
+        entry_s=to_epoch(pl.col("runway_time")) - measured["transit_s"],
+        entry_deg=pl.lit(None, pl.Float64),
+    )
+    unknown = {"cause": pl.lit(None, CAUSE), "serves": pl.lit(None, pl.String)}
+    return {
+        "events": pl.concat([tables["approaches"], holds], how="diagonal"),
+        "movements": movements,
+        "intake": tables["intake"].with_columns(**unknown),
+    }

@@ -9,11 +9,12 @@ import shapely
 
 from tmaflow.airport import Airport
 from tmaflow.export.record import OTHER_TRACKS, TRACKS, Record, damaged, read_record
+from tmaflow.flights.movements import Traffic
 from tmaflow.places.meetings import sides_beyond
-from tmaflow.places.passes import Named, Sky
+from tmaflow.places.passes import Sky
 from tmaflow.places.shapes import Place
 from tmaflow.support.arrays import Bools
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 _POSITION = ["flight_id", "timestamp", "latitude", "longitude", "altitude"]
@@ -26,7 +27,7 @@ def saved_sky(folder: Path) -> Sky:
     about, tables = record = read_record(folder)
     airport, radius_m = Airport(**about["airport"]), about["settings"]["radius_m"]
 
-    def tracks_near(places: Sequence[Place]) -> Iterator[Named]:
+    def tracks_near(places: Sequence[Place]) -> Iterator[Traffic]:
         for reports in _reports(folder, record, _POSITION):
             reports = reports.with_row_index("row")
             near = reports.filter(_near(reports, places, airport, radius_m))
@@ -36,7 +37,7 @@ def saved_sky(folder: Path) -> Sky:
     return Sky(airport, *facts, tables["flights"], tracks_near)
 
 
-def read_tracks(folder: Path, record: Record, airport: Airport) -> Iterator[Named]:
+def read_tracks(folder: Path, record: Record, airport: Airport) -> Iterator[Traffic]:
     """Yield the tracks of the usable movements, and then those of the rest, with velocities."""
     for reports in _reports(folder, record, _POSITION + _VELOCITY):
         flight_ids, tracks = _as_tracks(reports, pl.lit(False), airport)
@@ -44,7 +45,7 @@ def read_tracks(folder: Path, record: Record, airport: Airport) -> Iterator[Name
         east, north = airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
         tracks.state[:, VX], tracks.state[:, VY] = east, north
         tracks.state[:, VZ] = climb * FT_PER_MIN
-        yield flight_ids, tracks
+        yield Traffic(flight_ids, tracks)
 
 
 def _reports(folder: Path, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
@@ -82,7 +83,7 @@ def _near(
     return np.asarray(np.append(may_touch, False) | np.append(False, may_touch))[: len(reports)]
 
 
-def _as_tracks(reports: pl.DataFrame, broken: pl.Expr, airport: Airport) -> Named:
+def _as_tracks(reports: pl.DataFrame, broken: pl.Expr, airport: Airport) -> Traffic:
     """A track begins with each flight, and wherever it is `broken`."""
     flight_id = pl.col("flight_id")
     begins = (flight_id != flight_id.shift()).fill_null(True) | broken
@@ -92,6 +93,5 @@ def _as_tracks(reports: pl.DataFrame, broken: pl.Expr, airport: Airport) -> Name
     state[:, X], state[:, Y] = airport.to_plane(*degrees)
     state[:, Z] = reports["altitude"].to_numpy() * FT
     time_s = reports["timestamp"].dt.epoch("us").to_numpy() / 1e6
-    return reports["flight_id"].gather(starts), Tracks(
-        np.append(starts, len(reports)), time_s, state
-    )
+    tracks = Tracks(np.append(starts, len(reports)), time_s, state)
+    return Traffic(reports["flight_id"].gather(starts), tracks)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import in_threads, kernel
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.support.kernels import kernel
+from tmaflow.support.threads import in_batches
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 POINTS = 100
 # The last axis of `features`, after X, Y and Z.
@@ -22,7 +23,7 @@ def features(tracks: Tracks) -> Floats:
     def work(start: int, stop: int) -> None:
         _resample(tracks.offsets[start : stop + 1], tracks.state, out[start:stop])
 
-    in_threads(work, tracks.flight_count, 2000)
+    in_batches(work, tracks.flight_count)
     return out
 
 

@@ -1,115 +1,102 @@
-"""Hindsight on each leg that was flown: its repair, and the stretches that tell where it went."""
+"""Finished flights to repaired legs, with the low points that tell where each went."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.assemble import TAXIING, Sessions
 from tmaflow.flights.points import PROFILE_STEP_S
+from tmaflow.flights.recorder import TAXIING, FinishedFlights
 from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
+from tmaflow.runways.assign import LOW_POINT, Low
+from tmaflow.runways.segments import SEGMENT_POINTS, SEGMENT_STEP_M, TIME, end_segment
+from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking import stretches
-from tmaflow.tracking.phases import GO_AROUND_RISE_M
-from tmaflow.tracking.plots import GROUNDED, STATE_COLUMNS
-from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
-from tmaflow.tracking.stretches import STRETCH_POINTS, SX, SY, SZ, TIME
-from tmaflow.tracking.tracks import Tracks, X, Y, Z, rows_of
-
-# The bits of `Legs.marks`.
-GOOD, JUMPED, LEVELLED = 1, 2, 4
-
-# A leg's start, its end, or a dip: a low point between a descent and a climb.
-START, END, DIP = range(3)
-LOW_POINT = np.dtype(
-    [
-        ("stretch", "f8", (STRETCH_POINTS, 4)),
-        *((name, "i8") for name in ("points", "kind", "leg")),
-        *((name, "f8") for name in ("ground_x", "ground_y")),  # where it stood before or after
-        ("top_s", "f8"),  # when the climb after a dip ended
-        ("level", "i8"),  # whether it was as low at the report before, as on a roll
-    ]
-)
+from tmaflow.support.geometry import along_m
+from tmaflow.support.kernels import kernel
+from tmaflow.tracking.events import DIP_M
+from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
+from tmaflow.tracking.plots import GROUNDED, HAS_ID
+from tmaflow.tracking.updates import Fix
+from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
 
 _JUMP_M = 750.0  # a smaller repair is only noise
 _OVERFLIGHT_M = 3000.0  # a leg that stays above this passes over, and most of an archive may
-_UNSEEN_S = 1800.0  # the longest gap across which the ground still tells of a flight
+GROUND_GAP_S = 1800.0  # the longest gap across which the ground still tells of a flight
 _STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
 _LONE_S, _LONE_INTERVALS = 30.0, 4.0  # a report is alone if no other is within both
-_CLIMB_OUT_M = 3000.0  # a dip that is followed by less flight is one too
 
 
 class Legs(NamedTuple):
-    """The legs of some sessions. `tracks` and `reported` have the same offsets and times."""
+    """The legs of some flights. `tracks` to `has_altitude` have a row for each of their points."""
 
-    sessions: pl.DataFrame  # `flight_id`, the description, `start_s`, `end_s` and `nearest_m`
-    aliases: pl.DataFrame  # each `session` with each flight id that it was given, as `alias`
-    table: pl.DataFrame  # for each leg, its `session`, description, `first_id` and `last_id`
+    flights: pl.DataFrame  # `name`, the description, `start_s`, `end_s` and `nearest_m`
+    aliases: pl.DataFrame  # each flight's `name`, with each id that it was given as `alias`
+    table: pl.DataFrame  # for each leg, its flight's `name`, description, `first_id` and `last_id`
     tracks: Tracks
     reported: Tracks
-    marks: Ints
+    rates: Floats  # VX to TURN_RATE as the tracker had them, in half precision
+    placed: Bools  # whether the reported position stands, give or take noise
+    has_altitude: Bools
     low_points: Records  # each leg's start, then each one's end, then the dips
 
 
-def repair_legs(sessions: Sessions, elevation_m: float, settings: Repair) -> Legs:
-    """Repair the legs of some sessions, and find their low points."""
-    plots, offsets = sessions.rows, sessions.offsets
-    state = np.column_stack([plots[name].to_numpy() for name in STATE_COLUMNS])
-    whole = Tracks(offsets, plots["time_s"].to_numpy(writable=True), state)
-    session, news = (
-        np.repeat(np.arange(len(sessions)), whole.lengths),
-        plots["news"].to_numpy(writable=True),
-    )
+def repair_legs(finished: FinishedFlights, elevation_m: float, settings: Repair) -> Legs:
+    """Repair the legs of some flights, and find their low points."""
+    updates, offsets = finished.rows, finished.offsets
+    whole = Tracks(offsets, updates["time_s"].copy(), updates["reported"].copy())
+    flight, leg, news = whole.flight, updates["leg"].copy(), updates["fix"] > Fix.STALE
     heard = np.flatnonzero(news)  # two tracks that were joined late may share an instant
-    news[heard[1:]] = (np.diff(whole.time_s[heard]) != 0) | (np.diff(session[heard]) != 0)
-    placed = credible_positions(whole, news)
-    starts, stops = _bounds(whole.time_s, session, plots["leg"].to_numpy(), placed)
+    news[heard[1:]] = (np.diff(whole.time_s[heard]) != 0) | (np.diff(flight[heard]) != 0)
+    credible = credible_positions(whole, news)
 
+    starts, stops = _bounds(whole.time_s, flight, leg, credible)
     leg_offsets, rows = rows_of(starts, stops)
     kept = news[rows] & _wanted(whole, leg_offsets, rows, news, elevation_m)
     leg_offsets, rows = np.append(0, np.cumsum(kept))[leg_offsets], rows[kept]
-    reported, good = Tracks(leg_offsets, whole.time_s[rows], state.take(rows, axis=0)), placed[rows]
-    levelled = credible_altitudes(reported, good)
-    tracks = repair(reported, good, levelled, settings)
+    reported = Tracks(leg_offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
+    placed = credible[rows]
+    has_altitude = credible_altitudes(reported, placed)
+    tracks = repair(reported, placed, has_altitude, settings)
     moved = tracks.state[:, :Z] - reported.state[:, :Z]
-    good &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
-    marks = (np.where(good, GOOD, JUMPED) | LEVELLED * levelled).astype(np.uint8)
+    placed &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
+    rates = updates["state"][rows, VX:].astype(np.float16)
 
-    low_points = _low_points(tracks, levelled)
-    grounded = plots["flags"].to_numpy() & GROUNDED > 0
-    stood = np.flatnonzero(placed & (grounded | (plots["leg"].to_numpy() == TAXIING)))
-    ground = _ground(whole, session, stood, starts, stops)
-    low_points["ground_x"][: len(ground)], low_points["ground_y"][: len(ground)] = ground.T
+    dips = _dips(tracks, leg[starts], finished.dips)
+    low_points, lowest = _low_points(tracks, has_altitude, dips)
+    stood = np.flatnonzero(credible & ((updates["flags"] & GROUNDED > 0) | (leg == TAXIING)))
+    prior, ground = low_points["prior"], _ground(whole, flight, stood, starts, stops)
+    prior["ground_x"][: len(ground)], prior["ground_y"][: len(ground)] = ground.T
+    prior["pressure_m"] = updates["pressure_m"][rows[lowest]]
 
-    range_m = np.where(placed, np.hypot(state[:, X], state[:, Y]), np.inf)
-    summary = sessions.describe(offsets[:-1], offsets[1:]).with_columns(
-        sessions.names,
+    def ids(at: Ints) -> pl.Series:
+        return finished.descriptions["flight_id"].gather(updates["description"][at])
+
+    range_m = np.where(credible, np.hypot(whole.state[:, X], whole.state[:, Y]), np.inf)
+    flights = finished.describe(offsets[:-1], offsets[1:]).with_columns(
+        name=ids(offsets[:-1]),
         start_s=whole.time_s[offsets[:-1]],
         end_s=whole.time_s[offsets[1:] - 1],
         nearest_m=np.minimum.reduceat(range_m, offsets[:-1]),
     )
-    ids = sessions.labels["flight_id"]
-    table = sessions.describe(starts, stops).with_columns(
-        session=session[starts],
-        first_id=ids.gather(plots["label"][starts]),
-        last_id=ids.gather(plots["label"][stops - 1]),
+    table = finished.describe(starts, stops).with_columns(
+        name=flights["name"].gather(flight[starts]), first_id=ids(starts), last_id=ids(stops - 1)
     )
-    aliases = plots.select("label", session=session).unique()
-    aliases = aliases.select("session", alias=ids.gather(aliases["label"])).drop_nulls().unique()
-    return Legs(
-        summary, aliases.sort("session", "alias"), table, tracks, reported, marks, low_points
-    )
+    given = np.flatnonzero(updates["flags"] & HAS_ID)
+    given = given[np.diff(updates["description"][given], prepend=-1) != 0]
+    aliases = pl.DataFrame({"name": flights["name"].gather(flight[given]), "alias": ids(given)})
+    return Legs(flights, aliases, table, tracks, reported, rates, placed, has_altitude, low_points)
 
 
-def _bounds(time_s: Floats, session: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
+def _bounds(time_s: Floats, flight: Ints, leg: Ints, placed: Bools) -> tuple[Ints, Ints]:
     """Return the rows from each leg's first credible position to its last.
 
     A lone report at either end is left off: after a silence, any place and height is within reach.
     """
     rows = np.flatnonzero(placed & (leg > 0))
-    first = (np.diff(leg[rows], prepend=0) | np.diff(session[rows], prepend=-1)) != 0
+    first = (np.diff(leg[rows], prepend=0) | np.diff(flight[rows], prepend=-1)) != 0
     owner, step_s = first.cumsum() - 1, np.where(first, 0, np.diff(time_s[rows], prepend=0))
     usual_s = np.bincount(owner, step_s) / np.bincount(owner)
     close = step_s <= np.maximum(_LONE_S, _LONE_INTERVALS * usual_s)[owner]
@@ -135,7 +122,7 @@ def _wanted(whole: Tracks, offsets: Ints, rows: Ints, news: Bools, elevation_m: 
     return wanted
 
 
-def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:
+def _ground(whole: Tracks, flight: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:
     """Return where each leg stood before its start, and then after its end; or NaN."""
     ends = np.concatenate([starts, stops - 1])
     if not len(stood):
@@ -146,73 +133,65 @@ def _ground(whole: Tracks, session: Ints, stood: Ints, starts: Ints, stops: Ints
     rows = stood[nearest.clip(0, len(stood) - 1)]
     # It must lie between this leg and the next.
     low = np.concatenate([np.append(0, stops)[:-1], stops - 1])
-    high = np.concatenate([starts, np.append(starts, len(session))[1:]])
-    near = (session[rows] == session[ends]) & (
-        abs(whole.time_s[rows] - whole.time_s[ends]) < _UNSEEN_S
+    high = np.concatenate([starts, np.append(starts, len(flight))[1:]])
+    near = (flight[rows] == flight[ends]) & (
+        abs(whole.time_s[rows] - whole.time_s[ends]) < GROUND_GAP_S
     )
     return np.where((near & (low <= rows) & (rows <= high))[:, None], whole.state[rows, :Z], np.nan)
 
 
-def _low_points(tracks: Tracks, levelled: Bools) -> Records:
-    count, dips = tracks.flight_count, _dips(*tracks)
+def _dips(tracks: Tracks, numbers: Ints, events: Records) -> Ints:
+    """Return the tracker's dips that the repaired legs, with these `numbers`, bear out: for each,
+    its leg, its lowest row, and the top of the climb after it."""
+    (offsets, time_s, state), dips = tracks, []
+    legs = dict(zip(numbers.tolist(), range(len(numbers)), strict=True))
+    for number, lowest_s in events[["leg", "time_s"]].tolist():
+        first, stop = offsets[legs[number] :][:2] if number in legs else (0, 0)
+        z, low = state[first:stop, Z], int(time_s[first:stop].searchsorted(lowest_s))
+        if not 0 < low < len(z) - 1:
+            continue
+        risen = low + int(np.argmax(z[low:] > z[low] + DIP_M))
+        top = low + int(
+            z[low : risen + 1 + np.argmax(np.diff(z[risen:], append=-np.inf) < 0)].argmax()
+        )
+        most_m = DIP_M / 2 + _STEEPEST_DESCENT_MS * (time_s[first + low] - time_s[first + low - 1])
+        deep = min(z[:low].max(), z[top]) > z[low] + DIP_M
+        flies_on = along_m(state[first + low : stop])[-1] > SHORTEST_FLIGHT_M
+        if deep and flies_on and z[low - 1] - z[low] < most_m:
+            dips.append((legs[number], first + low, first + top))
+    return np.array(dips, np.int64).reshape(-1, 3)
+
+
+def _low_points(tracks: Tracks, has_altitude: Bools, dips: Ints) -> tuple[Records, Ints]:
+    """Return each `LOW_POINT`, and its row."""
+    count, (leg, low, top) = tracks.flight_count, dips.T
     points = np.zeros(2 * count + len(dips), LOW_POINT)
-    points["kind"] = np.repeat([START, END, DIP], [count, count, len(dips)])
-    points["leg"] = np.concatenate([np.arange(count), np.arange(count), dips[:, 0]])
-    points["ground_x"] = points["ground_y"] = np.nan
-    points["top_s"][2 * count :] = tracks.time_s[dips[:, 2]]
-    sunk_m = tracks.state[dips[:, 1] - 1, Z] - tracks.state[dips[:, 1], Z]
-    points["level"][2 * count :] = sunk_m < ROLL_HEIGHT_M
-    rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, dips[:, 1]])
-    _take_stretches(*tracks, levelled, rows, points)
-    return points
-
-
-@inner
-def _apart_m(state: Floats, a: int, b: int) -> float:
-    return float(np.sqrt((state[b, X] - state[a, X]) ** 2 + (state[b, Y] - state[a, Y]) ** 2))
+    points["kind"] = np.repeat(list(Low), [count, count, len(dips)])
+    points["leg"] = np.concatenate([np.arange(count), np.arange(count), leg])
+    points["prior"]["ground_x"] = points["prior"]["ground_y"] = np.nan
+    points["top_s"][2 * count :] = tracks.time_s[top]
+    points["rolling"][2 * count :] = tracks.state[low - 1, Z] - tracks.state[low, Z] < ROLL_HEIGHT_M
+    rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, low])
+    _take_segments(*tracks, has_altitude, rows, points)
+    return points, rows
 
 
 @kernel
-def _take_stretches(
-    offsets: Ints, time_s: Floats, state: Floats, levelled: Bools, rows: Ints, points: Records
+def _take_segments(
+    offsets: Ints, time_s: Floats, state: Floats, has_altitude: Bools, rows: Ints, points: Records
 ) -> None:
     for k in range(len(points)):
         point, i, kept, count = points[k], rows[k], rows[k], 0
-        way, known = 1 if point.kind == START else -1, False
-        while offsets[point.leg] <= i < offsets[point.leg + 1] and count < STRETCH_POINTS:
-            known |= levelled[i]  # an end with no altitude was only given its neighbour's
-            if count == 0 or _apart_m(state, kept, i) >= stretches.STRETCH_STEP_M:
-                out = point.stretch[count]
-                out[SX], out[SY], out[TIME] = state[i, X], state[i, Y], time_s[i]
-                out[SZ], kept, count = state[i, Z] if known else np.nan, i, count + 1
+        way, known = 1 if point.kind == Low.START else -1, False
+        while offsets[point.leg] <= i < offsets[point.leg + 1] and count < SEGMENT_POINTS:
+            known |= has_altitude[i]  # an end with no altitude was only given its neighbour's
+            if (
+                count == 0
+                or math.hypot(state[i, X] - state[kept, X], state[i, Y] - state[kept, Y])
+                >= SEGMENT_STEP_M
+            ):
+                out = point.segment[count]
+                out[X], out[Y], out[TIME] = state[i, X], state[i, Y], time_s[i]
+                out[Z], kept, count = state[i, Z] if known else np.nan, i, count + 1
             i += way
-        point.points = len(stretches.bounded(point.stretch[:count]))
-
-
-@kernel
-def _dips(offsets: Ints, time_s: Floats, state: Floats) -> Ints:
-    """Return a row for each dip: its leg, its lowest row, and the top of the climb after it."""
-    dips, found, rise_m = np.empty((len(time_s), 3), np.int64), 0, GO_AROUND_RISE_M
-    for leg in range(len(offsets) - 1):
-        stop = offsets[leg + 1]
-        high = low = offsets[leg]  # the last summit, and the lowest point since
-        for i in range(offsets[leg] + 1, stop - 1):
-            if min(state[i, Z], state[i + 1, Z]) > state[low, Z] + rise_m:
-                if state[high, Z] > state[low, Z] + rise_m:
-                    most_m = rise_m / 2 + _STEEPEST_DESCENT_MS * (time_s[low] - time_s[low - 1])
-                    top, onward_m = i, 0.0
-                    while top + 1 < stop and state[top + 1, Z] >= state[top, Z]:
-                        top += 1
-                    while state[top - 1, Z] == state[top, Z]:
-                        top -= 1
-                    for j in range(low + 1, stop):
-                        onward_m += _apart_m(state, j - 1, j)
-                    if state[low - 1, Z] - state[low, Z] < most_m and onward_m > _CLIMB_OUT_M:
-                        dips[found, 0], dips[found, 1], dips[found, 2] = leg, low, top
-                        found += 1
-                high = low = i
-            elif state[i, Z] > state[high, Z] and state[high, Z] - state[low, Z] < rise_m:
-                high = low = i
-            elif state[i, Z] <= state[low, Z]:
-                low = i
-    return dips[:found]
+        point.points = len(end_segment(point.segment[:count]))

@@ -5,211 +5,153 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.assemble import DESCRIPTION
-from tmaflow.flights.legs import DIP, Legs
+from tmaflow.airport.runways import Runway
+from tmaflow.flights.holds import find_holds
+from tmaflow.flights.legs import Legs
+from tmaflow.flights.movements import FlightEvent
 from tmaflow.flights.points import EN_ROUTE_M
-from tmaflow.flights.screen import NO_POSITION, OUTSIDE, PASSES, TOO_BRIEF, VISITS
+from tmaflow.flights.screen import Cause, first_cause
 from tmaflow.flights.trimming import Parts, Trimmed, inside, trim
-from tmaflow.flights.verdicts import Verdicts
-from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.tracking.evidence import DIRECTION, LETTER
-from tmaflow.tracking.stretches import SX, SY, SZ, TIME
-from tmaflow.tracking.tracks import Tracks, X, Y, Z
+from tmaflow.reports import MOVEMENTS
+from tmaflow.runways.airfields import Airfields
+from tmaflow.runways.assign import Certainty, Low
+from tmaflow.settings import Settings
+from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT
-
-GO_AROUND, LOW_APPROACH, TOUCH_AND_GO = "go_around", "low_approach", "touch_and_go"
 
 _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor departed
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
 _TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
-# What a reason is worth: of an aircraft's legs the best is listed, and every visit.
-_OUTSIDE, _PASSING, _NEIGHBOURS, _VISIT = range(4)
 
 
 class Outcomes(NamedTuple):
-    """`table` has a row for each track of `trimmed`, and then for each of `traffic`."""
+    """`table` has a row for each movement, then each other leg, then each flight with no leg."""
 
     table: pl.DataFrame
-    trimmed: Trimmed
-    traffic: Tracks
-    approaches: pl.DataFrame  # those that did not end in a landing, with the `row` of their flight
-    aliases: pl.DataFrame  # each given id, as `alias`, with a flight that bore it
+    movements: Trimmed
+    others: Tracks  # inside the radius
+    events: pl.DataFrame  # each with the row of its `track`
 
 
-def sort_out(legs: Legs, verdicts: Verdicts, radius_m: float) -> Outcomes:
-    """Take one batch of legs, with its own verdicts. Its altitudes are corrected in place."""
-    count, (offsets, time_s, state) = legs.tracks.flight_count, legs.tracks
-    found, names = verdicts.found, _runway_names(verdicts)
-    origin, destination = found["field"][:count], found["field"][count : 2 * count]
-    starts, lasts = offsets[:-1], offsets[1:] - 1
-    range_m = np.hypot(state[:, X], state[:, Y])
-    pressure_m = verdicts.pressure.at(time_s[np.where(destination == 0, lasts, starts)])[0].round()
+def outcomes_of(
+    legs: Legs, airfields: Airfields, runways: tuple[Runway, ...], settings: Settings
+) -> Outcomes:
+    """Take legs whose low points have been assigned. Their altitudes are corrected in place."""
+    points, count, (offsets, time_s, state) = legs.low_points, len(legs.table), legs.tracks
+    found, names = points["assignment"], _runway_names(points["assignment"], runways)
+    origin, destination = found["field"][: 2 * count].reshape(2, count)
+    starts, lasts, range_m = offsets[:-1], offsets[1:] - 1, np.hypot(state[:, X], state[:, Y])
+    pressure_m = points["prior"]["pressure_m"][
+        np.arange(count) + count * (destination == 0)
+    ].round()
     for tracks in legs.tracks, legs.reported:
         tracks.state[:, Z] -= np.repeat(pressure_m.astype(np.float32), tracks.lengths)
 
-    last_out, first_back = lasts.copy(), starts.copy()
-    circuit = np.zeros(count, bool)
+    last_out, first_back, circuit = lasts.copy(), starts.copy(), np.zeros(count, bool)
     for i in np.flatnonzero((origin == 0) & (destination == 0)):  # parted at its farthest point
         last_out[i] = first_back[i] = starts[i] + range_m[starts[i] : lasts[i] + 1].argmax()
-        circuit[i] = range_m[last_out[i]] <= min(_CIRCUIT_M, radius_m)
+        circuit[i] = range_m[last_out[i]] <= min(_CIRCUIT_M, settings.radius_m)
     out, back = (np.flatnonzero((field == 0) & ~circuit) for field in (origin, destination))
     leg, point = np.concatenate([out, back]), np.concatenate([out, count + back])
     parts = Parts(
-        point >= count,
-        np.concatenate([starts[out], lasts[back]]),
-        np.concatenate([last_out[out], first_back[back]]),
-        np.where(found["named"][point] >= DIRECTION, found["runway"][point], -1),
-        verdicts.runway_time_s[point],
+        landing=point >= count,
+        near=np.concatenate([starts[out], lasts[back]]),
+        far=np.concatenate([last_out[out], first_back[back]]),
+        runway=np.where(found["certainty"][point], found["runway"][point], -1),
+        runway_time_s=points["runway_time_s"][point],
+        pressure_m=pressure_m[leg],
     )
-    trimmed = trim(legs, parts, verdicts.around.runways, radius_m)
-    movements = legs.table[leg].with_columns(
+    trimmed, elevation_m = (
+        trim(legs, parts, airfields, settings),
+        airfields.fields["elevation_m"][0],
+    )
+    table = legs.table.with_columns(pressure_correction_ft=0 - (pressure_m / FT).round())
+    movements = table[leg].with_columns(
         *names[point],
-        movement=pl.Series(["departure", "arrival"])[parts.landing.astype(int)],
+        *trimmed.facts,
+        movement=pl.Series(MOVEMENTS)[parts.landing.astype(int)],
         start_s=trimmed.tracks.time_s[trimmed.tracks.offsets[:-1]],
         end_s=trimmed.tracks.time_s[trimmed.tracks.offsets[1:] - 1],
         runway_time_s=parts.runway_time_s,
-        leg=leg,
-        **trimmed.quality,
     )
-    approaches = _approaches(legs, verdicts, names, pressure_m, back)
-    reasons = _why_no_movement(legs, verdicts, approaches, circuit, range_m, radius_m)
-    others = _others(
-        legs, reasons.with_columns(*names[count : 2 * count]), leg, circuit, approaches, radius_m
+
+    approaches = _approaches(legs, names, pressure_m, elevation_m, back)
+    within = range_m <= settings.radius_m
+    lowest_m = np.fmin.reduceat(np.where(within, state[:, Z], np.nan), starts)
+    served = np.where(destination > 0, destination, origin).clip(0)
+    codes = pl.Series([None, *(each.code for each in airfields.airports[1:])], dtype=pl.String)
+    last = approaches.unique("leg", keep="last").select("leg", "runway")
+    touched = approaches.filter(event=FlightEvent.TOUCH_AND_GO.value)["leg"]
+    cases = {
+        Cause.CIRCUIT: circuit,
+        Cause.TOUCH_AND_GO: np.isin(np.arange(count), touched),
+        Cause.LOW_APPROACH: np.isin(np.arange(count), last["leg"]),
+        Cause.SERVES: served > 0,
+        Cause.OUTSIDE: ~np.logical_or.reduceat(within, starts),
+        Cause.ABOVE: lowest_m > elevation_m + EN_ROUTE_M,
+        Cause.PASSES: np.ones(count, bool),
+    }
+    rest = np.setdiff1d(np.arange(count), leg)
+    table = table.with_columns(leg=np.arange(count)).join(
+        last, "leg", "left", maintain_order="left"
     )
-    table = pl.concat([movements, others], how="diagonal_relaxed").with_row_index("row")
-    # Of an aircraft's several ids, a movement keeps the one that it had at the runway.
-    given = pl.when(pl.col("movement") == "arrival").then("last_id").otherwise("first_id")
-    table = table.with_columns(
-        flight_id=pl.coalesce(given, legs.sessions["flight_id"].gather(table["session"])),
-        pressure_correction_ft=pl.Series(0 - (pressure_m / FT).round()).gather(table["leg"]),
-    )
-    listed = others["leg"].drop_nulls().to_numpy()
-    traffic = inside(legs.tracks.take(listed.astype(np.int64)), radius_m)
-    traffic = traffic._replace(
-        offsets=np.pad(traffic.offsets, (0, len(others) - len(listed)), "edge")
-    )
+    others = table.with_columns(
+        cause=first_cause({why: pl.lit(pl.Series(holds)) for why, holds in cases.items()}),
+        serves=codes.gather(served),
+        runway=names["runway"][count : 2 * count].zip_with(pl.Series(circuit), table["runway"]),
+        start_s=time_s[starts],
+        end_s=time_s[lasts],
+    )[rest]
+
     # A leg that is both a departure and an arrival makes its approaches as the latter.
-    owners = table.drop_nulls("leg").unique("leg", keep="last").select("leg", "row")
-    approaches = approaches.join(owners, "leg", maintain_order="left").drop("leg")
-    firsts = table.unique("session", keep="first").select(
-        "session", "flight_id", *DESCRIPTION, "start_s", "end_s"
-    )
-    aliases = legs.aliases.join(firsts, "session", maintain_order="left").drop("session")
-    table = table.drop("row", "leg", "session", "first_id", "last_id")
-    return Outcomes(table, trimmed, traffic, approaches, aliases)
+    track = np.empty(count, np.int64)
+    track[np.append(leg, rest)] = np.arange(len(leg) + len(rest))
+    approaches = approaches.with_columns(track=track[approaches["leg"].to_numpy()]).drop("leg")
+    events = pl.concat([approaches, find_holds(trimmed.tracks, elevation_m)], how="diagonal")
+    table = pl.concat([movements, others, _idle(legs, settings.radius_m)], how="diagonal_relaxed")
+    return Outcomes(table, trimmed, inside(legs.tracks.take(rest), settings.radius_m), events)
 
 
-def _runway_names(verdicts: Verdicts) -> pl.DataFrame:
-    """Return as much of each low point's runway as is sure."""
-    found = verdicts.found
-    named = np.where(found["field"] == 0, found["named"], 0)
-    names = [None, *(name for r in verdicts.runways for name in (r.direction, r.name))]
-    direction = np.where(named >= DIRECTION, 2 * found["runway"] + 1, 0)
-    known = pl.Series(names, dtype=pl.String)
-    return pl.DataFrame(
-        {"runway": known[direction + (named == LETTER)], "direction": known[direction]}
-    )
+def _runway_names(found: Records, runways: tuple[Runway, ...]) -> pl.DataFrame:
+    """Return as much of each assignment's runway as is sure."""
+    certainty = np.where(found["field"] == 0, found["certainty"], Certainty.NONE)
+    names = pl.Series([None, *(n for r in runways for n in (r.direction, r.name))], dtype=pl.String)
+    direction = np.where(certainty, 2 * found["runway"] + 1, 0)
+    runway = direction + (certainty == Certainty.LETTER)
+    return pl.DataFrame({"runway": names[runway], "direction": names[direction]})
 
 
 def _approaches(
-    legs: Legs, verdicts: Verdicts, names: pl.DataFrame, pressure_m: Floats, arrivals: Ints
+    legs: Legs, names: pl.DataFrame, pressure_m: Floats, elevation_m: float, arrivals: Ints
 ) -> pl.DataFrame:
     """Return the dips that were approaches to this airport."""
-    rows = np.flatnonzero((legs.low_points["kind"] == DIP) & (verdicts.found["field"] == 0))
-    dips, found, field = legs.low_points[rows], verdicts.found[rows], verdicts.around.fields[0]
-    lowest = dips["stretch"][:, 0]
-    altitude_m = lowest[:, SZ] - pressure_m[dips["leg"]]
-    height_m = altitude_m - field["elevation_m"]
-    lands = verdicts.found["field"][legs.tracks.flight_count + dips["leg"]] == 0
-    left_s = legs.tracks.time_s[legs.tracks.offsets[dips["leg"] + 1] - 1] - lowest[:, TIME]
-    low = height_m < np.where(found["named"] >= DIRECTION, _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M)
-    touches = (
-        (height_m < _TOUCHING_M)
-        & (dips["level"] > 0)
-        & (verdicts.runway_time_s[rows] < lowest[:, TIME])
-    )
+    ours = legs.low_points["assignment"]["field"] == 0
+    rows = np.flatnonzero((legs.low_points["kind"] == Low.DIP) & ours)
+    dips = legs.low_points[rows]
+    leg, (x_m, y_m, z_m, time_s) = dips["leg"], dips["segment"][:, 0].T
+    altitude_m, aligned = z_m - pressure_m[leg], dips["assignment"]["certainty"]
+    low = altitude_m < elevation_m + np.where(aligned, _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M)
+    left_s = legs.tracks.time_s[legs.tracks.offsets[leg + 1] - 1] - time_s
+    touches = (altitude_m < elevation_m + _TOUCHING_M) & dips["rolling"]
+    cases = [touches & (dips["runway_time_s"] < time_s), np.isin(leg, arrivals)]
     event = np.select(
-        [touches, np.isin(dips["leg"], arrivals)], [TOUCH_AND_GO, GO_AROUND], LOW_APPROACH
+        cases, [FlightEvent.TOUCH_AND_GO, FlightEvent.GO_AROUND], FlightEvent.LOW_APPROACH
     )
-    table = names[rows].select(
-        "runway",
-        leg=dips["leg"],
-        event=pl.Series(event.tolist(), dtype=pl.String),
-        start_s=lowest[:, TIME],
-        end_s=dips["top_s"],
-        x_m=lowest[:, SX],
-        y_m=lowest[:, SY],
-        altitude_m=altitude_m,
-    )
-    return table.filter(low & (~lands | (left_s > _COMING_ROUND_S)))
+    where = {"x_m": x_m, "y_m": y_m, "altitude_m": altitude_m}
+    table = pl.DataFrame({"leg": leg, "start_s": time_s, "end_s": dips["top_s"], **where})
+    table = table.with_columns(names["runway"][rows], event=pl.Series(event, dtype=pl.String))
+    return table.filter(low & (~ours[len(legs.table) + leg] | (left_s > _COMING_ROUND_S)))
 
 
-def _why_no_movement(
-    legs: Legs,
-    verdicts: Verdicts,
-    approaches: pl.DataFrame,
-    circuit: Bools,
-    range_m: Floats,
-    radius_m: float,
-) -> pl.DataFrame:
-    """Return each leg's `reason`, should it be no movement, and how much that is worth telling."""
-    count, (offsets, _, state) = legs.tracks.flight_count, legs.tracks
-    origin, destination = verdicts.found["field"][: 2 * count].reshape(2, count)
-    served = np.where(destination > 0, destination, origin)
-    lowest_m = np.fmin.reduceat(np.where(range_m <= radius_m, state[:, Z], np.nan), offsets[:-1])
-    codes = np.array([f"serves {airport.code}" for airport in verdicts.around.airports], object)
-    touched = approaches.filter(event=TOUCH_AND_GO)["leg"]
-    cases: list[tuple[Records, object]] = [
-        (circuit, VISITS[0]),
-        (np.isin(np.arange(count), touched), VISITS[1]),
-        (np.isin(np.arange(count), approaches["leg"]), VISITS[2]),
-        (served > 0, codes[served]),
-        (np.minimum.reduceat(range_m, offsets[:-1]) > radius_m, OUTSIDE),
-        (
-            lowest_m > verdicts.around.fields[0]["elevation_m"] + EN_ROUTE_M,
-            "stays above the terminal area",
-        ),
-        (np.ones(count, bool), PASSES),
-    ]
-    holds = [case for case, _ in cases]
-    reasons = np.select(holds, [np.array(reason, object) for _, reason in cases], "")
-    worth = np.select(holds, [_VISIT, _VISIT, _VISIT, _NEIGHBOURS, _OUTSIDE, _PASSING, _PASSING])
-    return legs.table.with_columns(
-        reason=pl.Series(reasons.tolist(), dtype=pl.String),
-        worth=worth,
-        start_s=legs.tracks.time_s[offsets[:-1]],
-        end_s=legs.tracks.time_s[offsets[1:] - 1],
-    )
-
-
-def _others(
-    legs: Legs,
-    reasons: pl.DataFrame,
-    moving: Ints,
-    circuit: Bools,
-    approaches: pl.DataFrame,
-    radius_m: float,
-) -> pl.DataFrame:
-    """Return a row for each leg that used this airport, or is the best of a session that did not.
-
-    Sessions with no leg come last.
-    """
-    last = approaches.unique("leg", keep="last").select("leg", approached="runway")
-    table = reasons.with_columns(leg=pl.int_range(pl.len()), circuit=circuit)
-    table = table.join(last, "leg", "left", maintain_order="left")
-    moves = pl.col("leg").is_in(moving.tolist())
-    best = pl.col("leg") == pl.col("leg").get(pl.col("worth").arg_max()).over("session")
-    table = table.filter(
-        ~moves & ((pl.col("worth") == _VISIT) | (best & ~moves.any().over("session")))
-    )
-    runway = pl.when("circuit").then("runway").otherwise("approached")
-    table = table.with_columns(runway=runway).drop("worth", "circuit", "approached", "direction")
-
-    idle = legs.sessions.with_columns(session=pl.int_range(pl.len()))
-    idle = idle.join(legs.table, "session", "anti", maintain_order="left").drop("flight_id")
+def _idle(legs: Legs, radius_m: float) -> pl.DataFrame:
+    """Return the flights with no leg."""
     nearest_m = pl.col("nearest_m")
-    unplaced = pl.when(nearest_m.is_infinite()).then(pl.lit(NO_POSITION))
-    reason = unplaced.when(nearest_m > radius_m).then(pl.lit(OUTSIDE))
-    idle = idle.with_columns(reason=reason.otherwise(pl.lit(TOO_BRIEF))).drop("nearest_m")
-    return pl.concat([table, idle], how="diagonal_relaxed").with_columns(movement=pl.lit("other"))
+    cases = {
+        Cause.NO_POSITION: nearest_m.is_infinite(),
+        Cause.OUTSIDE: nearest_m > radius_m,
+        Cause.TOO_BRIEF: nearest_m <= radius_m,
+    }
+    idle = legs.flights.join(legs.table, "name", "anti", maintain_order="left")
+    return idle.with_columns(cause=first_cause(cases))

@@ -1,20 +1,21 @@
 """Reports cut down, piece by piece, to what a study of one airport needs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport import EARTH_RADIUS_M, Airport
-from tmaflow.tracking.association import GAP_S
+from tmaflow.reports import identity
+from tmaflow.tracking.legs import GAP_S
 from tmaflow.tracking.plots import (
     GROUNDED,
     LABELS,
+    STATE_COLUMNS,
     TRACK_BEGIN,
     TRACK_END,
-    identity,
     in_plane,
     labelled,
 )
@@ -45,6 +46,28 @@ class Points:
     rows: pl.DataFrame
     labels: pl.DataFrame
     counts: Counter[str]
+
+    def in_time_order(self, at_once: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Yield about so many rows `at_once`, with their own labels. At the end `rows` is empty.
+
+        Only a span of time is sorted at once, since sorting takes memory.
+        """
+        rows = self.rows
+        for name in rows.columns:  # a column at a time, so that memory is never doubled
+            rows.insert_column(rows.width - 1, rows.drop_in_place(name).rechunk())
+        time_s = rows["time_s"].to_numpy()
+        sample = np.sort(time_s[:: len(time_s) // (1 << 15) + 1])
+        bounds = sample[:: len(sample) // (len(time_s) // at_once + 1) + 1][1:]
+        span = bounds.searchsorted(time_s).astype(np.int16)
+        by_span, stops = span.argsort(kind="stable").astype(np.uint32), np.bincount(span).cumsum()
+        # Reports of one label and instant come in an order that does not depend on the input's.
+        tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "flags")
+        for index in np.split(by_span, stops[:-1]):
+            plots = rows[index].sort("time_s", "label", tie)
+            used = plots["label"].unique().sort()
+            yield plots.with_columns(label=used.search_sorted(plots["label"])), self.labels[used]
+        for name in rows.columns:
+            rows.drop_in_place(name)
 
 
 def cut(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Points:

@@ -1,34 +1,25 @@
 """The first paper's repair with nothing added (Tang, Liu and Chen 2022, section 2.2)."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from tmaflow.flights.movements import Movements
 from tmaflow.flights.repair import settle_velocities
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import in_threads, kernel
-from tmaflow.tracking.tracks import VX, Tracks, X, Y, Z
+from tmaflow.support.kernels import kernel
+from tmaflow.tracks import VX, Tracks, X, Y, Z
 
 
-def repaired_as_published(movements: Movements, settings: Repair) -> Movements:
-    """Return `movements` repaired afresh from what was reported, with λ and T from `settings`.
+def repaired_as_published(tracks: Tracks, reported: Tracks, settings: Repair) -> Tracks:
+    """Return `tracks` repaired afresh from what was `reported`, with λ and T from `settings`.
 
     A point whose step is outside the bounds, or that is missing, becomes the previous point plus
     the window's mean velocity times the time step. Turns are cut, and replacements drift.
     """
-    offsets, time_s, reported = movements.reported
-    state = movements.tracks.state.copy()  # a first point that is missing stays as it was repaired
+    state = tracks.state.copy()  # a first point that is missing stays as it was repaired
     state[:, VX:] = np.nan
-
-    def work(start: int, stop: int) -> None:
-        own = offsets[start : stop + 1]
-        _replace(own, time_s, reported, state, settings.tolerance, settings.window)
-
-    in_threads(work, len(movements), 200)
-    settle_velocities(offsets, time_s, state)
-    return replace(movements, tracks=Tracks(offsets, time_s, state))
+    _replace(*reported, state, settings.tolerance, settings.window)
+    settle_velocities(tracks.offsets, tracks.time_s, state)
+    return tracks._replace(state=state)
 
 
 @kernel

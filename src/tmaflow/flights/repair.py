@@ -5,11 +5,9 @@ import numpy as np
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.motion import POSITION_SLACK_M, TOP_SPEED_MS
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.tracking.gate import climbable_m, reachable_m
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
-# No civil aircraft keeps this up. The slack allows more for a few seconds.
-_TOP_CLIMB_MS, _ALTITUDE_SLACK_M = 30.0, 250.0
 _SEARCHED_IN_FULL = 32  # points back; further back the search strides, to stay near linear
 
 # What an airliner can do between two reports, and the noise of a report, along its track,
@@ -19,21 +17,21 @@ _NOISE_M, _HEIGHT_NOISE_M = 80.0, 40.0
 _PASSES = 4
 
 _VELOCITY_SPAN_S = 6.0  # on each side: long enough to average noise, short beside a turn
-_SPEED_DOUBT_MS = 50.0
+_SPEED_ERROR_MS = 50.0
 
 
 def credible_positions(tracks: Tracks, measured: Bools) -> Bools:
     """Return the most measured points that one aircraft could have flown through."""
-    return _longest_chains(*tracks, measured, X, Y + 1, TOP_SPEED_MS, POSITION_SLACK_M)
+    return _longest_chains(*tracks, measured, False)
 
 
 def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
     """Return the same for altitude."""
     known = placed & np.isfinite(tracks.state[:, Z])
-    return _longest_chains(*tracks, known, Z, Z + 1, _TOP_CLIMB_MS, _ALTITUDE_SLACK_M)
+    return _longest_chains(*tracks, known, True)
 
 
-def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> Tracks:
+def repair(tracks: Tracks, placed: Bools, has_altitude: Bools, settings: Repair) -> Tracks:
     """Return tracks with every doubtful point replaced.
 
     A point is replaced if it is outside the paper's bounds and also further from the line
@@ -41,36 +39,27 @@ def repair(tracks: Tracks, placed: Bools, levelled: Bools, settings: Repair) -> 
     would take every point of a turn. It becomes the previous good point plus the mean velocity
     to the next good one times the time step, so replacements never build on one another.
     """
-    state, placed, levelled = tracks.state.copy(), placed.copy(), levelled.copy()
+    state, placed, has_altitude = tracks.state.copy(), placed.copy(), has_altitude.copy()
     repaired = Tracks(tracks.offsets, tracks.time_s, state)
-    _bridge(*repaired, levelled, Z, Z + 1)
-    _mark_spikes(*repaired, placed, levelled, settings.tolerance, settings.window)
+    _bridge(*repaired, has_altitude, Z, Z + 1)
+    _mark_spikes(repaired, placed, has_altitude, settings.tolerance, settings.window)
     _bridge(*repaired, placed, X, Y + 1)
-    _bridge(*repaired, levelled, Z, Z + 1)
+    _bridge(*repaired, has_altitude, Z, Z + 1)
     settle_velocities(*repaired)
     return repaired
 
 
 @inner
-def _joined(
-    time_s: Floats, state: Floats, a: int, b: int, low: int, high: int, rate: float, slack: float
-) -> bool:
-    squared = 0.0
-    for axis in range(low, high):
-        squared += (state[b, axis] - state[a, axis]) ** 2
-    return bool(squared <= (rate * (time_s[b] - time_s[a]) + slack) ** 2)
+def _in_gate(time_s: Floats, state: Floats, a: int, b: int, vertical: bool) -> bool:
+    if vertical:
+        return bool(abs(state[b, Z] - state[a, Z]) <= climbable_m(time_s[b] - time_s[a]))
+    squared = (state[b, X] - state[a, X]) ** 2 + (state[b, Y] - state[a, Y]) ** 2
+    return bool(squared <= reachable_m(time_s[b] - time_s[a]) ** 2)
 
 
 @kernel
 def _longest_chains(
-    offsets: Ints,
-    time_s: Floats,
-    state: Floats,
-    usable: Bools,
-    low: int,
-    high: int,
-    rate: float,
-    slack: float,
+    offsets: Ints, time_s: Floats, state: Floats, usable: Bools, vertical: bool
 ) -> Bools:
     """Find the longest chain of points in which each can be reached from the one before."""
     kept = np.zeros(len(time_s), np.bool_)
@@ -86,9 +75,7 @@ def _longest_chains(
             rows[count], length[count], previous[count] = i, 1, -1
             j = count - 1
             while j >= 0 and record[j] >= length[count]:
-                if length[j] >= length[count] and _joined(
-                    time_s, state, rows[j], i, low, high, rate, slack
-                ):
+                if length[j] >= length[count] and _in_gate(time_s, state, rows[j], i, vertical):
                     length[count], previous[count] = length[j] + 1, j
                 j -= 1 + (count - j) // _SEARCHED_IN_FULL
             if best < 0 or length[count] >= length[best]:
@@ -102,7 +89,7 @@ def _longest_chains(
 
 
 @inner
-def _strain(time_s: Floats, state: Floats, a: int, i: int, b: int) -> tuple[float, float]:
+def _residuals(time_s: Floats, state: Floats, a: int, i: int, b: int) -> tuple[float, float]:
     """Return how far point i is from the line a to b, in plan and in height; 1 is the limit."""
     before, after = time_s[i] - time_s[a], time_s[b] - time_s[i]
     share, room = before / (before + after), before * after / 2
@@ -118,35 +105,34 @@ def _strain(time_s: Floats, state: Floats, a: int, i: int, b: int) -> tuple[floa
 
 
 @inner
-def _motion(time_s: Floats, state: Floats, a: int, b: int, what: int, ahead: float) -> float:
+def _motion(time_s: Floats, state: Floats, a: int, b: int, quantity: int, ahead: float) -> float:
     """Return the speed (0), the course relative to `ahead` (1) or the climb angle (2)."""
     dx, dy = float(state[b, X] - state[a, X]), float(state[b, Y] - state[a, Y])
     length = np.sqrt(dx * dx + dy * dy)
-    if what == 0:
+    if quantity == 0:
         return float(length / (time_s[b] - time_s[a]))
-    if what == 1:
+    if quantity == 1:
         return float((np.arctan2(dx, dy) - ahead + np.pi) % (2 * np.pi) - np.pi)
     return float(np.arctan2(float(state[b, Z] - state[a, Z]), length))
 
 
 @inner
 def _outside_bounds(
-    time_s: Floats,
-    state: Floats,
+    tracks: Tracks,
     rows: Ints,
-    strain: Floats,
+    residual: Floats,
     k: int,
-    what: int,
+    quantity: int,
     tolerance: float,
     window: int,
 ) -> bool:
     """The paper's test of the steps to and from `rows[k]`. Suspect steps set no bounds."""
-    a, b = rows[k - 1], rows[k + 1]
+    (_, time_s, state), a, b = tracks, rows[k - 1], rows[k + 1]
     ahead = np.arctan2(float(state[b, X] - state[a, X]), float(state[b, Y] - state[a, Y]))
     total, steps, least, greatest = 0.0, 0, np.inf, -np.inf
     for j in range(max(k - window, 0), min(k + window, len(rows) - 1)):
-        if max(strain[j, what // 2], strain[j + 1, what // 2]) <= 1:
-            value = _motion(time_s, state, rows[j], rows[j + 1], what, ahead)
+        if max(residual[j, quantity // 2], residual[j + 1, quantity // 2]) <= 1:
+            value = _motion(time_s, state, rows[j], rows[j + 1], quantity, ahead)
             total, steps = total + value, steps + 1
             least, greatest = min(least, value), max(greatest, value)
     if steps == 0:
@@ -154,41 +140,38 @@ def _outside_bounds(
     mean = total / steps
     low, high = mean - tolerance * (mean - least), mean + tolerance * (greatest - mean)
     for j in range(k - 1, k + 1):
-        if not low <= _motion(time_s, state, rows[j], rows[j + 1], what, ahead) <= high:
+        if not low <= _motion(time_s, state, rows[j], rows[j + 1], quantity, ahead) <= high:
             return True
     return False
 
 
 @kernel
 def _mark_spikes(
-    offsets: Ints,
-    time_s: Floats,
-    state: Floats,
-    placed: Bools,
-    levelled: Bools,
-    tolerance: float,
-    window: int,
+    tracks: Tracks, placed: Bools, has_altitude: Bools, tolerance: float, window: int
 ) -> None:
-    rows, strain = np.empty(len(time_s), np.int64), np.empty((len(time_s), 2))
+    offsets, time_s, state = tracks
+    rows, residual = np.empty(len(time_s), np.int64), np.empty((len(time_s), 2))
     for flight in range(len(offsets) - 1):
         for _ in range(_PASSES):
             count = 0
             for i in range(offsets[flight], offsets[flight + 1]):
                 if placed[i]:
-                    rows[count], strain[count, 0], strain[count, 1] = i, 0.0, 0.0
+                    rows[count], residual[count, 0], residual[count, 1] = i, 0.0, 0.0
                     count += 1
             for k in range(1, count - 1):
-                strain[k, 0], strain[k, 1] = _strain(
+                residual[k, 0], residual[k, 1] = _residuals(
                     time_s, state, rows[k - 1], rows[k], rows[k + 1]
                 )
             found = False
             for k in range(1, count - 1):
-                for what in range(3):
-                    # A spike strains its neighbours too, so only the worst goes in each pass.
-                    kind, good = what // 2, placed if what < 2 else levelled
-                    worst = strain[k, kind] >= max(strain[k - 1, kind], strain[k + 1, kind], 1.0)
+                for quantity in range(3):
+                    # A spike displaces its neighbours too, so only the worst goes in each pass.
+                    kind, good = quantity // 2, placed if quantity < 2 else has_altitude
+                    worst = residual[k, kind] >= max(
+                        residual[k - 1, kind], residual[k + 1, kind], 1.0
+                    )
                     if (worst and good[rows[k]]) and _outside_bounds(
-                        time_s, state, rows[:count], strain, k, what, tolerance, window
+                        tracks, rows[:count], residual, k, quantity, tolerance, window
                     ):
                         good[rows[k]], found = False, True
             if not found:
@@ -227,8 +210,8 @@ def settle_velocities(offsets: Ints, time_s: Floats, state: Floats) -> None:
             span_s = max(time_s[b] - time_s[a], 1e-3)
             vx, vy = (state[b, X] - state[a, X]) / span_s, (state[b, Y] - state[a, Y]) / span_s
             vz = (state[b, Z] - state[a, Z]) / span_s
-            doubt = _SPEED_DOUBT_MS + span_s  # a chord says less the longer it is
-            if not (state[i, VX] - vx) ** 2 + (state[i, VY] - vy) ** 2 < doubt**2:
+            tolerance_ms = _SPEED_ERROR_MS + span_s  # a chord says less the longer it is
+            if not (state[i, VX] - vx) ** 2 + (state[i, VY] - vy) ** 2 < tolerance_ms**2:
                 state[i, VX], state[i, VY] = vx, vy
-            if not abs(state[i, VZ] - vz) < doubt / 10:
+            if not abs(state[i, VZ] - vz) < tolerance_ms / 10:
                 state[i, VZ] = vz

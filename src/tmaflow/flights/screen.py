@@ -1,4 +1,6 @@
-"""Which movements are beyond repair, and why."""
+"""Why a flight is no usable movement: it is another kind of flight, or is beyond repair."""
+
+from enum import StrEnum
 
 import polars as pl
 
@@ -9,49 +11,75 @@ _MOST_JUMPS = 0.3
 _LONGEST_GAP_S = 180.0  # long enough to hide most of a holding pattern or a whole base turn
 _LEAST_REACH = 0.5  # of the range to which this kind of movement is usually tracked
 
-NO_POSITION, TEST_TARGET = "no position", "simulated test target"
-TOO_BRIEF = "stays on the ground, or is seen too briefly"
-OUTSIDE = "never inside the radius"
-PASSES = "passes without landing or taking off"
-# Why a flight that uses the airport's runways is neither an arrival nor a departure.
-VISITS = (
-    "circuit that stays near the airport",
-    "touch-and-go, without a landing",
-    "low approach, without a landing",
-)
+
+class Cause(StrEnum):
+    """Of an aircraft's legs that are no movements, the one latest in this order is listed."""
+
+    NO_POSITION = "no position"
+    OUTSIDE = "never inside the radius"
+    TOO_BRIEF = "stays on the ground, or is seen too briefly"
+    ABOVE = "stays above the terminal area"
+    PASSES = "passes without landing or taking off"
+    SERVES = "serves"
+    LOW_APPROACH = "low approach, without a landing"
+    TOUCH_AND_GO = "touch-and-go, without a landing"
+    CIRCUIT = "circuit that stays near the airport"
+    ALIAS = "same aircraft as another flight"
+    TEST_TARGET = "simulated test target"
+    FEW_REPORTS = "too few reports"
+    JUMPS = "jumps beyond repair"
+    GAP = "gap beyond repair"
+    NO_ALTITUDE = "no altitude"
+    PARTIAL = "seen only in part"
+
+
+CAUSE = pl.Enum(Cause)
+# Those of a flight that uses the airport's runways, and is neither an arrival nor a departure.
+VISITS = (Cause.LOW_APPROACH, Cause.TOUCH_AND_GO, Cause.CIRCUIT)
+
+
+def first_cause(cases: dict[Cause, pl.Expr]) -> pl.Expr:
+    """Return the first of these causes that holds, or null."""
+    return pl.coalesce(pl.when(holds).then(pl.lit(why, CAUSE)) for why, holds in cases.items())
+
+
+def cause_in_words() -> pl.Expr:
+    """Return a flight's `cause`, with the airport that it `serves` but without any figure."""
+    named = pl.when(pl.col("cause") == Cause.SERVES).then("serves")
+    return pl.concat_str("cause", named, separator=" ", ignore_nulls=True).replace("", None)
 
 
 def with_status(table: pl.DataFrame) -> pl.DataFrame:
-    """Give each flight that is not a usable movement its `status` and `reason`."""
-    # Simulated targets are noise among real ones, and the subject where all are simulated.
-    simulated, other = pl.col("simulated").fill_null(False), pl.col("movement") == "other"
-    test_target = simulated & ~simulated.all()
-    reason = pl.when(test_target).then(pl.lit(TEST_TARGET)).when(other).then("reason")
-    table = table.with_columns(
-        reason=reason.otherwise(_rejection()), flew=pl.col("flew") & ~test_target
-    )
-    status = pl.when(other & ~pl.col("reason").is_in([NO_POSITION, TEST_TARGET])).then(
-        pl.lit("other")
-    )
-    return table.with_columns(
-        status=status.when(pl.col("reason").is_not_null()).then(pl.lit("rejected"))
-    )
-
-
-def _rejection() -> pl.Expr:
-    """Return the reason to reject each movement, or null. The cause comes before a colon."""
+    """Give each flight that is not a usable movement its `cause`, `status` and `reason`."""
     points, jumps, gap_s = pl.col("good_points"), pl.col("jumps"), pl.col("longest_gap_s")
     interval_s = (pl.col("end_s") - pl.col("start_s") - gap_s) / points
-    usual_reach_m = pl.col("reach_m").median().over("movement")
-    return (
-        pl.when(points < _FEWEST_POINTS)
-        .then(pl.format("too few reports: {} in the radius", points.cast(pl.Int64)))
-        .when(jumps > _MOST_JUMPS * (points + jumps))
-        .then(pl.format("jumps beyond repair: {} false positions", jumps.cast(pl.Int64)))
-        .when(gap_s > _LONGEST_GAP_S + 2 * interval_s)
-        .then(pl.format("gap beyond repair: {} s without a position", gap_s.cast(pl.Int64)))
-        .when((pl.col("altitudes") == 0) & (pl.col("altitudes").max() > 0))
-        .then(pl.lit("no altitude"))
-        .when(pl.col("reach_m") < _LEAST_REACH * usual_reach_m)
-        .then(pl.format("seen only in part: within {} NM", (pl.col("reach_m") / NM).round(1)))
+    reach_m, altitudes, cause = pl.col("reach_m"), pl.col("altitudes"), pl.col("cause")
+    # Simulated targets are noise among real ones, and the subject where all are simulated.
+    simulated = pl.col("simulated").fill_null(False)
+    test_target = {Cause.TEST_TARGET: simulated & ~simulated.all()}
+    faults = {
+        Cause.FEW_REPORTS: points < _FEWEST_POINTS,
+        Cause.JUMPS: jumps > _MOST_JUMPS * (points + jumps),
+        Cause.GAP: gap_s > _LONGEST_GAP_S + 2 * interval_s,
+        Cause.NO_ALTITUDE: (altitudes == 0) & (altitudes.max() > 0),
+        Cause.PARTIAL: reach_m < _LEAST_REACH * reach_m.median().over("movement"),
+    }
+    details = {
+        Cause.ALIAS: pl.col("name"),
+        Cause.FEW_REPORTS: pl.format("{} in the radius", points.cast(pl.Int64)),
+        Cause.JUMPS: pl.format("{} false positions", jumps.cast(pl.Int64)),
+        Cause.GAP: pl.format("{} s without a position", gap_s.cast(pl.Int64)),
+        Cause.PARTIAL: pl.format("within {} NM", (reach_m / NM).round(1)),
+    }
+    detail = pl.coalesce(pl.when(cause == why).then(words) for why, words in details.items())
+    is_other = (pl.col("movement") == "other") & ~cause.is_in([Cause.NO_POSITION, *test_target])
+    table = table.with_columns(
+        cause=pl.coalesce(first_cause(test_target), cause, first_cause(faults))
+    )
+    return table.with_columns(
+        status=pl.when(is_other)
+        .then(pl.lit("other"))
+        .when(cause.is_not_null())
+        .then(pl.lit("rejected")),
+        reason=pl.coalesce(pl.format("{}: {}", cause, detail), cause_in_words()),
     )

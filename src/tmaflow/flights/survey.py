@@ -7,10 +7,8 @@ import polars as pl
 
 from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
 from tmaflow.airport.runways import AIRFIELD_M
-from tmaflow.reports import complete
-from tmaflow.tracking.association import GAP_S
-from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
-from tmaflow.tracking.plots import identity
+from tmaflow.reports import complete, identity
+from tmaflow.tracking.legs import GAP_S, SHORTEST_FLIGHT_M
 from tmaflow.units import FT
 
 _NEAR_M, _LOW_M = 15_000.0, 1200.0
@@ -22,7 +20,7 @@ _MINOR_DISTANCE, _MINOR_HEIGHT = 2, 20
 _LOWEST_SHARE, _CIRCUIT_HEIGHT_M, _GATHERED_SHARE = 0.1, 300, 0.6
 
 
-def glimpses(reports: pl.DataFrame) -> pl.DataFrame:
+def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
     """Return each identity's first and last report in every few minutes of one piece."""
     reports = complete(reports, "tracker", "onground").drop_nulls(["timestamp", "latitude"])
     rows = reports.filter(pl.col("latitude").is_finite(), pl.col("longitude").is_finite()).select(

@@ -3,17 +3,25 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tmaflow.airport.runways import AIRFIELD_M
-from tmaflow.flights.legs import GOOD, JUMPED, LEVELLED, Legs
-from tmaflow.flights.points import MARGIN_M, PROFILE_M, PROFILE_STEP_S
+from tmaflow.flights.legs import Legs
+from tmaflow.flights.level_flight import level_flight
+from tmaflow.flights.movements import LEAST_STEP_S
+from tmaflow.flights.outwards import find_entries, from_runway
+from tmaflow.flights.points import MARGIN_M, PROFILE_STEP_S
+from tmaflow.flights.published_repair import repaired_as_published
+from tmaflow.runways.airfields import Airfields
+from tmaflow.runways.likelihood import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
+from tmaflow.runways.times import ROLL_HEIGHT_M
+from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.odds import AIMING_POINT_M, GLIDE_GRADIENT, along_and_aside
-from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
-from tmaflow.tracking.tracks import VX, Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
 
-_CLIMBED_M = 150.0
+_CLIMBED_M = 150.0  # above a track's lowest, by when its roll is surely over
+_FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
 _LONGEST_STEP_S = 90.0  # across which a track is carried on to the threshold
 
 
@@ -25,50 +33,73 @@ class Parts(NamedTuple):
     far: Ints
     runway: Ints  # or -1
     runway_time_s: Floats
+    pressure_m: Floats  # what has been taken out of its altitudes
 
 
 class Trimmed(NamedTuple):
+    """The first three are as in `Movements`. `facts` has a row for each track."""
+
     tracks: Tracks
     reported: Tracks
-    profiles: Tracks  # the rest of each, outside the circle
-    quality: dict[str, Floats]
+    states: Tracks
+    facts: pl.DataFrame
 
 
-def trim(legs: Legs, parts: Parts, runways: Records, radius_m: float) -> Trimmed:
+def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> Trimmed:
     """Cut movements out. Each ends exactly on the circle, and an arrival on its threshold."""
-    whole, near, far = legs.tracks, parts.near.copy(), parts.far.copy()
+    whole, radius_m = legs.tracks, settings.radius_m
+    cut = parts._replace(near=parts.near.copy(), far=parts.far.copy())
     range_m = np.hypot(whole.state[:, X], whole.state[:, Y])
-    crosses = np.zeros(len(near), bool)
-    _trim(range_m, whole.time_s, whole.state, near, far, parts.runway, runways, radius_m, crosses)
-    offsets, rows = rows_of(np.minimum(near, far), np.maximum(near, far) + 1)
+    crosses = _trim(whole, range_m, cut, airfields.runways, radius_m)
+
+    offsets, rows = rows_of(np.minimum(cut.near, cut.far), np.maximum(cut.near, cut.far) + 1)
     tracks = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
     reported = tracks._replace(state=legs.reported.state.take(rows, axis=0))
-    quality = _quality(tracks, legs.marks[rows])
+    quality = _quality(tracks, legs.placed[rows], legs.has_altitude[rows])
+    was_reported = range_m[rows] <= radius_m  # a first point on the circle is made by hindsight
+    was_reported[offsets[1:] - 1] = True
     _end_on_circle(tracks, reported, radius_m)
-    last, runway = offsets[1:][crosses] - 1, runways[parts.runway[crosses]]
+    last, runway = offsets[1:][crosses] - 1, airfields.runways[parts.runway[crosses]]
     _end_on_threshold(tracks, reported, last, runway, parts.runway_time_s[crosses])
+    rows[last] -= 1  # the report past the threshold may be of taxiing
+    states = _causal_states(tracks, legs.rates.take(rows, axis=0), was_reported)
+    if settings.repair.method == "published":
+        tracks = repaired_as_published(tracks, reported, settings.repair)
 
-    offsets, rows = rows_of(np.minimum(far, parts.far), np.maximum(far, parts.far) + 1)
+    offsets, rows = rows_of(np.minimum(cut.far, parts.far), np.maximum(cut.far, parts.far) + 1)
     kept = np.diff(whole.time_s[rows] // PROFILE_STEP_S, prepend=0) != 0
-    kept &= range_m[rows] < PROFILE_M + MARGIN_M
-    return Trimmed(tracks, reported, _only(whole, offsets, rows, kept), quality)
+    beyond = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0)).only(kept)
+    outwards = from_runway(tracks, beyond, parts.landing)
+    elevation_m = airfields.fields["elevation_m"][0]
+    level = level_flight(tracks, outwards, parts.landing, elevation_m, parts.pressure_m)
+    facts = quality | level | find_entries(outwards, parts.landing)
+    return Trimmed(tracks, reported, states, pl.DataFrame(facts, nan_to_null=True))
 
 
 def inside(tracks: Tracks, radius_m: float) -> Tracks:
     """Return the points in the circle, and the one next to each."""
     within = np.pad(np.hypot(tracks.state[:, X], tracks.state[:, Y]) <= radius_m, 1)
-    owner = np.pad(np.repeat(np.arange(tracks.flight_count), tracks.lengths), 1)
-    kept = (
-        within[1:-1]
-        | (within[:-2] & (owner[:-2] == owner[1:-1]))
-        | (within[2:] & (owner[2:] == owner[1:-1]))
-    )
-    return _only(tracks, tracks.offsets, np.arange(len(kept)), kept)
+    same = np.diff(tracks.flight, prepend=-1, append=-1) == 0
+    return tracks.only(within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:]))
 
 
-def _only(tracks: Tracks, offsets: Ints, rows: Ints, kept: Bools) -> Tracks:
-    offsets, rows = np.append(0, np.cumsum(kept))[offsets], rows[kept]
-    return Tracks(offsets, tracks.time_s[rows], tracks.state.take(rows, axis=0))
+def _causal_states(tracks: Tracks, rates: Floats, usable: Bools) -> Tracks:
+    """Return some points with the tracker's `rates`: hindsight's never occur in a live feed."""
+    usable = usable & (np.hypot(rates[:, 0], rates[:, 1], dtype=np.float32) > _FLYING_MS)
+    kept = _thinned(tracks.offsets, tracks.time_s, usable)
+    few = tracks.only(kept)
+    return few._replace(state=np.hstack([few.state[:, :VX], rates[kept]]))
+
+
+@kernel
+def _thinned(offsets: Ints, time_s: Floats, usable: Bools) -> Bools:
+    kept = np.zeros(len(time_s), np.bool_)
+    for flight in range(len(offsets) - 1):
+        due_s, last = -np.inf, offsets[flight + 1] - 1
+        for row in range(offsets[flight], last + 1):
+            if usable[row] and (time_s[row] >= due_s or row == last):
+                kept[row], due_s = True, time_s[row] + LEAST_STEP_S
+    return kept
 
 
 @inner
@@ -85,17 +116,14 @@ def _past_roll(range_m: Floats, state: Floats, near: int, far: int, way: int) ->
 
 @kernel
 def _trim(
-    range_m: Floats,
-    time_s: Floats,
-    state: Floats,
-    near: Ints,
-    far: Ints,
-    runway: Ints,
-    runways: Records,
-    radius_m: float,
-    crosses: Bools,
-) -> None:
-    """Move `far` in to the first point beyond the circle, and `near` past the roll."""
+    tracks: Tracks, range_m: Floats, parts: Parts, runways: Records, radius_m: float
+) -> Bools:
+    """Move `far` in to the first point beyond the circle, and `near` past the roll.
+
+    Return which are seen to cross their threshold.
+    """
+    (_, time_s, state), near, far, runway = tracks, parts.near, parts.far, parts.runway
+    crosses = np.zeros(len(near), np.bool_)
     for k in range(len(near)):
         i, way = near[k], 1 if far[k] > near[k] else -1
         outermost = i
@@ -116,6 +144,7 @@ def _trim(
         near[k] = _past_roll(range_m, state, near[k], far[k], way)
         if near[k] != far[k] and abs(time_s[near[k] + way] - time_s[near[k]]) > 2 * _LONGEST_STEP_S:
             near[k] += way  # a lone report on the ground, after a gap over the final
+    return crosses
 
 
 def _end_on_threshold(
@@ -150,20 +179,17 @@ def _end_on_circle(tracks: Tracks, reported: Tracks, radius_m: float) -> None:
         tracks.state[ends] = reported.state[ends] = state
 
 
-def _quality(tracks: Tracks, marks: Ints) -> dict[str, Floats]:
+def _quality(tracks: Tracks, placed: Bools, has_altitude: Bools) -> dict[str, Floats]:
     """Return what screening judges a track by."""
     starts = tracks.offsets[:-1]
-    latest = np.where(marks & GOOD, np.arange(len(marks)), 0)
+    latest = np.where(placed, np.arange(len(placed)), 0)
     latest[starts] = starts
-    silence_s = np.zeros(len(marks))
+    silence_s = np.zeros(len(placed))
     silence_s[1:] = tracks.time_s[1:] - tracks.time_s[np.maximum.accumulate(latest)[:-1]]
     silence_s[starts] = 0
-    counted = {"good_points": GOOD, "jumps": JUMPED, "altitudes": LEVELLED}
+    counted = {"good_points": placed, "jumps": ~placed, "altitudes": has_altitude}
     return {
-        **{
-            name: np.add.reduceat(marks & bit > 0, starts, dtype=float)
-            for name, bit in counted.items()
-        },
+        **{name: np.add.reduceat(marks, starts, dtype=float) for name, marks in counted.items()},
         "longest_gap_s": np.maximum.reduceat(silence_s, starts),
         "reach_m": np.maximum.reduceat(np.hypot(*tracks.state[:, :Z].T), starts).astype(float),
     }

@@ -9,8 +9,8 @@ from tmaflow.airport import Airport
 from tmaflow.airport.geojson import Feature
 from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
+from tmaflow.runways.airfields import runways_of
 from tmaflow.sources.options import ReadOptions
-from tmaflow.tracking.surroundings import runways_of
 
 _BEYOND_RADIUS = 1.3
 

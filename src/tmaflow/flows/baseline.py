@@ -13,15 +13,7 @@ from tmaflow.flights.movements import Movements
 from tmaflow.flows.catalogue import UNNAMED_RUNWAY, Catalogue
 from tmaflow.flows.families import in_families
 from tmaflow.flows.names import Outline
-from tmaflow.flows.paths import (
-    NO_RUNWAY,
-    PATH_POINTS,
-    Ways,
-    paths_of,
-    places_of,
-    ways_of,
-    without_loops,
-)
+from tmaflow.flows.paths import NO_RUNWAY, PATH_POINTS, Ways, paths_of, places_of, ways_of
 from tmaflow.support.archive import Arrays, locate, read_archive, require, write_archive
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import interpolated
@@ -95,7 +87,7 @@ class KnownFlows:
     def nearest(self, movements: Movements) -> tuple[Ints, Floats]:
         """Return the nearest flow of each of `movements`, as a place in `names` or -1, and its
         distance as a share of that flow's reach: up to 1, the flight belongs to it."""
-        ways = ways_of(movements, without_loops(features(movements.tracks)), self.covered_m)
+        ways = ways_of(movements, features(movements.without_holds()), self.covered_m)
         return self.catalogue.at_runways(movements.courses_deg).match(ways)
 
     def flows_of(self, movements: Movements) -> pl.Series:

@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from tmaflow.flights.features import POINTS
+from tmaflow.flights.features import POINTS, features
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
-from tmaflow.flows.paths import without_loops
 from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
 from tmaflow.flows.shapes import CORRIDOR, passing
@@ -17,8 +16,8 @@ from tmaflow.reports import from_epoch
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
-from tmaflow.support.workers import Workers
-from tmaflow.tracking.tracks import Z
+from tmaflow.support.threads import parallel_map
+from tmaflow.tracks import Z
 from tmaflow.units import FT, NM
 
 _MOST_FLOWN = 15_000
@@ -66,16 +65,21 @@ class _Estimate(NamedTuple):
         return np.asarray(stdtrit(self.freedom, 1 - chance / 2) * self.error)
 
 
-def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Floats) -> Flown:
-    """Measure a sample of `movements`, whose features are `flights`, against `centres[flow]`."""
+def flown_against(
+    movements: Movements, flights: Floats, unheld: Floats, flow: Ints, centres: Floats
+) -> Flown:
+    """Measure a sample of `movements`, against `centres[flow]`.
+
+    `flights` are their features, and `unheld` the same without holds.
+    """
     rows, tracks = evenly(len(flow), _MOST_FLOWN), movements.tracks
     flow, landing = flow[rows], movements.arriving[rows]
     aside_m = np.zeros((len(rows), SECTIONS), np.float32)
     above_m, distance_m = np.zeros((2, len(rows)), np.float32)
 
     def measure(k: int) -> None:
-        own = flights[rows[flow == k]]
-        direct, outwards = without_loops(own), slice(None, None, -1 if landing[flow == k][0] else 1)
+        own, direct = flights[rows[flow == k]], unheld[rows[flow == k]]
+        outwards = slice(None, None, -1 if landing[flow == k][0] else 1)
         aside = passing(direct, centres[k])[0]
         aside_m[flow == k] = aside.reshape(len(own), SECTIONS, -1).mean(axis=2)
         line = np.nan_to_num(centres[k, outwards])
@@ -83,7 +87,7 @@ def flown_against(movements: Movements, flights: Floats, flow: Ints, centres: Fl
         above_m[flow == k] = (altitudes_m - line[:, Z]).mean(axis=1)
         distance_m[flow == k] = along_m(own)[:, -1]
 
-    list(Workers().map(measure, np.unique(flow[flow >= 0]).tolist()))
+    parallel_map(measure, np.unique(flow[flow >= 0]).tolist())
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
     return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s)
@@ -96,7 +100,8 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
     """
     now, flights, flow = flows.known, flows.features, flows.known_flow()
     old = len(then.names)
-    later = flown_against(movements, flights, np.where(flow < old, flow, -1), then.centres)
+    direct = features(movements.without_holds())
+    later = flown_against(movements, flights, direct, np.where(flow < old, flow, -1), then.centres)
     flights_then = np.pad(then.flights, (0, len(now.names) - old)).astype(int)
     shares = [
         _shares(known, counts, now)

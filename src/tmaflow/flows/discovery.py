@@ -13,7 +13,7 @@ from tmaflow.flows.gates import gates_of
 from tmaflow.flows.paths import NO_RUNWAY, Ways, aims_of, nearest, places_of
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.sampling import evenly
-from tmaflow.support.workers import Workers
+from tmaflow.support.threads import parallel_map
 
 FEWEST_FLIGHTS = 3
 # A flow is a share of the traffic, so that more flights of the same kind make no new one.
@@ -63,7 +63,7 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
             )
             gates = [rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)]
             search = partial(_flows_of_gate, ways, fewest=fewest, leftovers=not unplaced.all())
-            for flows, graph in Workers().map(search, gates):
+            for flows, graph in parallel_map(search, gates):
                 catalogue, seen = catalogue + flows, [*seen, graph]
         if len(catalogue) > before:
             flow, strain = catalogue.match(ways)

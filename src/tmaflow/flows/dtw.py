@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from tmaflow.errors import InputError
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.kernels import in_threads, inner, kernel
+from tmaflow.support.kernels import DEBUGGING, inner, kernel
+from tmaflow.support.threads import in_batches
 
 LANES = 64  # a good number of candidates for each track: whole sweeps, with none wasted
 _WIDTH = 16  # lanes in a sweep: two AVX2 registers, and tracks that fit the first-level cache
@@ -55,7 +56,7 @@ def each_pair(series: Floats, warp: Warp, keep: Callable[[int, Floats], None]) -
             first = max(last - _WIDTH, 0)
             keep(first, warp(series[:last], series, np.arange(first, last)[None]))
 
-    in_threads(work, -(-len(series) // _WIDTH), 1)
+    in_batches(work, -(-len(series) // _WIDTH), 1)
 
 
 def dtw_to(tracks: Floats, others: Floats, candidates: Ints, band: int | None = None) -> Floats:
@@ -67,7 +68,7 @@ def dtw_to(tracks: Floats, others: Floats, candidates: Ints, band: int | None = 
         columns = np.ascontiguousarray(candidates[start:stop], np.int64)
         out[start:stop] = warp(series[start:stop], pool, columns)
 
-    in_threads(work, len(series), 256)
+    in_batches(work, len(series))
     return out
 
 
@@ -224,4 +225,16 @@ def _typed_sweep(
     return column(own, others, above, column, column, column, limit, depth, rows), generate
 
 
-_sweep: Any = intrinsic(prefer_literal=True)(_typed_sweep)
+def _plain_sweep(*given: Any) -> int:
+    """What `_typed_sweep` compiles, for a debugger: NUMBA_DISABLE_JIT=1 runs no LLVM."""
+    own, others, above, low, _, high, _, depth, rows = given
+    for point in own[:rows]:
+        before, above[low] = above[low].copy(), np.inf
+        for j in range(low, high):
+            cost = ((others[j * depth : (j + 1) * depth] - point[:, None]) ** 2).sum(axis=0)
+            least, before = np.minimum(before, above[j : j + 2].min(axis=0)), above[j + 1].copy()
+            above[j + 1] = cost + least
+    return int(high)
+
+
+_sweep: Any = _plain_sweep if DEBUGGING else intrinsic(prefer_literal=True)(_typed_sweep)

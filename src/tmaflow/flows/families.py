@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tmaflow.flows.names import Outline, name_families, runway_of
 from tmaflow.support.geometry import along_m, interpolated
-from tmaflow.tracking.tracks import Y
+from tmaflow.tracks import Y
 from tmaflow.units import NM
 
 # How far from the runway, along the line, flows must keep together. A departure has by then

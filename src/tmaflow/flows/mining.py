@@ -18,13 +18,13 @@ from tmaflow.flows.discovery import FEWEST_FLIGHTS, discover, strongest_peaks
 from tmaflow.flows.families import in_families
 from tmaflow.flows.names import Outline, name_flows, runway_of
 from tmaflow.flows.own_methods import own_labels
-from tmaflow.flows.paths import Ways, coverage_m, ways_of, without_loops
+from tmaflow.flows.paths import Ways, coverage_m, ways_of
 from tmaflow.flows.profiles import profile_scores
 from tmaflow.flows.results import Flows, busiest_first, flows_from
 from tmaflow.flows.shapes import shapes_of
 from tmaflow.settings import OWN_METHOD, Settings
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.progress import step
+from tmaflow.support.threads import stage
 
 # A score above 1 is an outlier's. The highest stands for a flight with no flow to compare it with.
 _JUST_OUTSIDE_SCORE, _GO_AROUND_SCORE, _HIGHEST_SCORE = 1.001, 2.0, 99.0
@@ -59,9 +59,8 @@ def find_flows(
     """
     if settings.method not in ("auto", OWN_METHOD):
         published.check_size(settings.method, len(movements))
-    step("Finding flows")
-    flights = features(movements.tracks)
-    direct = without_loops(flights)
+    stage("Finding flows")
+    flights, direct = features(movements.tracks), features(movements.without_holds())
     before = _covering(earlier, movements, direct)
     ways = ways_of(movements, direct, before.covered_m)
     # The matrices are small, so threads gain nothing; and one thread always rounds alike.
@@ -84,7 +83,7 @@ def find_flows(
     known = replace(before, centres=centres[kept], catalogue=found.catalogue.keep(kept))
     given = found.names and [found.names[k] for k in kept]
     known = _named(known, movements, flow, waypoints, given)
-    known = _with_traffic(known, movements, flights, flow)
+    known = _with_traffic(known, movements, flights, direct, flow)
     scores, described = np.minimum(found.scores, _HIGHEST_SCORE), (flights, direct, ways)
     return flows_from(known, movements, described, flow, scores, _decision(found.peaks), shapes)
 
@@ -98,8 +97,7 @@ def flows_as_labelled(movements: Movements) -> KnownFlows:
 def restore_flows(movements: Movements, known: KnownFlows, decision: pl.DataFrame) -> Flows:
     """Return a saved study's flows, from the `flow` and `outlier_score` of its `movements`, the
     flows `known` to its model, and its `decision` graph."""
-    flights = features(movements.tracks)
-    direct = without_loops(flights)
+    flights, direct = features(movements.tracks), features(movements.without_holds())
     described = flights, direct, ways_of(movements, direct, known.covered_m)
     place = {name: k for k, name in enumerate(known.names)}
     flow = np.array([place.get(name, -1) for name in movements.table["flow"]], int)
@@ -185,14 +183,14 @@ def _named(
 
 
 def _with_traffic(
-    known: KnownFlows, movements: Movements, flights: Floats, flow: Ints
+    known: KnownFlows, movements: Movements, flights: Floats, direct: Floats, flow: Ints
 ) -> KnownFlows:
     """Add what a later study needs in order to compare itself with this one."""
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()
     return replace(
         known,
         movements=np.bincount(movements.arriving, minlength=2).tolist(),
-        flown=flown_against(movements, flights, flow, known.centres),
+        flown=flown_against(movements, flights, direct, flow, known.centres),
         period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
     )
 

@@ -22,7 +22,7 @@ from tmaflow.support.compass import (
     span_deg,
 )
 from tmaflow.support.geometry import along_m
-from tmaflow.tracking.tracks import Y, Z
+from tmaflow.tracks import Y, Z
 from tmaflow.units import FT, NM
 
 _LETTER = re.compile(r"(?<=\b\d\d)[LCR]\b")

@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 
 from tmaflow.flows.dtw import LANES, each_pair, prepared, warper
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import in_threads
 from tmaflow.support.sampling import evenly
+from tmaflow.support.threads import in_batches
 
 _SKETCH_STEP = 10  # points: so coarse a view tells which tracks are alike
 _TRIAL_ROWS = 64  # whole rows, from which a radius is guessed
@@ -78,5 +78,5 @@ class Near:
             columns = self._order[start:stop]
             out[:, columns] = warp(tracks, self._series, columns[None])
 
-        in_threads(work, len(self.matrix), LANES)
+        in_batches(work, len(self.matrix), LANES)
         return out

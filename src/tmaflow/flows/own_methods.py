@@ -11,7 +11,7 @@ from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.flows.published import check_size
 from tmaflow.settings import OWN_METHOD
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.tracking.tracks import Z
+from tmaflow.tracks import Z
 from tmaflow.units import NM
 
 _KINDS = (

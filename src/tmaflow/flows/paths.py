@@ -5,23 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmaflow.flights.features import CLIMB, COS_COURSE, POINTS, SIN_COURSE, SPEED, features
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.dtw import LANES, dtw_to
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import in_threads, kernel
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.support.threads import in_batches
+from tmaflow.tracks import X, Y
 
 PATH_POINTS = 48
 NO_RUNWAY = ""  # the direction of a flight whose runway cannot be told
 
-# A loop goes twice this far away, and comes back to within it on about the same course.
-_REJOINS_M, _SAME_COURSE = 1500.0, 0.7  # the latter is the cosine of 45°
 _GATE_SHARE = 0.3  # of the distance between two paths: see `distances_to`
 _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it leads that far on
 _LEAST_OF_MEDIAN = 0.75  # one blind sector must not shorten the flows of all the others
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
-_WAYS_AT_ONCE, _SEARCHED_AT_ONCE = 2000, 256  # for a thread
+_SEARCHED_AT_ONCE = 256  # for a thread
 
 
 class Ways(NamedTuple):
@@ -62,7 +59,7 @@ def coverage_m(direct: Floats, landing: Bools, radius_m: float) -> Floats:
 
 
 def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
-    """Return the ways of `movements`, from their features `without_loops`, out to `covered_m`."""
+    """Return the ways of `movements`, from their features without holds, out to `covered_m`."""
     landing, direction = movements.arriving, directions_of(movements)
     courses = movements.courses_deg
     radius_m = covered_m[landing.astype(int)]
@@ -74,47 +71,7 @@ def ways_of(movements: Movements, direct: Floats, covered_m: Floats) -> Ways:
         return paths_of(resampled(outwards, own_m < movements.radius_m))
 
     course_deg = np.array([courses.get(name, np.nan) for name in direction], float)
-    return Ways(
-        np.concatenate(in_threads(work, len(direct), _WAYS_AT_ONCE)), landing, direction, course_deg
-    )
-
-
-def without_loops(flights: Floats) -> Floats:
-    """Return features with holds and go-arounds cut out: they delay a flight on its way."""
-    parts = in_threads(lambda a, b: _outside_loops(flights[a:b]), len(flights), _WAYS_AT_ONCE)
-    kept = np.concatenate(parts)
-    looped = np.flatnonzero(~kept.all(axis=1))
-    points = flights[looped][kept[looped]]
-    state = np.empty((len(points), 6), np.float32)
-    state[:, [X, Y, Z, VZ]] = points[:, [X, Y, Z, CLIMB]]
-    state[:, [VX, VY]] = points[:, [SIN_COURSE, COS_COURSE]] * points[:, [SPEED]]
-    offsets = np.append(0, np.cumsum(kept[looped].sum(axis=1)))
-    direct = flights.copy()
-    direct[looped] = features(Tracks(offsets, np.empty(0), state))
-    return direct
-
-
-@kernel
-def _outside_loops(flights: Floats) -> Bools:
-    """Skip from each point to the last that is at the same place on the same course."""
-    kept = np.zeros((len(flights), POINTS), np.bool_)
-    for k in range(len(flights)):
-        f = flights[k]
-        near = max((f[1, X] - f[0, X]) ** 2 + (f[1, Y] - f[0, Y]) ** 2, _REJOINS_M**2)
-        i = 0
-        while i < POINTS:
-            kept[k, i] = True
-            rejoin, away = i + 1, False
-            for j in range(i + 1, POINTS):
-                apart = (f[j, X] - f[i, X]) ** 2 + (f[j, Y] - f[i, Y]) ** 2
-                if apart > 4 * near:
-                    away = True
-                elif away and apart < near:
-                    sines = f[i, SIN_COURSE] * f[j, SIN_COURSE]
-                    if sines + f[i, COS_COURSE] * f[j, COS_COURSE] > _SAME_COURSE:
-                        rejoin = j
-            i = rejoin
-    return kept
+    return Ways(np.concatenate(in_batches(work, len(direct))), landing, direction, course_deg)
 
 
 def resampled(lines: Floats, cut: Bools) -> Floats:
@@ -187,7 +144,7 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
         found[start:stop] = np.take_along_axis(candidates, order, axis=1)
         distances[start:stop] = np.take_along_axis(measured, order, axis=1)
 
-    in_threads(work, len(paths), _SEARCHED_AT_ONCE)
+    in_batches(work, len(paths), _SEARCHED_AT_ONCE)
     return found, distances
 
 

@@ -6,8 +6,8 @@ from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
-from tmaflow.support.workers import Workers
-from tmaflow.tracking.tracks import Z
+from tmaflow.support.threads import parallel_map
+from tmaflow.tracks import Z
 from tmaflow.units import FT, KT
 
 _BAND = 5, 95  # percentiles
@@ -42,7 +42,7 @@ def profile_scores(flights: Floats, flow: Ints, landing: Bools) -> Floats:
             scores[rows] = np.maximum(scores[rows], worst / _MARGIN)
 
     busy = np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS)
-    list(Workers().map(score, busy.tolist()))
+    parallel_map(score, busy.tolist())
     return scores
 
 

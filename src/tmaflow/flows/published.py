@@ -13,10 +13,9 @@ from tmaflow.flows.near import Near
 from tmaflow.flows.ofae import Autoencoder, scales_of
 from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import in_threads
+from tmaflow.support.threads import in_batches
 
 MOST_FLIGHTS = 20_000  # the matrix of distances is then 1.6 GB
-_ROWS_AT_ONCE = 256
 _DBSCAN_NEIGHBOURS = 9  # the paper's η
 _DBSCAN_CORE_SHARE = 0.8  # of the flights, which sets the scan radius that the paper picks by eye
 _LEAST_RADIUS = 1e-6  # DBSCAN needs one above zero, even where flights are copies
@@ -71,7 +70,7 @@ def _euclidean(tracks: Floats) -> Floats:
         out[start:stop, start:] = np.sqrt(found.clip(0).astype(np.float32))
         out[start:, start:stop] = out[start:stop, start:].T
 
-    in_threads(work, len(rows), _ROWS_AT_ONCE)
+    in_batches(work, len(rows))
     np.fill_diagonal(out, 0)
     return out
 

@@ -137,7 +137,7 @@ def flows_from(
 ) -> Flows:
     """Return the flows of `movements`, each of which has a `flow` of those `known`, or -1.
 
-    `described` is their features, the same without loops, and their ways. `scores` and `decision`
+    `described` is their features, the same without holds, and their ways. `scores` and `decision`
     are as in `Flows`, and so are `shapes`, if they have been found already.
     """
     flights, direct, ways = described

@@ -9,8 +9,8 @@ from tmaflow.flights.features import POINTS, SPEED
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
 from tmaflow.support.sampling import evenly
-from tmaflow.support.workers import Workers
-from tmaflow.tracking.tracks import X, Y, Z
+from tmaflow.support.threads import parallel_map
+from tmaflow.tracks import X, Y, Z
 
 _MOST_FLIGHTS = 1000
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
@@ -67,7 +67,7 @@ def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shape
         shapes.altitudes_m[k] = np.percentile(altitude_m, _PROFILE, axis=0).T
         shapes.speeds_ms[k] = np.percentile(speed_ms, _PROFILE, axis=0).T
 
-    list(Workers().map(summarise, range(count)))
+    parallel_map(summarise, range(count))
     return shapes
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from tmaflow.flows.dtw import dtw_matrix
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.sampling import evenly
-from tmaflow.tracking.tracks import Y
+from tmaflow.tracks import Y
 
 
 def silhouette(

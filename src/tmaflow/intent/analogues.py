@@ -10,9 +10,10 @@ from tmaflow.intent.attributes import Gates
 from tmaflow.intent.library import FROM_LIBRARY, LEAF, LEAVES, Library
 from tmaflow.intent.recent import FROM_RECENT, RecentTraffic
 from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
-from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.arrays import Floats, Ints, Records, record
+from tmaflow.support.compass import mean_direction
 from tmaflow.support.kernels import kernel, vector_kernel
-from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.tracks import TURN_RATE, VX, VY, VZ, X, Y, Z
 
 ANALOGUES = FROM_LIBRARY + FROM_RECENT
 TASK = 2048  # reports given to a thread at a time
@@ -41,18 +42,16 @@ ENTRY, GATE, RUNWAY, RECENT, AGE, AIRLINE, SIZE, PLACE = range(CLUES)
 EXCLUDED = -1000.0
 
 # One report beside its analogues, with those of the library first.
-COMPARISON = np.dtype(
-    [
-        ("state", "f4", (st.STATE, ANALOGUES)),
-        ("ahead", "f4", (HORIZONS, 3, ANALOGUES)),  # how the analogue moved on, in x, y and z
-        ("known", "f4", (HORIZONS, ANALOGUES)),  # 1 if that has been seen yet
-        ("future", "f4", (HORIZONS, 3, ANALOGUES)),  # the same for the aircraft: ahead, right, up
-        ("gaps", "f4", (GAPS, ANALOGUES)),
-        ("clues", "f4", (CLUES, ANALOGUES)),
-        ("prior", "f4", ANALOGUES),  # the log of the weight before anything is compared
-        ("strange", "f4", ANALOGUES),  # the squared distance, where 1 is the edge of the usual
-        ("flight", "i4", FROM_LIBRARY),
-    ]
+COMPARISON = record(
+    state=("f4", (st.STATE, ANALOGUES)),
+    ahead=("f4", (HORIZONS, 3, ANALOGUES)),  # how the analogue moved on, in x, y and z
+    known=("f4", (HORIZONS, ANALOGUES)),  # 1 if that has been seen yet
+    future=("f4", (HORIZONS, 3, ANALOGUES)),  # the same for the aircraft: ahead, right, up
+    gaps=("f4", (GAPS, ANALOGUES)),
+    clues=("f4", (CLUES, ANALOGUES)),
+    prior=("f4", ANALOGUES),  # the log of the weight before anything is compared
+    distance=("f4", ANALOGUES),  # squared and scaled, so that 1 is the edge of the usual
+    flight=("i4", FROM_LIBRARY),
 )
 
 _F = np.float32
@@ -77,7 +76,7 @@ _KEEPS_COURSE_S = (75 * (1 - np.exp(-np.array(HORIZONS_S) / 75))).astype(_F)  # 
 _LEGS_S = np.diff(HORIZONS_S, prepend=0).astype(_F)
 
 
-class Comparer:
+class AnalogueFinder:
     """Finds and compares analogues.
 
     Args:
@@ -91,7 +90,7 @@ class Comparer:
         self, library: Library, recent: RecentTraffic, beliefs: Floats, gates: Gates
     ) -> None:
         self._library, self._recent, self._gates = library, recent, gates
-        self._directions = st.mean_direction(beliefs)
+        self._directions = mean_direction(beliefs)
         flights = library.runway_flights
         shares = flights / np.maximum(flights.max(axis=1, keepdims=True), 1)
         odds = beliefs[:, None] / (shares + _RARE_RUNWAY) + _OTHER_RUNWAY
@@ -107,7 +106,7 @@ class Comparer:
         for start in range(0, len(told), BLOCK):
             rows = slice(start, min(start + BLOCK, len(told)))
             own, pairs = now.take(rows), block[: rows.stop - start]
-            clues = evidence, told[rows], self._runways, own.runway, own.movement
+            clues = evidence.take(told[rows], 0), self._runways[own.runway, own.movement]
             _copy_points(_as_words(library.leaves), old[rows], _as_words(pairs))
             _gather_library(library.leaves, library.flights, old[rows], *clues, pairs)
             _gather_recent(self._recent.points, new[rows], own.time_s, own.points, pairs)
@@ -142,26 +141,19 @@ def _copy_points(leaves: Ints, found: Ints, pairs: Ints) -> None:
 
 @vector_kernel
 def _gather_library(
-    leaves: Records,
-    flights: Records,
-    found: Ints,
-    gates: Floats,
-    told: Ints,
-    runways: Floats,
-    belief: Ints,
-    movement: Ints,
-    pairs: Records,
+    leaves: Records, flights: Records, found: Ints, gates: Floats, runways: Floats, pairs: Records
 ) -> None:
+    """`gates` and `runways` have, for each report, the evidence by sector."""
     for i in range(len(found)):
-        pair, who, when, kind = pairs[i], _U(told[i]), _U(belief[i]), _U(movement[i])
+        pair = pairs[i]
         for n in range(LEAVES):
             leaf = leaves[_U(found[i, n])]
             for p in range(LEAF):
                 pair.flight[_U(LEAF * n + p)] = leaf.flight[p]
         for j in range(FROM_LIBRARY):
             flight = flights[pair.flight[j]]
-            pair.clues[GATE, j] = gates[who, flight.gate]
-            pair.clues[RUNWAY, j] = runways[when, kind, flight.runway]
+            pair.clues[GATE, j] = gates[i, flight.gate]
+            pair.clues[RUNWAY, j] = runways[i, flight.runway]
             pair.clues[RECENT, j] = pair.clues[AGE, j] = 0
             pair.prior[j] = EXCLUDED if pair.flight[j] < 0 else flight.log_weight
             for h in range(HORIZONS):
@@ -207,17 +199,20 @@ def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
             dx, dy, vx, vy = past[X, j] - own[X], past[Y, j] - own[Y], past[VX, j], past[VY, j]
             along_m, across_m = dx * east + dy * north, dx * north - dy * east
             faster, drift = vx * east + vy * north - speed, vx * north - vy * east
-            levelled = own[st.LEVELLED] * past[st.LEVELLED, j]
-            higher_m, climb = (past[Z, j] - own[Z]) * levelled, (past[VZ, j] - own[VZ]) * levelled
+            has_altitude = own[st.HAS_ALTITUDE] * past[st.HAS_ALTITUDE, j]
+            higher_m, climb = (
+                (past[Z, j] - own[Z]) * has_altitude,
+                (past[VZ, j] - own[VZ]) * has_altitude,
+            )
             gaps[ALONG, j], gaps[ACROSS, j] = along_m, across_m
             gaps[BEARING, j] = across_m / (range_m + _AIRFIELD_M)
             gaps[FASTER, j], gaps[DRIFT, j] = faster, drift
             gaps[HEIGHT, j], gaps[CLIMB, j] = higher_m, climb
-            gaps[RATE, j] = past[st.TURN_RATE, j] - own[st.TURN_RATE]
+            gaps[RATE, j] = past[TURN_RATE, j] - own[TURN_RATE]
             gaps[TURN, j] = past[st.TURN, j] - own[st.TURN]
             gaps[LONG_TURN, j] = past[st.LONG_TURN, j] - own[st.LONG_TURN]
             gaps[GAIN, j] = past[st.SPEED_GAIN, j] - own[st.SPEED_GAIN]
-            pair.strange[j] = (
+            pair.distance[j] = (
                 (dx * dx + dy * dy) / (aside_m * aside_m)
                 + higher_m * higher_m / (above_m * above_m)
                 + faster * faster / (_FASTER_MS * _FASTER_MS)
@@ -248,3 +243,20 @@ def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
         for k in range(GAPS):
             for j in range(ANALOGUES):
                 gaps[k, j] *= _PER_UNIT[k]
+
+
+@vector_kernel
+def count_abeam(pairs: Records, reach_m: Floats) -> Ints:
+    """Return how many analogues of the library pass within reach of each report, going its way."""
+    counts = np.zeros(len(pairs), np.int32)
+    for i in range(len(pairs)):
+        gaps, reach = pairs[i].gaps, reach_m[i]
+        for j in range(FROM_LIBRARY):
+            along_m, across_m = (
+                gaps[ALONG, j] / _PER_UNIT[ALONG],
+                gaps[ACROSS, j] / _PER_UNIT[ACROSS],
+            )
+            drift_m = gaps[DRIFT, j] / _PER_UNIT[DRIFT] * _F(st.METRES_PER_MS)
+            squared = along_m * along_m / _F(4) + across_m * across_m + drift_m * drift_m
+            counts[i] += (squared < reach * reach) & (pairs[i].flight[j] >= 0)
+    return counts

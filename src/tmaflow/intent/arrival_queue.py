@@ -5,25 +5,25 @@ import math
 import numpy as np
 
 from tmaflow.intent.states import COVERAGE, ENTRY_X, ENTRY_Y, Situation
-from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.arrays import Floats, Ints, Records, record
 from tmaflow.support.kernels import inner, kernel
 
 SPACING_S = 60.0  # the least on one runway: 2.5 NM, the closest that radar allows, at 150 kt
 
 # What the other arrivals say of this one. A delay is how far an expected landing has slipped.
-(
-    DELAY,  # its own, since it was first seen
-    AHEAD,  # the number expected before it
-    CLOSE_AHEAD,  # this and the next two are counts that fade with the time between the two
-    FAR_AHEAD,
-    CLOSE_BEHIND,
-    GAP,  # to the one before
-    WAIT,  # if all ahead landed at a busy runway's spacing
-    DELAY_AHEAD,  # of those ahead, since they were first seen
-    SLIPPAGE,  # seconds of delay per second flown, among all arrivals lately
-    DELAY_SINCE_HERE,  # of those ahead, since they had as long to go as this one has
-    WITNESSES,  # the weight of those
-) = range(FIGURES := 11)
+FIGURES = record(
+    delay="f4",  # its own, since it was first seen
+    ahead="f4",  # the number expected before it
+    close_ahead="f4",  # this and the next two are counts that fade with the time between the two
+    far_ahead="f4",
+    close_behind="f4",
+    gap="f4",  # to the one before
+    wait="f4",  # if all ahead landed at a busy runway's spacing
+    delay_ahead="f4",  # of those ahead, since they were first seen
+    slippage="f4",  # seconds of delay per second flown, among all arrivals lately
+    delay_since_here="f4",  # of those ahead, since they had as long to go as this one has
+    witnesses="f4",  # the weight of those
+)
 
 _CLOSE_S, _FAR_S, _LATELY_S = 120.0, 400.0, 600.0  # one place in the queue, a few, and a dozen
 _BUSY_SPACING_S = 75.0
@@ -37,18 +37,16 @@ _SEEN_DOWN_S = 180.0  # a flight last seen this near its landing shows how good 
 _ADAPTING = 0.25  # how far one flight moves the log of the intervals' width
 _WIDTHS = math.log(0.5), math.log(5)
 
-_ARRIVAL = np.dtype(
-    [
-        *((name, "i8") for name in ("flight", "runway")),
-        *((name, "f8") for name in ("first_s", "heard_s", "first_due_s", "due_s", "spaced_s")),
-        ("entry", "f8", 2),
-        ("due_by_minutes_to_go", "f8", _MINUTES),  # this and the next are 0 where unknown
-        ("interval_by_minutes_flown", "f8", (_MINUTES, 2)),
-    ]
+_ARRIVAL = record(
+    flight=int,
+    runway=int,
+    **dict.fromkeys(("first_s", "heard_s", "first_due_s", "due_s", "spaced_s"), float),
+    entry=(float, 2),
+    due_by_minutes_to_go=(float, _MINUTES),  # this and the next are 0 where unknown
+    interval_by_minutes_flown=(float, (_MINUTES, 2)),
 )
-_TOTALS = np.dtype(
-    [("count", "i8"), *((name, "f8") for name in ("time_s", "slipped_s", "flown_s", "log_width"))]
-)
+_TOTALS = record(count=int, time_s=float, slipped_s=float, flown_s=float, log_width=float)
+_Queue = tuple[Records, Ints, Records]
 
 
 class ArrivalQueue:
@@ -56,14 +54,13 @@ class ArrivalQueue:
 
     def __init__(self) -> None:
         # The first `count` of the order are the rows of the arrivals in the air.
-        self._held = np.zeros(_MOST, _ARRIVAL), np.arange(_MOST), np.zeros(1, _TOTALS)
+        self._queue = np.zeros(_MOST, _ARRIVAL), np.arange(_MOST), np.zeros(1, _TOTALS)
 
-    def others(self, now: Situation, to_go_s: Floats, radius_m: float) -> Floats:
+    def others(self, now: Situation, to_go_s: Floats, radius_m: float) -> Records:
         """Return the `FIGURES` for each report, given the time that it would take by itself."""
         entry = now.states[:, [ENTRY_X, ENTRY_Y]] / np.float32(radius_m * _SAME_ENTRY)
-        figures = np.zeros((len(to_go_s), FIGURES), np.float32)
-        due_s = now.time_s + to_go_s
-        _others(*self._held, now.flight, now.time_s, due_s, np.ascontiguousarray(entry), figures)
+        figures = np.zeros(len(to_go_s), FIGURES)
+        _others(self._queue, now, now.time_s + to_go_s, np.ascontiguousarray(entry), figures)
         return figures
 
     def sequence(self, now: Situation, runway: Ints, to_go_s: Floats) -> tuple[Floats, Ints]:
@@ -74,12 +71,12 @@ class ArrivalQueue:
         once it has crossed the threshold.
         """
         times_s, place = now.time_s[:, None] + to_go_s, np.empty(len(runway), np.int64)
-        _sequence(*self._held, now.flight, now.time_s, runway.astype(np.int64), times_s, place)
+        _sequence(self._queue, now, runway.astype(np.int64), times_s, place)
         return times_s, place
 
 
 @inner
-def _judge(arrival: Records, totals: Records) -> None:
+def _adapt_width(arrival: Records, totals: Records) -> None:
     """Widen the intervals if this flight's missed more than they should, and else narrow them."""
     if arrival.due_s - arrival.heard_s > _SEEN_DOWN_S:
         return
@@ -105,7 +102,7 @@ def _place(
         if other.flight == flight:
             own = count
         elif gone or count == _MOST - 2:
-            _judge(other, totals)
+            _adapt_width(other, totals)
             continue
         order[count], order[place] = order[place], order[count]
         count += 1
@@ -134,17 +131,14 @@ def _place(
 
 
 @kernel
-def _others(
-    arrivals: Records,
-    order: Ints,
-    all_totals: Records,
-    flight: Ints,
-    time_s: Floats,
-    due_s: Floats,
-    entry: Floats,
-    figures: Floats,
-) -> None:
-    totals = all_totals[0]
+def _others(queue: _Queue, now: Situation, due_s: Floats, entry: Floats, figures: Records) -> None:
+    arrivals, order, totals, flight, time_s = (
+        queue[0],
+        queue[1],
+        queue[2][0],
+        now.flight,
+        now.time_s,
+    )
     for i in range(len(flight)):
         place = _place(arrivals, order, totals, flight[i], time_s[i], due_s[i])
         own, out = arrivals[order[place]], figures[i]
@@ -161,22 +155,22 @@ def _others(
             gap_s = due_s[i] - other.due_s
             free_s = max(free_s, other.due_s) + _BUSY_SPACING_S
             near = math.exp(-gap_s / _FAR_S)
-            out[CLOSE_AHEAD] += math.exp(-gap_s / _CLOSE_S)
-            out[FAR_AHEAD] += near
-            out[DELAY_AHEAD] += near * (other.due_s - other.first_due_s)
+            out.close_ahead += math.exp(-gap_s / _CLOSE_S)
+            out.far_ahead += near
+            out.delay_ahead += near * (other.due_s - other.first_due_s)
             then_s = other.due_by_minutes_to_go[minutes]
             if then_s > 0:
                 east, north = other.entry[0] - entry[i, 0], other.entry[1] - entry[i, 1]
                 witness = near * (_ANY_ENTRY + 1 / (1 + east * east + north * north))
-                out[DELAY_SINCE_HERE] += witness * (other.due_s - then_s)
-                out[WITNESSES] += witness
+                out.delay_since_here += witness * (other.due_s - then_s)
+                out.witnesses += witness
         for after in range(place + 1, totals.count):
-            out[CLOSE_BEHIND] += math.exp((due_s[i] - arrivals[order[after]].due_s) / _CLOSE_S)
-        out[DELAY_AHEAD] /= out[FAR_AHEAD] + _NO_WITNESS
-        out[DELAY_SINCE_HERE] /= out[WITNESSES] + _NO_WITNESS
-        out[DELAY], out[AHEAD] = due_s[i] - own.first_due_s, place
-        out[GAP], out[WAIT] = min(gap_s, _FAR_S), max(free_s - due_s[i], 0)
-        out[SLIPPAGE] = totals.slipped_s / (totals.flown_s + _LATELY_S)
+            out.close_behind += math.exp((due_s[i] - arrivals[order[after]].due_s) / _CLOSE_S)
+        out.delay_ahead /= out.far_ahead + _NO_WITNESS
+        out.delay_since_here /= out.witnesses + _NO_WITNESS
+        out.delay, out.ahead = due_s[i] - own.first_due_s, place
+        out.gap, out.wait = min(gap_s, _FAR_S), max(free_s - due_s[i], 0)
+        out.slippage = totals.slipped_s / (totals.flown_s + _LATELY_S)
 
 
 @inner
@@ -192,17 +186,14 @@ def _space(arrivals: Records, order: Ints, runway: int, time_s: float) -> None:
 
 
 @kernel
-def _sequence(
-    arrivals: Records,
-    order: Ints,
-    all_totals: Records,
-    flight: Ints,
-    time_s: Floats,
-    runway: Ints,
-    times_s: Floats,
-    turn: Ints,
-) -> None:
-    totals = all_totals[0]
+def _sequence(queue: _Queue, now: Situation, runway: Ints, times_s: Floats, turn: Ints) -> None:
+    arrivals, order, totals, flight, time_s = (
+        queue[0],
+        queue[1],
+        queue[2][0],
+        now.flight,
+        now.time_s,
+    )
     for i in range(len(flight)):
         due_s = times_s[i, 0]
         own = arrivals[order[_place(arrivals, order, totals, flight[i], time_s[i], due_s)]]

@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, airports_by_code
-from tmaflow.intent.states import SECTORS, mean_direction, sector_spread
-from tmaflow.routes.tree import ARRIVAL, DEPARTURE
+from tmaflow.reports import ARRIVAL, DEPARTURE
 from tmaflow.sources.aircraft_types import AIRCRAFT
 from tmaflow.sources.airlines import call_sign_key
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.compass import SECTORS, mean_direction, sector_spread
 from tmaflow.tracking.plots import Label
 
 # From the vaguest to the most telling. Each level's counts are smoothed towards the belief from
@@ -136,7 +136,7 @@ class Gates(NamedTuple):
     told: Bools  # whether any attribute has been seen before
 
 
-class GateCounts:
+class GateModel:
     """How often flights with each value of each attribute have used each gate.
 
     Args:
@@ -159,11 +159,11 @@ class GateCounts:
         self._overall = overall / overall.sum(axis=1, keepdims=True)
         self._smoothing = self._best_smoothing().astype(np.float32)
 
-    def of(self, keys: Ints, movement: Ints) -> Gates:
+    def predict(self, keys: Ints, movement: Ints) -> Gates:
         """Return what is to be expected of new flights with these keys and movements."""
         return self._gates(self._rows(keys), movement, None)
 
-    def of_each_counted(self) -> Gates:
+    def predict_left_out(self) -> Gates:
         """Return what the others say of each flight that was counted."""
         return self._gates(self._rows(self._own), self._movement, _NEAR_GATE[self._gate])
 

@@ -4,26 +4,32 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmaflow.intent import forecast
-from tmaflow.intent.analogues import TASK, Comparer, by_place
+from tmaflow.intent.analogues import TASK, AnalogueFinder, by_place, count_abeam
 from tmaflow.intent.attributes import Gates
-from tmaflow.intent.knowledge import Knowledge
 from tmaflow.intent.library import FROM_LIBRARY, Library
+from tmaflow.intent.position import SUMMARY, UNLIKE, summary_of
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.states import Situation, mean_direction
-from tmaflow.intent.weights import FLOW, NEXT_ROUTE, POSITION, vote, weigh
+from tmaflow.intent.states import Situation
+from tmaflow.intent.training import FittedModel
+from tmaflow.intent.weights import FLOW, NEXT_ROUTE, vote
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.support.kernels import in_threads, vector_kernel
+from tmaflow.support.kernels import vector_kernel
+from tmaflow.support.threads import in_batches
+from tmaflow.tracks import Z
 
 _HABIT = 0.02  # the weight of the usual shares of a fork, beside 1 for all the analogues
-_DOUBT = 0.5  # the weight of all that no analogue shows, over the root of the flights seen
+_UNSEEN = 0.5  # prior mass for outcomes that no analogue shows. It shrinks as 1/√n
 _WELL_KNOWN = 30  # flights on a runway by which half of its ways have been seen
 _IN_USE = 0.3  # of the belief in the busiest runway, from which another counts as in use
 _ANY_WIND = 0.8  # the most that is believed of a flow while the runway is unknown
-_ONE_VOICE = 0.25  # the doubt in a vote that one analogue decides
+_ONE_VOICE = 0.25  # the discount on a vote that one analogue decides
+# Much ordinary traffic is vectored well off every route. A way is usual if enough analogues pass
+# within a little over a route's width, which grows with range and stays well short of 5 NM.
+_REACH_M, _REACH_PER_M, _MOST_REACH_M = 1400.0, 0.045, 6000.0
+_ENOUGH_ANALOGUES, _FLIGHTS_AN_ANALOGUE = 4, 100  # one stray is no precedent, but in a small model
 
 
-class Question(NamedTuple):
+class ForecastInputs(NamedTuple):
     """Reports of aircraft in flight, with all that is known of them."""
 
     now: Situation
@@ -42,6 +48,7 @@ class Belief(NamedTuple):
     """A row for each report."""
 
     familiar: Bools  # near the way of some past flight
+    astray: Bools  # where hardly any has flown
     flows: Floats  # the probability of each of the library's flows
     runways: Floats  # of each of its runways
     branches: Floats  # and of each branch of the route
@@ -49,53 +56,57 @@ class Belief(NamedTuple):
     radii_m: Floats
 
 
-def believe(known: Knowledge, asked: Question) -> Belief:
+def predict_belief(model: FittedModel, inputs: ForecastInputs) -> Belief:
     """Return what the analogues say of each report."""
-    order = by_place(asked.now)
+    order = by_place(inputs.now)
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
-    return Belief._make(each.take(back, 0) for each in _believe(known, asked.take(order)))
+    return Belief._make(each.take(back, 0) for each in _predict(model, inputs.take(order)))
 
 
-def _believe(known: Knowledge, asked: Question) -> Belief:
-    library, forks, terms, now = known.library, known.forks, known.skill.terms, asked.now
-    comparer = Comparer(library, asked.recent, asked.beliefs, asked.gates)
-    fork = np.where(forks.branches[asked.route, 0] < 0, -1, asked.route)
-    credit, directions = _runway_credit(library, asked.beliefs), mean_direction(asked.beliefs)
+def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
+    library, forks, parts, now = model.library, model.forks, model.parameters, inputs.now
+    finder = AnalogueFinder(library, inputs.recent, inputs.beliefs, inputs.gates)
+    fork = np.where(forks.branches[inputs.route, 0] < 0, -1, inputs.route)
+    credit = _runway_credit(library, inputs.beliefs)
 
     def work(start: int, stop: int) -> tuple[Floats, ...]:
-        own, count = now.take(slice(start, stop)), stop - start
-        summaries, always = np.empty(count, forecast.SUMMARY), np.zeros(count, np.int64)
+        own, told = now.take(slice(start, stop)), inputs.told[start:stop]
+        summaries, always = np.empty(len(told), SUMMARY), np.zeros(len(told), np.int64)
+        reach_m = np.minimum(
+            _REACH_M + _REACH_PER_M * np.hypot(*own.states[:, :Z].T), _MOST_REACH_M
+        )
         votes = []
-        for rows, pairs in comparer.blocks(own, asked.told[start:stop]):
-            forecast.summarise(pairs, weigh(pairs, terms[POSITION]), summaries[rows])
-            weights = weigh(pairs, terms[FLOW])
+        for rows, pairs in finder.blocks(own, told):
+            summaries[rows] = summary_of(pairs, parts.weights)
+            weights = parts.weights.predict(pairs, FLOW)
             flows, runways = (
                 vote(weights, pairs, numbers[None], always[rows], len(names) + 1)[:, :-1]
                 for names, numbers in (library.flows, library.runways)
             )
             trust = _trust(
-                weights, pairs, library.flights, credit, own.runway[rows], own.movement[rows]
+                weights, pairs, library.flights, credit[own.runway[rows], own.movement[rows]]
             )
-            weights, at = weigh(pairs, terms[NEXT_ROUTE]), fork[start:stop][rows]
-            branches = vote(weights, pairs, forks.taken, at, forks.width + 1)
-            votes.append((flows * trust[:, None], runways * trust[:, None], branches))
-        gates = asked.gates.expected[asked.told[start:stop]]
-        inputs = forecast.inputs(own, gates, directions, summaries)
-        foretold = forecast.foretell(known.skill.position, own.states, inputs, summaries)
-        return summaries["strangeness"], *map(np.concatenate, zip(*votes, strict=True)), *foretold
+            weights = parts.weights.predict(pairs, NEXT_ROUTE)
+            branches = vote(weights, pairs, forks.taken, fork[start:stop][rows], forks.width + 1)
+            near = count_abeam(pairs, reach_m[rows])
+            votes.append((flows * trust[:, None], runways * trust[:, None], branches, near))
+        ahead = parts.position.predict(own, inputs.gates.expected[told], inputs.beliefs, summaries)
+        return summaries["novelty"], *map(np.concatenate, zip(*votes, strict=True)), *ahead
 
-    parts = zip(*in_threads(work, len(fork), TASK), strict=True)
-    strangeness, flows, runways, branches, positions_m, radii_m = map(np.concatenate, parts)
+    columns = zip(*in_batches(work, len(fork), TASK), strict=True)
+    novelty, flows, runways, branches, near, positions_m, radii_m = map(np.concatenate, columns)
+    astray = near < min(1 + len(library.past) // _FLIGHTS_AN_ANALOGUE, _ENOUGH_ANALOGUES)
+
     # The further from every past flight, and the fewer of them, the likelier a way never seen.
-    usual = 1 / (1 + strangeness**2)
-    flows *= (usual * (1 - _DOUBT / np.sqrt(len(library.past) + 1)))[:, None]
-    heard = branches.sum(axis=1, keepdims=True) + _HABIT
-    voted = (branches[:, :-1] + _HABIT * forks.shares[asked.route]) / heard
-    doubt = _DOUBT / np.sqrt(forks.flights[asked.route, None] + 1)
-    ways = forks.branches[asked.route] >= 0
-    branches = (1 - doubt) * voted + doubt * ways / (ways.sum(axis=1, keepdims=True) + 1)
-    return Belief(strangeness < forecast.UNLIKE, flows, runways, branches, positions_m, radii_m)
+    usual = 1 / (1 + novelty**2)
+    flows *= (usual * (1 - _UNSEEN / np.sqrt(len(library.past) + 1)))[:, None]
+    total = branches.sum(axis=1, keepdims=True) + _HABIT
+    voted = (branches[:, :-1] + _HABIT * forks.shares[inputs.route]) / total
+    unseen = _UNSEEN / np.sqrt(forks.flights[inputs.route, None] + 1)
+    ways = forks.branches[inputs.route] >= 0
+    branches = (1 - unseen) * voted + unseen * ways / (ways.sum(axis=1, keepdims=True) + 1)
+    return Belief(novelty < UNLIKE, astray, flows, runways, branches, positions_m, radii_m)
 
 
 def _runway_credit(library: Library, beliefs: Floats) -> Floats:
@@ -106,15 +117,13 @@ def _runway_credit(library: Library, beliefs: Floats) -> Floats:
     """
     total = beliefs.sum(axis=1)[:, None] + 1e-9
     flights = (beliefs[:, None] * library.runway_flights).max(axis=2)
-    known = flights / (flights + _WELL_KNOWN)
-    credit = np.maximum(np.minimum(beliefs[:, None] / _IN_USE, 1) ** 2, known[:, :, None])
+    model = flights / (flights + _WELL_KNOWN)
+    credit = np.maximum(np.minimum(beliefs[:, None] / _IN_USE, 1) ** 2, model[:, :, None])
     return np.where(total[:, :, None] < 1e-6, _ANY_WIND, credit).astype(np.float32)
 
 
 @vector_kernel
-def _trust(
-    weights: Floats, pairs: Records, flights: Records, credit: Floats, belief: Ints, movement: Ints
-) -> Floats:
+def _trust(weights: Floats, pairs: Records, flights: Records, credit: Floats) -> Floats:
     """Return the part of each vote that is to be believed."""
     trust = np.empty(len(pairs), np.float32)
     for i in range(len(pairs)):
@@ -122,7 +131,7 @@ def _trust(
         for j in range(FROM_LIBRARY):
             runway = flights[pairs[i].flight[j]].runway
             total += weights[i, j]
-            credited += weights[i, j] * credit[belief[i], movement[i], runway]
+            credited += weights[i, j] * credit[i, runway]
             square += float(weights[i, j]) ** 2
         trust[i] = credited / total * (1 - _ONE_VOICE * square / total / total)
     return trust

@@ -9,14 +9,14 @@ import polars as pl
 
 from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moment, place
 from tmaflow.intent.attributes import LEVELS, attributes_of, level, level_keys, tags
-from tmaflow.intent.belief import Question, believe
-from tmaflow.intent.knowledge import Knowledge
+from tmaflow.intent.belief import ForecastInputs, predict_belief
 from tmaflow.intent.runways import UNKNOWN
-from tmaflow.intent.sightings import Sightings
 from tmaflow.intent.states import AIRLINE, HORIZONS_S
+from tmaflow.intent.training import FittedModel
 from tmaflow.intent.way_on import way_on
-from tmaflow.routes.tree import ARRIVAL
+from tmaflow.reports import ARRIVAL
 from tmaflow.support.arrays import Floats
+from tmaflow.tracking.updates import TrackUpdates
 
 # The clues after track and runway, in the order in which they are added, with their last level.
 _CLUES = {
@@ -31,14 +31,14 @@ _CLUES = {
 _NEGLIGIBLE = 0.005
 
 
-class Latest(NamedTuple):
-    """A flight's latest report: the same `row` of what was seen, asked and said."""
+class LatestReport(NamedTuple):
+    """A flight's latest report: the same `row` of the tracker's updates, the inputs and answers."""
 
     flight_id: str
     row: int
-    seen: Sightings
-    asked: Question
-    said: Answers
+    updates: TrackUpdates
+    inputs: ForecastInputs
+    answers: Answers
 
 
 @dataclass(frozen=True)
@@ -70,47 +70,47 @@ class WaysOn:
     why: pl.DataFrame
 
 
-def ways_on(known: Knowledge, latest: Latest, runways: list[str]) -> WaysOn:
+def ways_on(model: FittedModel, latest: LatestReport, runways: list[str]) -> WaysOn:
     """Explain a flight's latest report, by answering it again with less known."""
-    flight_id, row, seen, asked, said = latest
-    said = Answers._make(column[row] for column in said)
-    airport, forks, movement = known.facts.airport, known.forks, int(asked.now.movement[row])
-    attributes = attributes_of(seen.descriptions(np.array([row])))
+    flight_id, row, updates, inputs, answers = latest
+    answers = Answers._make(column[row] for column in answers)
+    airport, forks, movement = model.facts.airport, model.forks, int(inputs.now.movement[row])
+    attributes = attributes_of([updates.descriptions[updates.rows["description"][row]]])
     depth = np.array([0, 0, *(level(last) + 1 for last in _CLUES.values())])
     keys = level_keys(attributes, np.array([movement]), airport)
     keys = keys * (np.arange(len(LEVELS)) < depth[:, None])
-    now = asked.now.take(np.full(len(depth), row))
+    now = inputs.now.take(np.full(len(depth), row))
     now.states[:, AIRLINE:], now.runway[0] = tags(keys), UNKNOWN
-    at = forks.routes.rows(np.full(len(depth), said.route)).astype(np.int64)
-    gates = known.library.gate_counts.of(keys, now.movement)
-    asked = asked._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
-    belief = believe(known, asked)
+    at = forks.routes.rows(np.full(len(depth), answers.route)).astype(np.int64)
+    gates = model.library.gate_model.predict(keys, now.movement)
+    inputs = inputs._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
+    belief = predict_belief(model, inputs)
     familiar = bool(belief.familiar[-1])
     branches, flows = belief.branches * (forks.branches[at[0]] >= 0), belief.flows * familiar
 
     levels, names = attributes[0].levels(airport, movement), [*runways, None]
-    clues = {"track so far": None, "runway in use": names[seen.in_use[row]]}
+    clues = {"track so far": None, "runway in use": names[answers.runway_in_use]}
     other_end = "origin" if movement == ARRIVAL else "destination"
     clues |= {other_end if clue == "place" else clue: levels[last] for clue, last in _CLUES.items()}
     why = _why(clues, {"next": branches, "flow": flows})
 
     def table(seconds: Floats, positions_m: Floats) -> pl.DataFrame:
-        latitude, longitude, altitude = place(known, positions_m, seen.take(np.array([row])))
+        latitude, longitude, altitude = place(model, positions_m, updates.rows[[row]])
         placed = {"latitude": latitude, "longitude": longitude, "altitude": altitude}
         return pl.DataFrame({"seconds": seconds, **placed}, nan_to_null=True).filter(familiar)
 
-    runway = names[said.landing_runway]
-    way = table(*way_on(known, asked, len(depth) - 1, said, runway))
-    path = table(np.array(HORIZONS_S), said.positions_m)
+    runway = names[answers.landing_runway]
+    way = table(*way_on(model, inputs, len(depth) - 1, answers, runway))
+    path = table(np.array(HORIZONS_S), answers.positions_m)
     stamps = way.select(timestamp=pl.col("seconds") + now.time_s[0]).select(moment("timestamp"))
-    landing = pl.DataFrame({"at": said.landing_s[:1]}, nan_to_null=True).select(moment("at"))
+    landing = pl.DataFrame({"at": answers.landing_s[:1]}, nan_to_null=True).select(moment("at"))
     return WaysOn(
         flight_id=flight_id,
-        movement=str(MOVEMENT_NAMES[said.movement]),
-        route=int(said.route) or None,
+        movement=str(MOVEMENT_NAMES[answers.movement]),
+        route=int(answers.route) or None,
         next_routes=_ranked(pl.Series("route", forks.ids[forks.branches[at[0]]]), branches[-1]),
-        flows=_ranked(pl.Series("flow", known.library.flows.names, pl.String), flows[-1]),
-        path=path.with_columns(radius_m=said.radii_m[: len(path)].astype(float)),
+        flows=_ranked(pl.Series("flow", model.library.flows.names, pl.String), flows[-1]),
+        path=path.with_columns(radius_m=answers.radii_m[: len(path)].astype(float)),
         way=way.insert_column(1, stamps.to_series()),
         landing_time=landing.item(),
         landing_runway=runway,

@@ -12,10 +12,10 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
+from tmaflow.runways.airfields import runways_of
 from tmaflow.support.archive import Arrays, as_array, from_array, require
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import angle_between
-from tmaflow.tracking.surroundings import runways_of
 
 # Format 1's own layout, which is fixed whatever the code of today does.
 _STEP_S, _SECTOR_DEG, _COLUMNS, _LEVELLED = 20.0, 5.0, 15, 14

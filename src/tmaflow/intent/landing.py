@@ -7,19 +7,20 @@ puts the arrivals in a queue. A second corrects that for the others in the queue
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from tmaflow.intent import states as st
 from tmaflow.intent.arrival_queue import FIGURES, ArrivalQueue
-from tmaflow.intent.network import Network
+from tmaflow.intent.network import LossGradient, Network
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import COVERAGE, Situation
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.memory import release_freed
-from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.tracks import TURN_RATE, VX, VY, VZ, X, Y, Z
 
-_AS_THEY_ARE = [X, Y, Z, VZ, st.TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
-_AS_THEY_ARE += [st.SPEED_GAIN, st.LEVELLED]
+_AS_THEY_ARE = [X, Y, Z, VZ, TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG_TURN]
+_AS_THEY_ARE += [st.SPEED_GAIN, st.HAS_ALTITUDE]
 _INPUTS = len(_AS_THEY_ARE) + 15
+_ALL_INPUTS = _INPUTS + 1 + FIGURES.itemsize // 4  # with the usual time to go, and the queue
 _AT_ONCE = 4096  # rows of inputs, which then stay in the processor's cache
 
 _F = np.float32
@@ -28,77 +29,71 @@ _DETOUR = 1.5  # the way out to the final approach and back, over the distance g
 _SHORT_FINAL_M = 1000.0  # from here on, only the distance along the runway counts
 _ERROR_SHARE, _LEAST_S = 0.25, 60.0  # errors are about this part of the time to go, plus a minute
 _FLIGHTS_PER_DECAY, _DECAYS = 500, (0.05, 4.0)  # the fewer flights, the smoother the networks
-_FEWEST_FLIGHTS, _MOST_STEPS = 20, 1200
+_FEWEST_FLIGHTS = 20
 # Intervals are fitted to the flights learned from, and later days differ from those. Until the
 # stream's own landings tell, they are widened by this over the root of the number of flights.
 _OTHER_DAYS, _MOST_WIDENING = 30.0, 3.0
 
 
-class LandingSkill(NamedTuple):
-    """What training sets."""
+class LandingModel(NamedTuple):
+    """Its parameters, and then what `fit` sets. Unfitted, it gives the time by geometry."""
 
-    usual: Network = Network.silent(_INPUTS, 1)
-    queued: Network = Network.silent(_INPUTS + 1 + FIGURES, 3)
-    widening: Floats = np.array(2, _F)
+    steps: int = 1200  # of training, at most
+    heeds_queue: bool = True
+    usual: Network = Network.zeros(_ALL_INPUTS, 1)
+    queued: Network = Network.zeros(_ALL_INPUTS, 3)
+    widening: float = 2.0  # of the intervals
 
-    @classmethod
-    def fit(cls, now: Situation, aim: Aim, to_go_s: Floats, radius_m: float) -> Self:
+    def fit(self, now: Situation, aim: Aim, to_go_s: Floats, radius_m: float) -> Self:
         """Learn from arrivals' points in time order, with their times to go: NaN if unknown."""
         timed = np.flatnonzero(to_go_s > 0)
         flights = np.count_nonzero(np.bincount(now.flight[timed]))
-        if flights < _FEWEST_FLIGHTS:
-            return cls()
+        if flights < _FEWEST_FLIGHTS or not self.steps:
+            return self
         decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
         inputs, direct_s = _inputs(now.states, aim)
-        usual = _fit(inputs, direct_s, to_go_s, timed, 1, decay)
-        usual_s = _corrected(direct_s, usual(inputs)[:, 0])
-        del inputs  # made again, since to widen them would hold two copies at the peak of `mine`
-        release_freed()
-        inputs, _ = _inputs(
-            now.states, aim, usual_s, *ArrivalQueue().others(now, usual_s, radius_m).T
+        loss = _pinball_loss(direct_s[timed], to_go_s[timed])
+        model = self._replace(usual=Network.fit(inputs, 1, loss, decay, self.steps, timed))
+        usual_s = model._add_queue(inputs, direct_s, ArrivalQueue(), now, radius_m)
+        loss = _pinball_loss(usual_s[timed], to_go_s[timed])
+        return model._replace(
+            queued=Network.fit(inputs, 3, loss, decay, self.steps, timed),
+            widening=float(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING)),
         )
-        release_freed()
-        queued = _fit(inputs, usual_s, to_go_s, timed, 3, decay)
-        return cls(usual, queued, np.array(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING), _F))
 
-
-class Landings:
-    """Follows the arrivals of one stream.
-
-    Args:
-        radius_m: Of the area.
-    """
-
-    def __init__(self, radius_m: float) -> None:
-        self._radius_m, self._usual, self._told = radius_m, ArrivalQueue(), ArrivalQueue()
-
-    def foretell(
-        self, skill: LandingSkill, now: Situation, aim: Aim, runway: Ints
-    ) -> tuple[Floats, Ints]:
-        """Return the expected, earliest and latest time of each landing, and its place in order.
-
-        Arrivals with one `runway` keep apart.
-        """
+    def predict(self, queue: ArrivalQueue, now: Situation, aim: Aim, radius_m: float) -> Floats:
+        """Return the expected, least and most time to go. One `queue` follows a whole stream."""
         inputs, direct_s = _inputs(now.states, aim)
-        usual_s = _corrected(direct_s, skill.usual(inputs)[:, 0])
-        others = self._usual.others(now, usual_s, self._radius_m)
-        outputs = skill.queued(np.column_stack([inputs, usual_s, others]))
-        middle, (early, late) = outputs[:, 0], _margins(outputs) * skill.widening
-        to_go_s = [_corrected(usual_s, each) for each in (middle, middle - early, middle + late)]
-        return self._told.sequence(now, runway, np.column_stack(to_go_s))
+        usual_s = self._add_queue(inputs, direct_s, queue, now, radius_m)
+        outputs = self.queued(inputs)
+        middle, (early, late) = outputs[:, 0], _margins(outputs) * self.widening
+        errors = middle, middle - early, middle + late
+        return np.column_stack([_corrected(usual_s, each) for each in errors])
+
+    def _add_queue(
+        self, inputs: Floats, direct_s: Floats, queue: ArrivalQueue, now: Situation, radius_m: float
+    ) -> Floats:
+        """Fill in the rest of the `inputs`, and return the time to go that is usual."""
+        inputs[:, _INPUTS] = usual_s = _corrected(direct_s, self.usual(inputs)[:, 0])
+        if self.heeds_queue:
+            inputs[:, _INPUTS + 1 :] = structured_to_unstructured(
+                queue.others(now, usual_s, radius_m)
+            )
+        return usual_s
 
 
-def _inputs(states: Floats, aim: Aim, *more: Floats) -> tuple[Floats, Floats]:
+def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
     """Return what the networks are told of each aircraft, and its time by the shortest way.
 
-    That is negative once it has crossed the threshold. The inputs end with any `more` columns.
+    That is negative once it has crossed the threshold. The queue's inputs are left at 0.
     """
-    inputs, direct_s = np.empty((len(states), _INPUTS + len(more)), _F), np.empty(len(states), _F)
+    inputs, direct_s = np.zeros((len(states), _ALL_INPUTS), _F), np.empty(len(states), _F)
     for start in range(0, len(states), _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
         own, direct_s[rows] = _geometry(states[rows], Aim._make(each[rows] for each in aim))
-        own += [column[rows] for column in more]
-        np.stack([*(states[rows, k] for k in _AS_THEY_ARE), *own], axis=1, out=inputs[rows])
+        np.stack(
+            [*(states[rows, k] for k in _AS_THEY_ARE), *own], axis=1, out=inputs[rows, :_INPUTS]
+        )
     return inputs, direct_s
 
 
@@ -136,19 +131,16 @@ def _margins(outputs: Floats) -> Floats:
     return np.asarray(np.exp(outputs[:, 1:].clip(-4, 2)).T)
 
 
-def _fit(
-    inputs: Floats, guess_s: Floats, truth_s: Floats, examples: Ints, outputs: int, decay: float
-) -> Network:
-    """Return a network whose first output corrects a guess, and whose others are `_margins`."""
-    guess_s, truth_s = guess_s[examples], truth_s[examples]
+def _pinball_loss(guess_s: Floats, truth_s: Floats) -> LossGradient:
+    """The first output corrects a guess to the median, and any others are its `_margins`."""
     error_s = _usual_error_s(guess_s)
     wanted, weight = (truth_s - guess_s) / error_s, error_s / error_s.mean()
 
-    def slope(rows: Ints, said: Floats) -> Floats:
-        late = wanted[rows] - said[:, 0]
-        slopes = [-np.sign(late) * weight[rows] / 2]  # the least mean error in seconds
-        for side, margin in zip((-1, 1), _margins(said), strict=False):
-            slopes.append((1 - COVERAGE) / 2 - (side * late > margin))
-        return np.column_stack(slopes)
+    def loss_gradient(rows: Ints, outputs: Floats) -> Floats:
+        late = wanted[rows] - outputs[:, 0]
+        gradients = [-np.sign(late) * weight[rows] / 2]  # the least mean error in seconds
+        for side, margin in zip((-1, 1), _margins(outputs), strict=False):
+            gradients.append((1 - COVERAGE) / 2 - (side * late > margin))
+        return np.column_stack(gradients)
 
-    return Network.fit(inputs, outputs, slope, decay, _MOST_STEPS, examples)
+    return loss_gradient

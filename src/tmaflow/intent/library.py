@@ -1,6 +1,5 @@
 """Past flights laid out for searching: which of their points are most like a state."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,42 +8,33 @@ from scipy.spatial import KDTree
 
 from tmaflow.airport import Airport
 from tmaflow.intent import states as st
-from tmaflow.intent.attributes import GateCounts, Gates, attributes_of, level_keys, tags
+from tmaflow.intent.attributes import GateModel, Gates, attributes_of, level_keys, tags
 from tmaflow.intent.past import PastFlights, futures
-from tmaflow.intent.runways import SAME_RUNWAY
-from tmaflow.routes.tree import ARRIVAL
-from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import in_threads
-from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.reports import ARRIVAL
+from tmaflow.runways.in_use import SAME_RUNWAY
+from tmaflow.support.arrays import Bools, Floats, Ints, record
+from tmaflow.support.compass import mean_direction, sector
+from tmaflow.support.threads import Task, in_batches
+from tmaflow.tracks import VZ, Z
 
 # Neighbouring points are stored and found eight at a time, which is one vector of the processor.
 LEAF, LEAVES = 8, 8
 FROM_LIBRARY = LEAF * LEAVES
 
-_LEAF = np.dtype(
-    [
-        ("state", "f4", (st.STATE, LEAF)),
-        ("ahead", "f4", (st.HORIZONS, 3, LEAF)),
-        ("flight", "i4", LEAF),  # -1 is none
-    ]
+_LEAF = record(
+    state=("f4", (st.STATE, LEAF)),
+    ahead=("f4", (st.HORIZONS, 3, LEAF)),
+    flight=("i4", LEAF),  # -1 is none
 )
-_FLIGHT = np.dtype([("gate", "u1"), ("runway", "u1"), ("log_weight", "f4")], align=True)
+_FLIGHT = record(gate="u1", runway="u1", log_weight="f4")
 
 # The coordinates in which points are searched, and the metres that a unit of each is worth.
 # A height counts twice. Gate and runway only break ties among points some km apart.
-_MOTION_KEYS = {
-    X: 1,
-    Y: 1,
-    Z: 2,
-    VX: st.METRES_PER_MS,
-    VY: st.METRES_PER_MS,
-    VZ: 2 * st.METRES_PER_MS,
-}
+_MOTION_KEYS = np.outer([1, st.METRES_PER_MS], [1, 1, 2]).astype("f4").ravel()  # X to VZ
 _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
 _BUCKET = 24  # leaves that the search compares one by one, at which it is quickest
-_TASK = 512  # leaves filled at a time, which then stay in the processor's cache
 _SLACK = 1.0  # a leaf will do unless another is over twice as near, which shortens the search
 
 
@@ -69,21 +59,20 @@ class Library:
         table, movement = past.flights, past.movement
         self.flows, self.runways = _choices(table["flow"]), _choices(table["runway"])
         self.flights = np.zeros(len(past) + 1, _FLIGHT)  # the last stands for none
-        gate, runway = (st.sector(table[c].to_numpy()) for c in ("gate_deg", "runway_course_deg"))
+        gate, runway = (sector(table[c].to_numpy()) for c in ("gate_deg", "runway_course_deg"))
         self.flights["gate"][:-1], self.flights["runway"][:-1] = gate, runway
         # A track also stands for the flights of its flow whose tracks are not kept.
         weight = (pl.len() / (pl.col("points") > 0).sum().clip(1)).over("flow", "movement").log()
         self.flights["log_weight"][:-1] = table.select(weight).to_series().to_numpy()
         self.runway_flights = np.array([SAME_RUNWAY[runway[movement == m]].sum(0) for m in (0, 1)])
-        self.flight = np.repeat(np.arange(len(past)), past.tracks.lengths)  # of each point
-        with ThreadPoolExecutor(1) as beside:  # attributes are Python's work, and points Numba's
-            points = beside.submit(_points, past, self.flight, airport.elevation_m)
-            self.keys = level_keys(attributes_of(table), movement, airport)
-            self.gate_counts = GateCounts(self.keys, movement, gate)
-            self.gates = self.gate_counts.of_each_counted()
+        self.flight = past.tracks.flight
+        points = Task(_points, past, self.flight, airport.elevation_m)
+        self.keys = level_keys(attributes_of(table), movement, airport)
+        self.gate_model = GateModel(self.keys, movement, gate)
+        self.gates = self.gate_model.predict_left_out()
         self.states, self.kept, self.ahead = points.result()
         self.states[:, st.AIRLINE :] = tags(self.keys).take(self.flight, 0)
-        self._lay_out(st.mean_direction(SAME_RUNWAY)[runway])
+        self._lay_out(mean_direction(SAME_RUNWAY)[runway])
 
     def _lay_out(self, runway: Floats) -> None:
         """Group each movement's points into leaves. The last leaf of all is blank."""
@@ -99,7 +88,7 @@ class Library:
             centres = np.add.reduceat(keys.take(order, 0), starts) / sizes
             return np.append(rows[order], np.full(-len(rows) % LEAF, -1)), centres
 
-        orders, self._centres = zip(*in_threads(group, 2, 1), strict=True)
+        orders, self._centres = zip(*in_batches(group, 2, 1), strict=True)
         order = np.concatenate([*orders, np.full(LEAF, -1)]).reshape(-1, LEAF)
         self.leaves = np.zeros(len(order), _LEAF)
         self.leaves["flight"] = np.append(self.flight, -1)[order]
@@ -110,15 +99,13 @@ class Library:
                     points.take(order[start:stop], 0), 1, -1
                 )
 
-        in_threads(fill, len(order) - 1, _TASK)
+        in_batches(fill, len(order) - 1)
         self._trees: dict[tuple[int, bytes], KDTree] = {}
 
     def _keys(self, states: Floats, movement: int, gate: Floats, runway: Floats) -> Floats:
         """An arrival has shown its gate. A departure's is the one that its attributes point to."""
         keys = np.empty((len(states), _KEYS))
-        keys[:, : len(_MOTION_KEYS)] = states[:, : VZ + 1] * np.array(
-            [*_MOTION_KEYS.values()], "f4"
-        )
+        keys[:, : len(_MOTION_KEYS)] = states[:, : VZ + 1] * _MOTION_KEYS
         gate_m = (
             states[:, [st.ENTRY_X, st.ENTRY_Y]] if movement == ARRIVAL else gate * self.radius_m
         )
@@ -132,7 +119,7 @@ class Library:
         """
         found = np.full((len(states), LEAVES), len(self.leaves) - 1)
         known = np.ones((len(states), _KEYS), bool)
-        known[:, [Z, VZ]] = states[:, st.LEVELLED, None]
+        known[:, [Z, VZ]] = states[:, st.HAS_ALTITUDE, None]
         known[:, _GATE_KEYS] = ((movement == ARRIVAL) | gates.told)[:, None]
         known[:, _RUNWAY_KEYS] = runway.any(axis=1, keepdims=True)
         case = movement + 2 * known[:, Z] + 4 * known[:, _GATE_KEYS[0]] + 8 * known[:, -1]
@@ -160,7 +147,7 @@ def _points(past: PastFlights, flight: Ints, elevation_m: float) -> tuple[Floats
     states, kept = histories.extend(np.zeros_like(flight), flight + 1, past.time_s, past.motion)
     tracks = past.tracks._replace(state=states)
     ahead = futures(tracks, past.movement == ARRIVAL, np.array(st.HORIZONS_S, float))
-    ahead[:, :, Z] *= states[:, st.LEVELLED, None]
+    ahead[:, :, Z] *= states[:, st.HAS_ALTITUDE, None]
     return states, kept, ahead
 
 

@@ -10,8 +10,8 @@ from tmaflow.support.adam import Adam
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel, vector_kernel
 
-# The slope of a loss in each output, given the rows of some examples and their outputs.
-Slope = Callable[[Ints, Floats], Floats]
+# The gradient of a loss in each output, given the rows of some examples and their outputs.
+LossGradient = Callable[[Ints, Floats], Floats]
 
 _WIDTH = 32
 _LANES = 128  # rows answered side by side
@@ -35,7 +35,7 @@ class Network(NamedTuple):
     last: Floats
 
     @classmethod
-    def silent(cls, inputs: int, outputs: int) -> Self:
+    def zeros(cls, inputs: int, outputs: int) -> Self:
         """Return a network of this size whose outputs are all 0."""
         sizes = pairwise([inputs, _WIDTH, _WIDTH, outputs])
         layers = [(1, rows + 1, width) for rows, width in sizes]
@@ -46,7 +46,7 @@ class Network(NamedTuple):
         cls,
         inputs: Floats,
         outputs: int,
-        slope: Slope,
+        loss_gradient: LossGradient,
         decay: float,
         most_steps: int,
         examples: Ints | None = None,
@@ -56,10 +56,10 @@ class Network(NamedTuple):
         Args:
             inputs: A row for each example.
             outputs: How many there are.
-            slope: That of the loss.
+            loss_gradient: That of the loss.
             decay: How hard the weights are pulled towards zero.
             most_steps: The most that one member may take.
-            examples: The rows of `inputs` to use, if not all. `slope` is given positions in these.
+            examples: The rows of `inputs` to use, if not all. The loss takes places in these.
         """
         random = np.random.default_rng(0)
         inputs = np.ascontiguousarray(inputs, np.float32)
@@ -67,19 +67,21 @@ class Network(NamedTuple):
         sample = inputs[examples[random.integers(len(examples), size=20 * _BATCH)]].astype(float)
         mean, deviation = sample.mean(axis=0).astype(np.float32), sample.std(axis=0)
         scale = ((deviation > _CONSTANT) / (deviation + _CONSTANT)).astype(np.float32)
-        shapes = [layer.shape[1:] for layer in cls.silent(len(mean), outputs)[2:]]
+        shapes = [layer.shape[1:] for layer in cls.zeros(len(mean), outputs)[2:]]
         steps = min(_PASSES * len(examples) // _BATCH + 1, most_steps)
 
         def member() -> list[Floats]:
             values = [random.normal(0, rows**-0.5, rows * width) for rows, width in shapes]
-            values[-1] *= 0.1  # so that it begins nearly silent
+            values[-1] *= 0.1  # so that it begins near zero
             # The layers are views of one array, so that one step of the optimiser moves them all.
             flat = np.concatenate(values, dtype=np.float32)
             parts = np.split(flat, np.cumsum([len(each) for each in values[:-1]]))
             layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
             optimiser = Adam(flat, _RATE, steps, decay)
             for rows in random.integers(len(examples), size=(steps, _BATCH)):
-                found = gradients(layers, _scaled(inputs, examples[rows], mean, scale), rows, slope)
+                found = gradients(
+                    layers, _scaled(inputs, examples[rows], mean, scale), rows, loss_gradient
+                )
                 optimiser.step(np.concatenate(found, axis=None))
             return layers
 
@@ -91,13 +93,15 @@ class Network(NamedTuple):
         return _outputs(np.ascontiguousarray(inputs, np.float32), *self)
 
 
-def gradients(layers: list[Floats], inputs: Floats, rows: Ints, slope: Slope) -> list[Floats]:
+def gradients(
+    layers: list[Floats], inputs: Floats, rows: Ints, loss_gradient: LossGradient
+) -> list[Floats]:
     """Return for each layer of a member the gradient of a loss, summed over these rows' inputs."""
     values = [inputs]
     for layer in layers:
         values.append(values[-1] @ layer[:-1])
         _activate(values[-1], layer[-1], -np.inf if layer is layers[-1] else 0.0)
-    change: Floats = slope(rows, values.pop()).astype(np.float32)
+    change: Floats = loss_gradient(rows, values.pop()).astype(np.float32)
     found = []
     for layer, value in zip(layers[::-1], values[::-1], strict=True):
         found.append(np.concatenate([value.T @ change, change.sum(axis=0, keepdims=True)]))
@@ -130,7 +134,7 @@ def _activate(totals: Floats, bias: Floats, floor: float) -> None:
             totals[i, j] = max(totals[i, j] + bias[j], np.float32(floor))
 
 
-@vector_kernel
+@inner
 def _layer(block: Floats, matrix: Floats, floor: float, out: Floats) -> None:
     """Take a value for each input and lane to one for each output and lane."""
     count = len(matrix) - 1
@@ -150,7 +154,7 @@ def _layer(block: Floats, matrix: Floats, floor: float, out: Floats) -> None:
             out[j, lane] = max(out[j, lane], np.float32(floor))
 
 
-@kernel
+@vector_kernel
 def _outputs(
     inputs: Floats, mean: Floats, scale: Floats, first: Floats, second: Floats, last: Floats
 ) -> Floats:

@@ -9,22 +9,18 @@ import polars as pl
 
 from tmaflow.flights.movements import Movements
 from tmaflow.intent.attributes import spelled
-from tmaflow.intent.states import LEAST_STEP_S, MOTION
-from tmaflow.reports import ATTRIBUTES, MOVEMENTS, to_epoch
-from tmaflow.routes.tree import ARRIVAL, RouteTree
+from tmaflow.intent.states import MOTION
+from tmaflow.reports import ARRIVAL, ATTRIBUTES, MOVEMENTS, to_epoch
+from tmaflow.routes.tree import RouteTree
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import bearings_deg
-from tmaflow.support.kernels import in_threads, kernel
-from tmaflow.tracking.motion import estimate
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.support.kernels import kernel
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 MOST_FLIGHTS = 15_000  # a month at a large airport
 _FEW_OF_EACH_FLOW = 1 / 375  # of `MOST_FLIGHTS`: 40 flights, kept however old they are
 _MOST_POINTS = 360  # two hours in the area is a survey or a fault, and no guide to others
 _SAME_S = 90.0  # a flight may be seen in the air this long before its track in a study begins
-_ON_CIRCLE_M = 2.0
-_FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
-_TASK = 512  # flights given to a thread at a time
 
 MOTION_NAMES = ("x_m", "y_m", "altitude_m", "east_ms", "north_ms", "climb_ms", "turn_rad_per_s")
 FLIGHTS = pl.Schema(
@@ -66,32 +62,17 @@ class PastFlights:
         """Return movements, whose table has each one's `flow`, with no routes yet."""
         tracks, table = movements.tracks, movements.table
         starts, lasts = tracks.offsets[:-1], tracks.offsets[1:] - 1
-        reported = movements.reported
-        # A first point on the circle was made by hindsight, and not reported.
-        first_seen = np.hypot(*tracks.state[starts, :Z].T) < movements.radius_m - _ON_CIRCLE_M
-
-        def thin(start: int, stop: int) -> tuple[Bools, Floats]:
-            offsets = tracks.offsets[start : stop + 1] - tracks.offsets[start]
-            rows = slice(tracks.offsets[start], tracks.offsets[stop])
-            # As the tracker filters them. Hindsight would teach states that never occur live.
-            seen = estimate(Tracks(offsets, reported.time_s[rows], reported.state[rows]))
-            usable = np.hypot(seen[:, VX], seen[:, VY]) > _FLYING_MS
-            usable[offsets[:-1]] &= first_seen[start:stop]
-            kept = _thinned(offsets, tracks.time_s[rows], usable)
-            return kept, seen[kept, :MOTION]
-
-        kept, motion = map(np.concatenate, zip(*in_threads(thin, len(starts), _TASK), strict=True))
-        rows = np.flatnonzero(kept)
-        points = np.diff(rows.searchsorted(tracks.offsets))
-        short = np.repeat(points <= _MOST_POINTS, points)
-        points[points > _MOST_POINTS] = 0
-
+        short = movements.states.lengths <= _MOST_POINTS
+        states = movements.states.only(short[movements.states.flight])
+        charted_deg = table["direction"].replace_strict(
+            movements.courses_deg, default=None, return_dtype=pl.Float64
+        )
         landed = movements.arriving
         near = tracks.state[np.where(landed, lasts, starts)]
         far = tracks.state[np.where(landed, starts, lasts)]
         start_s = tracks.time_s[starts]
         table = table.with_columns(
-            runway_course_deg=_runway_courses(movements).fill_null(
+            runway_course_deg=charted_deg.fill_null(
                 pl.Series(bearings_deg(near[:, VX], near[:, VY]))
             ),
             gate_deg=bearings_deg(far[:, X], far[:, Y]),
@@ -100,11 +81,11 @@ class PastFlights:
             landing_s=pl.when(pl.lit(pl.Series(landed))).then(
                 to_epoch(pl.col("runway_time")) - start_s
             ),
-            points=points,
+            points=states.lengths,
             routes=pl.lit([], FLIGHTS["routes"]),
         )
-        time_s = tracks.time_s[rows[short]] - np.repeat(start_s, points)
-        return cls(table.select(*FLIGHTS).cast(FLIGHTS), time_s, motion[short])
+        time_s = states.time_s - np.repeat(start_s, states.lengths)
+        return cls(table.select(*FLIGHTS).cast(FLIGHTS), time_s, states.state)
 
     def __len__(self) -> int:
         return len(self.flights)
@@ -135,6 +116,15 @@ class PastFlights:
         """Each flight's, as the route tree's code."""
         return (self.flights["movement"] == MOVEMENTS[ARRIVAL]).to_numpy().astype(np.int64)
 
+    def states_of(self, flight_ids: pl.Series) -> Tracks:
+        """Return the points of these flights, as in `Movements.states`. One forgotten has none."""
+        known = self.flights.select("flight_id", "start_s").with_row_index()
+        known = known.unique("flight_id", keep="first")
+        found = flight_ids.to_frame().join(known, "flight_id", "left", maintain_order="left")
+        padded = self.tracks._replace(offsets=np.append(self.tracks.offsets, len(self.time_s)))
+        states = padded.take(found["index"].fill_null(len(self)).to_numpy())
+        return states._replace(time_s=states.time_s + found["start_s"].to_numpy()[states.flight])
+
     def routes_at_points(self, tree: RouteTree) -> Ints:
         """Return the route at each point, and 0 off every route."""
         bare = self.tracks._replace(state=self.motion[:, : VZ + 1])
@@ -142,7 +132,7 @@ class PastFlights:
 
     def with_routes(self, route: Ints) -> Self:
         """List each flight's routes, given that of each point. One with no track keeps its own."""
-        flight = np.repeat(np.arange(len(self)), self.tracks.lengths)
+        flight = self.tracks.flight
         points = pl.DataFrame({"flight": flight[route > 0], "routes": route[route > 0]})
         flown = points.group_by("flight").agg(pl.col("routes").unique(maintain_order=True))
         rows = pl.DataFrame({"flight": np.arange(len(self))})
@@ -171,23 +161,6 @@ def worth_remembering(flights: pl.DataFrame) -> Bools:
     few = pl.col("flow").is_not_null() & (age.over("flow") < MOST_FLIGHTS * _FEW_OF_EACH_FLOW)
     turn = pl.when(few).then(-1).otherwise(age).rank("ordinal")
     return flights.select(turn <= MOST_FLIGHTS).to_series().to_numpy()
-
-
-def _runway_courses(movements: Movements) -> pl.Series:
-    return movements.table["direction"].replace_strict(
-        movements.courses_deg, default=None, return_dtype=pl.Float64
-    )
-
-
-@kernel
-def _thinned(offsets: Ints, time_s: Floats, usable: Bools) -> Bools:
-    kept = np.zeros(len(time_s), np.bool_)
-    for flight in range(len(offsets) - 1):
-        due_s, last = -np.inf, offsets[flight + 1] - 1
-        for row in range(offsets[flight], last + 1):
-            if usable[row] and (time_s[row] >= due_s or row == last):
-                kept[row], due_s = True, time_s[row] + LEAST_STEP_S
-    return kept
 
 
 @kernel

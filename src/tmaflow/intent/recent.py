@@ -7,15 +7,21 @@ import math
 
 import numpy as np
 
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, LEVELLED, METRES_PER_MS, STATE, Situation
-from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.intent.states import (
+    HAS_ALTITUDE,
+    HORIZONS,
+    HORIZONS_S,
+    METRES_PER_MS,
+    STATE,
+    Situation,
+)
+from tmaflow.support.arrays import Bools, Floats, Ints, Records, record, with_room
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.tracks import VX, VY, X, Y, Z
+from tmaflow.tracks import VX, VY, X, Y, Z
 
 FROM_RECENT = 16
 SEARCHED_POINTS = 60_000  # hours of the busiest airport; the ring beyond is safe to overwrite
 
-_RECENT_S = 3 * 3600.0
 _CELL_M, _CELLS, _COURSES = 8000.0, 64, 6
 _CHAINS, _CHAIN_LENGTH = 8, 12  # the nearest two cells in each of x, y and course
 # Nearer than 2 km, and newer than two minutes, is no better.
@@ -23,50 +29,41 @@ _NEAR_M, _NEW_S = 2000.0, 120.0
 _NEVER = np.iinfo(np.int64).max
 
 # Points are numbered from the start of the stream, and -1 is none.
-_POINT = np.dtype(
-    [
-        ("time_s", "f8"),
-        ("flight", "i8"),
-        ("same_cell", "i8"),  # the point before
-        ("same_flight", "i8"),
-        ("shown_by", "i8", HORIZONS),  # the point with which each future became known
-        ("state", "f4", STATE),
-        ("ahead", "f4", (HORIZONS, 3)),
-    ],
-    align=True,
+_POINT = record(
+    time_s=float,
+    flight=int,
+    same_cell=int,  # the point before
+    same_flight=int,
+    shown_by=(int, HORIZONS),  # the point with which each future became known
+    state=("f4", STATE),
+    ahead=("f4", (HORIZONS, 3)),
 )
+BATCH = 1 << 15  # the most reports that are added at once
 
 
 class RecentTraffic:
-    """Holds the latest points.
+    """Holds the latest points, of which those up to `max_age_s` old are analogues."""
 
-    Args:
-        at_once: The most points that will be added before the first of them is searched from.
-    """
-
-    def __init__(self, at_once: int) -> None:
-        self.points = np.zeros(1 << (SEARCHED_POINTS + at_once).bit_length(), _POINT)
+    def __init__(self, max_age_s: float) -> None:
+        # One batch may be added while the last is searched.
+        self.points = np.zeros(1 << (SEARCHED_POINTS + 2 * BATCH).bit_length(), _POINT)
         self._cells = np.full((_CELLS, _CELLS, _COURSES), -1, np.int64)
         self._latest = np.zeros(0, np.int64)  # by slot
-        self._count = 0
+        self._max_age_s, self._count = float(max_age_s), 0
 
-    def add(
-        self, slot: Ints, flight: Ints, time_s: Floats, states: Floats, kept: Bools
-    ) -> tuple[Ints, Ints]:
-        """Add the `kept` reports, and return the `chains` and `points` of each one's situation."""
-        if (more := int(slot.max(initial=0)) + 1 - len(self._latest)) > 0:
-            self._latest = np.append(self._latest, np.full(more, -1))
+    def add(self, slot: Ints, now: Situation, kept: Bools) -> Situation:
+        """Add the `kept` reports of a batch. Return its situation with `chains` and `points`."""
+        self._latest = with_room(self._latest, slot)
         chains = np.empty((len(slot), _CHAINS), np.int64)
-        before = self._count + kept.cumsum() - kept
-        held = self.points, self._cells, self._latest
-        _add(*held, slot, flight, time_s, states, kept, before, chains)
+        now = now._replace(chains=chains, points=self._count + kept.cumsum() - kept)
+        _add(self.points, self._cells, self._latest, slot, now, kept)
         self._count += int(kept.sum())
-        return chains, before
+        return now
 
     def search(self, now: Situation) -> Ints:
         """Return the rows of the best points of other aircraft, near and new; -1 if too few."""
         found = np.full((len(now.time_s), FROM_RECENT), -1, np.int64)
-        _search(self.points, now.time_s, now.flight, now.states, now.chains, now.points, found)
+        _search(self.points, now, self._max_age_s, found)
         return found
 
 
@@ -97,24 +94,16 @@ def _show_futures(points: Records, number: int) -> None:
                 for k in range(3):
                     there = new.state[k] + share * (last.state[k] - new.state[k])
                     point.ahead[h, k] = there - point.state[k]
-                point.ahead[h, Z] *= point.state[LEVELLED]
+                point.ahead[h, Z] *= point.state[HAS_ALTITUDE]
                 point.shown_by[h] = number
         earlier = point.same_flight
 
 
 @kernel
 def _add(
-    points: Records,
-    cells: Ints,
-    latest: Ints,
-    slot: Ints,
-    flight: Ints,
-    time_s: Floats,
-    states: Floats,
-    kept: Bools,
-    number: Ints,
-    chains: Ints,
+    points: Records, cells: Ints, latest: Ints, slot: Ints, now: Situation, kept: Bools
 ) -> None:
+    time_s, flight, _, states, _, chains, number = now
     for i in range(len(slot)):
         state = states[i]
         course = float(math.atan2(state[VX], state[VY]))
@@ -123,7 +112,7 @@ def _add(
         if not kept[i]:
             continue
         cell, last = _cell(state, course, 0.0, 0.0, 0.0), latest[slot[i]]
-        goes_on = last >= 0 and points[last % len(points)].flight == flight[i]
+        goes_on = points[last % len(points)].flight == flight[i]
         point = points[number[i] % len(points)]
         point.time_s, point.flight = time_s[i], flight[i]
         point.same_cell, point.same_flight = cells[cell], last if goes_on else -1
@@ -136,15 +125,8 @@ def _add(
 
 
 @kernel
-def _search(
-    points: Records,
-    time_s: Floats,
-    flight: Ints,
-    states: Floats,
-    chains: Ints,
-    before: Ints,
-    found: Ints,
-) -> None:
+def _search(points: Records, now: Situation, max_age_s: float, found: Ints) -> None:
+    time_s, flight, _, states, _, chains, before = now
     worst, mask = FROM_RECENT - 1, len(points) - 1
     costs = np.empty(FROM_RECENT)
     for i in range(len(states)):
@@ -155,7 +137,7 @@ def _search(
                 row = number & mask
                 point = points[row]
                 age_s = abs(time_s[i] - point.time_s)
-                if number < oldest or age_s > _RECENT_S:
+                if number < oldest or age_s > max_age_s:
                     break
                 number = point.same_cell
                 if point.shown_by[0] >= before[i] or point.flight == flight[i]:

@@ -9,56 +9,29 @@ from typing import NamedTuple
 import numpy as np
 
 from tmaflow.airport.runways import Runway
-from tmaflow.intent.states import FLIGHTS_AT_ONCE, SECTORS, mean_direction, sector, sector_spread
-from tmaflow.routes.tree import ARRIVAL
+from tmaflow.reports import ARRIVAL
+from tmaflow.runways.in_use import SAME_RUNWAY, InUse
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.tracking.runway_use import STALE_S
+from tmaflow.support.compass import SECTORS, mean_direction, sector
 
-# Narrow enough to tell Zurich's 14 from its 16, which are 18° apart.
-SAME_RUNWAY = sector_spread(7.0)
 UNKNOWN = SECTORS  # the row of a table of beliefs that says nothing
-
-# What is left of the belief at each landing. Crossing runways are often used together, but
-# opposite ends exclude each other.
-_COURSES = np.arange(SECTORS) * 2 * np.pi / SECTORS
-_KEPT = np.where(np.cos(_COURSES[:, None] - _COURSES) < -0.5, 0.25, 0.7).astype(np.float32)
 _HALF_RUNWAY_M = 1500.0
 
 
-class RunwayBelief:
-    """A faded count of the latest landings, by the sector of their course."""
+def runway_beliefs(
+    in_use: list[InUse], landing_on: Ints, movement: Ints, course_deg: Floats
+) -> tuple[Floats, Ints]:
+    """Return a table of beliefs by sector, and the row that holds at each report.
 
-    def __init__(self) -> None:
-        self._belief: Floats = np.zeros(SECTORS, np.float32)
-        self._latest_s = -np.inf
-        self._counted = np.zeros(FLIGHTS_AT_ONCE, np.int64)
-
-    def follow(
-        self, time_s: Floats, flight: Ints, movement: Ints, course_deg: Floats
-    ) -> tuple[Floats, Ints]:
-        """Return a table of beliefs by sector, and the row that holds at each report.
-
-        `course_deg` is that of the flight's own runway, and NaN until it has shown.
-        """
-        shown = np.isfinite(course_deg)
-        own = sector(np.nan_to_num(course_deg))
-        rows = np.flatnonzero(shown & (movement == ARRIVAL))
-        rows = rows[self._counted[flight[rows] % FLIGHTS_AT_ONCE] != flight[rows]]
-        landings = np.sort(rows[np.unique(flight[rows], return_index=True)[1]])
-        self._counted[flight[landings] % FLIGHTS_AT_ONCE] = flight[landings]
-
-        beliefs, since_s = [np.zeros(SECTORS, np.float32), self._belief], [self._latest_s]
-        for at_s, course in zip(time_s[landings].tolist(), own[landings].tolist(), strict=True):
-            fresh = at_s - since_s[-1] <= STALE_S
-            beliefs.append(fresh * _KEPT[course] * beliefs[-1] + SAME_RUNWAY[course])
-            since_s.append(at_s)
-        self._belief, self._latest_s = beliefs[-1], since_s[-1]
-
-        latest = landings.searchsorted(np.arange(len(flight)), "right")
-        in_use = (movement == ARRIVAL) & (time_s - np.array(since_s)[latest] <= STALE_S)
-        row = np.where(shown, own, np.where(in_use, UNKNOWN + 1 + latest, UNKNOWN))
-        table = np.concatenate([SAME_RUNWAY, beliefs])
-        return table / np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-9)), row
+    Args:
+        in_use: The beliefs about landings, from `RunwaysInUse.follow`.
+        landing_on: Each report's position in that.
+        movement: That of its flight.
+        course_deg: That of its flight's own runway, and NaN until it has shown.
+    """
+    table = np.vstack([SAME_RUNWAY, *(belief.by_sector for belief in in_use)])
+    others = UNKNOWN + landing_on * (movement == ARRIVAL)
+    return table, np.where(np.isfinite(course_deg), sector(np.nan_to_num(course_deg)), others)
 
 
 class Aim(NamedTuple):
@@ -75,7 +48,7 @@ def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints,
     Args:
         runways: The airport's.
         usual: The model's landings by sector, which serve while the runway in use is unknown.
-        beliefs: The table from `RunwayBelief.follow`.
+        beliefs: The table from `runway_beliefs`.
         row: Each arrival's row of it.
         own: Each one's position in `runways`, or -1 until that shows.
     """

@@ -1,4 +1,4 @@
-"""A model's facts as an archive of plain arrays, with its skill cached beside them.
+"""A model's facts as an archive of plain arrays, with its fitted parameters cached beside them.
 
 docs/reference/model.md describes the format.
 """
@@ -16,8 +16,9 @@ from tmaflow.airport.runways import Runway
 from tmaflow.flows import baseline
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import format_1
-from tmaflow.intent.knowledge import SKILL_VERSION, Facts, Knowledge, Skill
+from tmaflow.intent.facts import Facts
 from tmaflow.intent.past import FLIGHTS, MOTION_NAMES, PastFlights
+from tmaflow.intent.training import PARAMETERS_VERSION, FittedModel, FittedParameters
 from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
@@ -27,7 +28,7 @@ from tmaflow.support.archive import (
     require,
     write_archive,
 )
-from tmaflow.tracking.tracks import Z
+from tmaflow.tracks import Z
 
 FORMAT = 2
 FILE_NAME = "model.npz"
@@ -42,22 +43,22 @@ class About(NamedTuple):
     learned_since_mine: int
 
 
-def save(known: Knowledge, path: Path) -> None:
+def save(model: FittedModel, path: Path) -> None:
     """Write the model, so that a kill at any moment leaves each file old or new."""
-    facts = known.facts
+    facts = model.facts
     about = {
         "airport": asdict(facts.airport),
         "radius_m": facts.radius_m,
         "runways": [asdict(runway) for runway in facts.runways],
         "learned_since_mine": facts.learned_since_mine,
-        "skill_version": SKILL_VERSION,
+        "skill_version": PARAMETERS_VERSION,
     }
     arrays = {
         "flights": as_array(facts.past.flights.to_dict(as_series=False)),
         "points.time_s": facts.past.time_s,
         **dict(zip(MOTION_ARRAYS, facts.past.motion.T, strict=True)),
         **{f"tree.{name}": array for name, array in facts.tree.to_arrays().items()},
-        **_flattened("skill", known.skill),
+        **_flattened("skill", model.parameters),
     }
     write_archive(path, FORMAT, about, arrays)
     facts.flows.save(path.parent)
@@ -68,16 +69,16 @@ def describe(path: Path) -> About:
     return read_archive(path, FORMAT, lambda about, _: _about(about))
 
 
-def load(path: Path) -> tuple[Facts, Skill | None]:
-    """Read a model's facts, and its skill unless that must be fitted again.
+def load(path: Path) -> tuple[Facts, FittedParameters | None]:
+    """Read a model's facts, and its parameters unless they must be fitted again.
 
     Raises:
         InputError: If it is damaged, or of a later format.
     """
-    facts, skill = read_archive(path, FORMAT, _read)
+    facts, parameters = read_archive(path, FORMAT, _read)
     if path.with_name(baseline.FILE_NAME).is_file():
         facts.flows = KnownFlows.load(path.parent)
-    return facts, skill
+    return facts, parameters
 
 
 def _about(about: dict[str, Any]) -> About:
@@ -87,7 +88,7 @@ def _about(about: dict[str, Any]) -> About:
     return About(airport, radius_m, int(about.get("learned_since_mine", 0)))
 
 
-def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
+def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, FittedParameters | None]:
     """Check everything that compiled code will trust."""
     airport, radius_m, learned = _about(about)
     if about["format"] == 1:
@@ -97,9 +98,9 @@ def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, Skill | None]:
     tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
     flows = KnownFlows.empty(airport, radius_m)
     facts = Facts(airport, radius_m, flows, runways, tree, _past(arrays), learned)
-    if about.get("skill_version") == SKILL_VERSION:
+    if about.get("skill_version") == PARAMETERS_VERSION:
         with suppress(KeyError, ValueError):  # it is only a cache
-            return facts, _like("skill", Skill(), arrays)
+            return facts, _like("skill", FittedParameters(), arrays)
     return facts, None
 
 
@@ -138,9 +139,9 @@ def _like(name: str, plain: Any, arrays: Arrays) -> Any:
     if not hasattr(plain, "_asdict"):
         # Only a network's layers have three axes, and the first of those counts its members.
         array = arrays[name]
-        require(array.ndim == plain.ndim and array.shape[-2:] == plain.shape[-2:], name)
+        require(array.ndim == np.ndim(plain) and array.shape[-2:] == np.shape(plain)[-2:], name)
         require(np.isfinite(array).all(), name)
-        return np.array(array, plain.dtype, order="C")
+        return np.array(array, plain.dtype, order="C") if array.ndim else type(plain)(array)
     part = plain._make(_like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items())
     require(len({len(each) for each in part if getattr(each, "ndim", 0) == 3}) <= 1, name)
     return part

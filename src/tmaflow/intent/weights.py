@@ -2,59 +2,97 @@
 
 An analogue's weight is `exp(Σ b·clue) / (1 + Σ a·gap²)²`. The heavy tail lets the few nearest
 decide where traffic is dense, and many share where it is thin, with no bandwidth to choose.
-A question's terms are the log of each `a`, and then each `b`.
+A question's coefficients are the log of each `a`, and then each `b`.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tmaflow.intent import analogues as an
 from tmaflow.intent.analogues import ANALOGUES, CLUES, EXCLUDED, GAPS
+from tmaflow.intent.forks import Forks
 from tmaflow.intent.library import FROM_LIBRARY
-from tmaflow.intent.states import HORIZONS, HORIZONS_S
+from tmaflow.intent.replay import TrainingReplay
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, in_own_axes
 from tmaflow.support.adam import Adam
-from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.arrays import Floats, Ints, Records, record
 from tmaflow.support.kernels import vector_kernel
 
 POSITION, FLOW, NEXT_ROUTE = range(3)
 
-# The loss's slope in the log of each analogue's weight, from the rows, comparisons and weights.
-Slope = Callable[[Ints, Records, Floats], Floats]
+# The loss's gradient in the log of each analogue's weight, from the rows, comparisons and weights.
+LossGradient = Callable[[Ints, Records, Floats], Floats]
 
 # The parts of a comparison that fitting reads, which take half the memory of the whole.
 _FITTED = ["known", "future", "gaps", "clues", "prior", "flight"]
-EXAMPLE = np.dtype([(name, an.COMPARISON[name]) for name in _FITTED])
+_EXAMPLE = record(**{name: an.COMPARISON[name] for name in _FITTED})
 
 _F = np.float32
-_STEPS, _BATCH, _RATE = 70, 96, 0.2
+_BATCH, _RATE = 96, 0.2
 _WRONG_LABEL = 0.01  # the credit for a wrong vote, so that one lost cause does not rule the fit
 _DRAWS = 6  # analogues drawn to estimate the spread of futures
 _LARGEST_CLUES = _F(40)
 
 
-def first_terms() -> Floats:
-    """Return each question's terms before training, which also serve a model too small to train."""
-    terms = np.zeros((3, GAPS + CLUES), _F)
-    gaps, clues = terms[:, :GAPS], terms[:, GAPS:]
+def initial_coefficients() -> Floats:
+    """Return each question's coefficients before training."""
+    coefficients = np.zeros((3, GAPS + CLUES), _F)
+    gaps, clues = coefficients[:, :GAPS], coefficients[:, GAPS:]
     gaps[:] = -1
     gaps[POSITION, [an.FASTER, an.DRIFT]] = 1.5, 0  # only at one speed do two fly alike for long
     clues[:, [an.GATE, an.RUNWAY]] = 1  # as Bayes' rule has it
     clues[:, an.ENTRY] = 1, 8, 2  # the entry is half of what makes a flow
     clues[:, [an.AIRLINE, an.SIZE, an.PLACE]] = 0.2
     clues[POSITION, [an.GATE, an.RUNWAY, an.AGE]] = 0.6, 0.4, -1  # minutes ahead, they say less
-    return terms
+    return coefficients
 
 
-def as_examples(pairs: Records) -> Records:
-    """Return comparisons as records of `EXAMPLE`."""
-    return pairs[_FITTED].astype(EXAMPLE)
+class AnalogueWeights(NamedTuple):
+    """Its parameters, and then what `fit` sets."""
+
+    steps: int = 70  # of training
+    examples: int = 3000
+    coefficients: Floats = initial_coefficients()
+
+    def fit(self, replay: TrainingReplay, forks: Forks, route: Ints) -> Self:
+        """Learn how best to tell position, flow and next route. `route` is that of each point."""
+        library, rows = replay.library, replay.sample(self.examples)
+        points, pairs = replay.points[rows], np.empty(len(rows), _EXAMPLE)
+        replay.compare(rows, lambda at, found: pairs.put(at, found[_FITTED].astype(_EXAMPLE)))
+        voters, flight, flows = pairs["flight"], library.flight[points], library.flows.numbers
+        truth_km = in_own_axes(library.states[points], library.ahead[points])
+        fork = forks.routes.rows(route[points])
+        branch, branches = forks.taken[fork, flight], forks.taken[fork[:, None], voters]
+        at_fork = (branch >= 0) & ((forks.branches[fork] >= 0).sum(axis=1) > 1)
+        questions = (
+            (np.arange(len(rows)), energy_loss(truth_km)),
+            (
+                np.arange(len(rows)),
+                label_loss(np.where(voters < 0, -1, flows[voters]), flows[flight]),
+            ),
+            (np.flatnonzero(at_fork), label_loss(np.where(voters < 0, -1, branches), branch)),
+        )
+        fitted = self.coefficients.copy()
+        for own, start, (usable, loss) in zip(fitted, self.coefficients, questions, strict=True):
+            optimiser, steps = Adam(own, _RATE, self.steps), self.steps * bool(len(usable))
+            for batch in np.random.default_rng(0).choice(usable, (steps, _BATCH)):
+                shrinkage = (own - start) / (
+                    2 * library.past.with_tracks
+                )  # few flights move little
+                optimiser.step(gradient(own, pairs, batch, loss) + shrinkage)
+        return self._replace(coefficients=fitted)
+
+    def predict(self, pairs: Records, question: int) -> Floats:
+        """Return each analogue's weight for POSITION, FLOW or NEXT_ROUTE."""
+        return weigh(pairs, self.coefficients[question])
 
 
-def weigh(pairs: Records, terms: Floats) -> Floats:
-    """Return each analogue's weight under one question's terms. They sum to 1, or are all 0."""
+def weigh(pairs: Records, coefficients: Floats) -> Floats:
+    """Return each analogue's weight by one question's coefficients. They sum to 1, or 0."""
     weights = np.empty((len(pairs), ANALOGUES), _F)
-    _weigh(pairs, np.exp(terms[:GAPS]), terms[GAPS:], weights)
+    _weigh(pairs, np.exp(coefficients[:GAPS]), coefficients[GAPS:], weights)
     return weights
 
 
@@ -97,45 +135,37 @@ def vote(weights: Floats, pairs: Records, choices: Ints, question: Ints, count: 
     return shares
 
 
-def gradient(terms: Floats, pairs: Records, rows: Ints, slope: Slope) -> Floats:
-    """Return the gradient in the terms of a loss, as a mean over these rows of the comparisons."""
-    chosen, of_gaps = pairs.take(rows), np.exp(terms[:GAPS])
-    change = slope(rows, chosen, weigh(chosen, terms)) / len(rows)
+def gradient(
+    coefficients: Floats, pairs: Records, rows: Ints, loss_gradient: LossGradient
+) -> Floats:
+    """Return the gradient of a loss in the coefficients, as a mean over these rows."""
+    chosen, of_gaps = pairs.take(rows), np.exp(coefficients[:GAPS])
+    change = loss_gradient(rows, chosen, weigh(chosen, coefficients)) / len(rows)
     squares = chosen["gaps"] ** 2
     gaps = np.einsum("bkj,bj->k", squares, change / (1 + of_gaps @ squares))
     return np.append(-2 * of_gaps * gaps, np.einsum("bkj,bj->k", chosen["clues"], change))
-
-
-def fit_terms(start: Floats, pairs: Records, rows: Ints, slope: Slope, flights: int) -> Floats:
-    """Return the terms that lower a loss on these rows. With few flights, they move little."""
-    terms = start.copy()
-    if len(rows):
-        optimiser = Adam(terms, _RATE, _STEPS)
-        for batch in np.random.default_rng(0).choice(rows, (_STEPS, _BATCH)):
-            optimiser.step(gradient(terms, pairs, batch, slope) + (terms - start) / (2 * flights))
-    return terms
 
 
 def _shares(weights: Floats) -> Floats:
     return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + 1e-30))
 
 
-def label_slope(votes: Ints, truth: Ints) -> Slope:
+def label_loss(votes: Ints, truth: Ints) -> LossGradient:
     """The loss is minus the log of the true label's share. A negative vote is none."""
     votes = np.pad(votes, ((0, 0), (0, ANALOGUES - FROM_LIBRARY)), constant_values=-1)
 
-    def slope(rows: Ints, _: Records, weights: Floats) -> Floats:
+    def loss_gradient(rows: Ints, _: Records, weights: Floats) -> Floats:
         shares = _shares(weights * (votes[rows] >= 0))
         return shares - _shares(shares * ((votes[rows] == truth[rows, None]) + _WRONG_LABEL))
 
-    return slope
+    return loss_gradient
 
 
-def position_slope(truth_km: Floats) -> Slope:
+def energy_loss(truth_km: Floats) -> LossGradient:
     """The loss is the energy score, which rewards a spread of futures that is honest."""
     random = np.random.default_rng(0)
 
-    def slope(rows: Ints, pairs: Records, weights: Floats) -> Floats:
+    def loss_gradient(rows: Ints, pairs: Records, weights: Floats) -> Floats:
         h = int(random.integers(HORIZONS))
         shares = _shares(weights * pairs["known"][:, h])
         ahead, right = (pairs["future"][:, h, k] / 1000 for k in range(2))
@@ -147,4 +177,4 @@ def position_slope(truth_km: Floats) -> Slope:
         cost *= np.mean(HORIZONS_S) / HORIZONS_S[h]
         return np.asarray(shares * (cost - (shares * cost).sum(axis=1, keepdims=True)))
 
-    return slope
+    return loss_gradient

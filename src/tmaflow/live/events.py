@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tmaflow.tracking.runway_use import RunwayChange
+from tmaflow.runways.in_use import RunwayChange
 
 Event = dict[str, Any]
 

@@ -19,7 +19,7 @@ from tmaflow.sources.asterix.decoder import Cat062Decoder
 from tmaflow.sources.limits import LINE_BYTES, MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import SbsDecoder
-from tmaflow.support.progress import tell
+from tmaflow.support.progress import Loss, tell
 
 POLL_S = 0.2  # the longest that anything waits without looking whether it should stop
 
@@ -28,7 +28,7 @@ _BACKLOG_BYTES, _BATCH_BYTES = 64 * MB, MB
 _OVERHEAD_BYTES = 150  # of holding one read
 _CONNECT_S, _FIRST_RETRY_S, _LAST_RETRY_S = 5.0, 0.5, 30.0
 _DEAD_S = 150.0  # receivers send a heartbeat each minute
-_OVERRUN = "bytes skipped because they came faster than they were answered"
+_OVERRUN = Loss("bytes skipped because they came faster than they were answered")
 
 
 class Feed(ABC):
@@ -201,7 +201,7 @@ class SbsFeed(_NetworkFeed):
                     return "it sends no lines, so it is not SBS-1 (usually port 30003)"
             return f"nothing came for {_DEAD_S:g} s"
         finally:
-            self.tally["SBS-1 lines skipped that were cut short"] += bool(rest)
+            self.tally[Loss("SBS-1 lines skipped that were cut short")] += bool(rest)
 
     def _decode(self, reads: list[bytes], received_s: list[float]) -> pl.DataFrame:
         return self._decoder.decode(reads, received_s)

@@ -11,17 +11,14 @@ from tmaflow.live import events
 from tmaflow.live.aircraft import LOST_S, Aircraft, Seen
 from tmaflow.live.events import Event
 from tmaflow.live.route_use import RouteUse
-from tmaflow.live.usual_ways import UsualWays
 from tmaflow.model import Model
 from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.table import Routes
-from tmaflow.support.arrays import Bools, Floats
 
 _SETTLED_S = 20.0  # on a route, or astray, before that is believed
 _BACK_S = 180.0  # on routes again before leaving is news again; a lap of a hold is not
 _REVIEW_S = 5.0  # between looks at which routes are open, however many aircraft there are
 _REMEMBERED_S = 900.0
-_GROWTH = 0.1  # of the flights known: when as many more are learned, their ways become usual
 _TIMES = ("timestamp", *LANDING_TIMES)
 _AS_ANSWERED = Seen._fields[Seen._fields.index("flight_id") :]
 
@@ -35,18 +32,9 @@ class Picture:
         self._swept_s = self._reviewed_s = self._wait_s = 0.0
         self._use_changed = False
         self._named: tuple[Routes | None, dict[int, str]] = None, {}
-        self._look_at_past(0)
 
-    def _look_at_past(self, learned: int) -> None:
-        past = self.model.past
-        flights = (np.flatnonzero(past.movement == code) for code in range(len(MOVEMENTS)))
-        self._usual = [UsualWays(past.tracks, own) for own in flights]
-        self._stale_at = learned + _GROWTH * len(past)
-
-    def take(self, answers: pl.DataFrame, now_s: float, learned: int) -> list[Event]:
-        """Take `answers` up to `now_s`, with so many flights `learned`, and return what is new."""
-        if learned > self._stale_at:
-            self._look_at_past(learned)
+    def take(self, answers: pl.DataFrame, now_s: float) -> list[Event]:
+        """Take `answers` up to `now_s`, and return what is new."""
         news: list[Event] = []
         for seen in self._as_seen(answers):
             aircraft = self._aircraft.get(seen.flight_id)
@@ -71,21 +59,11 @@ class Picture:
         x, y = self.model.airport.to_plane(*degrees)
         columns = [
             *(axis.astype(np.int64).tolist() for axis in (x, y)),
-            self._astray(answers, x, y).tolist(),
+            (answers["astray"] & (len(self.model.tree.routes) > 0)).to_list(),
             *((answers[name].dt.epoch("us") / 1e6).to_list() for name in _TIMES),
             *(answers[name].to_list() for name in _AS_ANSWERED),
         ]
         return list(map(Seen._make, zip(*columns, strict=True)))
-
-    def _astray(self, answers: pl.DataFrame, x_m: Floats, y_m: Floats) -> Bools:
-        astray = np.zeros(len(answers), bool)
-        course = np.radians(answers["track"].to_numpy())
-        off_route = answers["route"].is_null().to_numpy() & np.isfinite(course)
-        for code in np.unique(self.model.tree.routes.movement):
-            is_own = answers["movement"].eq_missing(MOVEMENTS[code]).to_numpy()
-            if len(rows := np.flatnonzero(off_route & is_own)):
-                astray[rows] = ~self._usual[code].holds(x_m[rows], y_m[rows], course[rows])
-        return astray
 
     def _names(self) -> dict[int, str]:
         routes = self.model.tree.routes

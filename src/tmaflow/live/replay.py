@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from tmaflow.live.feeds import POLL_S, Feed
+from tmaflow.sources.time_order import SortedReports
 from tmaflow.support.arrays import Floats
-from tmaflow.tracking.time_order import SortedReports
 
 _BATCH = 20_000
 _LONGEST_PAUSE_S = 30.0  # on the clock, however long a gap the recording has

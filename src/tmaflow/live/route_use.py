@@ -7,7 +7,7 @@ import numpy as np
 from tmaflow.live import events
 from tmaflow.live.events import Event
 from tmaflow.reports import MOVEMENTS
-from tmaflow.routes.tree import Routes
+from tmaflow.routes.table import Routes
 
 _RECENT_S = 3600.0
 _MOST_RECENT = 1000

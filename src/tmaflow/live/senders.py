@@ -6,7 +6,7 @@ from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
 
 from tmaflow.errors import InputError
-from tmaflow.support.progress import tell
+from tmaflow.support.progress import Loss, tell
 
 # Private (RFC 1918, 4193), link-local and loopback. Python's `is_private` takes in much more.
 LOCAL_NETWORKS = (
@@ -44,5 +44,5 @@ class Senders:
             self._named.add(host)
             tell(f"Skipping {host}, which is not a local sender. To take it: --allow-from {host}")
         who = host if host in self._named else "further senders"
-        self._tally[f"datagrams skipped from {who}, which --allow-from would admit"] += 1
+        self._tally[Loss(f"datagrams skipped from {who}, which --allow-from would admit")] += 1
         return False

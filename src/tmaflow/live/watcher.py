@@ -18,6 +18,7 @@ from tmaflow.live.feeds import Feed
 from tmaflow.live.logs import Write
 from tmaflow.live.picture import Picture
 from tmaflow.model import Model
+from tmaflow.support.progress import Loss
 
 QUIET_S = 15.0  # longer than a turn of any terminal radar
 _BATCH_S = 0.015  # a batch costs about the same however small, so reports gather for this long
@@ -83,8 +84,7 @@ class Watcher:
             answers = self.predictor.answer(reports)
             changes = self.predictor.take_runway_changes()
             runway_news = [events.runway_changed(change) for change in changes if change.before]
-            now_s, learned = self.predictor.clock_s or 0.0, self.predictor.flights_learned
-            news = self._picture.take(answers, now_s, learned) + runway_news
+            news = self._picture.take(answers, self.predictor.clock_s or 0.0) + runway_news
             self._runway_changes.extendleft(runway_news)
             news.sort(key=lambda event: event["timestamp"])
             self._events.extendleft(news)
@@ -136,7 +136,7 @@ class Watcher:
             "waiting": not self.reports,
             "quiet": silent_s > QUIET_S,
         }
-        faults = {why: count for why, count in feed.tally.copy().items() if "skipped" in why}
+        faults = {why: count for why, count in feed.tally.copy().items() if isinstance(why, Loss)}
         return {
             "name": feed.name,
             "state": next((state for state, holds in states.items() if holds), "live"),

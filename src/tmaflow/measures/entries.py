@@ -1,48 +1,16 @@
-"""Where and when arrivals enter the circle of 40 NM, and the sectors that their streams make."""
-
-import math
+"""The sectors in which streams of arrivals enter the circle of 40 NM."""
 
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.movements import Movements
-from tmaflow.measures.whole_flights import for_whole_flights
-from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import angle_between
-from tmaflow.support.kernels import kernel
-from tmaflow.tracking.tracks import X, Y
-from tmaflow.units import NM
 
 SECTORS = pl.Schema({"entry_sector": pl.String(), "from_deg": pl.Int64(), "to_deg": pl.Int64()})
 
-_CIRCLE_M = 40 * NM - 10  # a track cut at that radius ends just inside it, and has still entered
 _BLUR_DEG = 4.0  # 3 NM along the circle: routes closer than that are one stream
 _SHALLOWEST_DIP = 0.5  # two streams have less than this share of the thinner one between them
 _MARGIN_DEG = 10  # a sector reaches this far beyond its flights, and not round to a new stream
-
-
-def find_entries(movements: Movements) -> pl.DataFrame:
-    """Return `entry_s` and `entry_deg` of each arrival's first entry; null if it was not seen."""
-    arriving = movements.arriving
-    found = for_whole_flights(lambda flights, rows: _entries(*flights, arriving[rows]), movements)
-    return pl.DataFrame({"entry_s": found[:, 0], "entry_deg": found[:, 1]}, nan_to_null=True)
-
-
-@kernel
-def _entries(offsets: Ints, time_s: Floats, state: Floats, arriving: Bools) -> Floats:
-    found = np.empty((len(arriving), 2))
-    for flight in range(len(arriving)):
-        found[flight, 0] = found[flight, 1] = np.nan
-        for i in range(offsets[flight], offsets[flight + 1] - 1 if arriving[flight] else 0):
-            x, y = float(state[i, X]), float(state[i, Y])
-            dx, dy = state[i + 1, X] - x, state[i + 1, Y] - y
-            room = _CIRCLE_M**2 - x * x - y * y
-            if room > 0 and (x + dx) ** 2 + (y + dy) ** 2 >= _CIRCLE_M**2:
-                length, along = dx * dx + dy * dy, x * dx + y * dy
-                share = (math.sqrt(along * along + length * room) - along) / length
-                found[flight, 0] = -(time_s[i] + share * (time_s[i + 1] - time_s[i]))
-                found[flight, 1] = math.degrees(math.atan2(x + share * dx, y + share * dy)) % 360
-    return found
 
 
 def find_sectors(bearings_deg: Floats) -> pl.DataFrame:

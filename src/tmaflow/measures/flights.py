@@ -3,16 +3,14 @@
 import numpy as np
 import polars as pl
 
-from tmaflow.flights.movements import Movements
+from tmaflow.flights.movements import FlightEvent, Movements
 from tmaflow.flows.results import Flows
-from tmaflow.measures.holds import find_holds
-from tmaflow.measures.level_flight import level_flight
 from tmaflow.measures.offsets import offsets_from_lines
 from tmaflow.reports import from_epoch
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 # A flight that lacks more is seen only in part. Final approach holds fewer surprises.
@@ -25,19 +23,7 @@ def find_events(movements: Movements) -> pl.DataFrame:
 
     `flight` is a row of `movements`, or null for a flight that is none.
     """
-    tracks, airport = movements.tracks, movements.airport
-    floor_m = airport.elevation_m if movements.has_altitudes else -np.inf
-    flight, first, last = find_holds(tracks, floor_m).T
-    events = pl.DataFrame(
-        tracks.state[first, : Z + 1].astype(float), ["x_m", "y_m", "altitude_m"], orient="row"
-    )
-    events = events.with_columns(
-        movements.table["flight_id"][flight],
-        event=pl.lit("hold"),
-        start_s=tracks.time_s[first],
-        end_s=tracks.time_s[last],
-    )
-    events = pl.concat([events, movements.approaches], how="diagonal")
+    events, airport = movements.events, movements.airport
     rows = movements.table.select("flight_id", flight=pl.int_range(pl.len()))
     events = events.join(rows, "flight_id", "left", maintain_order="left")
     latitude, longitude = airport.to_degrees(events["x_m"].to_numpy(), events["y_m"].to_numpy())
@@ -58,9 +44,10 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
     tracks = movements.tracks
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     arriving = movements.arriving
-    level = level_flight(movements)
-    holds = events.filter(event="hold")
-    table = with_aircraft_class(movements.table.hstack(level)).with_columns(
+    holds = events.filter(event=FlightEvent.HOLD.value).drop_nulls("flight")
+    table = with_aircraft_class(movements.table).with_columns(
+        continuous=pl.col("level_from_top_s") == 0,
+        continuous_low=pl.col("level_low_s") == 0,
         aircraft_class=pl.concat_str(
             "wake", "approach_category", separator="/", ignore_nulls=True
         ).replace("", None),
@@ -73,8 +60,8 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
     inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
     table = _with_extent(table, tracks.state[inner], tracks.state[outer])
     if not movements.has_altitudes:
-        unknown = *level.columns, "go_arounds", "height_offset_ft"
-        table = table.with_columns(pl.lit(None, table[name].dtype).alias(name) for name in unknown)
+        unknown = pl.col("^level_.*$", "^continuous.*$", "go_arounds", "height_offset_ft")
+        table = table.with_columns(pl.when(False).then(unknown))
     return table
 
 

@@ -7,13 +7,13 @@ import polars as pl
 
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
-from tmaflow.support.kernels import in_threads, kernel
-from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.support.kernels import kernel
+from tmaflow.support.threads import in_batches
+from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way
 _ALONGSIDE_M = 3 * NM  # heights are compared only where the two are this near, going one way
-_PAIRS_AT_ONCE = 2000
 
 
 def offsets_from_lines(tracks: Tracks, lines: Floats, flight: Ints, line: Ints) -> pl.DataFrame:
@@ -26,7 +26,7 @@ def offsets_from_lines(tracks: Tracks, lines: Floats, flight: Ints, line: Ints) 
         pairs = slice(start, stop)
         _offsets(tracks.offsets, tracks.state, lines, flight[pairs], line[pairs], found[pairs])
 
-    in_threads(compare, len(flight), _PAIRS_AT_ONCE)
+    in_batches(compare, len(flight))
     names = ["mean_offset_nm", "max_offset_nm", "height_offset_ft"]
     return pl.DataFrame(found / (NM, NM, FT), names, orient="row").fill_nan(None)
 

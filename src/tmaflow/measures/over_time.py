@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from tmaflow.airport.local_time import local_hour, local_text
-from tmaflow.flows.modes import NOT_RECORDED
+from tmaflow.runways.in_use import NOT_RECORDED
 
 Period = Literal["hour", "day"]
 

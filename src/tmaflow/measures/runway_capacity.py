@@ -7,14 +7,14 @@ import polars as pl
 
 from tmaflow.airport.runways import Runway
 from tmaflow.flights.movements import Movements, at_runway
-from tmaflow.flows.modes import NOT_RECORDED
 from tmaflow.measures.over_time import hour_start
 from tmaflow.measures.spread import spread
 from tmaflow.reports import to_epoch
+from tmaflow.runways.in_use import NOT_RECORDED
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking.tracks import X, Y
+from tmaflow.tracks import X, Y
 from tmaflow.units import NM
 
 _PEAK_QUANTILE = 0.95  # of the hours in use: a busy hour, and not the one freak

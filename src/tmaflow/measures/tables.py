@@ -16,7 +16,6 @@ from tmaflow.measures.asma import (
     with_additional_time,
     with_transits,
 )
-from tmaflow.measures.entries import find_entries
 from tmaflow.measures.explanations import explain
 from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.flows import (
@@ -92,7 +91,7 @@ def measure(
     families = flights.select("flow", "family").drop_nulls().unique()
     users = runway_users(flights, rejected)
     flights = with_spacing(_with_labels(flights, families, zone), users, movements)
-    flights = with_transits(flights.hstack(find_entries(movements)))
+    flights = with_transits(flights)
     reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
     flights = with_additional_time(flights, reference)
     groups = asma_groups(flights, reference)

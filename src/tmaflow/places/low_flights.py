@@ -8,7 +8,7 @@ import numpy as np
 
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking.tracks import Tracks, X, Y, Z
+from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT
 
 CEILING_FT = 7000  # above the airport; under it, airspace policy puts noise before fuel

@@ -11,7 +11,7 @@ import shapely
 
 from tmaflow.places.shapes import Place
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.tracking.tracks import Tracks, X, Y, Z
+from tmaflow.tracks import Tracks, X, Y, Z
 
 
 class Meetings(NamedTuple):

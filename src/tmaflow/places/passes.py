@@ -9,16 +9,16 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import local_hour, local_text
 from tmaflow.errors import InputError
+from tmaflow.flights.movements import Traffic
 from tmaflow.places.meetings import between, meetings
 from tmaflow.places.shapes import Place
 from tmaflow.reports import from_epoch
 from tmaflow.support.progress import tell
-from tmaflow.tracking.tracks import Tracks, X, Y, Z
+from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT, NM, parse_altitude
 from tmaflow.window import Window
 
 # Tracks, and the flight id of each.
-Named = tuple[pl.Series, Tracks]
 
 _DESCRIPTION = (
     *("callsign", "icao24", "typecode", "airline", "origin", "destination"),
@@ -36,7 +36,7 @@ class Sky:
     time_zone: str
     has_altitudes: bool
     flights: pl.DataFrame
-    tracks_near: Callable[[Sequence[Place]], Iterable[Named]]
+    tracks_near: Callable[[Sequence[Place]], Iterable[Traffic]]
 
     def passes(
         self, places: Sequence[Place], below: str | None = None, window: Window | None = None

@@ -5,11 +5,11 @@ from itertools import count
 
 import numpy as np
 
+from tmaflow.reports import DEPARTURE
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.graph import Route, leads, meeting, merge_cascades, split
 from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM, running_mean
-from tmaflow.routes.settings import DEPARTURE
 from tmaflow.support.arrays import Floats
 
 _SAME_JUNCTION_KM = 6  # nearer a route's end than this, a cut would leave only a stub
@@ -22,8 +22,6 @@ _REACH_WIDTHS = 7.0  # how far a loose end looks for a route
 _STRAIGHT, _TO_THE_RUNWAY = 0.75, 0.45
 _RIGHT_ANGLE = -0.2  # and of the whole turn, as from base leg to final
 _LONE_WIDTHS = 10.0  # the least length of a route that meets no other
-_CIRCUIT_M = 35_000.0  # within this, downwind legs lead away from the runway with good reason
-_PROGRESS = 0.3  # the cosine of the angle between a route and the way to or from the airport
 
 
 def connect(lines: Sequence[Floats], movement: int, limits: Limits) -> list[Route]:
@@ -38,9 +36,7 @@ def connect(lines: Sequence[Floats], movement: int, limits: Limits) -> list[Rout
             if len(ends) == 1:
                 ahead = ends[0].end == junction
                 _tie(routes, ends[0], ahead, movement, next(fresh), limits)
-    routes = merge_cascades(routes)
-    _trim_holds(routes, movement)
-    return merge_cascades(_without_stubs(routes, limits))
+    return merge_cascades(_without_stubs(merge_cascades(routes), limits))
 
 
 def _tie(
@@ -144,27 +140,6 @@ def _link_crossing(routes: list[Route], fresh: int) -> bool:
                 split(routes, route, int(cut), fresh)
             return True
     return False
-
-
-def _trim_holds(routes: list[Route], movement: int) -> None:
-    """Cut back loose ends that lead the wrong way, far out: they are the outbound legs of holds."""
-    into, out_of = meeting(routes)
-    for route in routes:
-        place = route.line[:, PLACE]
-        range_m = np.hypot(place[:, 0], place[:, 1])
-        outward = (place * route.line[:, DIRECTION]).sum(axis=1) / range_m.clip(min=1.0)
-        progress = outward if movement == DEPARTURE else -outward
-        wrong_way = (progress < _PROGRESS) & (range_m > _CIRCUIT_M)
-        outer = (progress < -_PROGRESS) & wrong_way
-        if movement == DEPARTURE:  # what lies beyond an outbound leg is more of the same hold
-            wrong_way[-HOLD_KM:] |= np.logical_or.accumulate(outer[-HOLD_KM:])
-        else:
-            wrong_way[:HOLD_KM] |= np.logical_or.accumulate(outer[:HOLD_KM][::-1])[::-1]
-        sound = np.flatnonzero(~wrong_way)
-        start, stop = (sound[0], sound[-1] + 1) if len(sound) else (len(place), 0)
-        start, stop = min(start, HOLD_KM), max(stop, len(place) - HOLD_KM)
-        start, stop = 0 if into[route.start] else start, None if out_of[route.end] else stop
-        route.line = route.line[start:stop]
 
 
 def _without_stubs(routes: list[Route], limits: Limits) -> list[Route]:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from tmaflow.reports import DEPARTURE
 from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
-from tmaflow.routes.settings import DEPARTURE, RouteSettings
+from tmaflow.routes.settings import RouteSettings
 from tmaflow.support.arrays import Bools, Floats, Ints
 
 PLACE, DIRECTION = slice(c.X, c.Y + 1), slice(c.EAST, c.NORTH + 1)
 SHORTEST_KM = 6
 HOLD_KM = 40  # once round
-_FULL_TURN = np.radians(315)  # more than any procedure turns
 
 # A route is made at the full thresholds and kept at these parts of them, so it does not flicker.
 KEPT_SUPPORT = 0.6
@@ -52,18 +52,6 @@ def running_mean(values: Floats, reach: int) -> Floats:
     window = np.ones(2 * reach + 1)
     mean: Floats = np.convolve(values, window) / np.convolve(np.ones(len(values)), window)
     return mean[reach:-reach]
-
-
-def delete_holds(line: Floats) -> list[Floats]:
-    """Return the parts of a line before and after any turn right round."""
-    course = np.unwrap(np.arctan2(line[:, c.EAST], line[:, c.NORTH]))
-    if np.ptp(course) > _FULL_TURN:
-        for length in range(1, min(len(line), 2 * HOLD_KM)):
-            turned = abs(course[length:] - course[:-length])
-            if turned.max() > _FULL_TURN:
-                start = int(turned.argmax())
-                return delete_holds(line[: start + 1]) + delete_holds(line[start + length :])
-    return [line]
 
 
 def delete_thin(line: Floats, carried: Floats, movement: int) -> list[Floats]:

@@ -4,13 +4,14 @@ from collections import Counter
 
 import numpy as np
 
+from tmaflow.reports import ARRIVAL, DEPARTURE
 from tmaflow.routes import centroids as c
 from tmaflow.routes import lines
 from tmaflow.routes.candidates import Tracer
 from tmaflow.routes.centroids import Limits, Pool
 from tmaflow.routes.graph import Route, meeting, merge_cascades
 from tmaflow.routes.junctions import connect
-from tmaflow.routes.settings import ARRIVAL, DEPARTURE, RouteSettings
+from tmaflow.routes.settings import RouteSettings
 from tmaflow.support.arrays import Floats
 
 # Kilometres of centroids for each movement. Past these, the least flown are dropped.
@@ -82,8 +83,7 @@ def _reshape(
     ]
     candidates = [
         part
-        for whole in through + tracer.new_lines()
-        for line in lines.delete_holds(whole)
+        for line in through + tracer.new_lines()
         for part in lines.delete_thin(
             line, lines.support(line, learned, settings, limits), movement
         )

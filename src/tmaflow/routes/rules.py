@@ -10,6 +10,7 @@ from tmaflow.routes.centroids import SPACING_M, Limits, Point, Pool
 from tmaflow.routes.settings import LONGEST_RUN_KM
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.gate import reachable_m
 
 # Columns of a cursor. It begins with the last point taken, as a `Point`.
 _STARTED = 5  # 1 after a report, 2 once a point has been taken
@@ -24,7 +25,6 @@ _CURSOR_COLUMNS = _RESERVE + 5 * LONGEST_RUN_KM
 
 _WINDOW = 4  # centroids, from the one last matched
 _UNDECIDED_KM = 20  # after a fork, the other branches stay in the window this long
-_FASTEST_M_S = 450.0  # beyond any civil aircraft, in any wind
 _LONGEST_STEP_M = 30_000.0  # across a longer gap the way flown is unknown, and a flight starts anew
 _FARTHEST_M = 2e7  # half way round the Earth
 _NEWS_PER_KM = 0.1  # flown off every route; it brings management forward
@@ -179,7 +179,7 @@ def advance(
         new = cursor[_STARTED] == 0
         step_m = np.sqrt((x - cursor[_X]) ** 2 + (y - cursor[_Y]) ** 2)
         elapsed_s = time_s[i] - cursor[_TIME_S]
-        possible = new or (elapsed_s > 0 and step_m <= _FASTEST_M_S * elapsed_s + SPACING_M)
+        possible = new or (elapsed_s > 0 and step_m <= reachable_m(elapsed_s))
         if not (possible and abs(x) + abs(y) < _FARTHEST_M and np.isfinite(elapsed_s)):
             continue
         if learn:

@@ -2,8 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-DEPARTURE, ARRIVAL = 0, 1  # their places in `reports.MOVEMENTS`
-UNKNOWN = -1
+UNKNOWN = -1  # a movement
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,10 @@ import polars as pl
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
-from tmaflow.reports import MOVEMENTS
+from tmaflow.reports import DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census
 from tmaflow.routes.graph import Route, meeting
-from tmaflow.routes.settings import DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
 from tmaflow.units import NM

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmaflow.reports import MOVEMENTS
+from tmaflow.reports import ARRIVAL, DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census, count_flights
 from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
 from tmaflow.routes.rules import advance, new_cursors
-from tmaflow.routes.settings import ARRIVAL, DEPARTURE, UNKNOWN, RouteSettings
+from tmaflow.routes.settings import UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.tracks import Tracks
 
 __all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
 

@@ -8,7 +8,7 @@ from tmaflow.reports import TIME
 from tmaflow.simulation.airspace import AIRPORT
 from tmaflow.simulation.scenario import Scenario
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.tracking.tracks import VX, VY, VZ, Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z, rows_of
 from tmaflow.units import FT, FT_PER_MIN, KT
 
 TRACKER = 0xFF << 16 | 1 << 8  # SAC 255, SIC 1

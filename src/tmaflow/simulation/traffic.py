@@ -18,7 +18,7 @@ from tmaflow.simulation.scenario import Scenario, Settings
 from tmaflow.simulation.schedule import runway_changes, schedule
 from tmaflow.simulation.sensor import observe
 from tmaflow.support.progress import step
-from tmaflow.tracking.tracks import Tracks
+from tmaflow.tracks import Tracks
 
 _PIECE_FLIGHTS_PER_S = 500  # times the interval: about half a million reports
 _TRACK_NUMBERS = 65_535

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.reports import IDENTITIES
 from tmaflow.sources.archives import File, Member, members_of
 from tmaflow.sources.days import NoDateError, Span, days_later
 from tmaflow.sources.folders import Listed, in_reading_order, list_files, without_copies
@@ -18,9 +19,9 @@ from tmaflow.sources.kinds import Kind, as_table, kind_of, naming
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.sbs import read_sbs
 from tmaflow.sources.streams import Stream, UnknownKindError, opened
-from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES
+from tmaflow.sources.tables.columns import REPORT_NAMES
 from tmaflow.sources.tables.reader import read_table
-from tmaflow.sources.tables.review import ODD_FLIGHT
+from tmaflow.sources.tables.review import OddFlight
 from tmaflow.sources.tables.table import frame_table
 from tmaflow.support.progress import step, tell
 
@@ -96,7 +97,7 @@ def merged(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def check_odd_flights(parts: Sequence[tuple[Any, ReadOptions]], tally: Counter[str]) -> None:
     """Refuse the first odd flight once there are too many for them to be chance."""
-    odd = sum(count for words, count in tally.items() if words.startswith(ODD_FLIGHT))
+    odd = sum(count for words, count in tally.items() if isinstance(words, OddFlight))
     if odd > max(1, _ODD_SHARE * len(parts)):
         for part, options in parts:
             next(read_pieces(part, replace(options, files=2), Counter()), None)

@@ -9,18 +9,6 @@ from tmaflow.sources import limits
 from tmaflow.sources.streams import Stream
 
 _CACHED_BYTES = 1 << 17
-# A table has few letters to go by, and each further candidate is mistaken for one of these.
-_ENCODINGS = ("utf-8", "cp1252", "gb18030")
-
-
-def as_utf8(text: bytes) -> bytes:
-    """Return `text` in UTF-8, as Polars needs it."""
-    if text.isascii():
-        return text
-    import chardet  # slow to import
-
-    found = chardet.detect(text, include_encodings=_ENCODINGS, max_bytes=len(text))
-    return text.decode(found["encoding"] or "utf-8", "replace").encode()
 
 
 def whole_lines(

@@ -17,6 +17,7 @@ from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.receiver_clock import ReceiverClock
 from tmaflow.sources.streams import Stream
 from tmaflow.sources.tables.cells import NOT_ICAO, each_distinct, hexadecimal, texts
+from tmaflow.support.progress import Loss
 
 SBS_LINE = re.compile(rb"(?:MSG|MLAT),[1-8],(?:[^,\n]*,){19}")
 
@@ -145,8 +146,8 @@ class SbsDecoder:
         if len(sound) < len(lines):
             words = lines["message"].str.strip_chars().drop_nulls()
             others = int(words.is_in(_OTHER_MESSAGES).sum())
-            self.tally["SBS-1 lines of status skipped"] += others
-            self.tally["garbled SBS-1 lines skipped"] += max(
+            self.tally[Loss("SBS-1 lines of status skipped")] += others
+            self.tally[Loss("garbled SBS-1 lines skipped")] += max(
                 int((words != "").sum()) - others - len(sound), 0
             )
         return sound.drop("message")

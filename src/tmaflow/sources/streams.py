@@ -5,13 +5,13 @@ import codecs
 import gzip
 import lzma
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
 from tmaflow.sources.archives import ZIP_ERRORS, File, Member, damaged, too_expansive
+from tmaflow.support.threads import prefetch
 
 Piece = TypeVar("Piece")
 
@@ -24,6 +24,8 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
         lambda file: codecs.EncodedFile(file, "utf-8", "utf-16", "replace"),
     ),
 }
+# A table has few letters to go by, and each further candidate is mistaken for one of these.
+_ENCODINGS = ("utf-8", "cp1252", "gb18030")
 _OTHER_KIND = (
     "it is not of a kind that tmaflow reads. Give CAT062 (pcap, pcapng, FINAL or bare blocks), "
     "Parquet, CSV, JSON, KML, an SBS-1 log, or a zip of these."
@@ -47,6 +49,7 @@ class Stream:
         self.packed = unpack is not None
         self._content: IO[bytes] = unpack(file) if unpack else file
         self._given = 0
+        self._encoding: str | None = None
         self.head = self._read(limits.HEAD_BYTES)
 
     @property
@@ -77,9 +80,20 @@ class Stream:
             chunk = following
         yield chunk, False
 
+    def as_utf8(self, lines: bytes) -> bytes:
+        """Return some of its `lines` in UTF-8. The first beyond ASCII decide the encoding."""
+        if lines.isascii():
+            return lines
+        if self._encoding is None:
+            import chardet  # slow to import
+
+            found = chardet.detect(lines, include_encodings=_ENCODINGS, max_bytes=len(lines))
+            self._encoding = found["encoding"] or "utf-8"
+        return lines.decode(self._encoding, "replace").encode()
+
     def ahead(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        """Return `made_ahead` of the pieces, unless the file is too small to give several."""
-        return made_ahead(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
+        """Return `prefetch` of the pieces, unless the file is too small to give several."""
+        return prefetch(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
 
     def whole(self, limit: int, remedy: str) -> bytes:
         """Return all the content, for a format that cannot be read in pieces."""
@@ -96,16 +110,6 @@ def _unpacked(read: Callable[[], bytes]) -> bytes:
         return read()
     except (*ZIP_ERRORS, OSError, lzma.LZMAError) as error:
         raise damaged(error) from None
-
-
-def made_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    """Yield the pieces, each made on another thread while the last is used."""
-    boxed = ([piece] for piece in pieces)
-    with ThreadPoolExecutor(1) as pool:
-        coming: Future[list[Piece]] = pool.submit(next, boxed, [])
-        while box := coming.result():
-            coming = pool.submit(next, boxed, [])
-            yield box.pop()
 
 
 @contextmanager

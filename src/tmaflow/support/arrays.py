@@ -11,9 +11,14 @@ Bools = NDArray[np.bool_]
 Records = Any  # a structured array, or inside a kernel one of its rows
 
 
-def with_room(held: Records, slots: Ints) -> Records:
-    """Return `held` if it has a row for each of `slots`, or else a copy padded with zeros."""
-    more = int(slots.max(initial=0)) + 1 - len(held)
+def record(**fields: Any) -> np.dtype[Any]:
+    """Return a structured type. Kernels read its fields as attributes."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def with_room(table: Records, slots: Ints) -> Records:
+    """Return `table` if it has a row for each of `slots`, or else a copy padded with zeros."""
+    more = int(slots.max(initial=0)) + 1 - len(table)
     if more <= 0:
-        return held
-    return np.concatenate([held, np.zeros((more + len(held), *held.shape[1:]), held.dtype)])
+        return table
+    return np.concatenate([table, np.zeros((more + len(table), *table.shape[1:]), table.dtype)])

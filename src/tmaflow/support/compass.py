@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from tmaflow.support.arrays import Floats
+from tmaflow.support.arrays import Floats, Ints
 
+SECTORS = 72  # in which beliefs about a direction are held
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 
 
@@ -44,3 +45,23 @@ def span_deg(bearings: Floats) -> tuple[float, float]:
 def compass_span(ends: tuple[float, float], points: int = 8) -> str:
     """Name the arc between two `ends` by 8 or 16 `points`: `N-NE`, or `NE` if both are that."""
     return "-".join(dict.fromkeys(compass_point(end, points) for end in ends))
+
+
+def sector(direction_deg: Floats) -> Ints:
+    """Return the sector of the compass in which each direction lies."""
+    return np.asarray(np.rint(direction_deg * SECTORS / 360).astype(np.int64) % SECTORS)
+
+
+def sector_spread(width_deg: float) -> Floats:
+    """Return how much a direction in one sector says of each other: 1 for its own, heavy-tailed."""
+    apart = np.arange(SECTORS)[:, None] - np.arange(SECTORS)
+    angle_deg = signed_deg(apart * 360 / SECTORS)
+    return np.asarray((1 + (angle_deg / width_deg) ** 2 / 3) ** -2, np.float32)
+
+
+def mean_direction(weights: Floats) -> Floats:
+    """Return east and north of the mean of unit vectors, given a row of weights by sector."""
+    angle = np.arange(SECTORS) * 2 * np.pi / SECTORS
+    # Not a matrix product, whose last digit depends on how many rows are asked at once.
+    sums = [(weights * part.astype(np.float32)).sum(-1) for part in (np.sin(angle), np.cos(angle))]
+    return np.asarray(np.stack(sums, axis=-1) / (weights.sum(-1, keepdims=True) + 1e-9))

@@ -1,24 +1,26 @@
-"""How hot loops are compiled and spread over threads."""
+"""How hot loops are compiled, and kept on disk until the source that they use changes."""
 
 import hashlib
 import inspect
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from tmaflow.support.progress import tell
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from tmaflow([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+DEBUGGING = bool(vars(numba.config)["DISABLE_JIT"])  # kernels then run as plain Python
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDERING = {"nnan", "nsz", "arcp", "contract", "reassoc"}
 
 
 class _Announcer(event.Listener):
@@ -50,57 +52,54 @@ def _source(path: Path) -> tuple[bytes, set[Path]]:
 
 
 @cache
-def _stamp(path: Path) -> list[bytes]:
-    """Return the digests of a file and of all that it imports, directly or not."""
+def _digest(path: Path) -> str:
+    """Return the digest of a file and of all that it imports, directly or not."""
     reached, waiting = {path}, [path]
     while waiting:
         further = _source(waiting.pop())[1] - reached
         reached |= further
         waiting += further
-    return sorted(_source(each)[0] for each in reached)
+    return hashlib.sha256(b"".join(sorted(_source(each)[0] for each in reached))).hexdigest()[:16]
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+def _with_attributes(argument: Any) -> Any:
+    """Let Python read the fields of a structured array as Numba does."""
+    if isinstance(argument, tuple):
+        return getattr(argument, "_make", tuple)(map(_with_attributes, argument))
+    has_fields = isinstance(argument, np.ndarray) and argument.dtype.names
+    return argument.view(np.recarray) if has_fields else argument
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile on first use and keep the result on disk. It runs without the GIL.
+
+    Only Python calls a kernel. What kernels call is `inner`.
+    """
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if DEBUGGING:
+            return function(*map(_with_attributes, arguments))
+        try:
+            return compiled(*arguments)
+        except OSError:  # it was compiled, but the disk is too full to keep it
+            return compiled(*arguments)
+
+    # Numba watches only a kernel's own file, yet compiles in what it uses from others. It files
+    # compiled code under the function's name, so a name that follows all the source is never stale.
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
     try:
-        compiled: Any = numba.njit(function, cache=True, **options)
+        compiled = numba.njit(function, cache=True, nogil=True, **_OPTIONS, **options)
     except RuntimeError:  # Numba found no folder, beside the package or at home, to cache in
-        return cast(Function, numba.njit(function, **options))
-    # Numba watches only a kernel's own file, yet compiles in what it uses from others.
-    index, stamp = compiled._cache._cache_file, _stamp(Path(inspect.getfile(function)))
-    # It checks the version before it unpickles an index, which may name a type that has moved.
-    index._version, index._source_stamp = (index._version, stamp), stamp
-    return cast(Function, compiled)
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use and keep the result on disk. A kernel runs without the GIL."""
-    return _compile(function)
+        compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+    return cast(Function, call)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose arithmetic may be reordered to vectorise. It must not meet a NaN."""
-    return _compile(function, fastmath={"nnan", "nsz", "arcp", "contract", "reassoc"})
+    return kernel(function, fastmath=_REORDERING)
 
 
 def inner(function: Function) -> Function:
-    """A function that only kernels call. With no Python wrapper it compiles much sooner."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(function, error_model="numpy", **options))
-
-
-def thread_count() -> int:
-    """Return the cores that this process may use, or `NUMBA_NUM_THREADS` if that is set."""
-    return int(vars(numba.config)["NUMBA_NUM_THREADS"])
-
-
-def in_threads(work: Callable[[int, int], Result], count: int, batch: int) -> list[Result]:
-    """Call `work(start, stop)` on each batch of `range(count)`, and return results in order.
-
-    Plain threads over kernels compile several times faster than Numba's parallel loops.
-    """
-    starts = range(0, count, batch)
-    if len(starts) <= 1:
-        return [work(0, count)]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(lambda start: work(start, min(start + batch, count)), starts))
+    """A function that only kernels call, with their rules of arithmetic. It compiles sooner."""
+    return cast(Function, numba.njit(function, **_OPTIONS | {"no_cpython_wrapper": True}))

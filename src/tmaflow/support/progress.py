@@ -14,3 +14,7 @@ def step(doing: str, done: float | None = None) -> None:
 def tell(message: str) -> None:
     """Say something that the user should still see when the work is over."""
     log.info(message)
+
+
+class Loss(str):
+    """The words for a count of input that was skipped, as against an assumption made of it."""

@@ -1,16 +1,16 @@
 """Where the work on each file and each batch of flights runs: in threads, or on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from tmaflow.errors import InputError
-from tmaflow.support.kernels import thread_count
+from tmaflow.support.threads import CORES, Task
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Future
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,19 +24,19 @@ class Workers:
 
     client: "Client | None" = None
 
+    def submit(self, work: Callable[[Item], Result], item: Item) -> "Task[Result] | Future[Result]":
+        """Begin the `work` on one item."""
+        # An item sent with its task stays on the scheduler, which redoes a lost worker's share.
+        return self.client.submit(work, item, pure=False) if self.client else Task(work, item)
+
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Yield the results in the order of the items, wherever and whenever each was made."""
-        if self.client is None:
-            pool = ThreadPoolExecutor(thread_count())
-            try:
-                yield from pool.map(work, items)
-            finally:
-                pool.shutdown(cancel_futures=True)
-            return
-        # An item sent with its task stays on the scheduler, which redoes a lost worker's share.
-        futures = [self.client.submit(work, item, pure=False) for item in items]
-        while futures:
-            yield futures.pop(0).result()
+        running = deque(self.submit(work, item) for item in items[: None if self.client else CORES])
+        for item in items[len(running) :]:
+            yield running.popleft().result()
+            running.append(self.submit(work, item))
+        while running:
+            yield running.popleft().result()
 
 
 @contextmanager

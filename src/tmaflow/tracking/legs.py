@@ -7,11 +7,12 @@ import math
 
 import numpy as np
 
-from tmaflow.support.arrays import Records
+from tmaflow.support.arrays import Records, record
 from tmaflow.support.kernels import inner
-from tmaflow.tracking.association import GAP_S
-from tmaflow.tracking.tracks import VX, VY, X, Y, Z
+from tmaflow.tracks import VX, VY, X, Y, Z
 
+# Silence after which a track is a new flight. Trackers reuse a number within 10 minutes.
+GAP_S = 480.0
 SHORTEST_FLIGHT_M = 3000.0  # more than a vehicle's dash or an abandoned take-off covers
 
 _TAXI_MS, _STOPPED_MS = 18.0, 15.0  # a leg begins above the one and ends below the other
@@ -23,52 +24,47 @@ _PAUSE_S = 30.0  # a shorter stop is a fault of the track, or a stop-and-go
 _CLIMBED_M = 40.0  # more than altitude wanders on a take-off roll
 _ALOFT_M = 600.0  # more than any day's pressure explains
 
-LEG = np.dtype(
-    [
-        ("number", "i8"),  # 0 between legs
-        *((name, "f8") for name in ("flown_m", "first_z", "x", "y", "time_s", "stopped_s")),
-        ("flown_before", "i8"),  # the last leg in which it flew, or 0
-        ("flying", "?"),
-    ],
-    align=True,
+LEG = record(
+    number=int,  # 0 between legs
+    flying=bool,
+    flown_m=float,
+    first_z=float,
+    x=float,  # these three are of the last fix
+    y=float,
+    time_s=float,
+    flown_before=int,  # the last leg in which it flew, or 0; and when that ended
+    stopped_s=float,
 )
 
 
 @inner
-def _pace(motion: Records) -> tuple[float, float]:
+def _recent_speed(motion: Records) -> tuple[float, float]:
     """Return the speed over the last few seconds, NaN if they are too few, and those seconds."""
     recent, state = motion.recent, motion.state
     for k in range(motion.kept - 1, max(motion.kept - len(recent), 0) - 1, -1):
         at = k % len(recent)
-        dx, dy, span_s = (
-            state[X] - recent[at, 0],
-            state[Y] - recent[at, 1],
-            motion.time_s - recent[at, 2],
-        )
+        dx, dy = state[X] - recent[at, 0], state[Y] - recent[at, 1]
+        span_s = motion.time_s - recent[at, 2]
         if span_s >= _SPAN_S:
             return math.sqrt(dx * dx + dy * dy) / span_s, span_s
     return np.nan, 0.0
 
 
 @inner
-def extend(
+def extend_leg(
     leg: Records, motion: Records, clock: Records, grounded: bool, elevation_m: float
 ) -> None:
     """Take the fix that `motion` has just made."""
     state, silence_s = motion.state, motion.time_s - leg.time_s
-    pace, span_s = _pace(motion)
+    pace, span_s = _recent_speed(motion)
     aloft = state[Z] > elevation_m + _ALOFT_M and not grounded
     slow = pace < (_STOPPED_MS if leg.number else _TAXI_MS) and not (aloft and span_s > _LAP_S)
     if leg.number and (slow or silence_s > GAP_S):
         if leg.flown_m >= SHORTEST_FLIGHT_M:
             leg.flown_before, leg.stopped_s = leg.number, leg.time_s
         leg.number, leg.flying = 0, False
-    if (
-        leg.number == 0
-        and not slow
-        and leg.flown_before
-        and motion.time_s < leg.stopped_s + _PAUSE_S
-    ):
+    paused = leg.flown_before and motion.time_s < leg.stopped_s + _PAUSE_S
+    if leg.number == 0 and not slow and paused:
         leg.number, leg.flown_before, leg.flown_m = leg.flown_before, 0, SHORTEST_FLIGHT_M
     elif leg.number == 0 and not slow:
         clock.legs += 1

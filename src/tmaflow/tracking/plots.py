@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.reports import OPTIONAL, SCHEMA, complete, to_epoch
-from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.reports import IDENTITIES, MEASURED, OPTIONAL, SCHEMA, identity, to_epoch
+from tmaflow.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 STATE_COLUMNS = ("x", "y", "z", "vx", "vy", "vz")
 # The bits of a plot's `flags`.
-GROUNDED, COASTED, TRACK_BEGIN, TRACK_END = 1, 2, 4, 8
+GROUNDED, COASTED, TRACK_BEGIN, TRACK_END, HAS_ID = 1, 2, 4, 8, 16
 
 _FLAGS = {
     "onground": GROUNDED,
@@ -20,8 +20,6 @@ _FLAGS = {
     "track_begin": TRACK_BEGIN,
     "track_end": TRACK_END,
 }
-_MEASURED = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
-_IDENTITIES = ("flight_id", "track_number", "icao24", "callsign")
 _OFF_EARTH_M = 1e8  # the plane is unbounded towards the antipode
 
 
@@ -47,23 +45,10 @@ class Label(NamedTuple):
 LABELS = pl.Schema({name: (SCHEMA | OPTIONAL).get(name, pl.String) for name in Label._fields})
 
 
-def identity() -> pl.Expr:
-    """Return the best identity of each row: its flight id, track number, address or call sign."""
-    tracker = pl.format("-{}", pl.col("tracker")).fill_null("")
-    track = pl.format("T{}{}", pl.col("track_number"), tracker)
-    return pl.coalesce("flight_id", track, "icao24", "callsign").alias("identity")
-
-
 def flight_name(first_time: pl.Expr) -> pl.Expr:
     """Return the input's `flight_id`, or else the identity and the time of its first report."""
     made = pl.format("{}_{}", identity(), first_time.dt.strftime("%Y%m%dT%H%M%S"))
     return pl.coalesce("flight_id", made).alias("flight_id")
-
-
-def in_order(reports: pl.DataFrame) -> pl.DataFrame:
-    """Sort by time, with reports of one instant in an order that does not depend on the input's."""
-    reports = complete(reports, "tracker")
-    return reports.sort("timestamp", identity(), "latitude", "longitude", "altitude")
 
 
 def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -73,15 +58,15 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """
     known = {name for name in reports.columns if reports[name].null_count() < len(reports)}
     texts = [name for name in LABELS if name in known]
-    named = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in _IDENTITIES if n in known))
+    named = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in IDENTITIES if n in known))
     measured = {
-        name: pl.col(name) if name in known else pl.lit(None, pl.Float64) for name in _MEASURED
+        name: pl.col(name) if name in known else pl.lit(None, pl.Float64) for name in MEASURED
     }
     bits = [
         pl.col(n).fill_null(False).cast(pl.UInt8) * bit for n, bit in _FLAGS.items() if n in known
     ]
-    # Some sources write 0 on the ground, whatever the airport's elevation.
-    zero = (measured["altitude"] == 0).fill_null(False).cast(pl.UInt8) * GROUNDED
+    if "flight_id" in known:
+        bits.append(pl.col("flight_id").is_not_null().cast(pl.UInt8) * HAS_ID)
     # One query, since each costs a live feed half a millisecond.
     rows = (
         reports.lazy()
@@ -91,7 +76,7 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             "row",
             label=pl.struct(texts or "timestamp").hash(),
             time_s=to_epoch(pl.col("timestamp")),
-            flags=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8) | zero,
+            flags=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8),
             **measured,
         )
         .collect(engine="in-memory")
@@ -108,7 +93,7 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
     """Return `label`, `time_s`, `flags` and `STATE_COLUMNS`, which are NaN where unknown."""
-    latitude, longitude, altitude, speed, track, climb = (rows[n].to_numpy() for n in _MEASURED)
+    latitude, longitude, altitude, speed, track, climb = (rows[n].to_numpy() for n in MEASURED)
     state = np.full((len(STATE_COLUMNS), len(rows)), np.nan, np.float32)
     with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the tracker sets aside
         state[X], state[Y] = airport.to_plane(latitude, longitude)

@@ -9,7 +9,7 @@ from tmaflow.flights.features import POINTS
 from tmaflow.flights.movements import Movements
 from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
-from tmaflow.tracking.tracks import X, Y, Z
+from tmaflow.tracks import X, Y, Z
 from tmaflow.units import FT, NM
 from tmaflow.views.geometry import evenly_spaced, packed
 
@@ -55,10 +55,10 @@ def labels(study: Analysis, flights: Ints) -> Json:
 
 def _repairs(movements: Movements) -> list[Json]:
     """Return the flights that repair changed most: one in position, and one in altitude."""
-    if not len(movements):
+    tracks, reported = movements.tracks, movements.reported
+    if not len(movements) or reported is None:
         return []
-    tracks = movements.tracks
-    change = np.nan_to_num(tracks.state[:, : Z + 1] - movements.reported.state[:, : Z + 1])
+    change = np.nan_to_num(tracks.state[:, : Z + 1] - reported.state[:, : Z + 1])
     found = []
     for kind, size in (
         ("position", np.hypot(change[:, X], change[:, Y]) / NM),
@@ -66,7 +66,8 @@ def _repairs(movements: Movements) -> list[Json]:
     ):
         if not size.any():
             continue
-        one = movements.take(np.add.reduceat(size, tracks.offsets[:-1]).argmax(0, keepdims=True))
+        most = np.add.reduceat(size, tracks.offsets[:-1]).argmax(0, keepdims=True)
+        one = movements.take(most)
         time_s = one.tracks.time_s - one.tracks.time_s[0]
         kept = np.linspace(0, len(time_s) - 1, min(len(time_s), _MOST_REPAIR_POINTS)).astype(int)
         found.append(
@@ -74,7 +75,7 @@ def _repairs(movements: Movements) -> list[Json]:
                 "kind": kind,
                 "flight": one.table["callsign"][0] or one.table["flight_id"][0],
                 "minutes": (time_s[kept] / 60).round(3).tolist(),
-                "before": packed(one.reported, _MOST_REPAIR_POINTS),
+                "before": packed(reported.take(most), _MOST_REPAIR_POINTS),
                 "after": packed(one.tracks, _MOST_REPAIR_POINTS),
             }
         )

@@ -10,7 +10,7 @@ from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
-from tmaflow.tracking.tracks import Tracks, X, Y
+from tmaflow.tracks import Tracks, X, Y
 from tmaflow.units import FT, KT, NM
 from tmaflow.views import geometry, overhead
 from tmaflow.views.backdrop import backdrop

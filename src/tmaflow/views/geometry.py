@@ -12,7 +12,7 @@ from tmaflow.airport.geojson import Json
 from tmaflow.airport.runways import Runway
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
-from tmaflow.tracking.tracks import Tracks, Y, Z
+from tmaflow.tracks import Tracks, Y, Z
 from tmaflow.units import FT, NM
 
 _STEP_FT = 10

@@ -32,6 +32,7 @@ def report_page(study: Analysis) -> str:
         spacing=measures.spacing.to_dicts(),
         throughput=measures.throughput.to_dicts(),
         routes=study.model.tree.routes.table(study.movements.runways).to_dicts(),
+        loaded=study.movements.reported is None,
         rejected=study.flights.filter(status="rejected").head(_REJECTED_LISTED).to_dicts(),
         place_count=len(study.places),
         most_searched=MOST_SEARCHED,

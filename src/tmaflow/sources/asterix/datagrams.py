@@ -19,6 +19,7 @@ from tmaflow.sources.asterix.octets import (
 )
 from tmaflow.support.arrays import Ints
 from tmaflow.support.kernels import kernel
+from tmaflow.support.progress import Loss
 
 # For each type of link: the size of its header, and where that names the protocol, if it does.
 _LINKS = {0: (4, -1), 108: (4, -1), 1: (14, 12), 113: (16, 14), 276: (20, 0)}
@@ -68,7 +69,7 @@ class Datagrams:
             return chunk, np.ascontiguousarray(found[:, :_PORT])
         others = ports[~wanted & (ports >= 0)]
         self.other_ports.update(np.unique(others).tolist())
-        self.tally["datagrams skipped that went to another port"] += len(others)
+        self.tally[Loss("datagrams skipped that went to another port")] += len(others)
         return chunk, np.ascontiguousarray(found[wanted, :_PORT])
 
     def finish(self) -> None:

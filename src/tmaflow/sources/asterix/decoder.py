@@ -15,6 +15,7 @@ from tmaflow.sources.asterix.octets import NS_PER_S, RECEIVED_NS, START, STOP, o
 from tmaflow.sources.days import DAY_NS, Calendar, midnight_ns
 from tmaflow.sources.options import PROJECTIONS, ReadOptions
 from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.progress import Loss
 
 _CLOCK_SET_NS = midnight_ns(dt.date(1990, 1, 1))  # a recorder with no date starts at 1970
 _CHANCE_BLOCKS = 3  # some blocks of another edition fit by chance, and give nonsense
@@ -54,7 +55,9 @@ class Cat062Decoder:
         self.counts += counts
         for what in np.flatnonzero(counts).tolist():
             if what != blocks.CAT062:
-                self.tally[_SKIPPED.get(what, f"CAT{what:03} blocks skipped")] += int(counts[what])
+                self.tally[Loss(_SKIPPED.get(what, f"CAT{what:03} blocks skipped"))] += int(
+                    counts[what]
+                )
 
         records = read_fields(data, places[:rows])
         received_ns = spans[:, RECEIVED_NS].take(places[:rows, layout.SPAN])

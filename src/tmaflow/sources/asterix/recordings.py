@@ -17,6 +17,7 @@ from tmaflow.sources.asterix.octets import RECEIVED_NS, START, STOP
 from tmaflow.sources.kinds import PCAP_MAGIC
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream, UnknownKindError
+from tmaflow.support.progress import Loss
 
 # Takes a chunk and whether more follows; returns its reports and how many bytes it used.
 _Reader = Callable[[bytes, bool], tuple[pl.DataFrame, int]]
@@ -103,7 +104,9 @@ def _pieces(
 def _check_end(stream: Stream, decoder: Cat062Decoder, left: int, nothing: str) -> None:
     counts = decoder.counts
     if counts[blocks.CAT062]:
-        decoder.tally[f"bytes skipped at the end of {stream.name}, which is cut short"] += left
+        decoder.tally[Loss(f"bytes skipped at the end of {stream.name}, which is cut short")] += (
+            left
+        )
         return
     others = [f"CAT{category:03}" for category in np.flatnonzero(counts[:256] * IS_CATEGORY)]
     if counts[blocks.DAMAGED] or (left and not others):

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.reports import TIME
+from tmaflow.reports import IDENTITIES, TIME
 from tmaflow.sources.days import NoDateError
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.tables.cells import numbers
-from tmaflow.sources.tables.columns import IDENTITIES, Layout
+from tmaflow.sources.tables.columns import Layout
 from tmaflow.sources.tables.times import TimeReader
 
 _SLOWEST_LINK_S = 60

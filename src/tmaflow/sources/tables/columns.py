@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tmaflow.errors import InputError
+from tmaflow.reports import IDENTITIES
 from tmaflow.sources.options import UNITS, ReadOptions
 from tmaflow.sources.tables.known import GENERIC, KNOWN_SOURCES, KnownSource
 
@@ -48,7 +49,6 @@ REPORT_NAMES = {
     **dict.fromkeys(["tracker", "track_begin", "track_end", "coasted", "simulated"], ""),
     **dict.fromkeys(["altitude_source", "filed_runway", "sid", "star"], ""),
 }
-IDENTITIES = ("flight_id", "icao24", "track_number", "callsign")
 _LAST_IDENTITIES = "trackid aircraftid registration tailnumber id"
 
 _UNIT_SPELLINGS = {

@@ -11,7 +11,7 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import as_utf8, cut_short, whole_lines
+from tmaflow.sources.lines import cut_short, whole_lines
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.columns import (
@@ -38,7 +38,7 @@ def delimited_table(
 ) -> Table:
     """Take as the header the line that names the most columns, whatever stands above it."""
     lines = stream.head.splitlines()[: _TITLE_LINES + _SAMPLE_ROWS]
-    lines = as_utf8(b"\n".join(lines)).splitlines()
+    lines = stream.as_utf8(b"\n".join(lines)).splitlines()
     text = [line.decode("utf-8-sig", "replace") for line in lines]
     words, best, most = known_words(names, options), 0, 1
     for number, line in enumerate(text[:_TITLE_LINES]):
@@ -136,7 +136,7 @@ class _Delimited:
     def _parse(
         self, lines: bytes, schema: dict[str, type[pl.DataType]], wanted: list[str], comma: bool
     ) -> pl.DataFrame:
-        lines = as_utf8(lines)
+        lines = self.stream.as_utf8(lines)
         if self.padded:
             lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
         scan = partial(pl.scan_csv, lines, separator=self.separator, truncate_ragged_lines=True)

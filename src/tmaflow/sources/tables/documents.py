@@ -14,7 +14,7 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import as_utf8, cut_short, whole_lines
+from tmaflow.sources.lines import cut_short, whole_lines
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.columns import Layout
 from tmaflow.sources.tables.nested import NESTED_START, unnested
@@ -35,7 +35,7 @@ def json_table(stream: Stream, tally: Counter[str]) -> Table:
     if head.startswith(b"{") and _JSON_LINES.match(head) and not is_nested:
         return _json_lines(stream, tally)
     remedy = "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
-    data = _checked(stream.whole(limits.WHOLE_BYTES, remedy))
+    data = _checked(stream.as_utf8(stream.whole(limits.WHOLE_BYTES, remedy)))
     if TRACE_START.match(head):
         return frame_table(trace_frame(data), stream.stem)
     if re.match(rb"\[\s*\{", head) and not is_nested and (found := _records(data)) is not None:
@@ -65,7 +65,6 @@ def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
 
 def _checked(data: bytes) -> bytes:
     """Refuse deep nesting before a parser, which would recurse, has seen it."""
-    data = as_utf8(data)
     plain = re.sub(rb"\\.", b"", data) if b"\\" in data else data
     marks = np.frombuffer(plain.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
     quotes = marks == ord('"')
@@ -94,7 +93,8 @@ def _records(data: bytes) -> pl.DataFrame | None:
 
 
 def _json_lines(stream: Stream, tally: Counter[str]) -> Table:
-    frames = (_lines(_checked(block), tally) for block in whole_lines(stream) if block.strip())
+    blocks = map(stream.as_utf8, whole_lines(stream))
+    frames = (_lines(_checked(block), tally) for block in blocks if block.strip())
     first = next(frames)
     headers = first.columns
 

@@ -10,7 +10,6 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import as_utf8
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.table import Table, frame_table
 
@@ -86,7 +85,9 @@ def kml_table(stream: Stream, tally: Counter[str]) -> Table:
     collector = _Collector()
     try:
         parser = DefusedXMLParser(target=collector, encoding="utf-8", forbid_dtd=True)
-        parser.feed(as_utf8(stream.whole(limits.XML_BYTES, "Export fewer flights.")).lstrip())
+        parser.feed(
+            stream.as_utf8(stream.whole(limits.XML_BYTES, "Export fewer flights.")).lstrip()
+        )
         parser.close()
     except DefusedXmlException:
         raise InputError(

@@ -14,10 +14,12 @@ class KnownSource:
     one_flight: bool = False
     own_clocks: bool = False  # positions are timed by receivers, whose clocks may be wrong
     zero_is_missing: bool = False  # a value that was not received is written as 0
+    zero_is_ground: bool = False  # so is the altitude on the ground, however high that is
     ragged: bool = False  # rows go on past the last named column
 
 
-GENERIC = KnownSource("")
+# A table of no known maker is often an extract from Flightradar24, or made to its habit.
+GENERIC = KnownSource("", zero_is_ground=True)
 ANSWERS = KnownSource("nextroute flowprobability")  # what `predict` and `watch` write
 PASSES = KnownSource("place distancenm offsetnm")
 
@@ -31,7 +33,10 @@ KNOWN_SOURCES = {
         units={"altitude": "m", "groundspeed": "m/s", "vertical_rate": "m/s", "timestamp": "utc"},
     ),
     "Flightradar24 download": KnownSource(
-        marks="utc callsign position direction", units=_AVIATION, one_flight=True
+        marks="utc callsign position direction",
+        units=_AVIATION,
+        one_flight=True,
+        zero_is_ground=True,
     ),
     "Flightradar24 granular": KnownSource(
         marks="networktime noposition",
@@ -42,7 +47,7 @@ KNOWN_SOURCES = {
         ragged=True,
     ),
     "Flightradar24 API": KnownSource(
-        marks="fr24id gspeed", names={"typecode": "type"}, units=_AVIATION
+        marks="fr24id gspeed", names={"typecode": "type"}, units=_AVIATION, zero_is_ground=True
     ),
     "readsb": KnownSource(
         marks="now hex",

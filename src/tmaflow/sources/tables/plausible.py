@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.reports import IDENTITIES
 from tmaflow.sources.days import MINUTE_NS
-from tmaflow.sources.tables.columns import IDENTITIES, listed
+from tmaflow.sources.tables.columns import listed
 from tmaflow.sources.tables.steps import ENOUGH, Steps, error_deg, median, way
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import signed_deg

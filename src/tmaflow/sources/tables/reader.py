@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.reports import OPTIONAL, SCHEMA, complete
+from tmaflow.reports import IDENTITIES, OPTIONAL, SCHEMA, complete
 from tmaflow.sources import limits
 from tmaflow.sources.options import UNITS, ReadOptions
 from tmaflow.sources.streams import UnknownKindError
 from tmaflow.sources.tables import cells
 from tmaflow.sources.tables.clocks import Clocks
-from tmaflow.sources.tables.columns import IDENTITIES, REPORT_NAMES, Layout, find_layout, listed
+from tmaflow.sources.tables.columns import REPORT_NAMES, Layout, find_layout, listed
 from tmaflow.sources.tables.known import ANSWERS, PASSES
 from tmaflow.sources.tables.plausible import SWAP_BACK, check_one_aircraft
 from tmaflow.sources.tables.review import Review
@@ -90,8 +90,10 @@ class _Reader:
         columns = {n: self._column(n, raw[n]) for n in _KINDS if n in raw and n != "timestamp"}
         if "vx" in raw:
             columns |= self._velocity(raw["vx"], raw["vy"])
-        if "altitude" in raw and raw["altitude"].dtype == pl.String and "onground" not in raw:
-            on_ground = raw["altitude"] == "ground"
+        if "altitude" in raw and "onground" not in raw:
+            on_ground = (columns["altitude"] == 0) & self.layout.source.zero_is_ground
+            if raw["altitude"].dtype == pl.String:
+                on_ground = (raw["altitude"] == "ground") | on_ground.fill_null(False)
             columns |= {"onground": on_ground} if on_ground.any() else {}
         columns["timestamp"] = self.clocks.read(raw, columns)
         unknown = {name: raw[name] for name in raw if name.startswith(_OTHER)}

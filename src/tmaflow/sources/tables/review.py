@@ -5,15 +5,18 @@ from collections import Counter
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.reports import IDENTITIES
 from tmaflow.sources.options import UNITS, ReadOptions
-from tmaflow.sources.tables.columns import IDENTITIES, Layout, listed, quantity_of
+from tmaflow.sources.tables.columns import Layout, listed, quantity_of
 from tmaflow.sources.tables.plausible import check_positions, check_seconds
 from tmaflow.sources.tables.steps import CHECKED_ROWS, ENOUGH, sample_steps
 from tmaflow.sources.tables.units import height_units, motion_units
 
-ODD_FLIGHT = "file read like the others, though its one flight's values do not fit its positions"
-
 _MANY_FILES = 5  # among which one odd flight need not stop the rest
+
+
+class OddFlight(str):
+    """The words that count a file whose one flight fails the checks of a whole table."""
 
 
 class Review:
@@ -54,7 +57,8 @@ class Review:
             who = next((reports[n] for n in IDENTITIES if reports[n].count()), pl.Series([0]))
             if self._options.files < _MANY_FILES or who.n_unique() > 1:
                 raise
-            self._tally[f"{ODD_FLIGHT}: {self._name}"] += 1
+            words = "file read like the others, though its one flight's values do not fit its"
+            self._tally[OddFlight(f"{words} positions: {self._name}")] += 1
         else:
             self._found |= heights.found
             self._altitude_proved = heights.altitude_proved

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.sources.tables.columns import IDENTITIES
+from tmaflow.reports import IDENTITIES, MEASURED
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import signed_deg
 from tmaflow.units import KT, NM
@@ -57,8 +57,7 @@ def sample_steps(reports: pl.DataFrame) -> Steps:
     pairs = np.flatnonzero(
         (np.diff(who[rows]) == 0) & (elapsed_s > _STEP_S / 2) & (elapsed_s < _LONGEST_STEP_S)
     )
-    measures = ("latitude", "longitude", "altitude", "groundspeed", "track", "vertical_rate")
-    values = reports.select(measures)[rows].to_numpy().T
+    values = reports.select(MEASURED)[rows].to_numpy().T
     before, after, elapsed_s = values[:, pairs], values[:, pairs + 1], elapsed_s[pairs]
     north, east, rise = after[0] - before[0], signed_deg(after[1] - before[1]), after[2] - before[2]
     latitude, longitude, altitude, speed, _, climb = (before + after) / 2

@@ -13,26 +13,21 @@ from tmaflow.airport import (
     known_airports,
 )
 from tmaflow.airport.runways import Runway, charted_ends, ends_in_plane, placed
-from tmaflow.support.arrays import Records
+from tmaflow.support.arrays import Records, record
 
 # What a flight plan says, if not the number of a field.
 NOT_FILED, FILED_ELSEWHERE = -1, -2
 
-FIELD = np.dtype(
-    [
-        *((name, "f8") for name in ("x", "y", "elevation_m", "radius_m", "longest_m")),
-        *((name, "i8") for name in ("first_runway", "stop_runway")),
-        ("minor", "?"),
-    ],
-    align=True,
+FIELD = record(
+    **dict.fromkeys(("x", "y", "elevation_m", "radius_m", "longest_m"), float),
+    first_runway=int,
+    stop_runway=int,
+    minor=bool,
 )
 # `x` and `y` are the threshold, and `east` and `north` a metre along the runway.
-RUNWAY = np.dtype(
-    [
-        *((name, "f8") for name in ("x", "y", "east", "north", "elevation_m")),
-        *((name, "f8") for name in ("length_m", "displaced_m")),
-        ("direction", "i8"),  # the same for parallel runways
-    ]
+RUNWAY = record(
+    **dict.fromkeys(("x", "y", "east", "north", "elevation_m", "length_m", "displaced_m"), float),
+    direction=int,  # the same for parallel runways
 )
 
 _BEYOND_RADIUS_M = 60_000.0  # a neighbour's approach can begin this far inside the circle's margin
@@ -43,7 +38,7 @@ _AIRLINE_RUNWAY_M = 1500.0
 _MAJOR_RUNWAY_M, _MINOR_RUNWAY_M = 3000.0, 800.0
 
 
-class Surroundings(NamedTuple):
+class Airfields(NamedTuple):
     """Field 0 is the airport studied, and its runways come first, in their own order."""
 
     airports: tuple[Airport, ...]
@@ -95,7 +90,7 @@ def _neighbours(airport: Airport, radius_m: float) -> dict[Airport, tuple[Runway
     return {other: _runways_at(other, airport, ends) for other in others}
 
 
-def surroundings(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> Surroundings:
+def airfields_around(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> Airfields:
     """Return an airport with these runways, and its neighbours with their charted ones."""
     everyone = {airport: own} | _neighbours(airport, radius_m)
     fields, runways = [], list[tuple[float, ...]]()
@@ -119,6 +114,4 @@ def surroundings(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> 
         elevation_m = np.nan_to_num(field.elevation_m)
         fields.append((*middle, elevation_m, extent_m, longest_m, first, len(runways), minor))
     numbers = {field.code: k for k, field in enumerate(everyone)}
-    return Surroundings(
-        tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY), numbers
-    )
+    return Airfields(tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY), numbers)

@@ -4,11 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmaflow.support.arrays import Floats, Ints
-from tmaflow.support.memory import release_freed
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.threads import release_memory
 
 # Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)
+TURN_RATE = 6  # the tracker's states have this too: radians a second to the right
 
 _PARTS_BETWEEN_RELEASES = 16
 
@@ -28,10 +29,20 @@ class Tracks(NamedTuple):
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    @property
+    def flight(self) -> Ints:
+        """The flight of each point."""
+        return np.repeat(np.arange(self.flight_count), self.lengths)
+
     def take(self, flights: Ints) -> Self:
         """Return these flights, in this order."""
         offsets, rows = rows_of(self.offsets[flights], self.offsets[flights + 1])
         return type(self)(offsets, self.time_s[rows], self.state.take(rows, axis=0))
+
+    def only(self, kept: Bools) -> Self:
+        """Return all the flights, with only the points that are `kept`."""
+        offsets = np.append(0, np.cumsum(kept))[self.offsets]
+        return type(self)(offsets, self.time_s[kept], self.state.compress(kept, axis=0))
 
 
 def rows_of(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
@@ -45,7 +56,8 @@ def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
     """Return the flights numbered in `order`, emptying `parts` so that memory is never doubled."""
     lengths = np.concatenate([part.lengths for part in parts])
     offsets = np.append(0, np.cumsum(lengths[order]))
-    joined = Tracks(offsets, np.empty(offsets[-1]), np.empty((offsets[-1], 6), np.float32))
+    state = np.empty((offsets[-1], parts[0].state.shape[1]), np.float32)
+    joined = Tracks(offsets, np.empty(offsets[-1]), state)
     place = np.full(len(lengths), -1)
     place[order] = np.arange(len(order))
     while parts:
@@ -55,5 +67,5 @@ def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
         _, rows = rows_of(offsets[mine[mine >= 0]], offsets[mine[mine >= 0] + 1])
         joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
         if len(parts) % _PARTS_BETWEEN_RELEASES == 1:
-            release_freed()
+            release_memory()
     return joined

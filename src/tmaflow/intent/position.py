@@ -1,50 +1,104 @@
 """Where the aircraft will be: the analogues' median, corrected by a small network."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tmaflow.intent import states as st
 from tmaflow.intent.analogues import ANALOGUES, EXCLUDED, GAPS, RECENT
 from tmaflow.intent.library import FROM_LIBRARY
-from tmaflow.intent.network import Network
-from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation
-from tmaflow.routes.settings import ARRIVAL
-from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.intent.network import LossGradient, Network
+from tmaflow.intent.replay import TrainingReplay
+from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, Situation, heading, in_own_axes
+from tmaflow.intent.weights import POSITION, AnalogueWeights
+from tmaflow.reports import ARRIVAL
+from tmaflow.support.arrays import Bools, Floats, Ints, Records, record
+from tmaflow.support.compass import mean_direction
 from tmaflow.support.kernels import vector_kernel
-from tmaflow.tracking.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.tracks import TURN_RATE, VX, VY, VZ, X, Y, Z
 
-UNLIKE = 1.5  # the strangeness beyond which the past has nothing to say
-USUAL_WANDER = (np.array(HORIZONS_S) / 360 + 0.15).astype(np.float32)  # see `Skill`
+UNLIKE = 1.5  # the novelty beyond which the past has nothing to say
 
 # What the analogues of one report say. Lengths are km: ahead, right and, for the median, up.
-SUMMARY = np.dtype(
-    [
-        ("median", "f4", (HORIZONS, 3)),
-        ("mean", "f4", (HORIZONS, 2)),  # this and the next two are measured from the median
-        ("spread", "f4", (HORIZONS, 2)),
-        ("recent", "f4", (HORIZONS, 2)),
-        ("gaps", "f4", GAPS),
-        ("recent_share", "f4"),
-        ("strangeness", "f4"),  # of the least strange analogue in the library
-    ]
+SUMMARY = record(
+    median=("f4", (HORIZONS, 3)),
+    offset=("f4", (HORIZONS, 2)),  # of the mean. This and the next two are from the median
+    spread=("f4", (HORIZONS, 2)),
+    recent=("f4", (HORIZONS, 2)),
+    gaps=("f4", GAPS),
+    recent_share="f4",
+    novelty="f4",  # the distance of the nearest analogue in the library
 )
 
 _F = np.float32
 _HORIZONS_S = np.array(HORIZONS_S, _F)
-_OWN = [Z, VZ, st.TURN_RATE, st.TURN, st.LONG_TURN, st.SPEED_GAIN, st.LEVELLED]
+_OWN = [Z, VZ, TURN_RATE, st.TURN, st.LONG_TURN, st.SPEED_GAIN, st.HAS_ALTITUDE]
 INPUTS, OUTPUTS = SUMMARY.itemsize // 4 + len(_OWN) + 13, 4 * HORIZONS
 
 _MEDIAN_STEPS, _NOISE_M = 5, _F(300)  # futures nearer than the noise pull no harder
-_NO_ANALOGUE = _F(100)  # a strangeness
+_NO_ANALOGUE = _F(100)  # a novelty
 # A unit of the network's output, by horizon and axis: 1 km in two minutes, and 150 m of height.
 _OUTPUT_KM = np.outer(_HORIZONS_S / 120, [1, 1, 0.15]).astype(_F)
 # Before training, the radius is this many spreads, and what 13 kt of wind would do.
 _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
 _HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
 _GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
-_MOST_STEPS = 2000
+FEWEST_FLIGHTS = 40  # fewer would fit a network to their accidents
 _FLIGHTS_PER_DECAY, _DECAYS = 400, (0.3, 4.0)  # the fewer flights, the smoother the network
+
+
+class PositionModel(NamedTuple):
+    """Its parameters, and then what `fit` sets. Unfitted, it gives the analogues' median."""
+
+    steps: int = 2000  # of training, at most
+    examples: int = 100_000
+    network: Network = Network.zeros(INPUTS, OUTPUTS)
+    # Dead reckoning's 90% error at each horizon, as a part of the way flown.
+    drift_share: Floats = _HORIZONS_S / 360 + 0.15
+
+    def fit(self, replay: TrainingReplay, weights: AnalogueWeights) -> Self:
+        """Learn to lower the mean miss, and to put `COVERAGE` of misses in the radius."""
+        library, rows = replay.library, np.sort(replay.sample(self.examples))
+        summaries = np.empty(len(rows), SUMMARY)
+        replay.compare(rows, lambda at, pairs: summaries.put(at, summary_of(pairs, weights)))
+        points, now = replay.points[rows], replay.situation(rows)
+        truth_km = in_own_axes(now.states, library.ahead[points])
+        end_s = library.past.flights["duration_s"].to_numpy()[library.flight[points]]
+        seen = (end_s - library.past.time_s[points])[:, None] >= HORIZONS_S
+        usual = np.flatnonzero(summaries["novelty"] < UNLIKE)
+        if len(usual) < FEWEST_FLIGHTS or not seen.any(axis=0).all() or not self.steps:
+            return self
+        inputs = _inputs(now, library.gates.expected[now.flight - 1], replay.beliefs, summaries)
+        loss = _distance_loss(summaries.take(usual), truth_km[usual], seen[usual])
+        decay = float(np.clip(_FLIGHTS_PER_DECAY / library.past.with_tracks, *_DECAYS))
+        way_km = np.hypot(now.states[:, VX], now.states[:, VY])[:, None] * _HORIZONS_S / 1000
+        drift = np.hypot(truth_km[:, :, X] - way_km, truth_km[:, :, Y]) / (way_km + 0.1)
+        return self._replace(
+            network=Network.fit(inputs, OUTPUTS, loss, decay, self.steps, usual),
+            drift_share=np.nanquantile(np.where(seen, drift, np.nan), COVERAGE, axis=0).astype(_F),
+        )
+
+    def predict(
+        self, now: Situation, gates: Floats, beliefs: Floats, summaries: Records
+    ) -> tuple[Floats, Floats]:
+        """Return, by report and horizon, the position and the radius that holds `COVERAGE`, in m.
+
+        `gates` has east and north of each one's expected gate. `beliefs` are of runways.
+        """
+        outputs = self.network(_inputs(now, gates, beliefs, summaries))
+        shifts_km, radii_km = _corrected(summaries, outputs)
+        east, north = heading(now.states)
+        ahead, right, up = np.moveaxis(shifts_km, 2, 0) * 1000
+        moved = [ahead * east + right * north, ahead * north - right * east, up]
+        return now.states[:, None, :VX] + np.stack(moved, axis=2), radii_km * 1000
+
+
+def summary_of(pairs: Records, weights: AnalogueWeights) -> Records:
+    """Return a `SUMMARY` for each comparison."""
+    summaries = np.empty(len(pairs), SUMMARY)
+    summarise(pairs, weights.predict(pairs, POSITION), summaries)
+    return summaries
 
 
 @vector_kernel
@@ -88,7 +142,7 @@ def summarise(pairs: Records, weights: Floats, summaries: Records) -> None:
             new = _F(math.sqrt(new))  # a little recent traffic moves the answer little
             out.median[h, X], out.median[h, Y] = a * km, r * km
             out.median[h, Z] = mean_up * km
-            out.mean[h, X], out.mean[h, Y] = (mean_a - a) * km, (mean_r - r) * km
+            out.offset[h, X], out.offset[h, Y] = (mean_a - a) * km, (mean_r - r) * km
             out.spread[h, X], out.spread[h, Y] = spread_a * km, spread_r * km
             out.recent[h, X], out.recent[h, Y] = new_a / new * km, new_r / new * km
         for k in range(GAPS):
@@ -100,57 +154,42 @@ def summarise(pairs: Records, weights: Floats, summaries: Records) -> None:
         for j in range(FROM_LIBRARY, ANALOGUES):
             total += weights[i, j]
         for j in range(FROM_LIBRARY):
-            least = min(least, pair.strange[j] if pair.prior[j] > EXCLUDED / 2 else least)
-        out.recent_share, out.strangeness = total, least
+            least = min(least, pair.distance[j] if pair.prior[j] > EXCLUDED / 2 else least)
+        out.recent_share, out.novelty = total, least
 
 
-def foretell(
-    network: Network, states: Floats, told: Floats, summaries: Records
-) -> tuple[Floats, Floats]:
-    """Return, by state and horizon, the position and the radius that holds `COVERAGE`, in m."""
-    shifts_km, radii_km = _corrected(summaries, network(told))
-    east, north = _heading(states)
-    ahead, right, up = np.moveaxis(shifts_km, 2, 0) * 1000
-    moved = [ahead * east + right * north, ahead * north - right * east, up]
-    return states[:, None, :3] + np.stack(moved, axis=2), radii_km * 1000
-
-
-def fit(told: Floats, summaries: Records, truth_km: Floats, seen: Bools, flights: int) -> Network:
-    """Return a network that lowers the mean miss, and puts `COVERAGE` of misses in the radius.
-
-    `truth_km` is from `in_own_axes`, and `seen` says which of those futures are no guess.
-    """
+def _distance_loss(summaries: Records, truth_km: Floats, seen: Bools) -> LossGradient:
+    """The loss is the miss, and the pinball loss of the radius. A future not `seen` is a guess."""
     counts = np.where(seen, 1, _GUESS_WEIGHT).astype(_F)
     words = summaries.view(_F).reshape(len(summaries), -1)  # quicker to take from than records
 
-    def slope(rows: Ints, outputs: Floats) -> Floats:
+    def loss_gradient(rows: Ints, outputs: Floats) -> Floats:
         shifts_km, radii_km = _corrected(words.take(rows, 0).view(SUMMARY)[:, 0], outputs)
         miss = shifts_km - truth_km.take(rows, 0)
         miss_km = np.sqrt(miss[:, :, X] ** 2 + miss[:, :, Y] ** 2)
-        slopes = np.empty((len(rows), HORIZONS, 4), _F)
-        slopes[:, :, :Z] = miss[:, :, :Z] / (miss_km[:, :, None] + 0.05)
-        slopes[:, :, Z] = _HEIGHT_WEIGHT * np.sign(miss[:, :, Z])
-        slopes[:, :, -1] = (miss_km < radii_km) - COVERAGE
-        return np.asarray((slopes * counts.take(rows, 0)[:, :, None]).reshape(len(rows), -1))
+        gradients = np.empty((len(rows), HORIZONS, 4), _F)
+        gradients[:, :, :Z] = miss[:, :, :Z] / (miss_km[:, :, None] + 0.05)
+        gradients[:, :, Z] = _HEIGHT_WEIGHT * np.sign(miss[:, :, Z])
+        gradients[:, :, -1] = (miss_km < radii_km) - COVERAGE
+        return np.asarray((gradients * counts.take(rows, 0)[:, :, None]).reshape(len(rows), -1))
 
-    decay = float(np.clip(_FLIGHTS_PER_DECAY / flights, *_DECAYS))
-    return Network.fit(told, OUTPUTS, slope, decay, _MOST_STEPS)
+    return loss_gradient
 
 
-def inputs(now: Situation, gates: Floats, runways: Floats, summaries: Records) -> Floats:
+def _inputs(now: Situation, gates: Floats, beliefs: Floats, summaries: Records) -> Floats:
     """Return what the network is told: the summary, the motion, and where it is bound.
 
-    That is a departure's expected gate, or an arrival's runway. `gates` has east and north for
-    each report, and `runways` for each row of the beliefs.
+    That is a departure's expected gate, or an arrival's runway.
     """
-    states = now.states
-    east, north = np.where((now.movement == ARRIVAL)[:, None], runways[now.runway], gates).T
+    states, (used, row) = now.states, np.unique(now.runway, return_inverse=True)
+    runways = mean_direction(beliefs[used])[row]
+    east, north = np.where((now.movement == ARRIVAL)[:, None], runways, gates).T
     x, y, vx, vy = (states[:, k] for k in (X, Y, VX, VY))
     speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
     outward, around = (x * vx + y * vy) / (speed * range_m), (x * vy - y * vx) / (speed * range_m)
     told = summaries.copy()
     told["median"][:, :, X] -= speed[:, None] * _HORIZONS_S / 1000
-    told["spread"], told["strangeness"] = np.sqrt(told["spread"]), np.sqrt(told["strangeness"])
+    told["spread"], told["novelty"] = np.sqrt(told["spread"]), np.sqrt(told["novelty"])
     flat = told.view(_F).reshape(len(told), SUMMARY.itemsize // 4)
     own = x, y, vx / speed, vy / speed, speed, range_m, outward, around, now.movement.astype(_F)
     against_course = (east * vx + north * vy) / speed, (east * vy - north * vx) / speed
@@ -165,19 +204,6 @@ def _corrected(summaries: Records, outputs: Floats) -> tuple[Floats, Floats]:
     return summaries["median"] + outputs[:, :, :3] * _OUTPUT_KM, radius_km * factor
 
 
-def in_own_axes(states: Floats, moved_m: Floats) -> Floats:
-    """Return movements in x, y and z, by state and horizon, as km ahead, right and up."""
-    east, north = _heading(states)
-    dx, dy, dz = np.moveaxis(moved_m, 2, 0) / 1000
-    return np.stack([dx * east + dy * north, dx * north - dy * east, dz], axis=2)
-
-
 def dead_reckoning(states: Floats) -> Floats:
     """Return positions, by state and horizon, if nothing changes."""
     return np.asarray(states[:, None, :3] + states[:, None, VX : VZ + 1] * _HORIZONS_S[:, None])
-
-
-def _heading(states: Floats) -> tuple[Floats, Floats]:
-    vx, vy = states[:, VX, None], states[:, VY, None]
-    speed = np.maximum(np.sqrt(vx * vx + vy * vy), 1)
-    return vx / speed, vy / speed

@@ -6,12 +6,12 @@ import numpy as np
 
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import AIRFIELD_M, Runway, painted_number
-from tmaflow.flights.legs import END, START
+from tmaflow.runways.assign import Low
+from tmaflow.runways.likelihood import AIMING_POINT_M, GLIDE_GRADIENT, UNCALIBRATED_SIGMA_M
+from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.support.arrays import Bools, Floats, Records
 from tmaflow.support.compass import angle_between
-from tmaflow.tracking.odds import AIMING_POINT_M, ANY_DAY_M, GLIDE_GRADIENT
-from tmaflow.tracking.runway_times import ROLL_HEIGHT_M
-from tmaflow.tracking.stretches import SX, SY, SZ
+from tmaflow.tracks import X, Y, Z
 
 # A line is fitted to this much of a final, and of a take-off: departures soon turn.
 _FINAL_M, _TAKE_OFF_M = 3600.0, 1400.0
@@ -21,9 +21,7 @@ _STRAIGHT_M = 30.0  # a line's own scatter, where reports have no noise
 _SAME_AXIS_DEG = 4.0
 _ALONG_DEG = 30.0  # how far noise can turn the short line of a track that is on a runway
 _CLOSEST_PARALLELS_M = 150.0
-_OWN_LANE = (
-    0.8  # of the way to the nearest possible parallel: a line within this is a known strip's
-)
+_OWN_LANE = 0.8  # of the way to the nearest possible parallel: within it, a line is no other's
 _FEWEST_FLIGHTS, _LEAST_SHARE, _LEAST_BESIDE, _BESIDE_M = 3, 0.01, 0.25, 450.0
 _LENGTH_M, _ROLL_M = 2500.0, 1500.0  # assumed, where tracks do not show them
 _CLIMB_GRADIENT = 0.1
@@ -32,15 +30,11 @@ _LINE = np.dtype([(name, "f8") for name in ("x", "y", "course_deg", "scatter_m",
 
 
 def find_strips(
-    points: Records,
-    found: Records,
-    pressure_m: Floats,
-    airport: Airport,
-    charted: tuple[Runway, ...],
+    points: Records, airport: Airport, charted: tuple[Runway, ...]
 ) -> tuple[Runway, ...]:
-    """Return both directions of each strip that is in use and is not among `charted`."""
-    ours = (found["field"] == 0) & (points["kind"] <= END)
-    lines, landing = _lines(points[ours], pressure_m[ours] + airport.elevation_m, bool(charted))
+    """Return both directions of each strip that low `points` show, and that is not `charted`."""
+    ours = points[(points["assignment"]["field"] == 0) & (points["kind"] != Low.DIP)]
+    lines, landing = _lines(ours, ours["prior"]["pressure_m"] + airport.elevation_m, bool(charted))
     known, strips = list(charted), list[tuple[Runway, Runway]]()
     # Parallels nearer than this cannot be told from one strip and its noise.
     lane_m = max(
@@ -71,8 +65,8 @@ def find_strips(
 
 def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, Bools]:
     """Return the line of each track that runs straight at the ground, and whether it lands."""
-    stretch, leaving = points["stretch"], points["kind"] == START
-    place = stretch[:, :, SX] + 1j * stretch[:, :, SY]
+    segment, leaving = points["segment"], points["kind"] == Low.START
+    place = segment[:, :, X] + 1j * segment[:, :, Y]
     order = np.arange(place.shape[1])
     within = abs(place - place[:, :1]) <= np.where(leaving, _TAKE_OFF_M, _FINAL_M)[:, None]
     used = (within | (order < 2)) & (order < points["points"][:, None])
@@ -85,10 +79,12 @@ def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, B
     )
     straight = scatter_m <= max(_STRAIGHT_M, 2 * np.median(scatter_m) if len(points) else 0)
 
-    height_m = np.nan_to_num(stretch[:, 0, SZ] - ground_m)
-    climbs_m = stretch[:, 1, SZ] - stretch[:, 0, SZ]
+    height_m = np.nan_to_num(segment[:, 0, Z] - ground_m)
+    climbs_m = segment[:, 1, Z] - segment[:, 0, Z]
     level = ~(abs(climbs_m) > ROLL_HEIGHT_M)
-    height_m = np.where(level & (abs(height_m) < ANY_DAY_M), 0, height_m.clip(0))  # it is rolling
+    height_m = np.where(
+        level & (abs(height_m) < UNCALIBRATED_SIGMA_M), 0, height_m.clip(0)
+    )  # it is rolling
     highest_m = np.where(leaving | charted, _TOUCHING_M, _ON_FINAL_M)
     # A turn after take-off is never a strip, nor is the chord of one between sparse reports.
     seen = ~leaving | (abs(place[:, 1] - place[:, 0]) < _TAKE_OFF_M) | (not charted)
@@ -96,9 +92,9 @@ def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, B
 
     # The threshold is measured from the outermost point that is clear of the ground.
     lowest_m = np.where(
-        height_m > 0, ground_m, np.fmin.reduce(np.where(used, stretch[:, :, SZ], np.nan), axis=1)
+        height_m > 0, ground_m, np.fmin.reduce(np.where(used, segment[:, :, Z], np.nan), axis=1)
     )
-    heights_m = stretch[:, :, SZ] - lowest_m[:, None]
+    heights_m = segment[:, :, Z] - lowest_m[:, None]
     aloft = ((heights_m > ROLL_HEIGHT_M) & (order < points["points"][:, None])).argmax(axis=1)
     rows = np.arange(len(points))
     forward = np.where(leaving, inward, -inward)

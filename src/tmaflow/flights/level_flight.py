@@ -3,13 +3,11 @@
 import math
 
 import numpy as np
-import polars as pl
 
-from tmaflow.flights.movements import Movements
-from tmaflow.measures.whole_flights import FARTHEST_M, for_whole_flights
+from tmaflow.flights.points import PROFILE_M
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.tracks import Tracks, X, Y, Z
+from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN, NM
 
 # The method's own figures.
@@ -22,33 +20,23 @@ _ROUNDING_M = 1 * FT  # so that exactly 100 ft in 20 s is level, whatever the ro
 _AT_TOP_M = 50 * FT  # the same flight level: a blip of 25 ft in the cruise is not its end
 # A track shows the top if it comes within a minute's flight of 200 NM, or if it goes over the top
 # and this far down the other side, as a short flight does.
-_TOP_SEEN_RANGE_M, _OVER_THE_TOP_M = FARTHEST_M - 10 * NM, 3000 * FT
+_TOP_SEEN_RANGE_M, _OVER_THE_TOP_M = PROFILE_M - 10 * NM, 3000 * FT
 _UNSEEN_OVER_FLOOR_M = 1000 * FT  # a minute of approach; a track that ends higher hides too much
 
 
-def level_flight(movements: Movements) -> pl.DataFrame:
+def level_flight(
+    tracks: Tracks, outwards: Tracks, landing: Bools, elevation_m: float, pressure_m: Floats
+) -> dict[str, Floats]:
     """Return each flight's level time: inside the radius, from the top, and in its low part.
 
-    The last two are null where the track does not show all of that part.
+    The last two are NaN where its way `outwards` does not show all of that part.
     """
-    table, arriving = movements.table, movements.arriving
-    floor_m = movements.airport.elevation_m + np.where(arriving, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M)
+    floor_m = elevation_m + np.where(landing, _DESCENT_FLOOR_M, _CLIMB_FLOOR_M)
     # A flight level is a pressure altitude, and the tracks' altitudes have been corrected.
-    correction_m = table["pressure_correction_ft"].fill_null(0).to_numpy() * FT
-    low_m = np.where(arriving, _LOW_DESCENT_M, _LOW_CLIMB_M) + correction_m
-
-    def to_the_top(flights: Tracks, rows: slice) -> Floats:
-        return _level_to_top_s(*flights, floor_m[rows], low_m[rows])
-
-    from_top_s, low_s = for_whole_flights(to_the_top, movements).T
-    times = {
-        "level_s": _level_inside_s(*movements.tracks, floor_m),
-        "level_from_top_s": from_top_s,
-        "level_low_s": low_s,
-    }
-    return pl.DataFrame(times, nan_to_null=True).with_columns(
-        continuous=pl.col("level_from_top_s") == 0, continuous_low=pl.col("level_low_s") == 0
-    )
+    low_m = np.where(landing, _LOW_DESCENT_M, _LOW_CLIMB_M) - (pressure_m / FT).round() * FT
+    from_top_s, low_s = _level_to_top_s(*outwards, floor_m, low_m).T
+    inside_s = _level_inside_s(*tracks, floor_m)
+    return {"level_s": inside_s, "level_from_top_s": from_top_s, "level_low_s": low_s}
 
 
 @inner

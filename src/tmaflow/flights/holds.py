@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+import polars as pl
 
+from tmaflow.flights.movements import FlightEvent
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 _SPACING_S = 10.0  # closer reports add noise and nothing else
@@ -26,9 +28,15 @@ _NEAR_TURN, _NEAR_LAP_S = math.radians(315), 540.0
 _SPARSE_S = 30.0  # a quarter of a circle at rate one; in longer, the turn may be either way
 
 
-def find_holds(tracks: Tracks, elevation_m: float) -> Ints:
-    """Return a row for each hold: its flight, and its first and last rows in `tracks`."""
-    return _holds(*tracks, float(elevation_m + _LOWEST_M))
+def find_holds(tracks: Tracks, elevation_m: float) -> pl.DataFrame:
+    """Return each hold as in `Movements.events`, with its `track` in place of a flight's id."""
+    track, first, last = _holds(*tracks, float(elevation_m + _LOWEST_M)).T
+    x_m, y_m, altitude_m = tracks.state[first, :VX].T.astype(float)
+    times = {"start_s": tracks.time_s[first], "end_s": tracks.time_s[last]}
+    holds = pl.DataFrame(
+        {"track": track, **times, "x_m": x_m, "y_m": y_m, "altitude_m": altitude_m}
+    )
+    return holds.with_columns(event=pl.lit(FlightEvent.HOLD.value), runway=pl.lit(None, pl.String))
 
 
 @inner

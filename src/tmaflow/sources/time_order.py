@@ -9,7 +9,7 @@ from contextlib import suppress
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.tracking.plots import in_order
+from tmaflow.reports import in_order
 
 _SPAN_S = 6 * 3600  # of traffic, held in memory at once
 _UNSPOOLED_BYTES = 1 << 25

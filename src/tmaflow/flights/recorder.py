@@ -1,0 +1,113 @@
+"""The tracker's updates, held until their flights have ended."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tmaflow.support.arrays import Ints, Records
+from tmaflow.tracking.plots import LABELS, Label
+from tmaflow.tracking.updates import EVENT, UPDATE, EventKind, TrackUpdates
+from tmaflow.tracks import rows_of
+
+DESCRIPTION = Label._fields[Label._fields.index("icao24") :]
+TAXIING, MOVING = 0, -1  # the `leg` of a row that is in none that was flown
+_LONGEST_S = 86_400.0  # no more of one flight is held: a parked aircraft may never fall silent
+
+
+class FinishedFlights(NamedTuple):
+    """Flight i is `rows` from `offsets[i]` to `offsets[i + 1]`, in time order."""
+
+    rows: Records  # of `UPDATE`
+    offsets: Ints
+    descriptions: pl.DataFrame
+    dips: Records  # of `EVENT`
+
+    def describe(self, starts: Ints, stops: Ints) -> pl.DataFrame:
+        """Return, for each range of rows, the commonest value of each `DESCRIPTION` column."""
+        _, rows = rows_of(starts, stops)
+        owner = np.repeat(np.arange(len(starts)), stops - starts)
+        runs = pl.DataFrame({"owner": owner, "said": self.rows["description"][rows]})
+        runs = runs.select(pl.struct("owner", "said").rle()).unnest("owner").unnest("value")
+        runs = runs.hstack(self.descriptions[runs["said"]].select(DESCRIPTION))
+        if len(runs) == len(starts):  # each kept one description throughout
+            return runs.select(DESCRIPTION)
+
+        def commonest(name: str) -> pl.Expr:
+            votes = pl.when(pl.col(name).is_not_null()).then(
+                pl.col("len").sum().over("owner", name)
+            )
+            return pl.col(name).sort_by(votes, name).last().over("owner")
+
+        return runs.select(map(commonest, DESCRIPTION)).filter(runs["owner"].is_first_distinct())
+
+
+class Recorder:
+    """Gives up a flight once it has not been seen flying for `wait_s`."""
+
+    def __init__(self, wait_s: float) -> None:
+        self._wait_s = wait_s
+        self._rows, self._dips = [np.zeros(0, UPDATE)], np.zeros(0, EVENT)
+        self._descriptions: list[Label] = []
+
+    def add(self, updates: TrackUpdates) -> None:
+        """Take the tracker's next batch, which is then the recorder's to change."""
+        updates.rows["description"] += len(self._descriptions)
+        self._rows.append(updates.rows)
+        self._descriptions += updates.descriptions
+        dips = updates.events[updates.events["kind"] == EventKind.DIPPED]
+        self._dips = np.concatenate([self._dips, dips])
+
+    def take(self, clock_s: float) -> FinishedFlights:
+        """Return the flights that had ended by a time of the tracker's clock, or at infinity all.
+
+        What has been added since that time plays no part.
+        """
+        rows = np.concatenate(self._rows)
+        past = int(rows["clock_s"].searchsorted(clock_s))
+        self._merge_absorbed(rows[:past])
+        descriptions = pl.DataFrame(self._descriptions, LABELS, orient="row")
+        order, offsets = self._ended(rows[:past], descriptions["flight_id"], clock_s)
+        waiting = rows["flight"] > 0
+        waiting[order] = False
+        rows, rest = rows.take(order), rows.compress(waiting)
+        used, rest["description"] = np.unique(rest["description"], return_inverse=True)
+        self._rows, self._descriptions = [rest], [self._descriptions[k] for k in used]
+
+        leg = rows["leg"]
+        flown = pl.Series(leg[rows["flown"]]).unique().to_numpy()
+        leg[(leg != TAXIING) & ~np.isin(leg, flown, kind="table")] = MOVING
+        dips = self._dips[np.isin(self._dips["leg"], flown)]
+        self._dips = self._dips[np.isin(self._dips["leg"], rest["leg"])]
+        return FinishedFlights(rows, offsets, descriptions, dips)
+
+    def _merge_absorbed(self, rows: Records) -> None:
+        """A track that was known for another's only when its name came is that from the start."""
+        for name in "flight", "leg":
+            same: dict[int, int] = {}
+            absorbing = rows[(rows[f"absorbed_{name}"] > 0) & (rows[name] > 0)][::-1]
+            for absorbed, into in absorbing[[f"absorbed_{name}", name]].tolist():
+                same[absorbed] = same.get(into, into)
+            for table in (rows, self._dips) if same else ():
+                table[name] = pl.Series(table[name]).replace(same)
+
+    def _ended(self, rows: Records, names: pl.Series, clock_s: float) -> tuple[Ints, Ints]:
+        """Return the rows of the flights that have ended, and their offsets. The flights that
+        bear one name, as those of one given id do, end together and are one."""
+        at_s, columns = pl.col("clock_s"), ("flight", "clock_s", "description", "flying")
+        table = pl.DataFrame({name: rows[name] for name in columns})
+        flights = table.group_by("flight", maintain_order=True).agg(
+            pl.col("description").first(),
+            first_s=at_s.first(),
+            heard_s=at_s.last(),
+            flying_s=at_s.filter("flying").last(),
+        )
+        flights = flights.filter(pl.col("flight") > 0)
+        flights = flights.with_columns(name=names.gather(flights["description"])).with_row_index()
+        last_s = pl.coalesce(pl.col("flying_s").max(), pl.col("heard_s").max())
+        over = (last_s < clock_s - self._wait_s) | (pl.col("first_s").min() < clock_s - _LONGEST_S)
+        ended = flights.filter(over.over("name"))
+        ended = ended.select("flight", place=pl.col("index").min().over("name"))
+        found = table.select("flight").with_row_index().join(ended, "flight").sort("place", "index")
+        lengths = found["place"].rle().struct["len"].to_numpy().astype(np.int64)
+        return found["index"].to_numpy(), np.append(0, lengths.cumsum())

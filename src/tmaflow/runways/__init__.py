@@ -1,0 +1,1 @@
+"""Which airfield and runway a track uses, when, and under what pressure: live or in hindsight."""

@@ -1,0 +1,76 @@
+"""The last word on each low point of each leg: whose runway it is at, when, under what pressure."""
+
+import numpy as np
+
+from tmaflow.airport import Airport
+from tmaflow.airport.runways import Runway
+from tmaflow.runways.airfields import airfields_around
+from tmaflow.runways.assign import Low, assign_runway
+from tmaflow.runways.infer import find_strips
+from tmaflow.runways.likelihood import UNCALIBRATED_SIGMA_M
+from tmaflow.runways.pressure import estimate_pressure, read_pressure_m
+from tmaflow.runways.segments import TIME, noise_m
+from tmaflow.runways.times import landing_time_s, lift_off_time_s
+from tmaflow.support.arrays import Floats, Records
+from tmaflow.support.kernels import kernel
+
+
+def assign_in_hindsight(
+    points: Records, airport: Airport, radius_m: float, runways: tuple[Runway, ...], infer: bool
+) -> tuple[Runway, ...]:
+    """Fill in each `LOW_POINT`. Return the `runways` and, if `infer`, any that no chart has.
+
+    A first pass starts from the tracker's pressure, and reads it again for a second.
+    """
+    prior, noises_m = points["prior"], _noise_of_each(points)
+    noises_m = noises_m[np.isfinite(noises_m)]
+    prior["noise_m"] = np.median(noises_m) if len(noises_m) else 0
+    prior["pressure_sigma_m"] = UNCALIBRATED_SIGMA_M
+
+    def assign() -> tuple[Floats, Floats]:
+        """Return the readings of the pressure, in time order."""
+        airfields = airfields_around(airport, radius_m, runways)
+        reading_m = _assign_each(airfields.fields, airfields.runways, points)
+        read, time_s = np.isfinite(reading_m), points["segment"][:, 0, TIME]
+        order = time_s[read].argsort(kind="stable")
+        return time_s[read][order], reading_m[read][order]
+
+    _estimate_each(*assign(), points)
+    if infer and (strips := find_strips(points, airport, runways)):
+        runways = tuple(sorted(runways + strips, key=lambda runway: runway.name))
+        _estimate_each(*assign(), points)
+    assign()
+    return runways
+
+
+@kernel
+def _noise_of_each(points: Records) -> Floats:
+    noises_m = np.empty(len(points))
+    for k in range(len(points)):
+        noises_m[k] = noise_m(points[k].segment[: points[k].points])
+    return noises_m
+
+
+@kernel
+def _estimate_each(read_s: Floats, read_m: Floats, points: Records) -> None:
+    for point in points:
+        estimate_pressure(read_s, read_m, point.segment[0, TIME], point.prior)
+
+
+@kernel
+def _assign_each(fields: Records, runways: Records, points: Records) -> Floats:
+    """Return each one's reading of the pressure, or NaN."""
+    reading_m = np.empty(len(points))
+    for k in range(len(points)):
+        point, found = points[k], points[k].assignment
+        segment, landing = point.segment[: point.points], point.kind != Low.START
+        assign_runway(fields, runways, segment, landing, point.prior, found)
+        point.runway_time_s = reading_m[k] = np.nan
+        if found.field == 0 and landing:
+            point.runway_time_s = landing_time_s(fields[0], runways, found, segment)
+        elif found.field == 0:
+            ground_m = fields[0].elevation_m + point.prior.pressure_m
+            point.runway_time_s = lift_off_time_s(segment, ground_m)
+        if found.field == 0 and found.certainty and point.kind != Low.DIP:
+            reading_m[k] = read_pressure_m(runways[found.runway], segment, landing)
+    return reading_m
