@@ -15,7 +15,7 @@ _HOMES = {
     "Study": "study",
     "dtw_matrix": "flows.dtw",
     "mine": "study",
-    "read": "sources",
+    "read": "sources.inputs",
 }
 __all__ = [
     "OFAE",
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from tmaflow.flows.estimators import OFAE, DensityPeaks
     from tmaflow.model import Model
     from tmaflow.routes.tree import RouteTree
-    from tmaflow.sources import read
+    from tmaflow.sources.inputs import read
     from tmaflow.study import Study, mine
 
 

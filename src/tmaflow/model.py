@@ -27,8 +27,8 @@ from tmaflow.measures.asma import Reference
 from tmaflow.reports import ARRIVAL, in_order
 from tmaflow.routes.tree import RouteTree
 from tmaflow.runways.airfields import runways_of
-from tmaflow.sources import read
 from tmaflow.sources.attributes import read_attributes
+from tmaflow.sources.inputs import read
 from tmaflow.support.archive import locate
 from tmaflow.units import NM
 

@@ -9,7 +9,7 @@ from recordings import arrivals, filled, read_bytes
 
 import tmaflow
 from tmaflow.simulation import simulate
-from tmaflow.sources import read_all
+from tmaflow.sources.inputs import read_all
 from tmaflow.sources.options import ReadOptions
 
 CLEAN = arrivals()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tmaflow.routes import centroids as c
+from tmaflow.tracks import X, Y
 
 
 def nearest_route(tree, place, course, movement):
@@ -12,7 +13,7 @@ def nearest_route(tree, place, course, movement):
         way = row[[c.EAST, c.NORTH]]
         if row[c.ROUTE] == 0 or row[c.MOVEMENT] != movement or way @ course < 0.77:
             continue
-        offset = place - row[[c.X, c.Y]]
+        offset = place - row[[X, Y]]
         foot = np.clip(offset @ way, -c.SPACING_M / 2, c.SPACING_M / 2) * way
         sigmas = np.linalg.norm(offset - foot) / row[c.SIGMA]
         if sigmas < least:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.reports import TIME, complete
-from tmaflow.sources import read_all
+from tmaflow.sources.inputs import read_all
 from tmaflow.sources.options import ReadOptions
 
 NOON = dt.datetime(2024, 3, 15, 12, tzinfo=dt.UTC).timestamp()

@@ -140,7 +140,7 @@ def _open_feed(
     from tmaflow.live.addresses import Address
     from tmaflow.live.feeds import SbsFeed, UdpFeed
     from tmaflow.live.replay import Replay
-    from tmaflow.sources import read_each
+    from tmaflow.sources.inputs import read_each
 
     if udp is not None:
         return UdpFeed(Address.parse(udp, "--udp", "0.0.0.0"), reading, interface, allow_from)

@@ -9,8 +9,8 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.model import Model
-from tmaflow.sources import merged, read_each
 from tmaflow.sources.attributes import read_attributes, with_attributes
+from tmaflow.sources.inputs import merged, read_each
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.time_order import SortedReports
 from tmaflow.support.progress import step, tell

@@ -11,12 +11,14 @@ from tmaflow.airport.runways import Runway
 from tmaflow.flights.legs import Legs
 from tmaflow.flights.movements import LEG_FACTS, FlightEvent, Movements, Traffic
 from tmaflow.flights.outcomes import Outcomes, outcomes_of
+from tmaflow.flights.precedents import follow_precedents
 from tmaflow.flights.recorder import DESCRIPTION
 from tmaflow.flights.screen import CAUSE, VISITS, Cause, with_status
 from tmaflow.reports import from_epoch
-from tmaflow.runways.airfields import NOT_FILED, airfields_around
-from tmaflow.runways.hindsight import assign_in_hindsight
+from tmaflow.runways.airfields import NOT_FILED, Airfields, airfields_around
+from tmaflow.runways.hindsight import assign_in_hindsight, time_runway_uses
 from tmaflow.settings import Settings
+from tmaflow.support.arrays import Records
 from tmaflow.support.threads import parallel_map
 from tmaflow.tracks import VZ, Z, concatenate
 
@@ -62,8 +64,11 @@ def finalise(
 
     This empties `batches` as it goes, so that no track is held twice.
     """
-    runways = _assigned(batches, airport, settings.radius_m, runways, infer)
+    points = _pooled(batches, airfields_around(airport, settings.radius_m, runways))
+    runways = assign_in_hindsight(points, airport, settings.radius_m, runways, infer)
     airfields = airfields_around(airport, settings.radius_m, runways)
+    follow_precedents(batches, points, airfields)
+    time_runway_uses(airfields.fields, airfields.runways, points)
     aliases, waiting = pl.concat(legs.aliases for legs in batches), dict(enumerate(batches))
     batches.clear()
     outcomes = parallel_map(
@@ -91,18 +96,18 @@ def finalise(
     )
 
 
-def _assigned(
-    batches: list[Legs], airport: Airport, radius_m: float, runways: tuple[Runway, ...], infer: bool
-) -> tuple[Runway, ...]:
-    """Assign the low points of all the batches together, and return the runways."""
+def _pooled(batches: list[Legs], airfields: Airfields) -> Records:
+    """Return all the low points with their flight plans. Each batch keeps a view of its own."""
     points, first = np.concatenate([legs.low_points for legs in batches]), 0
-    filed = airfields_around(airport, radius_m, runways).filed
     for k, legs in enumerate(batches):
         own = points[first : (first := first + len(legs.low_points))]
         codes = [*legs.table["origin"], *legs.table["destination"]]
-        own["prior"]["filed"] = [*map(filed, codes), *[NOT_FILED] * (len(own) - len(codes))]
+        own["prior"]["filed"] = [
+            *map(airfields.filed, codes),
+            *[NOT_FILED] * (len(own) - len(codes)),
+        ]
         batches[k] = legs._replace(low_points=own)
-    return assign_in_hindsight(points, airport, radius_m, runways, infer)
+    return points
 
 
 def _listed(outcomes: list[Outcomes], aliases: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -10,8 +10,13 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from tmaflow.sources import check_odd_flights, merged, plan_files, read_pieces
-from tmaflow.sources.inputs import paths_and_frames
+from tmaflow.sources.inputs import (
+    check_odd_flights,
+    merged,
+    paths_and_frames,
+    plan_files,
+    read_pieces,
+)
 from tmaflow.sources.limits import MB
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.progress import step

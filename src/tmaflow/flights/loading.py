@@ -20,7 +20,7 @@ from tmaflow.flights.screen import VISITS, Cause
 from tmaflow.flights.survey import airports_at, endpoints, track_ends, unlisted_airport
 from tmaflow.runways.airfields import runways_of
 from tmaflow.settings import Settings
-from tmaflow.sources import tell_tally
+from tmaflow.sources.inputs import tell_tally
 from tmaflow.support.progress import tell
 from tmaflow.support.threads import prefetch, stage
 from tmaflow.support.workers import Workers

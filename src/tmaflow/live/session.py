@@ -19,7 +19,7 @@ from tmaflow.live.logs import Write
 from tmaflow.live.watcher import Checkpoints, Watcher
 from tmaflow.model import Model
 from tmaflow.settings import DEFAULT_RADIUS, Settings
-from tmaflow.sources import tell_tally
+from tmaflow.sources.inputs import tell_tally
 from tmaflow.support.progress import step, tell
 from tmaflow.units import parse_distance
 

@@ -6,6 +6,7 @@ from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M
 from tmaflow.routes.lines import DIRECTION, LINK_SUPPORT, PLACE, SHORTEST_KM
 from tmaflow.support.arrays import Bools, Floats
+from tmaflow.tracks import X, Y
 
 _SAME_WAY = 0.7  # a cosine
 _MOST_IDLE = 3  # steps that meet nothing new: the line has come round on itself
@@ -20,7 +21,7 @@ class Tracer:
         rows = np.flatnonzero((support >= LINK_SUPPORT) & (trails[:, c.FLIGHTS] > 1))
         self._rows = rows[np.argsort(-trails[rows, c.WEIGHT], kind="stable")]
         self._trails, self._support = trails[self._rows], support[self._rows]
-        self._places = self._trails[:, c.X] + 1j * self._trails[:, c.Y]
+        self._places = self._trails[:, X] + 1j * self._trails[:, Y]
         self._courses = self._trails[:, c.EAST] + 1j * self._trails[:, c.NORTH]
         self._free = np.ones(len(rows), dtype=bool)
 

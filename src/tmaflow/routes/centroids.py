@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats, Ints, Records, record
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracks import X, Y, Z
 
 SPACING_M = 1000.0
 
-X, Y, Z = 0, 1, 2
+# Its columns, after X, Y and Z.
 EAST, NORTH = 3, 4  # the direction of flight, as a unit vector
 SIGMA = 5  # the root of VARIANCE, held within the bounds for this distance from the airport
 VARIANCE = 6
@@ -27,18 +28,21 @@ MOVEMENT = 13
 ROUTE = 14  # 0 on a trail
 COLUMNS = 15
 
-# Columns of `Pool.links`. Each holds the row of a centroid, or -1.
-FIRST, STOP = 0, 1  # of the centroid's own route
-CHILD = 2  # the first of a route that follows it
-SIBLING = 3  # the first of the next route from the same fork, round to its own
-NEIGHBOUR = 4  # the next in the same cell of the grid
-
-# Items of `Pool.tally`. The last three have an item for each movement.
-USED, EDITION, NOW_S, MANAGED_S, LAST_ID, VERSION = range(6)
-TURNS = 6  # flights learned
-NEW = 8  # those since the last management
-NEWS = 10  # how much there has been to learn since then, in flights
-TALLIES = 12
+# Each is the row of a centroid, or -1.
+LINKS = record(
+    first=int,  # of the centroid's own route
+    stop=int,
+    child=int,  # the first of a route that follows it
+    sibling=int,  # the first of the next route from the same fork, round to its own
+    neighbour=int,  # the next in the same cell of the grid
+)
+# All floats, as it is saved. The last three have an item for each movement.
+TALLY = record(
+    **dict.fromkeys(("used", "edition", "now_s", "managed_s", "last_id", "version"), float),
+    turns=(float, 2),  # flights learned
+    new=(float, 2),  # those since the last management
+    news=(float, 2),  # how much there has been to learn since then, in flights
+)
 
 CELL_M = 4000.0
 CELLS = 64  # a side; the grid wraps round
@@ -54,9 +58,9 @@ class Pool(NamedTuple):
     """All that the tree knows, in arrays of fixed size."""
 
     centroids: Floats
-    links: Ints
+    links: Records
     grid: Ints  # the first centroid by layer and cell; layers are routes, then trails, by movement
-    tally: Floats
+    tally: Records  # one row
 
 
 class Limits(NamedTuple):
@@ -106,7 +110,7 @@ def distance(centroids: Floats, j: int, point: Point) -> float:
 
 
 @inner
-def update(centroids: Floats, tally: Floats, j: int, point: Point, limits: Limits) -> bool:
+def update(centroids: Floats, tally: Records, j: int, point: Point, limits: Limits) -> bool:
     """Equation 2, if the point is abeam: so each flight counts once, and centroids never bunch."""
     ahead, right = _offset(centroids, j, point)
     if abs(ahead) > SPACING_M / 2:
@@ -130,11 +134,11 @@ def update(centroids: Floats, tally: Floats, j: int, point: Point, limits: Limit
     width = _width_at(point[X], point[Y], limits)
     centroids[j, SIGMA] = min(max(np.sqrt(centroids[j, VARIANCE]), width / 2), width)
 
-    turn = tally[TURNS + int(centroids[j, MOVEMENT])]
+    turn = tally.turns[int(centroids[j, MOVEMENT])]
     wait = min(turn - centroids[j, LAST_TURN], _LONGEST_WAIT * (centroids[j, RHYTHM] + 1))
     centroids[j, RHYTHM] += max(rate, _LEAST_RHYTHM_RATE) * (wait - centroids[j, RHYTHM])
     centroids[j, LAST_TURN] = turn
-    centroids[j, LAST_S] = max(centroids[j, LAST_S], tally[NOW_S])
+    centroids[j, LAST_S] = max(centroids[j, LAST_S], tally.now_s)
     return True
 
 
@@ -163,7 +167,7 @@ def nearest_on_routes(
                     sigmas = distance(centroids, j, point)
                     if sigmas < within:
                         best, within = j, sigmas
-                    j = links[j, NEIGHBOUR]
+                    j = links[j].neighbour
     return best
 
 
@@ -173,14 +177,14 @@ def _enter(pool: Pool, j: int) -> None:
     layer = int(centroids[j, MOVEMENT]) + (2 if centroids[j, ROUTE] == 0 else 0)
     column = int(np.floor(centroids[j, X] / CELL_M)) % CELLS
     row = int(np.floor(centroids[j, Y] / CELL_M)) % CELLS
-    links[j, NEIGHBOUR] = grid[layer, column, row]
+    links[j].neighbour = grid[layer, column, row]
     grid[layer, column, row] = j
 
 
 @kernel
 def fill_grid(pool: Pool) -> None:
     """Enter every centroid in an empty grid."""
-    for j in range(int(pool.tally[USED])):
+    for j in range(int(pool.tally[0].used)):
         _enter(pool, j)
 
 
@@ -191,7 +195,7 @@ def leave_trail(pool: Pool, movement: int, point: Point, limits: Limits) -> None
     All trails near it move towards it, not just the nearest. That is a mean shift: they gather
     on the line that such flights really follow, whichever flight came first.
     """
-    centroids, links, grid, tally = pool
+    centroids, links, grid, tally = pool.centroids, pool.links, pool.grid, pool.tally[0]
     width = _width_at(point[X], point[Y], limits)
     west, east = _cells(point[X], limits.low * width + SPACING_M)
     south, north = _cells(point[Y], limits.low * width + SPACING_M)
@@ -202,17 +206,17 @@ def leave_trail(pool: Pool, movement: int, point: Point, limits: Limits) -> None
             while j >= 0:
                 if distance(centroids, j, point) <= limits.low:
                     known |= update(centroids, tally, j, point, limits)
-                j = links[j, NEIGHBOUR]
-    j = int(tally[USED])
+                j = links[j].neighbour
+    j = int(tally.used)
     if known or j == len(centroids):
         return
-    tally[USED] += 1
+    tally.used += 1
     for column in range(SIGMA):
         centroids[j, column] = point[column]
     centroids[j, SIGMA], centroids[j, VARIANCE] = width, width * width
     centroids[j, FLIGHTS] = centroids[j, WEIGHT] = centroids[j, RHYTHM] = 1.0
-    centroids[j, SEEN] = 1 - tally[NEW + movement]  # management adds the rest
-    centroids[j, LAST_S], centroids[j, LAST_TURN] = tally[NOW_S], tally[TURNS + movement]
+    centroids[j, SEEN] = 1 - tally.new[movement]  # management adds the rest
+    centroids[j, LAST_S], centroids[j, LAST_TURN] = tally.now_s, tally.turns[movement]
     centroids[j, MOVEMENT], centroids[j, ROUTE] = movement, 0.0
     _enter(pool, j)
 

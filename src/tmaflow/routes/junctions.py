@@ -11,6 +11,7 @@ from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.graph import Route, leads, meeting, merge_cascades, split
 from tmaflow.routes.lines import DIRECTION, HOLD_KM, PLACE, SHARED_WIDTHS, SHORTEST_KM, running_mean
 from tmaflow.support.arrays import Floats
+from tmaflow.tracks import X, Y
 
 _SAME_JUNCTION_KM = 6  # nearer a route's end than this, a cut would leave only a stub
 _LONGEST_CUT_KM = 10  # of a loose end that overshoots the route that it joins
@@ -125,7 +126,7 @@ def _link_crossing(routes: list[Route], fresh: int) -> bool:
     )
     owners = np.repeat(np.arange(len(routes)), [len(route.line) for route in routes])
     losing, gaining = np.flatnonzero(change < 0), np.flatnonzero(change > 0)
-    places = centroids[:, c.X] + 1j * centroids[:, c.Y]
+    places = centroids[:, X] + 1j * centroids[:, Y]
     pairs = np.nonzero(abs(places[losing, None] - places[gaining]) < SPACING_M)
     losing, gaining = losing[pairs[0]], gaining[pairs[1]]
     for k in np.argsort(-np.minimum(-change[losing], change[gaining]), kind="stable"):

@@ -7,8 +7,9 @@ from tmaflow.routes import centroids as c
 from tmaflow.routes.centroids import SPACING_M, Limits
 from tmaflow.routes.settings import RouteSettings
 from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.tracks import X, Y, Z
 
-PLACE, DIRECTION = slice(c.X, c.Y + 1), slice(c.EAST, c.NORTH + 1)
+PLACE, DIRECTION = slice(X, Y + 1), slice(c.EAST, c.NORTH + 1)
 SHORTEST_KM = 6
 HOLD_KM = 40  # once round
 
@@ -119,7 +120,7 @@ def _average(centroids: Floats, rows: Ints, added: Floats) -> None:
     right = own[:, DIRECTION][:, ::-1] * [1, -1]
     offset_m = ((added[:, PLACE] - own[:, PLACE]) * right).sum(axis=1)
     own[:, PLACE] += (part * offset_m)[:, None] * right
-    for column in (c.Z, c.VARIANCE, c.RHYTHM):
+    for column in (Z, c.VARIANCE, c.RHYTHM):
         own[:, column] += part * (added[:, column] - own[:, column])
     for column in (c.FLIGHTS, c.WEIGHT):
         own[:, column] += added[:, column]
@@ -136,7 +137,7 @@ def smooth(line: Floats) -> Floats:
     place, ways = line[:, PLACE], (line[1:, DIRECTION] + line[:-1, DIRECTION]) / 2
     steps_m = ((place[1:] - place[:-1]) * ways).sum(axis=1).clip(min=0) / 2 + SPACING_M / 2
     flown = np.concatenate([[[0, 0]], (steps_m[:, None] * ways).cumsum(axis=0)])
-    for axis in (c.X, c.Y):
+    for axis in (X, Y):
         left = place[:, axis] - flown[:, axis]
         place[:, axis] = flown[:, axis] + running_mean(
             running_mean(left, _SMOOTHED_KM), _SMOOTHED_KM

@@ -12,7 +12,7 @@ from tmaflow.routes.centroids import Limits, Pool
 from tmaflow.routes.graph import Route, meeting, merge_cascades
 from tmaflow.routes.junctions import connect
 from tmaflow.routes.settings import RouteSettings
-from tmaflow.support.arrays import Floats
+from tmaflow.support.arrays import Floats, Records
 
 # Kilometres of centroids for each movement. Past these, the least flown are dropped.
 _ROUTE_KM, _TRAIL_KM = 4000, 8000
@@ -33,11 +33,11 @@ def manage(
     recounted: bool = False,
 ) -> list[Route]:
     """Return the routes as they now should be. Their lines are views of the pool, as before."""
-    tally = pool.tally
-    centroids = pool.centroids[: int(tally[c.USED])]
-    elapsed_days = (tally[c.NOW_S] - tally[c.MANAGED_S]) / _DAY_S
-    days = np.clip(elapsed_days, 0, _LONGEST_FADE_DAYS) * (tally[c.EDITION] > 0)
-    centroids[:, c.SEEN] += tally[c.NEW + centroids[:, c.MOVEMENT].astype(int)]
+    tally = pool.tally.view(np.recarray)[0]
+    centroids = pool.centroids[: int(tally.used)]
+    elapsed_days = (tally.now_s - tally.managed_s) / _DAY_S
+    days = np.clip(elapsed_days, 0, _LONGEST_FADE_DAYS) * (tally.edition > 0)
+    centroids[:, c.SEEN] += tally.new[centroids[:, c.MOVEMENT].astype(int)]
     centroids[:, c.WEIGHT : c.SEEN + 1] *= 0.5 ** (days / settings.half_life_days)
 
     all_trails = centroids[sum(len(route.line) for route in routes) :]
@@ -45,7 +45,7 @@ def manage(
     for movement in (DEPARTURE, ARRIVAL):
         own = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
         own_trails = all_trails[all_trails[:, c.MOVEMENT] == movement]
-        if recounted or tally[c.NEWS + movement]:
+        if recounted or tally.news[movement]:
             own, own_trails = _reshape(own, own_trails, movement, tally, settings, limits)
         # Junctions are numbered afresh, those of departures even and those of arrivals odd.
         numbers = {at: i for i, at in enumerate(at for r in own for at in (r.start, r.end))}
@@ -58,9 +58,9 @@ def manage(
     links_before = _links(routes)
     _name(managed, tally)
     managed.sort(key=lambda route: route.line[0, c.ROUTE])
-    tally[c.VERSION] += _links(managed) != links_before
-    tally[c.MANAGED_S], tally[c.NEW :] = tally[c.NOW_S], 0
-    tally[c.EDITION] += 1
+    tally.version += _links(managed) != links_before
+    tally.managed_s, tally.new, tally.news = tally.now_s, 0, 0
+    tally.edition += 1
     lay_out(pool, managed, np.concatenate(trails))
     return managed
 
@@ -69,12 +69,12 @@ def _reshape(
     routes: list[Route],
     trails: Floats,
     movement: int,
-    tally: Floats,
+    tally: Records,
     settings: RouteSettings,
     limits: Limits,
 ) -> tuple[list[Route], Floats]:
     """Rebuild one movement's routes from their lines, so that their history matters little."""
-    learned = float(tally[c.TURNS + movement])
+    learned = float(tally.turns[movement])
     tracer = Tracer(trails, lines.support(trails, learned, settings, limits))
     into, out_of = meeting(routes)
     through = [
@@ -111,12 +111,12 @@ def _reshape(
     return routes, trails
 
 
-def _name(routes: list[Route], tally: Floats) -> None:
+def _name(routes: list[Route], tally: Records) -> None:
     """Give each id to the route that has most of its centroids, and new ids to the others."""
     claims = [
-        (-held, former, i)
+        (-count, former, i)
         for i, route in enumerate(routes)
-        for former, held in Counter(route.line[:, c.ROUTE].tolist()).items()
+        for former, count in Counter(route.line[:, c.ROUTE].tolist()).items()
         if former
     ]
     ids: dict[int, float] = {}
@@ -125,8 +125,8 @@ def _name(routes: list[Route], tally: Floats) -> None:
             ids[i] = former
     for i, route in enumerate(routes):
         if i not in ids:
-            tally[c.LAST_ID] += 1
-        route.line[:, c.ROUTE] = ids.get(i, tally[c.LAST_ID])
+            tally.last_id += 1
+        route.line[:, c.ROUTE] = ids.get(i, tally.last_id)
 
 
 def _links(routes: list[Route]) -> dict[float, set[float]]:
@@ -138,7 +138,7 @@ def lay_out(pool: Pool, routes: list[Route], trails: Floats) -> None:
     """Put routes and trails into the pool, and make each route's line a view of it."""
     centroids = np.concatenate([*(route.line for route in routes), trails])
     pool.centroids[: len(centroids)] = centroids
-    pool.tally[c.USED] = len(centroids)
+    pool.tally["used"] = len(centroids)
     offsets = np.cumsum([0, *(len(route.line) for route in routes)]).tolist()
     firsts = dict(zip(routes, offsets, strict=False))
     _, out_of = meeting(routes)
@@ -146,7 +146,7 @@ def lay_out(pool: Pool, routes: list[Route], trails: Floats) -> None:
         stop, siblings, children = first + len(route.line), out_of[route.start], out_of[route.end]
         sibling = siblings[(siblings.index(route) + 1) % len(siblings)]
         child = firsts[children[0]] if children else -1
-        pool.links[first:stop, : c.NEIGHBOUR] = first, stop, child, firsts[sibling]
+        pool.links[first:stop] = first, stop, child, firsts[sibling], -1
         route.line = pool.centroids[first:stop]
     pool.grid[:] = -1
     c.fill_grid(pool)

@@ -13,7 +13,7 @@ from tmaflow.reports import DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census
 from tmaflow.routes.graph import Route, meeting
-from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.geometry import along_m
 from tmaflow.units import NM
 
@@ -40,7 +40,7 @@ class Routes:
     points: Floats  # x, y, z of the centre lines, which meet at their junctions
 
     @classmethod
-    def of(cls, routes: list[Route], tally: Floats, census: Census) -> Self:
+    def of(cls, routes: list[Route], tally: Records, census: Census) -> Self:
         """Summarise a tree's `routes`, given its `tally` and its last `census`."""
         middle = np.array([np.median(route.line, axis=0) for route in routes])
         middle = middle.reshape(-1, c.COLUMNS)
@@ -63,7 +63,7 @@ class Routes:
             weight=weight,
             share=taken / (siblings @ taken),
             last_used_s=middle[:, c.LAST_S],
-            idle=tally[c.TURNS + movement] - middle[:, c.LAST_TURN],
+            idle=tally.turns[movement] - middle[:, c.LAST_TURN],
             rhythm=middle[:, c.RHYTHM],
             transitions=onward * weight[:, None],
             turns=turns,

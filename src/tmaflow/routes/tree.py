@@ -12,13 +12,11 @@ from tmaflow.routes import centroids as c
 from tmaflow.routes.census import Census, count_flights
 from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
-from tmaflow.routes.rules import advance, new_cursors
+from tmaflow.routes.rules import CURSOR, advance, new_cursors
 from tmaflow.routes.settings import UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
-from tmaflow.support.arrays import Floats, Ints
-from tmaflow.tracks import Tracks
-
-__all__ = ["ARRIVAL", "DEPARTURE", "UNKNOWN", "RouteSettings", "RouteTree", "Routes", "new_cursors"]
+from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.tracks import Tracks, Z
 
 _SILENT_S = 3600.0  # after which `learn_one` forgets an aircraft that was never finished
 # Flights' worth of news between two passes of management. In a long `fit` nobody waits for a new
@@ -41,30 +39,31 @@ class RouteTree:
         self._limits = c.Limits(*(float(getattr(self.settings, n)) for n in c.Limits._fields))
         self._pool = c.Pool(
             centroids=np.zeros((CAPACITY, c.COLUMNS)),
-            links=np.zeros((CAPACITY, 5), dtype=np.int64),
+            links=np.zeros(CAPACITY, c.LINKS),
             grid=np.full((4, c.CELLS, c.CELLS), -1, dtype=np.int64),
-            tally=np.zeros(c.TALLIES),
+            tally=np.zeros(1, c.TALLY),
         )
+        self._tally = self._pool.tally.view(np.recarray)[0]
         self._routes: list[Route] = []
         self._census = Census.none()
         self._summary: Routes | None = None
-        self._flying: dict[Hashable, tuple[Floats, float]] = {}
+        self._flying: dict[Hashable, tuple[Records, float]] = {}
 
     def __repr__(self) -> str:
-        flights = self._pool.tally[c.TURNS : c.TURNS + 2].sum()
+        flights = self._tally.turns.sum()
         return f"<RouteTree of {len(self._routes)} routes, from {flights:,.0f} flights>"
 
     @property
     def routes(self) -> Routes:
         """The routes as they are now."""
         if self._summary is None:
-            self._summary = Routes.of(self._routes, self._pool.tally, self._census)
+            self._summary = Routes.of(self._routes, self._tally, self._census)
         return self._summary
 
     @property
     def version(self) -> int:
         """A number that goes up whenever routes come, go or are linked anew."""
-        return int(self._pool.tally[c.VERSION])
+        return int(self._tally.version)
 
     def learn_one(
         self, key: Hashable, time_s: float, x_m: float, y_m: float, z_m: float, movement: int | str
@@ -123,7 +122,7 @@ class RouteTree:
         return self
 
     def _take_census(self, tracks: Tracks, movement: ArrayLike) -> None:
-        before = Routes.of(self._routes, self._pool.tally, Census.none())
+        before = Routes.of(self._routes, self._tally, Census.none())
         rows = before.rows(self.follow_tracks(tracks, movement))
         flights, turns = count_flights(tracks.offsets, rows, before.transitions > 0)
         self._census = Census(
@@ -138,7 +137,7 @@ class RouteTree:
         counts = counter._pool.centroids[:on_routes, c.FLIGHTS]
         counts[:] = 0
         counter._advance(*_as_reports(tracks, movement), learn=True, most_news=None)
-        centroids = self._pool.centroids[: int(self._pool.tally[c.USED])]
+        centroids = self._pool.centroids[: int(self._tally.used)]
         centroids[:on_routes, c.WEIGHT] *= counts.clip(min=1) / centroids[:on_routes, c.FLIGHTS]
         centroids[:on_routes, c.FLIGHTS] = counts.clip(min=1)
         for code in (DEPARTURE, ARRIVAL):
@@ -147,7 +146,7 @@ class RouteTree:
 
     def learn_reports(
         self,
-        cursors: Floats,
+        cursors: Records,
         slot: ArrayLike,
         time_s: ArrayLike,
         state: ArrayLike,
@@ -161,7 +160,7 @@ class RouteTree:
 
     def follow(
         self,
-        cursors: Floats,
+        cursors: Records,
         slot: ArrayLike,
         time_s: ArrayLike,
         state: ArrayLike,
@@ -189,7 +188,7 @@ class RouteTree:
 
     def _advance(
         self,
-        cursors: Floats,
+        cursors: Records,
         slot: ArrayLike,
         time_s: ArrayLike,
         state: ArrayLike,
@@ -207,16 +206,16 @@ class RouteTree:
             return routes
         if not (slots.shape == times.shape == movements.shape and states.shape == (count, 6)):
             raise ValueError("Each report needs a slot, a time, a movement and six of state.")
-        if slots.min() < 0 or slots.max() >= len(cursors) or cursors.shape[1:] != _CURSOR:
+        if slots.min() < 0 or slots.max() >= len(cursors) or cursors.dtype != CURSOR:
             raise ValueError("Each slot must be a row of the cursors from new_cursors().")
         if movements.min() < (DEPARTURE if learn else UNKNOWN) or movements.max() > ARRIVAL:
             raise ValueError("The tree learns departures (0) and arrivals (1), and nothing else.")
 
         order = np.arange(count) if order is None else order
-        reports, tally = (slots, times, states, movements), self._pool.tally
+        reports = slots, times, states, movements
         while len(order):
             # A young tree changes quickly, and is managed often.
-            learned = float(tally[c.TURNS : c.TURNS + 2].sum())
+            learned = float(self._tally.turns.sum())
             due = min(max(learned / 2, _LEAST_NEWS), most_news) if most_news else np.inf
             done = advance(self._pool, cursors, reports, order, routes, learn, due, self._limits)
             order = order[abs(done) :]
@@ -235,8 +234,8 @@ class RouteTree:
                 f"settings.{name}": np.array(value) for name, value in asdict(self.settings).items()
             },
             **{f"census.{name}": array for name, array in self._census._asdict().items()},
-            "tally": pool.tally.copy(),
-            "centroids": pool.centroids[: int(pool.tally[c.USED])].copy(),
+            "tally": pool.tally.view(float).copy(),
+            "centroids": pool.centroids[: int(self._tally.used)].copy(),
             "routes": np.array(ends, dtype=np.int64).reshape(-1, 3),
         }
 
@@ -254,7 +253,7 @@ class RouteTree:
         )
         *lines, trails = np.split(centroids, ends[:, 0].cumsum())
         tree._routes = [Route(a, *b) for a, b in zip(lines, ends[:, 1:].tolist(), strict=True)]
-        tree._pool.tally[:] = tally
+        tree._pool.tally.view(float)[:] = tally
         saved = {n: arrays[key] for n in Census._fields if (key := f"census.{n}") in arrays}
         tree._census = Census.none()._replace(**saved)  # the first models had none
         if not tree._census.is_whole():
@@ -263,19 +262,20 @@ class RouteTree:
         return tree
 
 
-_CURSOR = new_cursors(0).shape[1:]
-
-
-def _as_reports(tracks: Tracks, movement: ArrayLike) -> tuple[Floats, Ints, Floats, Floats, Ints]:
+def _as_reports(tracks: Tracks, movement: ArrayLike) -> tuple[Records, Ints, Floats, Floats, Ints]:
     count, lengths = tracks.flight_count, tracks.lengths
     slots = np.repeat(np.arange(count, dtype=np.int32), lengths)
     movements = np.repeat(np.broadcast_to(np.asarray(movement, dtype=np.int8), count), lengths)
     return new_cursors(count), slots, tracks.time_s, tracks.state, movements
 
 
-def _is_whole(tally: Floats, centroids: Floats, ends: Ints) -> bool:
+def _is_whole(tally: Records, centroids: Floats, ends: Ints) -> bool:
     """Check all that kernels take on trust."""
-    if tally.shape != (c.TALLIES,) or centroids.shape[1:] != (c.COLUMNS,) or ends.shape[1:] != (3,):
+    if (
+        tally.shape != (c.TALLY.itemsize // 8,)
+        or centroids.shape[1:] != (c.COLUMNS,)
+        or ends.shape[1:] != (3,)
+    ):
         return False
     on_routes = ends[:, 0].sum()
     return bool(
@@ -283,7 +283,7 @@ def _is_whole(tally: Floats, centroids: Floats, ends: Ints) -> bool:
         and ((ends[:, 0] > 1) & (ends[:, 0] <= CAPACITY)).all()
         and on_routes <= len(centroids) <= CAPACITY
         and np.isfinite(tally).all()
-        and np.isfinite(np.delete(centroids, c.Z, axis=1)).all()
+        and np.isfinite(np.delete(centroids, Z, axis=1)).all()
         and np.isin(centroids[:, c.MOVEMENT], (DEPARTURE, ARRIVAL)).all()
         and np.array_equal(centroids[:, c.ROUTE] > 0, np.arange(len(centroids)) < on_routes)
     )

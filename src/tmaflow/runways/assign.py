@@ -36,8 +36,9 @@ class Certainty(IntEnum):
     LETTER = 2
 
 
-# `field` is -1 for none. `runway` is the likeliest of that field, or -1.
-ASSIGNMENT = record(field=int, runway=int, certainty=int)
+# `field` is -1 for none. `runway` is the likeliest of that field, or -1. `lead` is that of
+# the field's score over the next hypothesis.
+ASSIGNMENT = record(field=int, runway=int, certainty=int, lead=float)
 
 
 class Low(IntEnum):
@@ -203,7 +204,7 @@ def assign_runway(
 ) -> None:
     """Write the `ASSIGNMENT` of a segment that ends in a landing, or begins with a take-off."""
     out.field, out.runway, out.certainty = -1, -1, Certainty.NONE
-    best = _FIELD_LEAD
+    best, second = _FIELD_LEAD, -np.inf
     for number in range(len(fields) * (len(segment) > 1)):
         field = fields[number]
         range_squared = (segment[0, X] - field.x) ** 2 + (segment[0, Y] - field.y) ** 2
@@ -214,11 +215,13 @@ def assign_runway(
         if not (within or _stood_at(field, prior)):
             continue
         log_odds = _field_log_odds(field, number, segment, landing, prior)
-        if log_odds + _BEST_FIT < best:
+        if log_odds + _BEST_FIT < best - _FIELD_LEAD:
             continue
         score, runway, certainty = math.log(_OUTLIER_ODDS), -1, Certainty.NONE
         if within:
             score, runway, certainty = _score_runways(field, runways, segment, landing, prior)
         score += log_odds
+        second = max(second, min(score, best))
         if score > best:
             best, out.field, out.runway, out.certainty = score, number, runway, certainty
+    out.lead = best - second

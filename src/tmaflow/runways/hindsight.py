@@ -65,12 +65,19 @@ def _assign_each(fields: Records, runways: Records, points: Records) -> Floats:
         point, found = points[k], points[k].assignment
         segment, landing = point.segment[: point.points], point.kind != Low.START
         assign_runway(fields, runways, segment, landing, point.prior, found)
-        point.runway_time_s = reading_m[k] = np.nan
-        if found.field == 0 and landing:
-            point.runway_time_s = landing_time_s(fields[0], runways, found, segment)
-        elif found.field == 0:
-            ground_m = fields[0].elevation_m + point.prior.pressure_m
-            point.runway_time_s = lift_off_time_s(segment, ground_m)
+        reading_m[k] = np.nan
         if found.field == 0 and found.certainty and point.kind != Low.DIP:
             reading_m[k] = read_pressure_m(runways[found.runway], segment, landing)
     return reading_m
+
+
+@kernel
+def time_runway_uses(fields: Records, runways: Records, points: Records) -> None:
+    """Fill in each assigned point's `runway_time_s`."""
+    for point in points:
+        segment, point.runway_time_s = point.segment[: point.points], np.nan
+        if point.assignment.field == 0 and point.kind == Low.START:
+            ground_m = fields[0].elevation_m + point.prior.pressure_m
+            point.runway_time_s = lift_off_time_s(segment, ground_m)
+        elif point.assignment.field == 0:
+            point.runway_time_s = landing_time_s(fields[0], runways, point.assignment, segment)

@@ -102,4 +102,5 @@ def vector_kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A function that only kernels call, with their rules of arithmetic. It compiles sooner."""
-    return cast(Function, numba.njit(function, **_OPTIONS | {"no_cpython_wrapper": True}))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, **options))

@@ -57,7 +57,7 @@ def _past_map(data: Octets, at: int, stop: int) -> tuple[int, int]:
 @inner
 def _past_record(data: Octets, at: int, stop: int, places: Ints, row: int) -> int:
     """Note where a record's fields are. Return its end, which is beyond `stop` if it is unsound."""
-    for place in range(layout.PLACES):
+    for place in range(layout.SPAN + 1):
         places[row, place] = 0
     at, items = _past_map(data, at, stop)
     item = 0

@@ -10,7 +10,7 @@ import polars as pl
 from tmaflow.errors import InputError
 from tmaflow.reports import OPTIONAL, SCHEMA, TIME
 from tmaflow.sources.asterix import blocks, layout
-from tmaflow.sources.asterix.fields import Records, read_fields
+from tmaflow.sources.asterix.fields import Decoded, read_fields
 from tmaflow.sources.asterix.octets import NS_PER_S, RECEIVED_NS, START, STOP, octets
 from tmaflow.sources.days import DAY_NS, Calendar, midnight_ns
 from tmaflow.sources.options import PROJECTIONS, ReadOptions
@@ -50,7 +50,7 @@ class Cat062Decoder:
         """Return the reports in parts of a chunk, and how far it was read."""
         data, counts = octets(chunk), np.zeros_like(self.counts)
         most = (spans[:, STOP] - spans[:, START]).sum() // blocks.SMALLEST_RECORD + 1
-        places = np.empty((most, layout.PLACES), np.int32)
+        places = np.empty((most, layout.SPAN + 1), np.int32)
         rows, used = blocks.find_records(data, spans, framed, more, self._seen, places, counts)
         self.counts += counts
         for what in np.flatnonzero(counts).tolist():
@@ -59,7 +59,7 @@ class Cat062Decoder:
                     counts[what]
                 )
 
-        records = read_fields(data, places[:rows])
+        records = read_fields(data, places[:rows].view(layout.PLACES)[:, 0])
         received_ns = spans[:, RECEIVED_NS].take(places[:rows, layout.SPAN])
         latitude, longitude = self._positions(records)
         columns = records.columns | {
@@ -86,7 +86,7 @@ class Cat062Decoder:
         times_ns: Ints = (received_ns - of_day_ns + DAY_NS // 2) // DAY_NS * DAY_NS + of_day_ns
         return times_ns
 
-    def _positions(self, records: Records) -> tuple[Floats, Floats]:
+    def _positions(self, records: Decoded) -> tuple[Floats, Floats]:
         latitude, longitude, rows = records.latitude, records.longitude, records.planar
         if len(rows) and self.options.xy_origin:
             import pyproj

@@ -8,7 +8,7 @@ import polars as pl
 from tmaflow.reports import OPTIONAL
 from tmaflow.sources.asterix import layout
 from tmaflow.sources.asterix.octets import Octets, signed, u8, u16, u32
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.units import KT
 
@@ -33,7 +33,7 @@ _FLAGS = {"track_begin": 0x20, "track_end": 0x40, "coasted": 0x8200, "simulated"
 _ON_SURFACE, _SURFACE_KNOWN, _SOURCE_SHIFT = 0x1000, 1 << 16, 17
 
 
-class Records(NamedTuple):
+class Decoded(NamedTuple):
     """In the rows listed in `planar`, latitude and longitude hold y and x in metres."""
 
     ticks: Ints
@@ -43,7 +43,7 @@ class Records(NamedTuple):
     columns: dict[str, pl.Series]
 
 
-def read_fields(data: Octets, places: Ints) -> Records:
+def read_fields(data: Octets, places: Records) -> Decoded:
     """Decode the records that `find_records` found."""
     rows = len(places)
     numbers, integers = np.empty((6, rows)), np.empty((4, rows), np.int32)
@@ -75,8 +75,8 @@ def read_fields(data: Octets, places: Ints) -> Records:
         "onground": pl.Series([None, False, True])[pl.Series(surface.astype(np.uint32))],
         "altitude_source": sources[pl.Series((status >> _SOURCE_SHIFT).view(np.uint32))],
     }
-    planar = np.flatnonzero((places[:, layout.POSITION] == 0) & ~np.isnan(numbers[_LATITUDE]))
-    return Records(integers[_TICK], planar, numbers[_LATITUDE], numbers[_LONGITUDE], columns)
+    planar = np.flatnonzero((places["position"] == 0) & ~np.isnan(numbers[_LATITUDE]))
+    return Decoded(integers[_TICK], planar, numbers[_LATITUDE], numbers[_LONGITUDE], columns)
 
 
 @inner
@@ -95,24 +95,25 @@ def _status(data: Octets, at: int) -> int:
 
 
 @inner
-def _altitude(data: Octets, places: Ints, row: int) -> tuple[float, int]:
+def _altitude(data: Octets, place: Records) -> tuple[float, int]:
     """Return the most trustworthy altitude, and its number in ALTITUDE_SOURCES from 1."""
-    if places[row, layout.MEASURED_LEVEL]:
-        return _i16(data, places[row, layout.MEASURED_LEVEL]) * 25, 1
-    if places[row, layout.BAROMETRIC]:
-        level = u16(data, places[row, layout.BAROMETRIC])
+    if place.measured_level:
+        return _i16(data, place.measured_level) * 25, 1
+    if place.barometric:
+        level = u16(data, place.barometric)
         return signed(level, 15) * 25.0, 2 + (level >> 15)
-    if places[row, layout.GEOMETRIC] and places[row, layout.STATUS]:
-        source = u8(data, places[row, layout.STATUS]) >> 2 & 7
+    if place.geometric and place.status:
+        source = u8(data, place.status) >> 2 & 7
         if _MEASURED_HEIGHTS >> source & 1:
-            return _i16(data, places[row, layout.GEOMETRIC]) * 6.25, 4
+            return _i16(data, place.geometric) * 6.25, 4
     return np.nan, 0
 
 
 @kernel
-def _read_numbers(data: Octets, places: Ints, numbers: Floats, integers: Ints) -> None:
+def _read_numbers(data: Octets, places: Records, numbers: Floats, integers: Ints) -> None:
     for row in range(len(places)):
-        position, xy = places[row, layout.POSITION], places[row, layout.XY]
+        place = places[row]
+        position, xy = place.position, place.xy
         north = east = np.nan
         if position:
             north = signed(u32(data, position), 32) * layout.DEGREES_PER_STEP
@@ -121,16 +122,16 @@ def _read_numbers(data: Octets, places: Ints, numbers: Floats, integers: Ints) -
             east = signed(u32(data, xy), 32) // 256 * 0.5
             north = signed(u32(data, xy + 2) << 8, 32) // 256 * 0.5
         numbers[_LATITUDE, row], numbers[_LONGITUDE, row] = north, east
-        velocity = places[row, layout.VELOCITY]
+        velocity = place.velocity
         numbers[_EAST, row] = _i16(data, velocity) * 0.25
         numbers[_NORTH, row] = _i16(data, velocity + 2 * (velocity > 0)) * 0.25
-        numbers[_CLIMB, row] = _i16(data, places[row, layout.CLIMB]) * 6.25
-        numbers[_ALTITUDE, row], source = _altitude(data, places, row)
+        numbers[_CLIMB, row] = _i16(data, place.climb) * 6.25
+        numbers[_ALTITUDE, row], source = _altitude(data, place)
 
-        integers[_STATUS, row] = _status(data, places[row, layout.STATUS]) | source << _SOURCE_SHIFT
-        integers[_TICK, row] = u32(data, places[row, layout.TIME]) >> 8
-        integers[_TRACK_NUMBER, row] = u16(data, places[row, layout.TRACK_NUMBER])
-        sender, service = places[row, layout.SOURCE], places[row, layout.SERVICE]
+        integers[_STATUS, row] = _status(data, place.status) | source << _SOURCE_SHIFT
+        integers[_TICK, row] = u32(data, place.time) >> 8
+        integers[_TRACK_NUMBER, row] = u16(data, place.track_number)
+        sender, service = place.source, place.service
         tracker = (u16(data, sender) << 8) * (sender > 0) | u8(data, service) * (service > 0)
         integers[_TRACKER, row] = tracker
 
@@ -174,29 +175,30 @@ def _six_bit(data: Octets, at: int) -> int:
 
 
 @kernel
-def _read_texts(data: Octets, places: Ints, texts: Ints) -> None:
+def _read_texts(data: Octets, places: Records, texts: Ints) -> None:
     for row in range(len(places)):
-        at = places[row, layout.ADDRESS]
+        place = places[row]
+        at = place.address
         address = u32(data, at - 1) & 0xFFFFFF if at else 0
         if address:
             digits = 0
             for digit in range(6):
                 digits |= _HEX_DIGITS[address >> 20 - 4 * digit & 15] << 8 * digit
             texts[_ICAO24, row] = digits
-        plan, sent = places[row, layout.PLAN_ID], places[row, layout.AIRCRAFT_ID]
+        plan, sent = place.plan_id, place.aircraft_id
         callsign = _ascii(data, plan, 7)
         if not callsign:
             callsign = _six_bit(data, sent)
-        if not callsign and places[row, layout.SURFACE_ID]:
-            callsign = _six_bit(data, places[row, layout.SURFACE_ID] + 1)
+        if not callsign and place.surface_id:
+            callsign = _six_bit(data, place.surface_id + 1)
         texts[_CALLSIGN, row] = callsign
-        texts[_TYPECODE, row] = _ascii(data, places[row, layout.TYPE], 4)
-        texts[_ORIGIN, row] = _ascii(data, places[row, layout.ORIGIN], 4)
-        texts[_DESTINATION, row] = _ascii(data, places[row, layout.DESTINATION], 4)
-        texts[_WAKE, row] = _ascii(data, places[row, layout.WAKE], 1)
-        texts[_RUNWAY, row] = _runway(_ascii(data, places[row, layout.RUNWAY], 3))
-        texts[_SID, row] = _ascii(data, places[row, layout.SID], 7)
-        texts[_STAR, row] = _ascii(data, places[row, layout.STAR], 7)
+        texts[_TYPECODE, row] = _ascii(data, place.typecode, 4)
+        texts[_ORIGIN, row] = _ascii(data, place.origin, 4)
+        texts[_DESTINATION, row] = _ascii(data, place.destination, 4)
+        texts[_WAKE, row] = _ascii(data, place.wake, 1)
+        texts[_RUNWAY, row] = _runway(_ascii(data, place.runway, 3))
+        texts[_SID, row] = _ascii(data, place.sid, 7)
+        texts[_STAR, row] = _ascii(data, place.star, 7)
 
 
 def _strings(words: Ints) -> pl.Series:

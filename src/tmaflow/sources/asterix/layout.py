@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tmaflow.support.arrays import record
+
 # A size is a number of bytes, or one of these.
 UNKNOWN = 0  # a spare flag
 EXTENDED, EXTENDED_BY_3 = -1, -3  # goes on while the lowest bit is set
@@ -34,21 +36,26 @@ _ITEMS = {
     **{"RE": EXPLICIT, "SP": EXPLICIT},
 }
 
-# The fields that are decoded. A record's row of places says where each starts, or holds 0.
-SOURCE, SERVICE, TIME, POSITION, XY, VELOCITY, SURFACE_ID, TRACK_NUMBER, STATUS = range(9)
-MEASURED_LEVEL, GEOMETRIC, BAROMETRIC, CLIMB, ADDRESS, AIRCRAFT_ID = range(9, 15)
-PLAN_ID, TYPE, WAKE, ORIGIN, DESTINATION, RUNWAY, SID, STAR = range(15, 23)
-SPAN = 23  # which payload held the record; until it is whole, where unwanted fields are noted
-PLACES = 24
+# The fields that are decoded. A record's row of `PLACES` says where each starts, or holds 0.
 _ITEM_PLACES = {
-    **{"010": SOURCE, "015": SERVICE, "070": TIME, "105": POSITION, "100": XY, "185": VELOCITY},
-    **{"245": SURFACE_ID, "040": TRACK_NUMBER, "080": STATUS, "136": MEASURED_LEVEL},
-    **{"130": GEOMETRIC, "135": BAROMETRIC, "220": CLIMB},
+    **{"010": "source", "015": "service", "070": "time", "105": "position", "100": "xy"},
+    **{"185": "velocity", "245": "surface_id", "040": "track_number", "080": "status"},
+    **{"136": "measured_level", "130": "geometric", "135": "barometric", "220": "climb"},
 }
 _SUBFIELD_PLACES = {
-    "380": {0: ADDRESS, 1: AIRCRAFT_ID},
-    "390": {1: PLAN_ID, 4: TYPE, 5: WAKE, 6: ORIGIN, 7: DESTINATION, 8: RUNWAY, 14: SID, 15: STAR},
+    "380": {0: "address", 1: "aircraft_id"},
+    "390": {1: "plan_id", 4: "typecode", 5: "wake", 6: "origin", 7: "destination", 8: "runway"}
+    | {14: "sid", 15: "star"},
 }
+# `span` is the payload that held the record. Until that is whole, unwanted fields are noted there.
+_NAMES = [
+    *_ITEM_PLACES.values(),
+    *(n for s in _SUBFIELD_PLACES.values() for n in s.values()),
+    "span",
+]
+PLACES = record(**dict.fromkeys(_NAMES, "i4"))
+SOURCE, TIME, POSITION = map(_NAMES.index, ("source", "time", "position"))
+TRACK_NUMBER, SPAN = map(_NAMES.index, ("track_number", "span"))
 
 # Row 0 is the record and the others are its compound items; a column is a flag of the map.
 MAP_BYTES = 5
@@ -56,8 +63,11 @@ _FLAGS = 7 * MAP_BYTES
 _ROWS = [list(_ITEMS.values()), *_SUBFIELDS.values()]
 SIZES = np.array([row + [UNKNOWN] * (_FLAGS - len(row)) for row in _ROWS])
 PLACE_OF = np.array(
-    [[_ITEM_PLACES.get(item, SPAN) for item in _ITEMS]]
-    + [[_SUBFIELD_PLACES.get(i, {}).get(n, SPAN) for n in range(_FLAGS)] for i in _SUBFIELDS]
+    [[_NAMES.index(_ITEM_PLACES.get(item, "span")) for item in _ITEMS]]
+    + [
+        [_NAMES.index(_SUBFIELD_PLACES.get(i, {}).get(n, "span")) for n in range(_FLAGS)]
+        for i in _SUBFIELDS
+    ]
 )
 
 # Categories in use, by which a block's header is told from noise.
