@@ -56,8 +56,8 @@ def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> 
     tracks = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
     reported = tracks._replace(state=legs.reported.state.take(rows, axis=0))
     quality = _quality(tracks, legs.placed[rows], legs.has_altitude[rows])
-    was_reported = range_m[rows] <= radius_m  # a first point on the circle is made by hindsight
-    was_reported[offsets[1:] - 1] = True
+    was_reported = np.ones(len(rows), bool)  # but for a first point that is slid onto the circle
+    was_reported[offsets[:-1]] = range_m[rows[offsets[:-1]]] <= radius_m
     _end_on_circle(tracks, reported, radius_m)
     last, runway = offsets[1:][crosses] - 1, airfields.runways[parts.runway[crosses]]
     _end_on_threshold(tracks, reported, last, runway, parts.runway_time_s[crosses])
