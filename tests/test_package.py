@@ -97,3 +97,32 @@ def test_a_cached_kernel_outlasts_the_move_of_a_type_that_it_was_given(tmp_path)
     user = package / "user.py"
     user.write_text(user.read_text().replace("before", "moved_here"))
     assert subprocess.check_output(command, env=environment).strip() == b"1"
+
+
+def in_python(script, **environment):
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, env=os.environ | environment, text=True).split()
+
+
+def test_kernels_can_be_stepped_through_as_plain_python():
+    script = (
+        "import tmaflow; from tmaflow.simulation import AIRPORT, simulate\n"
+        "study = tmaflow.mine(simulate(8, seed=1, interval_s=30).reports, AIRPORT, radius='40km')\n"
+        "print(*study.flights['movement'])"
+    )
+    movements = in_python(script, NUMBA_DISABLE_JIT="1")
+    assert "arrival" in movements and movements == in_python(script)
+
+
+def test_a_kernel_runs_though_the_disk_has_no_room_to_keep_it(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "from tmaflow.support.kernels import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+    )
+    script = (
+        "import resource, signal; from user import twice\n"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))\n"
+        "print(twice(21))"
+    )
+    assert in_python(script, PYTHONPATH=str(tmp_path)) == ["42"]
+    assert not list(tmp_path.rglob("*.nbc"))

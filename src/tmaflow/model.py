@@ -43,7 +43,7 @@ def describe(folder: str | PathLike[str]) -> storage.About:
 
 
 class Model:
-    """The routes and flows of one airport, and its past flights, from which to foretell others.
+    """The routes and flows of one airport, and its past flights, from which to predict others.
 
     Make one with `load`, `fit` or `empty`, or take a study's `model`.
 

@@ -61,29 +61,38 @@ def test_flows_and_movements_are_right_and_overflights_are_off_every_route(judge
     assert unclaimed.filter(passing["altitude"] > 30_000).all()
 
 
+def without(original, **parts):
+    fitted = original.fitted
+    return Model(replace(fitted, parameters=fitted.parameters._replace(**parts)))
+
+
+def miss_km(said):
+    """Return the mean distance from each forecast to where its flight was two minutes later."""
+    later = said.select(
+        "flight_id",
+        timestamp=pl.col("timestamp").dt.offset_by("-120s"),
+        **{f"{name}_120s": name for name in ("latitude", "longitude")},
+    )
+    asked = said.filter(pl.col("movement") != "other")
+    came = asked.select(KEY).join_asof(
+        later, on="timestamp", by="flight_id", strategy="nearest", tolerance="2s",
+        check_sortedness=False,
+    )  # fmt: skip
+    return np.nanmean(misses_km(asked, came))
+
+
 @pytest.mark.parametrize("part", ["weights", "position"])
 def test_each_part_of_training_brings_the_forecast_nearer(reports, part):
-    known = model().fitted
-    without = Model(
-        replace(
-            known, parameters=known.parameters._replace(**{part: getattr(FittedParameters(), part)})
-        )
-    )
+    unfitted = without(model(), **{part: getattr(FittedParameters(), part)})
+    assert miss_km(answers()) < 0.99 * miss_km(unfitted.predict(reports))
 
-    def miss_km(said):
-        later = said.select(
-            "flight_id",
-            timestamp=pl.col("timestamp").dt.offset_by("-120s"),
-            **{f"{name}_120s": name for name in ("latitude", "longitude")},
-        )
-        asked = said.filter(pl.col("movement") != "other")
-        came = asked.select(KEY).join_asof(
-            later, on="timestamp", by="flight_id", strategy="nearest", tolerance="2s",
-            check_sortedness=False,
-        )  # fmt: skip
-        return np.nanmean(misses_km(asked, came))
 
-    assert miss_km(answers()) < 0.99 * miss_km(without.predict(reports))
+def test_the_traffic_of_the_last_hours_brings_the_forecast_nearer():
+    """The model has seen only one runway, and the day's traffic uses the other."""
+    east, west = (simulate(200, seed=5, interval_s=8.0, hours=5, runway=r) for r in ("07", "25"))
+    fitted = tmaflow.mine(east.reports, AIRPORT, radius="60km").model
+    alone = without(fitted, recent_s=0.0)
+    assert miss_km(fitted.predict(west.reports)) < 0.95 * miss_km(alone.predict(west.reports))
 
 
 def test_the_days_pressure_moves_the_altitudes_ahead_and_nothing_else(reports):

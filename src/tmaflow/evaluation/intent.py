@@ -1,4 +1,4 @@
-"""How well intent is foretold for the last flights of a study, by a model of the earlier ones."""
+"""How well intent is predicted for the last flights of a study, by a model of the earlier ones."""
 
 import numpy as np
 import polars as pl
@@ -39,7 +39,7 @@ def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[st
             f"{unseen:,} of the {len(later):,} held-out flights are in flows that no earlier one "
             "flew, as after a change of runway. No method can name those."
         )
-    step("Foretelling the held-out flights")
+    step("Predicting the held-out flights")
     answers = with_route_flown(_answers(model, later))
     claims, landings = _claims(answers), _landings(later, answers)
     return {

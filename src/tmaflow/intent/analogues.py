@@ -105,12 +105,12 @@ class AnalogueFinder:
         block = np.empty(min(BLOCK, len(told)), COMPARISON)
         for start in range(0, len(told), BLOCK):
             rows = slice(start, min(start + BLOCK, len(told)))
-            own, pairs = now.take(rows), block[: rows.stop - start]
-            clues = evidence.take(told[rows], 0), self._runways[own.runway, own.movement]
+            aircraft, pairs = now.take(rows), block[: rows.stop - start]
+            clues = evidence.take(told[rows], 0), self._runways[aircraft.runway, aircraft.movement]
             _copy_points(_as_words(library.leaves), old[rows], _as_words(pairs))
             _gather_library(library.leaves, library.flights, old[rows], *clues, pairs)
-            _gather_recent(self._recent.points, new[rows], own.time_s, own.points, pairs)
-            _compare(own.states, float(library.radius_m), pairs)
+            _gather_recent(self._recent.points, new[rows], aircraft.time_s, aircraft.points, pairs)
+            _compare(aircraft.states, float(library.radius_m), pairs)
             yield rows, pairs
 
 
@@ -185,33 +185,33 @@ def _gather_recent(
 @vector_kernel
 def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
     """Fill in the gaps, the other clues and the futures."""
-    own = np.empty(st.STATE, _F)  # a copy, which the compiler knows that nothing else changes
+    aircraft = np.empty(st.STATE, _F)  # a copy, which the compiler knows that nothing else changes
     for i in range(len(states)):
         for k in range(st.STATE):
-            own[k] = states[i, k]
+            aircraft[k] = states[i, k]
         pair = pairs[i]
         past, gaps, ahead, future = pair.state, pair.gaps, pair.ahead, pair.future
-        speed = _F(math.sqrt(own[VX] * own[VX] + own[VY] * own[VY] + _F(1)))
-        east, north = own[VX] / speed, own[VY] / speed
-        range_m = _F(math.sqrt(own[X] * own[X] + own[Y] * own[Y]))
+        speed = _F(math.sqrt(aircraft[VX] * aircraft[VX] + aircraft[VY] * aircraft[VY] + _F(1)))
+        east, north = aircraft[VX] / speed, aircraft[VY] / speed
+        range_m = _F(math.sqrt(aircraft[X] * aircraft[X] + aircraft[Y] * aircraft[Y]))
         aside_m, above_m = _ASIDE_M + range_m * _ASIDE_PER_M, _ABOVE_M + range_m * _ABOVE_PER_M
         for j in range(ANALOGUES):
-            dx, dy, vx, vy = past[X, j] - own[X], past[Y, j] - own[Y], past[VX, j], past[VY, j]
+            dx, dy, vx, vy = past[X, j] - aircraft[X], past[Y, j] - aircraft[Y], past[VX, j], past[VY, j]
             along_m, across_m = dx * east + dy * north, dx * north - dy * east
             faster, drift = vx * east + vy * north - speed, vx * north - vy * east
-            has_altitude = own[st.HAS_ALTITUDE] * past[st.HAS_ALTITUDE, j]
+            has_altitude = aircraft[st.HAS_ALTITUDE] * past[st.HAS_ALTITUDE, j]
             higher_m, climb = (
-                (past[Z, j] - own[Z]) * has_altitude,
-                (past[VZ, j] - own[VZ]) * has_altitude,
+                (past[Z, j] - aircraft[Z]) * has_altitude,
+                (past[VZ, j] - aircraft[VZ]) * has_altitude,
             )
             gaps[ALONG, j], gaps[ACROSS, j] = along_m, across_m
             gaps[BEARING, j] = across_m / (range_m + _AIRFIELD_M)
             gaps[FASTER, j], gaps[DRIFT, j] = faster, drift
             gaps[HEIGHT, j], gaps[CLIMB, j] = higher_m, climb
-            gaps[RATE, j] = past[TURN_RATE, j] - own[TURN_RATE]
-            gaps[TURN, j] = past[st.TURN, j] - own[st.TURN]
-            gaps[LONG_TURN, j] = past[st.LONG_TURN, j] - own[st.LONG_TURN]
-            gaps[GAIN, j] = past[st.SPEED_GAIN, j] - own[st.SPEED_GAIN]
+            gaps[RATE, j] = past[TURN_RATE, j] - aircraft[TURN_RATE]
+            gaps[TURN, j] = past[st.TURN, j] - aircraft[st.TURN]
+            gaps[LONG_TURN, j] = past[st.LONG_TURN, j] - aircraft[st.LONG_TURN]
+            gaps[GAIN, j] = past[st.SPEED_GAIN, j] - aircraft[st.SPEED_GAIN]
             pair.distance[j] = (
                 (dx * dx + dy * dy) / (aside_m * aside_m)
                 + higher_m * higher_m / (above_m * above_m)
@@ -219,13 +219,13 @@ def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
                 + drift * drift / (_DRIFT_MS * _DRIFT_MS)
                 + climb * climb / (_CLIMB_MS * _CLIMB_MS)
             )
-            dx, dy = past[st.FLOWN_X, j] - own[st.FLOWN_X], past[st.FLOWN_Y, j] - own[st.FLOWN_Y]
+            dx, dy = past[st.FLOWN_X, j] - aircraft[st.FLOWN_X], past[st.FLOWN_Y, j] - aircraft[st.FLOWN_Y]
             gaps[FLOWN, j] = math.sqrt(dx * dx + dy * dy)
-            dx, dy = past[st.ENTRY_X, j] - own[st.ENTRY_X], past[st.ENTRY_Y, j] - own[st.ENTRY_Y]
+            dx, dy = past[st.ENTRY_X, j] - aircraft[st.ENTRY_X], past[st.ENTRY_Y, j] - aircraft[st.ENTRY_Y]
             apart_m = math.sqrt(dx * dx + dy * dy)
             pair.clues[ENTRY, j] = -apart_m / (apart_m + _F(radius_m / 4))
             for k in range(3):
-                tag = own[st.AIRLINE + k]
+                tag = aircraft[st.AIRLINE + k]
                 pair.clues[AIRLINE + k, j] = (past[st.AIRLINE + k, j] == tag) & (tag > 0)
 
             # Slide along the analogue's own way until it is abeam, then fly it at our pace.

@@ -183,7 +183,7 @@ class GateModel:
         return Gates(evidence, mean_direction(belief), totals.any(axis=1))
 
     def _best_smoothing(self) -> Floats:
-        """Return the smoothing under which each flight's gate is best foretold by the others'."""
+        """Return the smoothing under which each flight's gate is best predicted by the others'."""
         told = self._movement == DEPARTURE  # an arrival shows its gate as it comes in
         rows, gate = self._rows(self._own[told]).T, self._gate[told]
         known = rows > 0

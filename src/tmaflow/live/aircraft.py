@@ -18,7 +18,7 @@ _SHORT_FINAL_S = 120.0  # an arrival last heard this near its landing is below t
 _TRAIL_STEP_S, _TRAIL_POINTS = 10.0, 24
 
 
-class Seen(NamedTuple):
+class Answer(NamedTuple):
     """One answer, as far as the picture needs it. Times are seconds since 1970."""
 
     x: int
@@ -46,8 +46,8 @@ class Seen(NamedTuple):
 class Aircraft:
     """What is kept of an aircraft from one answer to the next."""
 
-    latest: Seen
-    since: Seen  # the first answer on the latest one's route, or astray as that is
+    latest: Answer
+    since: Answer  # the first answer on the latest one's route, or astray as that is
     wait_s: float  # from one of its reports to the next
     answered_s: float = 0.0
     settled: bool = False
@@ -58,60 +58,60 @@ class Aircraft:
     counted_as: str | None = None
     back_at_s: float = -math.inf  # when it was on a route again after an event; inf until then
 
-    def take(self, seen: Seen) -> None:
-        """Move on to the answer `seen`, unless it only repeats the last position in the air."""
-        self.answered_s = seen.time_s
-        if self.trail and seen.movement and (seen.x, seen.y) == (self.latest.x, self.latest.y):
+    def take(self, answer: Answer) -> None:
+        """Move on to the answer `answer`, unless it only repeats the last position in the air."""
+        self.answered_s = answer.time_s
+        if self.trail and answer.movement and (answer.x, answer.y) == (self.latest.x, self.latest.y):
             return
-        if 0 < (waited_s := seen.time_s - self.latest.time_s) < LOST_S:
+        if 0 < (waited_s := answer.time_s - self.latest.time_s) < LOST_S:
             self.wait_s = waited_s
-        self.latest, self.has_flown = seen, self.has_flown or seen.movement is not None
-        if abs(seen.time_s - self.trail_s) >= _TRAIL_STEP_S:
-            self.trail.append((seen.x, seen.y))
-            self.trail_s = seen.time_s
-        if (seen.route, seen.astray) != (self.since.route, self.since.astray):
-            self.since, self.settled = seen, False
+        self.latest, self.has_flown = answer, self.has_flown or answer.movement is not None
+        if abs(answer.time_s - self.trail_s) >= _TRAIL_STEP_S:
+            self.trail.append((answer.x, answer.y))
+            self.trail_s = answer.time_s
+        if (answer.route, answer.astray) != (self.since.route, self.since.astray):
+            self.since, self.settled = answer, False
 
     def status(self, now_s: float, radius_m: float) -> Status:
         """Return what has become of it by `now_s`. Nothing is answered beyond `radius_m`."""
-        seen = self.latest
-        if seen.movement is None:
+        answer = self.latest
+        if answer.movement is None:
             return "landed" if self.has_flown else "on the ground"
-        silent_s, overdue_s = now_s - seen.time_s, max(_MISSED * self.wait_s, _SILENT_S)
-        if seen.landing_time and seen.landing_time < min(now_s, seen.time_s + _SHORT_FINAL_S):
+        silent_s, overdue_s = now_s - answer.time_s, max(_MISSED * self.wait_s, _SILENT_S)
+        if answer.landing_time and answer.landing_time < min(now_s, answer.time_s + _SHORT_FINAL_S):
             return "landed"
-        flown_m = (_finite(seen.groundspeed) or 0) * KT * min(max(silent_s, 0), overdue_s)
-        course = math.radians(_finite(seen.track) or 0)
-        x, y = seen.x + flown_m * math.sin(course), seen.y + flown_m * math.cos(course)
+        flown_m = (_finite(answer.groundspeed) or 0) * KT * min(max(silent_s, 0), overdue_s)
+        course = math.radians(_finite(answer.track) or 0)
+        x, y = answer.x + flown_m * math.sin(course), answer.y + flown_m * math.cos(course)
         if math.hypot(x, y) > radius_m:
             return "left"
         return "lost" if abs(silent_s) > LOST_S else "silent" if silent_s > overdue_s else "flying"
 
     def shown(self, now_s: float, status: Status) -> dict[str, Any]:
         """Return it as the page wants it at `now_s`. Only a `status` of flying has a forecast."""
-        seen = self.latest
-        times = {name: getattr(seen, name) for name in LANDING_TIMES}
+        answer = self.latest
+        times = {name: getattr(answer, name) for name in LANDING_TIMES}
         landing = {name: time_s and iso(time_s) for name, time_s in times.items()}
-        landing["landing_runway"] = seen.landing_runway
+        landing["landing_runway"] = answer.landing_runway
         return {
-            "id": seen.flight_id,
-            "label": seen.callsign or seen.flight_id,
-            "callsign": seen.callsign,
+            "id": answer.flight_id,
+            "label": answer.callsign or answer.flight_id,
+            "callsign": answer.callsign,
             "status": status,
-            "silent_s": round(now_s - seen.time_s, 1),
-            "x": seen.x,
-            "y": seen.y,
-            "altitude_ft": _finite(seen.altitude),
-            "groundspeed_kt": _finite(seen.groundspeed),
-            "track_deg": _finite(seen.track),
-            "movement": seen.movement,
-            "route": seen.route,
-            "off_route": seen.route is None,
-            "astray": seen.astray and self.settled,
-            "next_route": seen.next_route,
-            "next_probability": seen.next_probability,
-            "flow": seen.flow,
-            "flow_probability": seen.flow_probability,
+            "silent_s": round(now_s - answer.time_s, 1),
+            "x": answer.x,
+            "y": answer.y,
+            "altitude_ft": _finite(answer.altitude),
+            "groundspeed_kt": _finite(answer.groundspeed),
+            "track_deg": _finite(answer.track),
+            "movement": answer.movement,
+            "route": answer.route,
+            "off_route": answer.route is None,
+            "astray": answer.astray and self.settled,
+            "next_route": answer.next_route,
+            "next_probability": answer.next_probability,
+            "flow": answer.flow,
+            "flow_probability": answer.flow_probability,
             **(landing if status == "flying" else dict.fromkeys(landing)),
             "trail": list(self.trail),
         }

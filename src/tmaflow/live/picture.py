@@ -8,7 +8,7 @@ import polars as pl
 
 from tmaflow.intent.answers import LANDING_TIMES
 from tmaflow.live import events
-from tmaflow.live.aircraft import LOST_S, Aircraft, Seen
+from tmaflow.live.aircraft import LOST_S, Aircraft, Answer
 from tmaflow.live.events import Event
 from tmaflow.live.route_use import RouteUse
 from tmaflow.model import Model
@@ -20,7 +20,7 @@ _BACK_S = 180.0  # on routes again before leaving is news again; a lap of a hold
 _REVIEW_S = 5.0  # between looks at which routes are open, however many aircraft there are
 _REMEMBERED_S = 900.0
 _TIMES = ("timestamp", *LANDING_TIMES)
-_AS_ANSWERED = Seen._fields[Seen._fields.index("flight_id") :]
+_AS_ANSWERED = Answer._fields[Answer._fields.index("flight_id") :]
 
 
 class Picture:
@@ -36,11 +36,11 @@ class Picture:
     def take(self, answers: pl.DataFrame, now_s: float) -> list[Event]:
         """Take `answers` up to `now_s`, and return what is new."""
         news: list[Event] = []
-        for seen in self._as_seen(answers):
-            aircraft = self._aircraft.get(seen.flight_id)
+        for answer in self._as_seen(answers):
+            aircraft = self._aircraft.get(answer.flight_id)
             if aircraft is None:  # until it shows its own pace, it has that of the feed
-                aircraft = self._aircraft[seen.flight_id] = Aircraft(seen, seen, self._wait_s)
-            aircraft.take(seen)
+                aircraft = self._aircraft[answer.flight_id] = Aircraft(answer, answer, self._wait_s)
+            aircraft.take(answer)
             self._wait_s = aircraft.wait_s
             if (
                 not aircraft.settled
@@ -48,13 +48,13 @@ class Picture:
             ):
                 aircraft.settled = True
                 news += self._settle(aircraft)
-            if self._use_changed and abs(seen.time_s - self._reviewed_s) >= _REVIEW_S:
-                self._use_changed, self._reviewed_s = False, seen.time_s
-                news += self.use.review(self.model.tree.routes, self._names(), seen.time_s)
+            if self._use_changed and abs(answer.time_s - self._reviewed_s) >= _REVIEW_S:
+                self._use_changed, self._reviewed_s = False, answer.time_s
+                news += self.use.review(self.model.tree.routes, self._names(), answer.time_s)
         self._forget(now_s)
         return news
 
-    def _as_seen(self, answers: pl.DataFrame) -> list[Seen]:
+    def _as_seen(self, answers: pl.DataFrame) -> list[Answer]:
         degrees = (answers[name].to_numpy() for name in ("latitude", "longitude"))
         x, y = self.model.airport.to_plane(*degrees)
         columns = [
@@ -63,7 +63,7 @@ class Picture:
             *((answers[name].dt.epoch("us") / 1e6).to_list() for name in _TIMES),
             *(answers[name].to_list() for name in _AS_ANSWERED),
         ]
-        return list(map(Seen._make, zip(*columns, strict=True)))
+        return list(map(Answer._make, zip(*columns, strict=True)))
 
     def _names(self) -> dict[int, str]:
         routes = self.model.tree.routes
@@ -73,30 +73,30 @@ class Picture:
         return self._named[1]
 
     def _settle(self, aircraft: Aircraft) -> list[Event]:
-        seen = aircraft.latest
-        if seen.astray:
+        answer = aircraft.latest
+        if answer.astray:
             return self._gone_astray(aircraft)
-        if seen.route is None or seen.movement not in MOVEMENTS:
+        if answer.route is None or answer.movement not in MOVEMENTS:
             return []
         if aircraft.back_at_s == math.inf:
             aircraft.back_at_s = aircraft.since.time_s
-        if aircraft.counted_as != seen.movement:
-            aircraft.counted_as = seen.movement
-            self.use.count_flight(seen.movement)
-        if seen.route in aircraft.flown:
-            aircraft.flown.remove(seen.route)
+        if aircraft.counted_as != answer.movement:
+            aircraft.counted_as = answer.movement
+            self.use.count_flight(answer.movement)
+        if answer.route in aircraft.flown:
+            aircraft.flown.remove(answer.route)
         else:
-            self.use.count_use(seen.route, seen.movement, seen.time_s)
-        aircraft.flown.append(seen.route)
+            self.use.count_use(answer.route, answer.movement, answer.time_s)
+        aircraft.flown.append(answer.route)
         self._use_changed = True
         return []
 
     def _gone_astray(self, aircraft: Aircraft) -> list[Event]:
-        seen, route = aircraft.latest, aircraft.flown[-1] if aircraft.flown else None
+        answer, route = aircraft.latest, aircraft.flown[-1] if aircraft.flown else None
         is_news = aircraft.since.time_s - aircraft.back_at_s >= _BACK_S
         aircraft.back_at_s = math.inf
         name = None if route is None else self._names().get(route)
-        event = events.off_route(seen.time_s, seen.flight_id, seen.callsign, route, name)
+        event = events.off_route(answer.time_s, answer.flight_id, answer.callsign, route, name)
         return [event] if is_news else []
 
     def _forget(self, now_s: float) -> None:
