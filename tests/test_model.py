@@ -89,7 +89,7 @@ def test_a_newer_format_is_refused_by_name(saved):
         {"points.x_m": lambda a: a[:-1]},
         {"points.x_m": lambda a: a * np.nan},
         {"points.time_s": lambda a: a * 0},
-        {"skill.terms": lambda a: a.astype(object)},  # would need pickle
+        {"points.y_m": lambda a: a.astype(object)},  # would need pickle
         {"tree.centroids": lambda a: a[:3]},
         {"about": lambda a: a[:20]},
         {"about": in_json(radius_m=lambda _: -1)},
@@ -169,8 +169,8 @@ def test_format_1_becomes_format_2_with_every_flight_flow_and_route(tmp_path):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"about": in_json(skill_version=lambda _: 0), "skill.terms": lambda a: -a},
-        {"skill.position.first": lambda a: a.T, "skill.wander": lambda a: None},
+        {"about": in_json(skill_version=lambda _: 0), "skill.weights.coefficients": lambda a: -a},
+        {"skill.position.network.first": lambda a: a.T, "skill.flights": lambda a: None},
     ],
 )
 def test_skill_of_another_version_is_fitted_again_from_the_facts(saved, changes):

@@ -124,7 +124,8 @@ def test_each_public_name_has_a_docstring_with_its_parameters():
         words = thing.__doc__
         if not words:
             return ["a docstring"]
-        takes = () if thing is tmaflow.InputError else inspect.signature(thing).parameters
+        unbuilt = tmaflow.InputError, tmaflow.Study  # users get these, and do not make them
+        takes = () if thing in unbuilt else inspect.signature(thing).parameters
         described = (
             re.search(rf"`{name}`|^ +\**{name}:", words, re.MULTILINE) or name in ("self", "cls")
             for name in takes

@@ -58,8 +58,13 @@ def test_a_loaded_study_is_the_one_that_was_saved(study, loaded):
 def test_a_loaded_study_saves_the_same_tables(folder, loaded, tmp_path):
     loaded.save(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {path.name for path in folder.iterdir()}
-    for name in ("flights.csv", "flows.csv", "asma.csv", "place_passes.csv", "summary.json"):
+    for name in ("flights.csv", "flows.csv", "asma.csv", "summary.json"):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
+    for name in ("profiles.csv", "place_passes.csv"):  # these are of tracks that have been rounded
+        again, first = (
+            pl.read_csv(f / name).select(pl.col(pl.Float64)) for f in (tmp_path, folder)
+        )
+        assert_frame_equal(again, first, abs_tol=0.11, rel_tol=1e-3)
 
 
 def test_a_study_without_flows_loads_too(tmp_path):

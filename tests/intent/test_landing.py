@@ -92,9 +92,9 @@ def test_the_figures_of_the_queue_are_those_of_the_latest_report_of_each_flight(
         latest = {k: v for k, v in latest.items() if at_s - v[0] <= 240 and v[1] >= at_s - 30}
         latest[own] = at_s, due_s
         gaps_s = np.array([due_s - other_s for _, other_s in latest.values() if other_s < due_s])
-        assert found.ahead == len(gaps_s)
-        assert found.gap == pytest.approx(gaps_s.min(initial=400), abs=0.01)
-        assert found.close_ahead == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
+        assert found["ahead"] == len(gaps_s)
+        assert found["gap"] == pytest.approx(gaps_s.min(initial=400), abs=0.01)
+        assert found["close_ahead"] == pytest.approx(np.exp(-gaps_s / 120).sum(), abs=1e-4)
 
 
 def test_two_arrivals_that_fly_as_one_are_told_to_land_apart(flown):

@@ -90,9 +90,10 @@ def test_each_part_of_training_brings_the_forecast_nearer(reports, part):
 def test_the_traffic_of_the_last_hours_brings_the_forecast_nearer():
     """The model has seen only one runway, and the day's traffic uses the other."""
     east, west = (simulate(200, seed=5, interval_s=8.0, hours=5, runway=r) for r in ("07", "25"))
+    reports = west.reports.with_columns(pl.col("timestamp").dt.offset_by("1d"))
     fitted = tmaflow.mine(east.reports, AIRPORT, radius="60km").model
     alone = without(fitted, recent_s=0.0)
-    assert miss_km(fitted.predict(west.reports)) < 0.95 * miss_km(alone.predict(west.reports))
+    assert miss_km(fitted.predict(reports)) < 0.95 * miss_km(alone.predict(reports))
 
 
 def test_the_days_pressure_moves_the_altitudes_ahead_and_nothing_else(reports):

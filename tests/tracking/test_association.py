@@ -22,6 +22,7 @@ import tmaflow
 from tmaflow.reports import in_order
 from tmaflow.runways.airfields import runways_of
 from tmaflow.tracking.tracker import Tracker
+from tmaflow.tracking.updates import Fix
 from tmaflow.units import NM
 
 WHOLE = landing("SWR1", "14")
@@ -32,10 +33,14 @@ def later(reports, seconds):
     return reports.with_columns(pl.col("timestamp") + pl.duration(milliseconds=int(seconds * 1000)))
 
 
+def placed(tracked):
+    return tracked.rows[tracked.rows["fix"] >= Fix.STALE]
+
+
 def live_ids(reports):
     tracker = Tracker(ZURICH, 40 * NM, runways_of(ZURICH))
     tracked = tracker.update(reports)
-    return {tracked.descriptions[k].flight_id for k in tracked.description}
+    return {tracked.descriptions[k].flight_id for k in placed(tracked)["description"]}
 
 
 ONE_AIRCRAFT = {
@@ -138,5 +143,5 @@ def test_more_aircraft_than_slots_and_than_keys():
     tracker, names = Tracker(ZURICH, 40 * NM, ()), []
     for batch in in_order(tmaflow.read(crowd)).iter_slices(100):
         tracked = tracker.update(batch)
-        names += [tracked.descriptions[k].flight_id for k in tracked.description]
+        names += [tracked.descriptions[k].flight_id for k in tracked.rows["description"]]
     assert pl.Series(names).value_counts()["count"].to_list() == [3] * 1200

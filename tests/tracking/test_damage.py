@@ -10,6 +10,7 @@ from tmaflow.flights.loading import find_movements
 from tmaflow.reports import in_order
 from tmaflow.runways.airfields import runways_of
 from tmaflow.tracking.tracker import Tracker
+from tmaflow.tracking.updates import Fix
 from tmaflow.units import NM
 
 TRAFFIC = {
@@ -38,7 +39,8 @@ def damaged(reports, random):
 @given(st.integers(0, 2**32), st.sampled_from(list(TRAFFIC)))
 def test_damaged_traffic(seed, airport):
     reports = damaged(TRAFFIC[airport], np.random.default_rng(seed))
-    table, movements, _ = find_movements(reports, airport, 40 * NM)
+    flights = find_movements(reports, airport, 40 * NM)
+    table, movements = flights.table, flights.movements
     assert table["flight_id"].is_unique().all()
     assert set(reports["flight_id"].drop_nulls()) <= set(table["flight_id"])
     assert np.isfinite(movements.tracks.state).all()
@@ -48,5 +50,6 @@ def test_damaged_traffic(seed, airport):
     tracker = Tracker(airport, 40 * NM, runways_of(airport))
     assert not len(tracker.update(reports.clear()).rows)
     tracked = tracker.update(in_order(reports))
-    assert len(tracked.rows) + tracker.skipped.total() == len(reports)
-    assert np.isfinite(tracked.states[:, :2]).all() and np.isfinite(tracked.events["time_s"]).all()
+    placed = tracked.rows[tracked.rows["fix"] >= Fix.STALE]
+    assert len(placed) + tracker.skipped.total() == len(reports)
+    assert np.isfinite(placed["state"][:, :2]).all() and np.isfinite(tracked.events["time_s"]).all()

@@ -134,10 +134,12 @@ def _listed(outcomes: list[Outcomes], aliases: pl.DataFrame) -> tuple[pl.DataFra
     # Each use of the runways is listed, and for a flight with none, what is most worth telling.
     table = table.sort(moves, has_leg, "cause", -pl.col("start_s"), descending=True)
     table = table.filter(moves | pl.col("cause").is_in(VISITS) | pl.col("name").is_first_distinct())
-    firsts = table.unique("name", keep="first").select("name", *DESCRIPTION, "start_s", "end_s")
+    firsts = table.unique("name", keep="first").select(
+        "name", *DESCRIPTION, "start_s", "end_s", same_as="flight_id"
+    )
     aliases = aliases.sort("name").unique("alias", keep="first").rename({"alias": "flight_id"})
     aliases = aliases.join(table, "flight_id", "anti").join(firsts, "name")
-    aliases = aliases.with_columns(cause=pl.lit(Cause.ALIAS, CAUSE))
+    aliases = aliases.with_columns(cause=pl.lit(Cause.ALIAS, CAUSE), name="same_as").drop("same_as")
     table = pl.concat([table, aliases], how="diagonal_relaxed")
 
     counts = {name: (pl.col("event") == kind).sum().cast(int) for name, kind in _COUNTED.items()}

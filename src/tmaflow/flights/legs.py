@@ -66,7 +66,7 @@ def repair_legs(finished: FinishedFlights, elevation_m: float, settings: Repair)
 
     dips = _dips(tracks, leg[starts], finished.dips)
     low_points, lowest = _low_points(tracks, has_altitude, dips)
-    stood = np.flatnonzero(credible & ((updates["flags"] & GROUNDED > 0) | (leg == TAXIING)))
+    stood = np.flatnonzero(credible & ((updates["marks"] & GROUNDED > 0) | (leg == TAXIING)))
     prior, ground = low_points["prior"], _ground(whole, flight, stood, starts, stops)
     prior["ground_x"][: len(ground)], prior["ground_y"][: len(ground)] = ground.T
     prior["pressure_m"] = updates["pressure_m"][rows[lowest]]
@@ -84,7 +84,7 @@ def repair_legs(finished: FinishedFlights, elevation_m: float, settings: Repair)
     table = finished.describe(starts, stops).with_columns(
         name=flights["name"].gather(flight[starts]), first_id=ids(starts), last_id=ids(stops - 1)
     )
-    given = np.flatnonzero(updates["flags"] & HAS_ID)
+    given = np.flatnonzero(updates["marks"] & HAS_ID)
     given = given[np.diff(updates["description"][given], prepend=-1) != 0]
     aliases = pl.DataFrame({"name": flights["name"].gather(flight[given]), "alias": ids(given)})
     return Legs(flights, aliases, table, tracks, reported, rates, placed, has_altitude, low_points)

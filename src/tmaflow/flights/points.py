@@ -61,7 +61,7 @@ class Points:
         span = bounds.searchsorted(time_s).astype(np.int16)
         by_span, stops = span.argsort(kind="stable").astype(np.uint32), np.bincount(span).cumsum()
         # Reports of one label and instant come in an order that does not depend on the input's.
-        tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "flags")
+        tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "marks")
         for index in np.split(by_span, stops[:-1]):
             plots = rows[index].sort("time_s", "label", tie)
             used = plots["label"].unique().sort()
@@ -128,7 +128,7 @@ def _zone(airport: Airport, radius_m: float) -> pl.Expr:
         .then(_UNPLACED)
         .when(range_m > max(PROFILE_M, radius_m) + MARGIN_M)
         .then(_FAR)
-        .when(high & (pl.col("flags") & GROUNDED == 0))
+        .when(high & (pl.col("marks") & GROUNDED == 0))
         .then(_EN_ROUTE)
         .when(range_m > radius_m + MARGIN_M)
         .then(_ON_PROFILE)
@@ -143,7 +143,7 @@ def _thin(remote: pl.DataFrame) -> pl.DataFrame:
     step_s = pl.col("zone").replace_strict(steps_s, default=GAP_S / 2)
     first = time_s == time_s.min().over("label", "zone", (time_s // step_s).cast(pl.Int64))
     last = time_s == time_s.max().over("label", "zone", (time_s // (GAP_S / 2)).cast(pl.Int64))
-    return remote.filter(first | last | (pl.col("flags") & (TRACK_BEGIN | TRACK_END) > 0))
+    return remote.filter(first | last | (pl.col("marks") & (TRACK_BEGIN | TRACK_END) > 0))
 
 
 def _without_strays(points: Points) -> Points:

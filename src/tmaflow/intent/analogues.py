@@ -196,7 +196,12 @@ def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
         range_m = _F(math.sqrt(aircraft[X] * aircraft[X] + aircraft[Y] * aircraft[Y]))
         aside_m, above_m = _ASIDE_M + range_m * _ASIDE_PER_M, _ABOVE_M + range_m * _ABOVE_PER_M
         for j in range(ANALOGUES):
-            dx, dy, vx, vy = past[X, j] - aircraft[X], past[Y, j] - aircraft[Y], past[VX, j], past[VY, j]
+            dx, dy, vx, vy = (
+                past[X, j] - aircraft[X],
+                past[Y, j] - aircraft[Y],
+                past[VX, j],
+                past[VY, j],
+            )
             along_m, across_m = dx * east + dy * north, dx * north - dy * east
             faster, drift = vx * east + vy * north - speed, vx * north - vy * east
             has_altitude = aircraft[st.HAS_ALTITUDE] * past[st.HAS_ALTITUDE, j]
@@ -219,9 +224,15 @@ def _compare(states: Floats, radius_m: float, pairs: Records) -> None:
                 + drift * drift / (_DRIFT_MS * _DRIFT_MS)
                 + climb * climb / (_CLIMB_MS * _CLIMB_MS)
             )
-            dx, dy = past[st.FLOWN_X, j] - aircraft[st.FLOWN_X], past[st.FLOWN_Y, j] - aircraft[st.FLOWN_Y]
+            dx, dy = (
+                past[st.FLOWN_X, j] - aircraft[st.FLOWN_X],
+                past[st.FLOWN_Y, j] - aircraft[st.FLOWN_Y],
+            )
             gaps[FLOWN, j] = math.sqrt(dx * dx + dy * dy)
-            dx, dy = past[st.ENTRY_X, j] - aircraft[st.ENTRY_X], past[st.ENTRY_Y, j] - aircraft[st.ENTRY_Y]
+            dx, dy = (
+                past[st.ENTRY_X, j] - aircraft[st.ENTRY_X],
+                past[st.ENTRY_Y, j] - aircraft[st.ENTRY_Y],
+            )
             apart_m = math.sqrt(dx * dx + dy * dy)
             pair.clues[ENTRY, j] = -apart_m / (apart_m + _F(radius_m / 4))
             for k in range(3):

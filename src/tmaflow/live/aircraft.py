@@ -61,7 +61,11 @@ class Aircraft:
     def take(self, answer: Answer) -> None:
         """Move on to the answer `answer`, unless it only repeats the last position in the air."""
         self.answered_s = answer.time_s
-        if self.trail and answer.movement and (answer.x, answer.y) == (self.latest.x, self.latest.y):
+        if (
+            self.trail
+            and answer.movement
+            and (answer.x, answer.y) == (self.latest.x, self.latest.y)
+        ):
             return
         if 0 < (waited_s := answer.time_s - self.latest.time_s) < LOST_S:
             self.wait_s = waited_s

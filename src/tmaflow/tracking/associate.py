@@ -146,7 +146,7 @@ def _follow(flight: Records, clock: Records, update: Records, elevation_m: float
     else:
         filter_report(flight.motion, update)
         if update.fix >= Fix.PLACED:
-            extend_leg(leg, flight.motion, clock, update.flags & GROUNDED > 0, elevation_m)
+            extend_leg(leg, flight.motion, clock, update.marks & GROUNDED > 0, elevation_m)
         elif time_s == flight.placed_s:  # of one instant, a second report counts only if good
             update.fix = Fix.REPEATED
         if leg.flown_before and leg.flying and not flight.given:  # off again after a turnaround
@@ -216,7 +216,7 @@ def _goes_on(track: Records, flight: Records, names: Records, update: Records) -
     if silence_s <= 0:  # late, unless the track's one report had a false time
         return bool(flight.reports > 1 or silence_s >= -GAP_S)
     renamed = _differ(flight.callsign, names.callsign) or _differ(flight.address, names.address)
-    marked = track.ended or update.flags & TRACK_BEGIN
+    marked = track.ended or update.marks & TRACK_BEGIN
     broken = silence_s > GAP_S or marked or (renamed and silence_s > _RENAMED_GAP_S)
     return bool(names.given or not broken)
 
@@ -258,12 +258,12 @@ def _begin(flight: Records, clock: Records, update: Records) -> None:
 @inner
 def _note(keys: Records, flight: Records, names: Records, update: Records) -> None:
     """Point a report's track and names to its flight."""
-    time_s, slot, flags = update.time_s, update.slot, update.flags
+    time_s, slot, marks = update.time_s, update.slot, update.marks
     for row in names.keys:
         if row >= 0:
             key = keys[row]
             late = key.flight == flight.number and time_s < key.time_s
-            key.flight, key.slot, key.ended = flight.number, slot, flags & TRACK_END > 0
+            key.flight, key.slot, key.ended = flight.number, slot, marks & TRACK_END > 0
             key.time_s = key.time_s if late else time_s
     flight.reports, flight.heard_s = flight.reports + 1, time_s
     flight.given |= names.given

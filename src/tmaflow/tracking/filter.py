@@ -152,7 +152,7 @@ def _update_position(track: Records, time_s: float, report: Floats, fix: int) ->
 def filter_report(track: Records, update: Records) -> None:
     """Take a report that is later than the last, and fill in its `fix` and `state`."""
     state, time_s, report, out = track.state, update.time_s, update.reported, update.state
-    coasted, grounded = update.flags & COASTED > 0, update.flags & GROUNDED > 0
+    coasted, grounded = update.marks & COASTED > 0, update.marks & GROUNDED > 0
     # A source that has lost an aircraft may repeat its last place for minutes.
     repeated = report[X] == state[X] and report[Y] == state[Y] and not grounded
     if track.kept == 0:

@@ -59,7 +59,7 @@ _CALIBRATION = record(
     read_s=(float, READINGS),
     read_m=(float, READINGS),
     swept_s=float,
-    real=bool,  # whether any report has not been simulated
+    any_real=bool,  # whether any report has not been simulated
     row=int,  # the update in hand, and the events so far
     events=int,
 )
@@ -107,17 +107,17 @@ def _update(
         if update.fix < Fix.STALE:
             continue
         track, plan, air.row = tracks[update.slot], plans[update.description], i
-        air.real = air.real or not plan.simulated
+        air.any_real = air.any_real or not plan.simulated
         if update.clock_s >= air.swept_s + _SILENT_S / 3:
             _sweep(tracks, air, scene, update.clock_s)
         if update.leg != track.leg:
             _land(track, air, scene)
             _change_leg(track, update)
         track.flight, track.clock_s = update.flight, update.clock_s
-        grounded, update.pressure_m = update.flags & GROUNDED > 0, air.prior.pressure_m
+        grounded, update.pressure_m = update.marks & GROUNDED > 0, air.prior.pressure_m
         if update.leg == 0 or (grounded and track.points == 0):
             track.ground_x, track.ground_y = update.state[X], update.state[Y]
-        if update.leg == 0 or (plan.simulated and air.real):
+        if update.leg == 0 or (plan.simulated and air.any_real):
             continue
         moved = update.fix >= Fix.PLACED and _sample(track, update, grounded)
         if update.state[Z] == update.reported[Z]:  # the altitude passed the gate
@@ -259,8 +259,9 @@ def _assign_destination(track: Records, air: Records, scene: _Scene) -> None:
         return
     segment, destination, field = _last(track), track.destination, scene.fields[0]
     now, sinking = segment[0], slope(segment)
-    # A departure that levels off beneath other traffic is not about to land.
-    least = SLOPING if track.origin.field >= 0 and not track.lined_up else -SLOPING
+    # A take-off roll is not a landing, nor is a departure that levels off beneath other traffic.
+    may_be_leaving = track.origin.field >= 0 or not track.origin_settled
+    least = SLOPING if may_be_leaving and not track.lined_up else -SLOPING
     climbing = sinking < least or (track.origin.field == 0 and math.isnan(sinking))
     if climbing or now[Z] > scene.highest_m:
         destination.field, destination.certainty = -1, Certainty.NONE

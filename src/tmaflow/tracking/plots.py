@@ -11,7 +11,7 @@ from tmaflow.tracks import VX, VY, VZ, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 STATE_COLUMNS = ("x", "y", "z", "vx", "vy", "vz")
-# The bits of a plot's `flags`.
+# The bits of a plot's `marks`.
 GROUNDED, COASTED, TRACK_BEGIN, TRACK_END, HAS_ID = 1, 2, 4, 8, 16
 
 _FLAGS = {
@@ -54,7 +54,7 @@ def flight_name(first_time: pl.Expr) -> pl.Expr:
 def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the reports that have a time and an identity as numbers, and their labels.
 
-    The numbers are `row`, `label`, `time_s`, `flags`, and what was measured, in the reports' units.
+    The numbers are `row`, `label`, `time_s`, `marks`, and what was measured, in the reports' units.
     """
     known = {name for name in reports.columns if reports[name].null_count() < len(reports)}
     texts = [name for name in LABELS if name in known]
@@ -76,7 +76,7 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             "row",
             label=pl.struct(texts or "timestamp").hash(),
             time_s=to_epoch(pl.col("timestamp")),
-            flags=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8),
+            marks=pl.sum_horizontal(pl.lit(0, pl.UInt8), *bits).cast(pl.UInt8),
             **measured,
         )
         .collect(engine="in-memory")
@@ -92,7 +92,7 @@ def labelled(reports: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
-    """Return `label`, `time_s`, `flags` and `STATE_COLUMNS`, which are NaN where unknown."""
+    """Return `label`, `time_s`, `marks` and `STATE_COLUMNS`, which are NaN where unknown."""
     latitude, longitude, altitude, speed, track, climb = (rows[n].to_numpy() for n in MEASURED)
     state = np.full((len(STATE_COLUMNS), len(rows)), np.nan, np.float32)
     with np.errstate(invalid="ignore", over="ignore"):  # what is absurd, the tracker sets aside
@@ -101,8 +101,8 @@ def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
         state[:Z].clip(-_OFF_EARTH_M, _OFF_EARTH_M, out=state[:Z])
         state[Z], state[VZ] = altitude * FT, climb * FT_PER_MIN
         # On the ground, sources send zero, nothing, or the last flight's cruising level.
-        state[Z, rows["flags"].to_numpy() & GROUNDED > 0] = np.nan
+        state[Z, rows["marks"].to_numpy() & GROUNDED > 0] = np.nan
         if rows["track"].null_count() < len(rows):
             state[VX], state[VY] = airport.to_velocity(longitude, speed, track)
     columns = map(pl.Series, STATE_COLUMNS, state)
-    return pl.DataFrame([rows["label"], rows["time_s"], rows["flags"], *columns])
+    return pl.DataFrame([rows["label"], rows["time_s"], rows["marks"], *columns])

@@ -64,7 +64,7 @@ class Tracker:
     def update_plots(self, plots: pl.DataFrame, labels: pl.DataFrame) -> TrackUpdates:
         """Take reports that are `in_plane` already, each with its `label`: a row of `labels`."""
         rows, label = np.zeros(len(plots), UPDATE), plots["label"].to_numpy().astype(np.int64)
-        rows["time_s"], rows["flags"] = plots["time_s"].to_numpy(), plots["flags"].to_numpy()
+        rows["time_s"], rows["marks"] = plots["time_s"].to_numpy(), plots["marks"].to_numpy()
         rows["reported"] = plots.select(STATE_COLUMNS).to_numpy(order="c")
         names = [Label(*row) for row in labels.rows()]
         self._associator.update(rows, names, label)
