@@ -1,4 +1,4 @@
-"""Tables 2 and 3 of Yang, Zhang and Cai: which branch of each fork was predicted, by each method."""
+"""Tables 2 and 3 of Yang, Zhang and Cai: the branch that each method predicts at each fork."""
 
 import numpy as np
 import polars as pl
