@@ -36,13 +36,18 @@ class Modes:
 
 def find_modes(movements: Movements) -> Modes:
     """Return the configurations of `movements`, whose table has `flow` and `family`."""
-    flights = movements.table.select(
+    return modes_of(movements.table, movements.courses_deg)
+
+
+def modes_of(flights: pl.DataFrame, courses_deg: dict[str, float]) -> Modes:
+    """Return the configurations of usable `flights`, given the course of each runway direction."""
+    flights = flights.select(
         *("movement", "family", "flow", "direction"),
-        time=at_runway(movements.table),
-        landing=movements.arriving,
+        time=at_runway(flights),
+        landing=pl.col("movement") == "arrival",
     )
     flights = flights.with_row_index("row").sort("time", maintain_order=True)
-    flights = configurations_in_hindsight(flights, movements.courses_deg)
+    flights = configurations_in_hindsight(flights, courses_deg)
     periods = _periods(flights)
     named = flights.join(periods.select("period", "configuration"), "period").sort("row")
     periods = periods.drop_nulls("configuration")

@@ -20,9 +20,10 @@ from tmaflow.units import NM
 _PEAK_QUANTILE = 0.95  # of the hours in use: a busy hour, and not the one freak
 
 
-def runway_users(flights: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
-    """Return `flights` and then the `rejected` ones: a poor track still took its turn."""
-    kept = "movement", "runway", "runway_time", "start", "end", "wake"
+def runway_users(flights: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Return `flights`, and then the `others` that used a runway: a poor track took its turn."""
+    kept = "flight_id", "movement", "runway", "runway_time", "start", "end", "wake"
+    rejected = others.filter(pl.col("movement") != "other").drop_nulls(["runway", "runway_time"])
     return pl.concat([flights.select(kept), with_aircraft_class(rejected).select(kept)])
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from tmaflow.airport.local_time import at_night
+from tmaflow.airport.local_time import at_night, time_zone
 from tmaflow.flights.movements import Movements, at_runway
+from tmaflow.flows.modes import Modes, modes_of
 from tmaflow.flows.results import Flows
 from tmaflow.measures.asma import (
     Reference,
@@ -17,7 +18,6 @@ from tmaflow.measures.asma import (
     with_transits,
 )
 from tmaflow.measures.explanations import explain
-from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.flows import (
     airlines_of,
     corridor_widths,
@@ -27,8 +27,8 @@ from tmaflow.measures.flows import (
 )
 from tmaflow.measures.indicators import indicators
 from tmaflow.measures.over_time import Period, by_hour_of_day, hour_start, use_over_time
-from tmaflow.measures.runway_capacity import runway_users, spacing_by_wake, throughput, with_spacing
-from tmaflow.support.progress import step
+from tmaflow.measures.rows import Rows, measure_tracks
+from tmaflow.measures.runway_capacity import runway_users, spacing_by_wake, throughput
 
 _FLIGHT_COLUMNS = (
     *("flight_id", "aircraft_class", "night", "duration_s", "distance_nm"),
@@ -44,7 +44,7 @@ _SHARE_DIGITS = 6  # so many that a page which rounds them again gets what the c
 class Measures:
     """The tables of a study. docs/reference/outputs.md defines each column."""
 
-    flights: pl.DataFrame  # row for row with the movements
+    flights: pl.DataFrame  # row for row with `Rows.flights`
     flows: pl.DataFrame
     families: pl.DataFrame
     corridors: pl.DataFrame
@@ -80,17 +80,23 @@ def measure(
     zone: str,
     earlier: Reference | None = None,
 ) -> Measures:
-    """Measure movements whose table has a `flow` and a `family`, null for outliers.
+    """Measure one stretch of time and sum it up."""
+    listed = rejected.with_columns(status=pl.lit("rejected"))
+    rows = measure_tracks(movements, listed, flows)
+    return summarise(rows, modes_of(rows.flights, movements.courses_deg), movements, flows, earlier)
 
-    `rejected` lists the other flights that used a runway, and `zone` is the airport's. Additional
-    time is over the `earlier` reference if that holds any, or else over that of this traffic.
+
+def summarise(
+    rows: Rows, modes: Modes, movements: Movements, flows: Flows, earlier: Reference | None = None
+) -> Measures:
+    """Return the tables of `rows`, which are a whole study's or a period's, as are the `modes`.
+
+    `movements`, with their `flows`, may be a sample: they give shapes, and never counts. Additional
+    time is over the `earlier` reference if that holds any, or else over that of the last year here.
     """
-    step("Measuring flights")
-    events = find_events(movements)
-    flights = measure_flights(movements, events, flows)
-    families = flights.select("flow", "family").drop_nulls().unique()
-    users = runway_users(flights, rejected)
-    flights = with_spacing(_with_labels(flights, families, zone), users, movements)
+    zone, users = time_zone(movements.airport), runway_users(rows.flights, rows.others)
+    families = rows.flights.select("flow", "family").drop_nulls().unique("flow", keep="last")
+    flights = _with_labels(rows.flights.with_columns(modes.of_flight), families, zone)
     flights = with_transits(flights)
     reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
     flights = with_additional_time(flights, reference)
@@ -101,15 +107,14 @@ def measure(
     explained = flights.join(
         outliers.select("flight_id", "explanation"), "flight_id", "left", maintain_order="left"
     )
+    nearest = flights.select("flight_id", "nearest_flow", "nearest_family")
     tables = {
         "flights": explained.select(_FLIGHT_COLUMNS),
         "flows": measure_flows(flights, corridors),
         "families": measure_families(flights),
         "corridors": corridors,
         "users": count_users(flights, "flow").join(families, "flow", maintain_order="left"),
-        "events": events.drop("flight").hstack(
-            flights.select(pl.col("nearest_flow", "nearest_family").gather(events["flight"]))
-        ),
+        "events": rows.events.join(nearest, "flight_id", "left", maintain_order="left"),
         "outliers": outliers,
         "indicators": indicators(flights, movements.airport.code),
         "asma": groups,
