@@ -64,3 +64,9 @@ def patient_client(monkeypatch):
 def rare_lessons(monkeypatch):
     """Learn from days of traffic every few hours, since a lesson costs the same however small."""
     monkeypatch.setattr("tmaflow.intent.learning._ROUND_S", 2 * 3600.0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Leave the user's cache of fitted weights alone."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
