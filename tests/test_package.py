@@ -34,7 +34,7 @@ def test_no_module_imports_itself_by_way_of_others():
 # As in docs/development.md. Each imports only from itself and from those before it.
 LAYERS = """
     errors units reports settings support tracks airport sources window runways tracking flights
-    flows routes intent measures places
+    recording procedures flows routes intent measures places backbones
     model analysis views export excerpt study evaluation live simulation cli
 """.split()  # noqa: SIM905
 
