@@ -10,6 +10,7 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.support.arrays import Bools, Ints
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks
 
 # A report is kept as a state of its flight if the last one kept is this old: about every 20 s.
@@ -93,6 +94,13 @@ class Traffic(NamedTuple):
 
     flight_id: pl.Series
     tracks: Tracks
+
+
+def before_holes(tracks: Tracks) -> Bools:
+    """Return which points a hole follows. Nothing is known of a flight until its next point."""
+    before = np.diff(tracks.time_s, append=-np.inf) > HOLE_S
+    before[tracks.offsets[1:][tracks.lengths > 0] - 1] = False
+    return before
 
 
 def at_runway(flights: pl.DataFrame) -> pl.Series:

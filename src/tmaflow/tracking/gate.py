@@ -6,6 +6,8 @@ from tmaflow.support.kernels import inner
 TOP_SPEED_MS, POSITION_SLACK_M = 400.0, 1000.0
 # The start of an emergency descent. The slack is for a few garbled steps of 100 ft.
 TOP_CLIMB_MS, ALTITUDE_SLACK_M = 30.0, 150.0
+# A longer step between two positions is a hole: it can hide a base turn, or most of a hold.
+HOLE_S = 150.0
 
 
 @inner
