@@ -1,4 +1,5 @@
 import json
+import logging
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,9 @@ from intent_traffic import RADIUS_M, answers, copy_of, misses_km, model, split
 from polars.testing import assert_frame_equal
 
 from tmaflow import InputError, Model, mine
-from tmaflow.intent import past
+from tmaflow.intent import cache, past
+from tmaflow.intent.training import FittedParameters
+from tmaflow.model import describe
 from tmaflow.simulation import AIRPORT
 
 FORMAT_1 = Path(__file__).parent / "data" / "model_format_1"
@@ -166,18 +169,6 @@ def test_format_1_becomes_format_2_with_every_flight_flow_and_route(tmp_path):
     assert_frame_equal(saved.predict(reports), migrated.predict(reports), check_exact=True)
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"about": in_json(skill_version=lambda _: 0), "skill.weights.coefficients": lambda a: -a},
-        {"skill.position.network.first": lambda a: a.T, "skill.flights": lambda a: None},
-    ],
-)
-def test_skill_of_another_version_is_fitted_again_from_the_facts(saved, changes):
-    rewrite(saved, **changes)
-    assert_frame_equal(Model.load(saved).predict(split()[1]), answers(), check_exact=True)
-
-
 def test_loading_and_saving_keeps_every_file_whole(tmp_path):
     mine(split()[1], AIRPORT, radius="60km").model.save(tmp_path / "a")
     Model.load(tmp_path / "a").save(tmp_path / "b")
@@ -188,7 +179,7 @@ def test_loading_and_saving_keeps_every_file_whole(tmp_path):
 def test_any_name_of_a_runway_loads_again(tmp_path):
     fitted = copy_of(model(), tmp_path)
     names = ["9", "N", "Grass 1", "H1/é"]
-    fitted.fitted.facts.runways = tuple(replace(model().runways[0], name=n) for n in names)
+    fitted.facts.runways = tuple(replace(model().runways[0], name=n) for n in names)
     assert [runway.name for runway in copy_of(fitted, tmp_path).runways] == names
 
 
@@ -197,3 +188,47 @@ def test_a_model_prints_in_a_few_lines():
     assert len(lines) == 3
     assert AIRPORT.code in lines[0]
     assert f"{len(model().tree.routes)} routes" in lines[2]
+
+
+def test_the_forecast_is_fitted_once_when_first_asked_for(tmp_path, monkeypatch, caplog):
+    few, reports, fits = split()[0].take(np.arange(45)), split()[1].head(2000), []
+    fit = FittedParameters.fit
+    monkeypatch.setattr(FittedParameters, "fit", lambda *given: fits.append(1) or fit(*given))
+    monkeypatch.setattr(cache, "user_cache_dir", lambda *_: tmp_path / "cache")
+    monkeypatch.setattr(cache, "MOST_KEPT", 1)
+    made = Model.fit(few)
+    made.save(tmp_path / "model")
+    assert not fits
+    said = made.predict(reports)
+    assert Model.load(tmp_path / "model").predict(reports).equals(said)
+    assert len(fits) == 1
+
+    (kept,) = (tmp_path / "cache").rglob("*.npz")
+    kept.write_bytes(kept.read_bytes()[:-100])
+    assert Model.load(tmp_path / "model").predict(reports).equals(said)
+    assert not Model.fit(few.take(np.arange(44))).predict(reports).equals(said)
+    assert not kept.exists()
+
+    monkeypatch.setattr(cache, "user_cache_dir", lambda *_: tmp_path / "model" / "model.npz")
+    with caplog.at_level(logging.INFO, "tmaflow"):
+        assert all(Model.load(tmp_path / "model").predict(reports).equals(said) for _ in range(2))
+    assert caplog.text.count("cannot be written") == 1
+
+
+def test_what_a_study_adds_is_remembered_once_under_the_flows_of_today():
+    movements = split()[0]
+    first, both = movements.take(np.arange(60)), movements.take(np.arange(100))
+    grown = Model.fit(first)
+    labels = pl.DataFrame({"flight_id": first.table["flight_id"][:2], "flow": ["NEW", None]})
+    for _ in range(2):
+        grown.add(movements.take(np.arange(50, 100)), model().flows, labels)
+    assert grown.past.flights["flow"].to_list() == ["NEW", None, *both.table["flow"][2:]]
+    np.testing.assert_array_equal(grown.past.motion, both.states.state)
+    assert grown.flows is model().flows
+    assert grown.learned_since_mine == 0
+
+
+def test_a_model_that_began_as_format_1_is_not_said_to_be_unlearned(saved, tmp_path):
+    Model.load(FORMAT_1).save(tmp_path / "migrated")
+    counts = [describe(at).learned_since_mine for at in (saved, FORMAT_1, tmp_path / "migrated")]
+    assert counts == [0, None, None]

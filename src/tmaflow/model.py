@@ -13,15 +13,18 @@ import polars as pl
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.errors import InputError
+from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import storage
+from tmaflow.intent.cache import fitted_model
 from tmaflow.intent.explain import WaysOn
 from tmaflow.intent.facts import Facts
 from tmaflow.intent.forks import Weights
+from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.predictor import Predictor
-from tmaflow.intent.training import FittedModel, train
+from tmaflow.intent.training import FittedModel
 from tmaflow.measures.asma import FILE_NAME as REFERENCE_FILE
 from tmaflow.measures.asma import Reference
 from tmaflow.reports import ARRIVAL, in_order
@@ -48,12 +51,20 @@ class Model:
     Make one with `load`, `fit` or `empty`, or take a study's `model`.
 
     Args:
-        fitted: Its facts, and what is derived from them.
+        facts: What it has observed.
         reference: The unimpeded times of its study, which `mine --model` measures against.
     """
 
-    def __init__(self, fitted: FittedModel, reference: Reference | None = None) -> None:
-        self.fitted, self.reference = fitted, reference
+    def __init__(self, facts: Facts, reference: Reference | None = None) -> None:
+        self.facts, self.reference = facts, reference
+        self._fitted: FittedModel | None = None
+
+    @property
+    def fitted(self) -> FittedModel:
+        """All that forecasts need. It is derived from the facts when first asked for."""
+        if self._fitted is None or self._fitted.library.past is not self.facts.past:
+            self._fitted = fitted_model(self.facts)
+        return self._fitted
 
     @classmethod
     def fit(
@@ -61,6 +72,7 @@ class Model:
         movements: Movements,
         flows: KnownFlows | None = None,
         reference: Reference | None = None,
+        recorded: Flights | None = None,
     ) -> Self:
         """Learn from a study's flights.
 
@@ -68,12 +80,36 @@ class Model:
             movements: With each one's `flow` in their table.
             flows: Those flows as the study found them. If left out, they are made from the column.
             reference: The study's unimpeded times, to be saved with the model.
+            recorded: All the flights of the same time, which show the neighbours' traffic.
         """
         if flows is None:
             from tmaflow.flows.mining import flows_as_labelled
 
             flows = flows_as_labelled(movements)
-        return cls(train(movements, flows), reference)
+        return cls(Facts.of(movements, flows, recorded=recorded), reference)
+
+    def add(
+        self,
+        movements: Movements,
+        flows: KnownFlows,
+        labels: pl.DataFrame | None = None,
+        recorded: Flights | None = None,
+    ) -> None:
+        """Learn what has been added to the model's study. `learned_since_mine` does not count it.
+
+        Args:
+            movements: With each one's `flow` in their table. None is learned twice.
+            flows: The study's flows as they are now.
+            labels: The `flight_id` and new `flow` of earlier flights, remembered or not.
+            recorded: As for `fit`.
+        """
+        facts, self._fitted = self.facts, None
+        facts.remember(facts.unknown(movements))
+        if labels is not None:
+            facts.relabel(labels)
+        facts.relabel(movements.table)  # `--learn` may have met them first
+        facts.flows, facts.runways = flows, movements.runways
+        facts.others += OtherTraffic.of(recorded)
 
     @classmethod
     def empty(cls, airport: Airport, radius_m: float) -> Self:
@@ -81,11 +117,8 @@ class Model:
         if not np.isfinite(airport.elevation_m):
             airport = replace(airport, elevation_m=0.0)
         radius_m = float(radius_m)
-        return cls(
-            FittedModel.of(
-                Facts(airport, radius_m, KnownFlows.empty(airport, radius_m), runways_of(airport))
-            )
-        )
+        flows = KnownFlows.empty(airport, radius_m)
+        return cls(Facts(airport, radius_m, flows, runways_of(airport)))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -98,7 +131,7 @@ class Model:
             InputError: If it is damaged, or of a later format.
         """
         path = locate(Path(folder), storage.FILE_NAME)
-        return cls(FittedModel.of(*storage.load(path)), Reference.load(path))
+        return cls(storage.load(path), Reference.load(path))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the whole model where `load`, given the same `folder`, will find it."""
@@ -109,16 +142,16 @@ class Model:
             path = locate(path, storage.FILE_NAME)
         except InputError:
             path /= storage.FILE_NAME
-        storage.save(self.fitted, path)
+        storage.save(self.facts, path)
         if self.reference is None:
             path.with_name(REFERENCE_FILE).unlink(missing_ok=True)  # it would be another model's
         else:
             self.reference.save(path.parent)
 
     def __repr__(self) -> str:
-        facts, airport = self.fitted.facts, self.airport
+        facts, airport = self.facts, self.airport
         arrivals = int((facts.past.movement == ARRIVAL).sum())
-        flows = {*facts.flows.names, *self.fitted.library.flows.names}
+        flows = {*facts.flows.names, *facts.past.flights["flow"].drop_nulls()}
         return (
             f"Model of {airport.code} ({airport.name}) within {self.radius_m / NM:.3g} NM\n"
             f"  {arrivals:,} arrivals and {len(facts.past) - arrivals:,} departures, "
@@ -130,37 +163,37 @@ class Model:
     @property
     def airport(self) -> Airport:
         """The airport, which is the origin of the model's plane."""
-        return self.fitted.facts.airport
+        return self.facts.airport
 
     @property
     def radius_m(self) -> float:
         """The radius of its area."""
-        return self.fitted.facts.radius_m
+        return self.facts.radius_m
 
     @property
     def runways(self) -> tuple[Runway, ...]:
         """The airport's runways."""
-        return self.fitted.facts.runways
+        return self.facts.runways
 
     @property
     def flows(self) -> KnownFlows:
         """Its flows, with their names and examples."""
-        return self.fitted.facts.flows
+        return self.facts.flows
 
     @property
     def tree(self) -> RouteTree:
         """Its routes."""
-        return self.fitted.facts.tree
+        return self.facts.tree
 
     @property
     def past(self) -> PastFlights:
         """The flights that it remembers: their table `flights`, and their `tracks`."""
-        return self.fitted.facts.past
+        return self.facts.past
 
     @property
     def learned_since_mine(self) -> int:
         """How many flights `predict` and `watch` have added."""
-        return self.fitted.facts.learned_since_mine
+        return self.facts.learned_since_mine
 
     def predictor(
         self, learn: bool = False, attributes: Any = None, method: str | Weights = "auto"

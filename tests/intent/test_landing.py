@@ -1,14 +1,11 @@
 """Landing times, the landing order and the way on, on simulated traffic."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
-from intent_traffic import RADIUS_M, answers, labelled_movements, model, split
+from intent_traffic import RADIUS_M, answers, labelled_movements, model, split, without
 
 import tmaflow
-from tmaflow import Model
 from tmaflow.intent import arrival_queue as queue
 from tmaflow.intent.landing import LandingModel
 from tmaflow.intent.runways import Aim
@@ -46,8 +43,7 @@ def test_arrivals_alone_get_a_landing_time_inside_its_interval():
 
 def test_what_was_learned_beats_geometry_alone(flown):
     said = judged(answers(), flown)
-    known = model().fitted
-    untrained = Model(replace(known, parameters=known.parameters._replace(landing=LandingModel())))
+    untrained = without(model(), landing=LandingModel())
     ignorant = judged(untrained.predict(split()[1]), flown)
     errors_s = [each.select(LATE.abs().mean()).item() for each in (said, ignorant)]
     assert errors_s[0] < min(60, 0.8 * errors_s[1])

@@ -12,6 +12,7 @@ from intent_traffic import (
     model,
     simulation,
     split,
+    without,
 )
 from polars.testing import assert_frame_equal
 
@@ -59,11 +60,6 @@ def test_flows_and_movements_are_right_and_overflights_are_off_every_route(judge
     unclaimed = passing["off_route"] & passing["flow"].is_null() & passing["route"].is_null()
     assert unclaimed.mean() > 0.8  # one that crosses low does look like an arrival for a while
     assert unclaimed.filter(passing["altitude"] > 30_000).all()
-
-
-def without(original, **parts):
-    fitted = original.fitted
-    return Model(replace(fitted, parameters=fitted.parameters._replace(**parts)))
 
 
 def miss_km(said):
@@ -138,10 +134,11 @@ def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_
     whole, cut = copy_of(start, tmp_path / "a"), copy_of(start, tmp_path / "b")
     said = whole.predict(reports, learn=True)
     part = reports.head(len(reports) * 2 // 3)
-    streamed = in_pieces(cut.predictor(learn=True), part, [1, 1, 333, 2000])
+    predictor = cut.predictor(learn=True)
+    streamed = in_pieces(predictor, part, [1, 1, 333, 2000])
     assert_same(streamed, said.head(len(streamed)))
     assert not said.equals(start.predict(reports))
-    assert cut.fitted.parameters.flights > 0
+    assert predictor.model.parameters.flights > 0
 
 
 def test_a_model_learns_routes_and_forecasts_from_nothing(reports, rare_lessons):

@@ -46,6 +46,13 @@ def answers():
     return model().predict(split()[1])
 
 
+def without(original, **parts):
+    """Return a model with these parts of its forecast in place of the fitted ones."""
+    changed, fitted = Model(original.facts), original.fitted
+    changed._fitted = replace(fitted, parameters=fitted.parameters._replace(**parts))
+    return changed
+
+
 def copy_of(original, folder):
     original.save(folder)
     return Model.load(folder)

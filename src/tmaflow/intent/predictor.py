@@ -75,7 +75,7 @@ class Predictor:
     ) -> None:
         if isinstance(method, str) and method not in METHODS:
             raise InputError(f"{method!r} is not a method. Choose from {', '.join(METHODS)}.")
-        self._model, self._attributes, facts = model, attributes, model.facts
+        self.model, self._attributes, facts = model, attributes, model.facts
         self._weights = PUBLISHED.get(method) if isinstance(method, str) else method
         self._tracker = Tracker(facts.airport, facts.radius_m, facts.runways)
         self._names = RunwayNames()
@@ -140,12 +140,12 @@ class Predictor:
         if not own:
             return None
         latest = max(own, key=lambda each: each.inputs.now.time_s[each.row])
-        return ways_on(self._model, latest, list(self._names))
+        return ways_on(self.model, latest, list(self._names))
 
     def finish(self) -> None:
         """End the stream, and learn the complete flights that were still waiting."""
         if self._learner:
-            self._learner.catch_up(np.inf)
+            self._learner.learn(np.inf)
 
     def answer(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Return a row for each usable one of the next `reports` that is inside the radius."""
@@ -163,12 +163,12 @@ class Predictor:
         if self._learner:
             ahead = iter  # learning changes what the other stages read
         parts = ahead(part for each in tracked for part in self._parts(*each))
-        beliefs = ahead((p, p.inputs and predict_belief(self._model, p.inputs)) for p in parts)
+        beliefs = ahead((p, p.inputs and predict_belief(self.model, p.inputs)) for p in parts)
         for part, belief in beliefs:
             if part.inputs:
                 self._add_forecasts(part, part.inputs, belief)
             self._remember(part)
-            yield as_table(self._model, part.reports, part.updates, part.answers, list(self._names))
+            yield as_table(self.model, part.reports, part.updates, part.answers, list(self._names))
 
     def _batches(self, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for reports in pieces:
@@ -196,7 +196,7 @@ class Predictor:
                 stop = int(clock_s.searchsorted(self._learner.due_s))
             own = updates._replace(rows=rows.take(usable[start:stop][inside[start:stop]]))
             own.rows["state"][:, Z] -= own.rows["pressure_m"]  # as it is in past flights
-            answers = by_dead_reckoning(self._model, own, self._names)
+            answers = by_dead_reckoning(self.model, own, self._names)
             flying = np.flatnonzero(answers.movement < OTHER)
             inputs, keys = self._inputs(own, flying, answers) if len(flying) else (None, flying)
             yield _Part(reports, own, answers, flying, inputs, keys, left * (stop == len(usable)))
@@ -207,7 +207,7 @@ class Predictor:
         self, updates: TrackUpdates, flying: Ints, answers: Answers
     ) -> tuple[ForecastInputs, Ints]:
         """Add all that the stream has shown to reports in flight. Also return their attributes."""
-        model, rows, movement = self._model, updates.rows.take(flying), answers.movement[flying]
+        model, rows, movement = self.model, updates.rows.take(flying), answers.movement[flying]
         slot, leg, time_s = rows["slot"].astype(int), rows["leg"].astype(int), rows["time_s"].copy()
         cases, case = np.unique(rows["description"] * 2 + movement, return_inverse=True)
         described = [updates.descriptions[k] for k in (cases // 2).tolist()]
@@ -232,9 +232,7 @@ class Predictor:
             self._known_flights += self._learned_before.holds(
                 who.flight_id, who.callsign, time_s[row]
             )
-        route = model.facts.tree.follow(
-            self._cursors, cursor, time_s, states[:, : VZ + 1], movement
-        )
+        route = model.tree.follow(self._cursors, cursor, time_s, states[:, : VZ + 1], movement)
         gates, route = (
             model.library.gate_model.predict(keys, cases % 2),
             model.forks.routes.rows(route),
@@ -242,7 +240,7 @@ class Predictor:
         return ForecastInputs(now, self._recent, beliefs, gates, case, route), keys[case]
 
     def _add_forecasts(self, part: _Part, inputs: ForecastInputs, belief: Belief) -> None:
-        forks, answers, flying, now = self._model.forks, part.answers, part.flying, inputs.now
+        forks, answers, flying, now = self.model.forks, part.answers, part.flying, inputs.now
         add_belief(answers, flying, belief)
         # What the tracker cannot place is the airport's only if past flights flew that way.
         ours = (part.updates.rows["phase"][flying] != Phase.UNSURE) | belief.familiar
@@ -264,7 +262,7 @@ class Predictor:
 
     def _add_landings(self, part: _Part, at: Ints, inputs: ForecastInputs, votes: Floats) -> None:
         """The runway is the arrival's own, or else that of its analogues, or else that in use."""
-        model, answers, now, numbers = self._model, part.answers, inputs.now, self._names.numbers
+        model, answers, now, numbers = self.model, part.answers, inputs.now, self._names.numbers
         rows, ends = part.updates.rows.take(at), model.facts.runways
         own, in_use = rows["runway"], [belief.direction for belief in part.updates.in_use[ARRIVAL]]
         voted = np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)

@@ -1,9 +1,8 @@
-"""A model's facts as an archive of plain arrays, with its fitted parameters cached beside them.
+"""A model's facts as an archive of plain arrays.
 
 docs/reference/model.md describes the format.
 """
 
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,18 +16,19 @@ from tmaflow.flows import baseline
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import format_1
 from tmaflow.intent.facts import Facts
+from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.past import FLIGHTS, MOTION_NAMES, PastFlights
-from tmaflow.intent.training import PARAMETERS_VERSION, FittedModel, FittedParameters
 from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
     Arrays,
     as_array,
+    from_array,
     read_archive,
     require,
     write_archive,
 )
-from tmaflow.tracks import Z
+from tmaflow.tracks import VZ, Z
 
 FORMAT = 2
 FILE_NAME = "model.npz"
@@ -36,59 +36,72 @@ MOTION_ARRAYS = [f"points.{name}" for name in MOTION_NAMES]
 
 
 class About(NamedTuple):
-    """What a saved model is of, and how many flights it has learned since `mine` made it."""
+    """What a saved model is of, and how many flights it has learned since `mine` made it.
+
+    That is None if the model may have learned, in format 1, which kept no count.
+    """
 
     airport: Airport
     radius_m: float
-    learned_since_mine: int
+    learned_since_mine: int | None
 
 
-def save(model: FittedModel, path: Path) -> None:
-    """Write the model, so that a kill at any moment leaves each file old or new."""
-    facts = model.facts
+def contents(facts: Facts) -> tuple[dict[str, Any], Arrays]:
+    """Return the `about` and the arrays of the facts' file. The flows have a file of their own."""
     about = {
         "airport": asdict(facts.airport),
         "radius_m": facts.radius_m,
         "runways": [asdict(runway) for runway in facts.runways],
         "learned_since_mine": facts.learned_since_mine,
-        "skill_version": PARAMETERS_VERSION,
     }
-    arrays = {
+    return about, {
         "flights": as_array(facts.past.flights.to_dict(as_series=False)),
         "points.time_s": facts.past.time_s,
         **dict(zip(MOTION_ARRAYS, facts.past.motion.T, strict=True)),
+        "others.time_s": facts.others.time_s,
+        "others.motion": facts.others.motion,
         **{f"tree.{name}": array for name, array in facts.tree.to_arrays().items()},
-        **_flattened("skill", model.parameters),
     }
-    write_archive(path, FORMAT, about, arrays)
+
+
+def save(facts: Facts, path: Path) -> None:
+    """Write the facts, so that a kill at any moment leaves each file old or new."""
+    write_archive(path, FORMAT, *contents(facts))
     facts.flows.save(path.parent)
 
 
 def describe(path: Path) -> About:
     """Read only what the model in this file is of."""
-    return read_archive(path, FORMAT, lambda about, _: _about(about))
+
+    def build(about: dict[str, Any], arrays: Arrays) -> About:
+        airport, radius_m, learned = _about(about)
+        # Only flights that came through format 1 have no times.
+        uncounted = about["format"] == 1 or None in from_array(arrays["flights"])["start_s"]
+        return About(airport, radius_m, None if uncounted and not learned else learned)
+
+    return read_archive(path, FORMAT, build)
 
 
-def load(path: Path) -> tuple[Facts, FittedParameters | None]:
-    """Read a model's facts, and its parameters unless they must be fitted again.
+def load(path: Path) -> Facts:
+    """Read a model's facts.
 
     Raises:
         InputError: If it is damaged, or of a later format.
     """
-    facts, parameters = read_archive(path, FORMAT, _read)
+    facts = read_archive(path, FORMAT, _read)
     if path.with_name(baseline.FILE_NAME).is_file():
         facts.flows = KnownFlows.load(path.parent)
-    return facts, parameters
+    return facts
 
 
-def _about(about: dict[str, Any]) -> About:
+def _about(about: dict[str, Any]) -> tuple[Airport, float, int]:
     airport, radius_m = Airport(**about["airport"]), float(about["radius_m"])
     require(abs(airport.latitude) <= 90 and abs(airport.longitude) <= 180, "airport")
     require(np.isfinite(airport.elevation_m) and 0 < radius_m < np.inf, "area")
-    return About(airport, radius_m, int(about.get("learned_since_mine", 0)))
+    return airport, radius_m, int(about.get("learned_since_mine", 0))
 
 
-def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, FittedParameters | None]:
+def _read(about: dict[str, Any], arrays: Arrays) -> Facts:
     """Check everything that compiled code will trust."""
     airport, radius_m, learned = _about(about)
     if about["format"] == 1:
@@ -97,11 +110,16 @@ def _read(about: dict[str, Any], arrays: Arrays) -> tuple[Facts, FittedParameter
     require(all(r.name.strip() and 0 < r.length_m < np.inf for r in runways), "runways")
     tree = RouteTree.from_arrays({n[5:]: a for n, a in arrays.items() if n.startswith("tree.")})
     flows = KnownFlows.empty(airport, radius_m)
-    facts = Facts(airport, radius_m, flows, runways, tree, _past(arrays), learned)
-    if about.get("skill_version") == PARAMETERS_VERSION:
-        with suppress(KeyError, ValueError):  # it is only a cache
-            return facts, _like("skill", FittedParameters(), arrays)
-    return facts, None
+    return Facts(airport, radius_m, flows, runways, tree, _past(arrays), _others(arrays), learned)
+
+
+def _others(arrays: Arrays) -> OtherTraffic:
+    if "others.time_s" not in arrays:  # the first models did not remember it
+        return OtherTraffic()
+    time_s, motion = arrays["others.time_s"].astype(float), arrays["others.motion"].astype("f4")
+    require(time_s.ndim == 1 and motion.shape == (len(time_s), VZ + 1), "other traffic")
+    require(np.isfinite(time_s).all() and np.isfinite(motion).all(), "other traffic")
+    return OtherTraffic(time_s, motion)
 
 
 def _past(arrays: Arrays) -> PastFlights:
@@ -124,24 +142,3 @@ def _past(arrays: Arrays) -> PastFlights:
     require(rising.all() and np.isfinite(time_s).all(), "times")
     require(not np.isinf(motion).any() and not np.isnan(np.delete(motion, Z, 1)).any(), "points")
     return past
-
-
-def _flattened(name: str, part: Any) -> Arrays:
-    """Return the arrays of nested named tuples, under dotted names."""
-    if not hasattr(part, "_asdict"):
-        return {name: part}
-    inner = (_flattened(f"{name}.{field}", each) for field, each in part._asdict().items())
-    return {key: array for arrays in inner for key, array in arrays.items()}
-
-
-def _like(name: str, plain: Any, arrays: Arrays) -> Any:
-    """Undo `_flattened`, given an example."""
-    if not hasattr(plain, "_asdict"):
-        # Only a network's layers have three axes, and the first of those counts its members.
-        array = arrays[name]
-        require(array.ndim == np.ndim(plain) and array.shape[-2:] == np.shape(plain)[-2:], name)
-        require(np.isfinite(array).all(), name)
-        return np.array(array, plain.dtype, order="C") if array.ndim else type(plain)(array)
-    part = plain._make(_like(f"{name}.{k}", each, arrays) for k, each in plain._asdict().items())
-    require(len({len(each) for each in part if getattr(each, "ndim", 0) == 3}) <= 1, name)
-    return part

@@ -3,25 +3,21 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tmaflow.flights.movements import Movements
-from tmaflow.flows.baseline import KnownFlows
-from tmaflow.intent.facts import Facts
+from tmaflow.intent.facts import Facts, learn_routes  # noqa: F401
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.landing import LandingModel
 from tmaflow.intent.library import Library
-from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.intent.position import FEWEST_FLIGHTS, PositionModel
 from tmaflow.intent.replay import TrainingReplay
 from tmaflow.intent.weights import AnalogueWeights
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.arrays import Ints
-from tmaflow.support.threads import Task, stage
+from tmaflow.support.threads import Task
 
-# Raise this whenever the same parameters would mean something else. Saved ones are fitted again.
-PARAMETERS_VERSION = 2
+# Raise this whenever the same parameters would mean something else. Cached ones are fitted again.
+PARAMETERS_VERSION = 3
 
 
 class FittedParameters(NamedTuple):
@@ -48,41 +44,23 @@ class FittedParameters(NamedTuple):
 
 @dataclass
 class FittedModel:
-    """Facts, and all that answers need of them. While a model learns, the library lags behind."""
+    """Facts, and all that answers need of them. While a model learns, all but the facts lag."""
 
     facts: Facts
+    tree: RouteTree
     library: Library
     forks: Forks
     parameters: FittedParameters
 
     @classmethod
-    def of(
-        cls, facts: Facts, parameters: FittedParameters | None = None, fit: bool = False
-    ) -> Self:
-        """Lay `facts` out for searching. `parameters` are fitted if `fit`, or if none is given."""
-        library = Library(facts.past, facts.airport, facts.radius_m)
-        if parameters is not None and not fit:
-            return cls(facts, library, Forks(facts.tree, facts.past, library.keys), parameters)
-        route = facts.past.routes_at_points(facts.tree)
-        facts.past = facts.past.with_routes(route)
-        forks = Forks(facts.tree, facts.past, library.keys)
-        parameters = (parameters or FittedParameters()).fit(facts, library, forks, route)
-        return cls(facts, library, forks, parameters)
+    def of(cls, facts: Facts, parameters: FittedParameters | None = None) -> Self:
+        """Lay `facts` out for searching, and fit the `parameters` if none are given."""
+        tree = RouteTree.from_arrays(facts.tree.to_arrays())
+        following = Task(facts.past.routes_at_points, tree)
+        library, route = Library(facts.past, facts.airport, facts.radius_m), following.result()
+        forks = Forks(tree, facts.past.with_routes(route), library.keys)
+        parameters = parameters or FittedParameters().fit(facts, library, forks, route)
+        return cls(facts, tree, library, forks, parameters)
 
 
-def learn_routes(movements: Movements) -> RouteTree:
-    """Return the route tree of some movements."""
-    tracks, movement = movements.without_holds(), movements.arriving.astype(int)
-    return RouteTree().fit(tracks, movement) if len(movements) else RouteTree()
-
-
-def train(
-    movements: Movements, flows: KnownFlows, routes: Task[RouteTree] | None = None
-) -> FittedModel:
-    """Learn from as many of the movements as a model remembers. `routes` may have been begun."""
-    stage("Learning routes and intent")
-    if not (wanted := worth_remembering(movements.table)).all():
-        movements = movements.take(np.flatnonzero(wanted))
-    tree, past = routes.result() if routes else learn_routes(movements), PastFlights.of(movements)
-    area = movements.airport, movements.radius_m
-    return FittedModel.of(Facts(*area, flows, movements.runways, tree, past))
+train = Facts.of

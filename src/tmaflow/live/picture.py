@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from tmaflow.intent.answers import LANDING_TIMES
+from tmaflow.intent.training import FittedModel
 from tmaflow.live import events
 from tmaflow.live.aircraft import LOST_S, Aircraft, Answer
 from tmaflow.live.events import Event
 from tmaflow.live.route_use import RouteUse
-from tmaflow.model import Model
 from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.table import Routes
 
@@ -26,7 +26,7 @@ _AS_ANSWERED = Answer._fields[Answer._fields.index("flight_id") :]
 class Picture:
     """The aircraft and routes around the airport of a `model`."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: FittedModel) -> None:
         self.model, self.use = model, RouteUse()
         self._aircraft: dict[str, Aircraft] = {}
         self._swept_s = self._reviewed_s = self._wait_s = 0.0
@@ -56,7 +56,7 @@ class Picture:
 
     def _as_seen(self, answers: pl.DataFrame) -> list[Answer]:
         degrees = (answers[name].to_numpy() for name in ("latitude", "longitude"))
-        x, y = self.model.airport.to_plane(*degrees)
+        x, y = self.model.facts.airport.to_plane(*degrees)
         columns = [
             *(axis.astype(np.int64).tolist() for axis in (x, y)),
             (answers["astray"] & (len(self.model.tree.routes) > 0)).to_list(),
@@ -68,7 +68,7 @@ class Picture:
     def _names(self) -> dict[int, str]:
         routes = self.model.tree.routes
         if routes is not self._named[0]:
-            names = routes.names(self.model.runways)
+            names = routes.names(self.model.facts.runways)
             self._named = routes, dict(zip(routes.id.tolist(), names, strict=True))
         return self._named[1]
 
@@ -112,7 +112,7 @@ class Picture:
         """Return the `aircraft` in the air at `now_s`, and which have lately `gone`, and how."""
         shown, gone = [], {}
         for flight_id, aircraft in self._aircraft.items():
-            status = aircraft.status(now_s, self.model.radius_m)
+            status = aircraft.status(now_s, self.model.facts.radius_m)
             if status in ("flying", "silent"):
                 shown.append(aircraft.shown(now_s, status))
             elif status in ("landed", "left"):

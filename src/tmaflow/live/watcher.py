@@ -49,7 +49,7 @@ class Watcher:
         self.model, self.predictor, self.feed = model, predictor, feed
         self.reports = self.answered = 0
         self._write, self._learning, self._checkpoints = write, learning, checkpoints
-        self._picture = Picture(model)
+        self._picture = Picture(predictor.model)
         self._events: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
         self._runway_changes: deque[Event] = deque(maxlen=_CHANGES_SHOWN)
         self._started = events.iso(time.time())
