@@ -1,7 +1,8 @@
 """What every map of an airport shows under the traffic, and what a page must know of the place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
 import shapely
 
@@ -10,6 +11,7 @@ from tmaflow.airport.basemap import CREDIT, basemap
 from tmaflow.airport.geojson import Feature, Json
 from tmaflow.airport.local_time import time_zone
 from tmaflow.airport.runways import Runway
+from tmaflow.runways.airfields import airfields_around
 from tmaflow.sources.airlines import ICAO_OF_IATA
 from tmaflow.units import NM
 from tmaflow.views.geometry import in_nm, outlines
@@ -24,8 +26,12 @@ def backdrop(
     runways: Sequence[Runway],
     waypoints: pl.DataFrame | None = None,
     own_map: Sequence[Feature] = (),
+    served: Collection[str] = (),
 ) -> Json:
-    """Return the chart of a page's `PlanView`, with the user's `waypoints` and `own_map`."""
+    """Return the chart of a page's `PlanView`, with the user's `waypoints` and `own_map`.
+
+    It marks the neighbouring airports that airlines can use, and any whose code is `served`.
+    """
     reach_m = _REACH * radius_m
     ground, frame = basemap(airport, reach_m), shapely.box(-reach_m, -reach_m, reach_m, reach_m)
     water, rivers = outlines(ground.water)["rings"], outlines(ground.rivers)["lines"]
@@ -36,6 +42,7 @@ def backdrop(
         "timeZone": time_zone(airport),
         "designators": ICAO_OF_IATA,
         "runways": [_runway(runway) for runway in runways],
+        "neighbours": _neighbours(airport, radius_m, runways, served),
         "waypoints": [] if waypoints is None else _named_points(waypoints),
         "water": water,
         "rivers": rivers,
@@ -49,6 +56,20 @@ def named_shape(name: str | None, shape: shapely.Geometry) -> Json:
     """Return a user's `shape` as a map draws it, with a place for its `name`."""
     at = in_nm(shapely.get_coordinates(shape.point_on_surface())[0])
     return {"name": name, "at": at, **outlines(shape)}
+
+
+def _neighbours(
+    airport: Airport, radius_m: float, runways: Sequence[Runway], served: Collection[str]
+) -> list[Json]:
+    around = airfields_around(airport, radius_m, tuple(runways))
+    fields = around.fields
+    major = ~fields["minor"] & (fields["stop_runway"] > fields["first_runway"])
+    marked = major & (np.hypot(fields["x"], fields["y"]) < radius_m)
+    return [
+        {"code": each.iata or each.code, "name": each.name, "at": in_nm((field["x"], field["y"]))}
+        for each, field, is_marked in zip(around.airports, fields, marked, strict=True)
+        if each != airport and (is_marked or each.code in served)
+    ]
 
 
 def _runway(runway: Runway) -> Json:

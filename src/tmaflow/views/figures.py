@@ -2,12 +2,15 @@
 
 import base64
 import gzip
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
+from tmaflow.flights.movements import Traffic
+from tmaflow.flights.screen import VISITS, Cause
 from tmaflow.support.arrays import Ints
 from tmaflow.support.sampling import evenly
 from tmaflow.tracks import Tracks, X, Y
@@ -18,18 +21,22 @@ from tmaflow.views.colours import looks
 from tmaflow.views.diagnostics import diagnostics, labels
 from tmaflow.views.geometry import in_nm
 from tmaflow.views.scenes import scenes
+from tmaflow.views.tables import HANDFUL, group_table
 from tmaflow.views.words import percent
 
 MOST_TRACKS = 4000
 MOST_UNUSUAL = {"outliers": 500, "holds": 100, "go_arounds": 100}
 MOST_SEARCHED = 150_000
 _TRACK_POINTS, _ONE_TRACK_POINTS = 120, 2000
+# Of flights that are no movement: their causes, and how many are drawn, with how many points.
+_OTHERS = {"circuits": (VISITS, 400, 400), "neighbours": ((Cause.SERVES,), 1500, 60)}
 _FRAMED = 98  # percent of the tracks; where they stop short of the radius, so does the map
+_MINOR = 0.01  # of its movement: a family with less is listed only when it is asked for
 _USERS = 5
 _FLIGHT_COLUMNS = (
     *("flight_id", "callsign", "typecode", "origin", "destination", "movement", "runway"),
     *("status", "reason", "nearest_flow", "duration_s", "distance_nm", "additional_s", "level_s"),
-    *("hold_s", "go_arounds"),
+    *("hold_s", "go_arounds", "touch_and_goes", "low_approaches"),
 )
 
 
@@ -41,10 +48,15 @@ def figures(study: Analysis) -> Json:
     rows = pl.concat(own.select("flight_id") for own in listed.values()).join(table, "flight_id")
     # The sample comes first, and the maps draw only it, or outliers would be overdrawn.
     carried = np.append(sample, np.setdiff1d(rows["row"], sample)).astype(np.int64)
-    flights = _cards(study, table["flight_id"].gather(carried))
+    others = {kind: _others(study, causes, most) for kind, (causes, most, _) in _OTHERS.items()}
+    ids = table["flight_id"].gather(carried), *(own.flight_id for own in others.values())
+    flights = _cards(study, pl.concat(ids))
     near = {kind: own.join(flights, "flight_id")["nearest_flow"] for kind, own in unusual.items()}
     return {
         **_drawn(study, sample, study.movements.tracks.take(carried)),
+        "others": {
+            kind: geometry.packed(own.tracks, _OTHERS[kind][-1]) for kind, own in others.items()
+        },
         "unusual": {
             kind: {
                 "total": len(unusual[kind]),
@@ -77,8 +89,14 @@ def one_flight(study: Analysis, flight_id: str) -> Json:
 
 def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_POINTS) -> Json:
     movements, chart, radius_m = study.movements, study.chart, study.settings.radius_m
-    ground = backdrop(study.airport, radius_m, movements.runways, chart.waypoints, chart.own_map)
+    served = study.recorded.table["serves"].drop_nulls().value_counts()
+    ground = backdrop(
+        *(study.airport, radius_m, movements.runways, chart.waypoints, chart.own_map),
+        set(served.filter(pl.col("count") >= HANDFUL)["serves"]),
+    )
     return {
+        "handful": HANDFUL,
+        "minorShare": _MINOR,
         "hasAltitudes": study.has_altitudes,
         "chart": ground | {"simulated": study.simulated, "reach": _reach_m(tracks, radius_m) / NM},
         "families": _families_or_flows(study, "family"),
@@ -93,6 +111,15 @@ def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_P
     }
 
 
+def _others(study: Analysis, causes: Sequence[Cause], most: int) -> Traffic:
+    """Return a sample of the flights that are no movement for one of these `causes`."""
+    ids, tracks = study.recorded.traffic
+    wanted = study.recorded.table.filter(pl.col("cause").is_in(causes))["flight_id"]
+    rows = np.flatnonzero(ids.is_in(wanted.implode()))
+    rows = rows[evenly(len(rows), most)]
+    return Traffic(ids.gather(rows), tracks.take(rows))
+
+
 def _reach_m(tracks: Tracks, radius_m: float) -> float:
     if not tracks.flight_count:
         return radius_m
@@ -104,7 +131,8 @@ def _reach_m(tracks: Tracks, radius_m: float) -> float:
 def _cards(study: Analysis, carried: pl.Series) -> pl.DataFrame:
     """Return what a card says of each flight, and where its track is among those carried."""
     track = carried.to_frame("flight_id").with_row_index("track")
-    flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"))
+    day = pl.col("start").dt.convert_time_zone(study.time_zone).dt.date().cast(int)
+    flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"), day=day)
     return flights.join(track, "flight_id", "left", maintain_order="left")
 
 
@@ -124,16 +152,17 @@ def _families_or_flows(study: Analysis, level: str) -> list[Json]:
     measures, is_flow = study.measures, level == "flow"
     found = study.flows if is_flow else study.flows.families
     shapes, widths_m, look = found.shapes, found.widths_m, looks(study.flows.known)
-    rows = {
-        row[level]: row for row in (measures.flows if is_flow else measures.families).to_dicts()
-    }
+    rows = {row[level]: row for row in group_table(study, level).to_dicts()}
     users = (
         measures.users.group_by(level, "attribute", "value")
         .agg(pl.col("flights").sum())
-        .with_columns(share=pl.col("flights") / pl.col("flights").sum().over(level, "attribute"))
+        .with_columns(known=pl.col("flights").sum().over(level, "attribute"))
+        .filter(pl.col("known") >= HANDFUL)
         .sort("flights", "value", descending=[True, False])
         .group_by(level, "attribute", maintain_order=True)
         .head(_USERS)
+        .select(level, "attribute", "value", share=pl.col("flights") / pl.col("known"))
+        .rows_by_key(level, named=True)
     )
     return [
         {
@@ -147,7 +176,7 @@ def _families_or_flows(study: Analysis, level: str) -> list[Json]:
             "altitudes": (shapes.altitudes_m[k] / FT).round().astype(int).T.tolist(),
             "speeds": (shapes.speeds_ms[k] / KT).round().astype(int).T.tolist(),
             "widths": (widths_m[k].astype(float) / NM).round(2).tolist(),
-            "users": users.filter(pl.col(level) == name).drop(level).to_dicts(),
+            "users": users.get(name, []),
         }
         for k, name in enumerate(found.names)
     ]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from tmaflow.airport.geojson import Json
 from tmaflow.airport.runways import Runway
+from tmaflow.flights.movements import before_holes
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
 from tmaflow.tracks import Tracks, Y, Z
@@ -25,18 +26,25 @@ def in_nm(points_m: ArrayLike) -> Any:
 
 
 def packed(tracks: Tracks, most_points: int) -> Json:
-    """Return tracks, thinned evenly but for their ends, as 16-bit x, y and altitude in base 64."""
+    """Return tracks, thinned evenly but for their ends, as 16-bit x, y and altitude in base 64.
+
+    `holes` has the track and the number of each point before which the flight was not seen.
+    """
     lengths = np.minimum(tracks.lengths, most_points)
     offsets = np.append(0, lengths.cumsum())
     owner = np.repeat(np.arange(len(lengths)), lengths)
     place = np.arange(offsets[-1]) - offsets[owner]
     rows = place * (tracks.lengths - 1)[owner] // np.maximum(lengths - 1, 1)[owner]
-    points = tracks.state[tracks.offsets[owner] + rows, : Z + 1]
+    rows += tracks.offsets[owner]
+    points = tracks.state[rows, : Z + 1]
+    holes_so_far = np.append(0, before_holes(tracks).cumsum())[rows]
+    holes = np.flatnonzero(np.diff(holes_so_far, prepend=0).astype(bool) & (place > 0))
     most = np.iinfo(np.int16).max
     step_m = float(np.nanmax(np.abs(points[:, : Y + 1]), initial=NM)) / most
     steps = np.clip(points / (step_m, step_m, _STEP_FT * FT), -most, most).round()
     return {
         "offsets": offsets.tolist(),
+        "holes": np.column_stack([owner[holes], place[holes]]).tolist(),
         "steps": [step_m / NM, step_m / NM, _STEP_FT],
         "points": base64.b64encode(np.nan_to_num(steps, nan=_MISSING).astype("<i2")).decode(),
     }

@@ -1,41 +1,81 @@
-"""The few sentences with which a report opens."""
+"""The sentences with which a report opens and a command ends."""
+
+from typing import NamedTuple
 
 import polars as pl
 
-from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.units import NM
+from tmaflow.views.circuits import circuit_counts
+from tmaflow.views.tables import HANDFUL, indicator_table, usable
 from tmaflow.views.words import counted, duration, listed, percent
 
-_NAMED = 3  # flows in one sentence
+_LEADING = 5  # findings; the others wait in their sections
+_NAMED = 3  # things in one sentence
+_TELLING = 0.1  # of the traffic: what concerns less does not open a report
+_MOSTLY = 2 / 3
 _CONTINUOUS = {"arrival": "descents below FL075", "departure": "climbs below FL105"}
+
+
+class Finding(NamedTuple):
+    """A few sentences, the `section` of the report that bears them out, and if it `leads`."""
+
+    heading: str
+    section: str
+    text: str
+    leads: bool = False
+
+
+def account(study: Analysis) -> str:
+    """Say what became of a `study`'s flights."""
+    counts = study.summary["flights"]
+    return (
+        f"Flights: {counts['total']:,} (in a flow {counts['in_flow']:,}, outliers "
+        f"{counts['outlier']:,}, rejected {counts['rejected']:,}, other {counts['other']:,})."
+    )
+
+
+def cautions(study: Analysis) -> list[str]:
+    """Say what the recording does not show. A reader needs that before any finding."""
+    return list(filter(None, [study.summary["coverage_note"]]))
 
 
 def headline(study: Analysis) -> str:
     """Say how much traffic a `study` has, and how many flows it makes."""
     if study.verdict:
         return study.verdict
-    counts, flows = study.summary["flights"], study.flows
-    usable = counts["in_flow"] + counts["outlier"]
-    kinds = study.movements.table["movement"].unique().sort()
-    families = counted(len(flows.families.names), "family", "families")
+    flights, flows, families = usable(study), study.measures.flows, study.measures.families
+    kinds = listed([f"{kind}s" for kind in flights["movement"].unique().sort()])
+    grouped = f", in {counted(len(families), 'family', 'families')}" * (len(families) < len(flows))
     return (
-        f"{counts['in_flow']:,} of {usable:,} {listed([f'{kind}s' for kind in kinds])} within "
-        f"{_radius(study)} follow {counted(len(flows.names), 'flow')}"
-        + (f", in {families}." if len(flows.families.names) < len(flows.names) else ".")
+        f"{flights['flow'].count():,} of {len(flights):,} {kinds} within {_radius(study)} "
+        f"follow {counted(len(flows), 'flow')}{grouped}."
     )
 
 
-def findings(study: Analysis) -> dict[str, str]:
-    """Return a sentence or two on a `study` under each heading that has something to say."""
-    airport = study.measures.indicators.filter(by="airport").to_dicts()
-    found = {
-        "Time lost": f"{_additional_time(study)} {_events(study)}".strip(),
-        "Level flight": _continuous(airport),
-        "At night": _night(airport),
-        "Outliers": "" if study.verdict else _outliers(study),
-    }
-    return {heading: text for heading, text in found.items() if text}
+def configurations(study: Analysis) -> str:
+    """Name a `study`'s commonest runway configurations."""
+    first = study.modes.configurations["configuration", "time_share"].head(_NAMED)
+    shares = "; ".join(f"{name} {percent(share)}" for name, share in first.rows())
+    return f"Runways, by share of the time: {shares}." if shares else ""
+
+
+def findings(study: Analysis) -> list[Finding]:
+    """Return what there is to say of a `study`, with what matters most at its airport first."""
+    circuits = circuit_counts(study)
+    found = [
+        Finding("Then and now", "changes", changes(study.comparison)),
+        Finding("Time lost", "indicators", _sentences(_additional_time(study), _events(study))),
+        Finding("At night", "time", _night(study)),
+        Finding("Continuous flight", "indicators", _continuous(study)),
+        Finding(
+            "Outliers", "outliers" if len(study.measures.outliers) else "flows", _outliers(study)
+        ),
+    ]
+    trains = circuits.drop("runway").sum_horizontal().sum() >= _TELLING * len(usable(study))
+    found.insert(1 if trains else len(found), Finding("Circuits", "circuits", _circuits(circuits)))
+    said = [each for each in found if each.text]
+    return [each._replace(leads=place < _LEADING) for place, each in enumerate(said)]
 
 
 def changes(comparison: pl.DataFrame | None) -> str:
@@ -56,13 +96,17 @@ def changes(comparison: pl.DataFrame | None) -> str:
     return f"{moved} {listed(new) or 'No flow'} {'are' if len(new) > 1 else 'is'} new."
 
 
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def _radius(study: Analysis) -> str:
     return f"{study.settings.radius_m / NM:.3g}\N{NO-BREAK SPACE}NM"
 
 
 def _additional_time(study: Analysis) -> str:
     asma = study.summary["asma"]
-    if asma["additional_s_mean"] is None:
+    if asma["flights"] < HANDFUL:
         return ""
     return (
         f"Additional ASMA time is {duration(asma['additional_s_mean'])} an arrival "
@@ -73,11 +117,11 @@ def _additional_time(study: Analysis) -> str:
 def _events(study: Analysis) -> str:
     events = study.summary["events"]
     held, around = events["held_flights"], events["go_arounds"]
-    if not study.summary["movements"]["arrival"]:
+    if not study.summary["runways"]["arrival"]:
         return ""
     holds = (
-        f"{counted(held, 'flight') if held else 'No flight'} held once within {_radius(study)}; "
-        "holds before that are not counted."
+        f"{counted(held, 'flight') if held else 'No flight'} held after coming within "
+        f"{_radius(study)}."
     )
     if around is None:
         return f"{holds} Without altitudes, go-arounds cannot be told."
@@ -87,26 +131,55 @@ def _events(study: Analysis) -> str:
     )
 
 
-def _continuous(airport: list[Json]) -> str:
+def _circuits(by_runway: pl.DataFrame) -> str:
+    total = by_runway.drop("runway").sum().row(0, named=True)
+    nouns = {
+        "touch_and_go": ("touch-and-go", "touch-and-goes"),
+        "low_approach": ("low approach", "low approaches"),
+    }
+    made = [counted(total[kind], *noun) for kind, noun in nouns.items() if total[kind]]
+    return _sentences(
+        f"{counted(total['circuit'], 'flight')} stayed in the circuit." if total["circuit"] else "",
+        f"Aircraft made {listed(made)} in all." if made else "",
+    )
+
+
+def _continuous(study: Analysis) -> str:
+    airport = indicator_table(study).filter(by="airport").drop_nulls("continuous_low_share")
     parts = [
-        f"{percent(row['continuous_low_share'])} of {_CONTINUOUS[row['movement']]}"
-        for row in airport
-        if row["continuous_low_share"] is not None
+        f"{percent(row['continuous_low_share'])} of {row['low_flights']:,} "
+        f"{_CONTINUOUS[row['movement']]}"
+        for row in airport.iter_rows(named=True)
     ]
     return f"{listed(parts)} have no level stretch." if parts else ""
 
 
-def _night(airport: list[Json]) -> str:
-    parts = [counted(row["night_flights"], row["movement"]) for row in airport]
-    return f"{listed(parts)} from 22:00 to 07:00, local time." if parts else ""
+def _night(study: Analysis) -> str:
+    """With no flight at night nothing is said, since the night may not have been recorded."""
+    indicators, night = study.measures.indicators, pl.col("night_flights")
+    airport = indicators.filter(night > 0, by="airport")
+    if airport.is_empty():
+        return ""
+    parts = [counted(*row) for row in airport["night_flights", "movement"].rows()]
+    said = f"{listed(parts)} flew from 22:00 to 07:00, local time."
+    nightly = night >= pl.max_horizontal(HANDFUL, _MOSTLY * pl.col("flights"))
+    families = (
+        indicators.filter(nightly, by="family").drop_nulls("name").sort(-night.cast(int), "name")
+    )
+    for name, at_night, flights in families["name", "night_flights", "flights"].head(1).rows():
+        share = percent(at_night / flights)
+        said += f" {name} is a night route: {share} of its {flights:,} flights flew then."
+    return said
 
 
 def _outliers(study: Analysis) -> str:
     outliers, unplaced = study.measures.outliers, study.summary["flights"]["outlier"]
+    if study.verdict:
+        return ""
     sentences = []
     for worst in outliers.head(1).iter_rows(named=True):
         sentences.append(
-            f"{counted(len(outliers), 'flight')} ({percent(len(outliers) / len(study.movements))}) "
+            f"{counted(len(outliers), 'flight')} ({percent(len(outliers) / len(usable(study)))}) "
             f"fit{'s' * (len(outliers) == 1)} no flow. The most unusual is "
             f"{worst['callsign'] or worst['flight_id']}: {worst['explanation'].split(';')[0]}."
         )

@@ -4,8 +4,9 @@ from html import escape
 
 from tmaflow.analysis import Analysis
 from tmaflow.views.figures import map_figures, one_flight
-from tmaflow.views.headlines import headline
+from tmaflow.views.headlines import cautions, headline
 from tmaflow.views.page import render
+from tmaflow.views.tables import HANDFUL
 
 _HEIGHTS_PX = {"study": 860, "flow": 1020, "flight": 700}
 
@@ -23,9 +24,8 @@ def map_html(study: Analysis, flow: str | None = None, flight_id: str | None = N
     if flow:
         choices = data["flows"] + data["families"]
         data["opening"] = next(each["key"] for each in choices if each["name"] == flow)
-    page = render(
-        "report", "notebook", kind=kind, summary=study.summary, headline=headline(study), data=data
-    )
+    said = {"headline": headline(study), "cautions": cautions(study), "handful": HANDFUL}
+    page = render("report", "notebook", kind=kind, summary=study.summary, data=data, **said)
     return (
         f'<iframe sandbox="allow-scripts" title="Map of a {kind}" srcdoc="{escape(page)}" '
         f'style="width:100%;height:{_HEIGHTS_PX[kind]}px;border:0"></iframe>'

@@ -3,12 +3,14 @@
 import polars as pl
 
 from tmaflow.analysis import Analysis
+from tmaflow.views.circuits import circuit_counts
 from tmaflow.views.colours import looks
 from tmaflow.views.figures import MOST_SEARCHED, figures
-from tmaflow.views.headlines import changes, findings, headline
+from tmaflow.views.headlines import cautions, findings, headline
 from tmaflow.views.page import render
+from tmaflow.views.tables import HANDFUL, indicator_table
 
-_REJECTED_LISTED = 100
+_LISTED = 100  # rejected flights, and periods of a configuration
 _AIRLINES_LISTED = 10  # for arrivals, and for departures
 
 
@@ -16,7 +18,7 @@ def report_page(study: Analysis) -> str:
     """Return the report.html of a `study`."""
     measures = study.measures
     rank = pl.col("flights").rank("ordinal", descending=True).over("by", "movement")
-    indicators = measures.indicators.filter(
+    indicators = indicator_table(study).filter(
         (pl.col("by") != "airline") | (rank <= _AIRLINES_LISTED)
     )
     return render(
@@ -24,16 +26,20 @@ def report_page(study: Analysis) -> str:
         summary=study.summary,
         headline=headline(study),
         findings=findings(study),
-        changes=changes(study.comparison),
+        cautions=cautions(study),
+        handful=HANDFUL,
+        circuits=circuit_counts(study).to_dicts(),
+        periods=study.modes.periods.tail(_LISTED).to_dicts(),
         looks=looks(study.flows.known),
         comparison=None if study.comparison is None else study.comparison.to_dicts(),
         indicators=indicators.to_dicts(),
-        asma=measures.asma.to_dicts(),
-        spacing=measures.spacing.to_dicts(),
-        throughput=measures.throughput.to_dicts(),
-        routes=study.model.tree.routes.table(study.movements.runways).to_dicts(),
+        asma=measures.asma.filter(pl.col("flights") >= HANDFUL).to_dicts(),
+        spacing=measures.spacing.filter(pl.col("pairs") >= HANDFUL).to_dicts(),
+        throughput=measures.throughput.filter(
+            pl.col("arrivals") + pl.col("departures") >= HANDFUL
+        ).to_dicts(),
         loaded=study.movements.reported is None,
-        rejected=study.flights.filter(status="rejected").head(_REJECTED_LISTED).to_dicts(),
+        rejected=study.flights.filter(status="rejected").head(_LISTED).to_dicts(),
         place_count=len(study.places),
         most_searched=MOST_SEARCHED,
         data=figures(study),

@@ -132,15 +132,12 @@ const distanceAxis = (movement, values) => ({
   values,
 });
 
-function drawProfile(plot, distances, [low, median, high], colour) {
-  plot.band(distances, low, high, colour);
-  plot.line(
-    distances,
-    median,
-    colour,
-    2,
-    low.map((least, i) => `80% of the flow: ${number(least)} to ${number(high[i])}`),
-  );
+function drawProfile(plot, distances, flow, quantity) {
+  const [low, median, high] = flow[quantity];
+  if (flow.flights < data.handful) return plot.line(distances, median, flow.colour);
+  plot.band(distances, low, high, flow.colour);
+  const bands = low.map((least, i) => `80% of the flow: ${number(least)} to ${number(high[i])}`);
+  plot.line(distances, median, flow.colour, 2, bands);
 }
 
 /** Draw a bar for each hour of the day, with the night shaded. */

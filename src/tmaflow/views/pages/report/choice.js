@@ -4,8 +4,9 @@ let scene = null;
 let chosen = null;
 const drawings = [];
 
-/** Keep a function that draws something, to be called for each new choice or width. */
-const keepDrawn = (draw) => drawings.push(draw);
+/** Keep a function that draws, for each new choice or width; but not while `element` is folded. */
+const keepDrawn = (draw, element) =>
+  drawings.push(() => element?.closest("details:not([open])") || draw());
 const drawAll = () => drawings.forEach((draw) => draw());
 const isChosen = (flow) => Boolean(chosen?.flows.includes(flow));
 const dimmed = (flow) => chosen !== null && !isChosen(flow);
@@ -32,7 +33,7 @@ function choose(choice) {
 const toggle = (choice) =>
   choose(choice !== chosen ? choice : choice.family === choice ? null : choice.family);
 
-/** Draw, and keep the choice in the page's address, where a reload or a link finds it. */
+/** Draw, and keep the choice in the page's address, where Back, a reload or a link finds it. */
 function showChoice() {
   drawAll();
   if (location.protocol === "about:") return; // a notebook's frame has no address
@@ -42,11 +43,16 @@ function showChoice() {
     if (value) address.searchParams.set(name, value);
     else address.searchParams.delete(name);
   }
-  history.replaceState(null, "", address);
+  history.pushState(null, "", address);
 }
 
-function followScene(asked) {
-  scene = sceneNamed(asked);
+function readAddress() {
+  const asked = new URLSearchParams(location.search);
+  scene = sceneNamed(asked.get("configuration"));
+  settle(byKey(data.opening ?? asked.get("show")));
+}
+
+function followScene() {
   const radios = $$("#scenes input");
   for (const radio of radios) {
     radio.onchange = () => {
@@ -62,9 +68,13 @@ function followScene(asked) {
 }
 
 function followChoice() {
-  const asked = new URLSearchParams(location.search);
-  followScene(asked.get("configuration"));
-  settle(byKey(data.opening ?? asked.get("show")));
+  readAddress();
+  followScene();
+  addEventListener("popstate", () => {
+    const before = [chosen, scene];
+    readAddress();
+    if (chosen !== before[0] || scene !== before[1]) drawAll();
+  });
   if (!data.opening) addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
   const holders = $$("[data-choice]").map((element) => [element, byKey(element.dataset.choice)]);
   for (const [element, choice] of holders) {
@@ -82,10 +92,7 @@ function followChoice() {
     for (const [element, choice] of holders) {
       const isIt = choice === chosen || (choice.family === chosen && chosen.flows.length === 1);
       element.classList.toggle("chosen", isIt);
-      element.classList.toggle(
-        "folded",
-        element.matches(".member") && choice.family !== chosen?.family,
-      );
+      element.classList.toggle("opened", choice.family === chosen?.family);
       element.querySelector("button").ariaPressed = isIt;
     }
   });

@@ -1,5 +1,7 @@
 // Single flights against their flows: the unusual ones, and those found by call sign.
 
+const DAY_MS = 86_400_000;
+
 /** A list of cards that grows by a few at each press of its section's button. */
 class Cards {
   constructor(section, few) {
@@ -61,18 +63,26 @@ function flightWords(flight) {
     origin && movement !== "departure" && `from ${origin}`,
     destination && movement !== "arrival" && `to ${destination}`,
   ];
+  const approaches = [
+    flight.touch_and_goes && counted(flight.touch_and_goes, "touch-and-go", "touch-and-goes"),
+    flight.low_approaches && counted(flight.low_approaches, "low approach", "low approaches"),
+  ].filter(Boolean);
   const measures = [
-    flight.duration_s && `${flight.distance_nm.toFixed(1)} NM in ${duration(flight.duration_s)}`,
+    flight.duration_s &&
+      [flight.distance_nm && `${flight.distance_nm.toFixed(1)} NM`, duration(flight.duration_s)]
+        .filter(Boolean)
+        .join(" in "),
     flight.additional_s > 0 && `${duration(flight.additional_s)} additional`,
     flight.level_s && `${duration(flight.level_s)} level`,
     flight.hold_s && `${duration(flight.hold_s)} held`,
     flight.go_arounds && counted(flight.go_arounds, "go-around"),
+    ...approaches,
   ];
   const verdict = {
     in_flow: `In ${flight.nearest_flow}: ${measures.filter(Boolean).join(", ")}`,
     outlier: flight.rank ? reason : `In no flow: ${reason}`,
     rejected: `Rejected: ${reason}`,
-    other: `Neither landed nor took off here: ${reason}`,
+    other: [`Neither an arrival nor a departure here: ${reason}`, ...approaches].join("; "),
   }[status];
   const name = flight.callsign ?? flight.flight_id;
   return html(
@@ -86,12 +96,13 @@ function flightWords(flight) {
 
 function drawFlight(flight, map, profile) {
   const flow = flowsByName.get(flight.nearest_flow);
-  const points = flight.track === null ? [] : pointsOf(tracks[flight.track]);
-  if (flow && !points.length) {
-    const words = "Its track is not in this page's sample. It is in tracks.parquet.";
-    profile.append(html("p", { class: "note" }, words));
+  const track = tracks[flight.track] ?? [];
+  const points = pointsOf(track);
+  if (!points.length) {
+    // Its flow's line alone would be taken for its own.
+    const words = "This page does not hold its track. Every track is in tracks.parquet.";
+    return map.append(html("p", { class: "note no-track" }, words));
   }
-  if (!flow && !points.length) return;
 
   const paint = (view) => {
     if (flow) {
@@ -106,11 +117,14 @@ function drawFlight(flight, map, profile) {
         colour: flow.colour,
       });
     }
-    view.line(points, { colour: INK, arrows: [0.1, 0.5, 0.9], name: flight.flight_id });
+    for (const after of track.holes ?? [])
+      view.line(points.slice(after - 1, after + 1), { colour: GREY, width: 1, dash: "2 3" });
+    for (const part of seenParts(track, points))
+      view.line(part, { colour: INK, arrows: [0.1, 0.5, 0.9], name: flight.flight_id });
   };
   const around = [[0, 0], ...points, ...(flow?.line ?? [])];
   new PlanView(map, chart, paint, { title: `Track of ${flight.flight_id}`, around }).draw();
-  if (!points.length || !data.hasAltitudes) return;
+  if (!data.hasAltitudes) return;
 
   const [distances, altitudes] = [fromRunway(points, flight.movement), points.map((p) => p[2])];
   const usual = flow ? fromRunway(flow.line, flow.movement) : [];
@@ -118,8 +132,9 @@ function drawFlight(flight, map, profile) {
     title: "Altitude (ft)",
     values: [...altitudes, ...(flow?.altitudes.flat() ?? [])],
   });
-  if (flow) drawProfile(plot, usual, flow.altitudes, flow.colour);
-  plot.line(distances, altitudes, INK, 1.5);
+  if (flow) drawProfile(plot, usual, flow, "altitudes");
+  const heights = seenParts(track, altitudes);
+  seenParts(track, distances).forEach((part, k) => plot.line(part, heights[k], INK, 1.5));
 }
 
 function showOutliers() {
@@ -161,13 +176,13 @@ function showSearch() {
     const columns = await (loading ??= everyFlight());
     const wanted = input.value.trim();
     const namesOf = (row) => [columns.callsign[row], columns.flight_id[row]];
-    const rows = matching(wanted, columns.flight_id.keys(), namesOf, chart.designators).filter(
-      (row) => !date.value || clock.isoDay(columns.start[row]) === date.value,
-    );
+    const day = date.valueAsNumber / DAY_MS;
+    const ofDay = [...columns.day.keys()].filter((row) => !date.value || columns.day[row] === day);
+    const rows = date.value && !wanted ? ofDay : matching(wanted, ofDay, namesOf, chart.designators);
     const flightAt = (row) =>
       Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[row]]));
     status.textContent =
-      wanted && `${rows.length ? counted(rows.length, "flight") : "No flight"} found`;
+      (wanted || date.value) && `${rows.length ? counted(rows.length, "flight") : "No flight"} found`;
     // Only the flights shown are ever put together from the columns.
     cards.show({ length: rows.length, slice: (...ends) => rows.slice(...ends).map(flightAt) });
   };

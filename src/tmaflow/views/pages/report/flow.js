@@ -21,11 +21,13 @@ function drawFlow(panel, flow) {
   panel.replaceChildren(
     html("h3", {}, flow.name),
     html("p", { class: "note" }, `${facts.filter(Boolean).join("; ")}.${hint}`),
-    html("div", { class: "figures" }, map, width, data.hasAltitudes && altitude, speed),
+    html("div", { class: "figures" }, map, flow.flights >= data.handful && width, data.hasAltitudes && altitude, speed),
     html(
       "p",
       { class: "note" },
-      "Bands hold the middle 80% of flights. From profiles.csv and " + "corridors.csv.",
+      flow.flights < data.handful
+        ? "There are too few flights for bands. From profiles.csv."
+        : "Bands hold the middle 80% of flights at each distance. From profiles.csv and corridors.csv.",
     ),
   );
   $("#flow-facts").replaceChildren(
@@ -54,14 +56,15 @@ function drawFlow(panel, flow) {
     axes(element, PROFILE_HEIGHT, distanceAxis(flow.movement, distances), yAxis);
   if (data.hasAltitudes) {
     const heights = plot(altitude, { title: "Altitude (ft)", values: flow.altitudes.flat() });
-    drawProfile(heights, distances, flow.altitudes, flow.colour);
+    drawProfile(heights, distances, flow, "altitudes");
   }
   const speeds = plot(speed, {
     title: "Ground speed (kt)",
     values: flow.speeds.flat(),
     free: true,
   });
-  drawProfile(speeds, distances, flow.speeds, flow.colour);
+  drawProfile(speeds, distances, flow, "speeds");
+  if (!width.isConnected) return;
   plot(width, { title: "Corridor width (NM)", values: flow.widths }).line(
     distances,
     flow.widths,
@@ -91,7 +94,7 @@ function spreadTable(flow) {
       return tableRow("td", [name, ...values.map(write)]);
     });
   const head = tableRow("th", ["", "10% are under", "Median", "10% are over"]);
-  return html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
+  return rows.length ? html("table", {}, html("thead", {}, head), html("tbody", {}, rows)) : "";
 }
 
 function userTables(flow) {

@@ -37,12 +37,14 @@ function byFlow(items, labels, movement, isWanted = () => true) {
   return groups;
 }
 
+const opacityFor = (count, strength = 6) => clamp(strength / count ** 0.65, 0.07, 0.7);
+
 /** Draw the tracks of each flow, the more faintly the more they are, and the chosen flow's last. */
 function drawTracks(view, groups, shown = () => true) {
   const width = [...groups.values()].flat().length < FEW_TRACKS ? 1 : 0.5;
   for (const [flow, own] of [...groups].sort(([a], [b]) => isChosen(a) - isChosen(b))) {
     if (!shown(flow)) continue;
-    const opacity = clamp((isChosen(flow) ? 9 : 6) / own.length ** 0.65, 0.07, 0.7);
+    const opacity = opacityFor(own.length, isChosen(flow) ? 9 : 6);
     if (dimmed(flow)) view.tracks(own, "#c9cfd8", opacity / 2);
     else view.tracks(own, flow?.colour ?? (flows.length ? GREY : INK), opacity, width);
   }
@@ -90,15 +92,16 @@ function nameLine(view, choice, line, others) {
   const count = flightsIn(scene, choice);
   // On a small map, the title stands in for the ARR or DEP of each name, and the key for its count.
   const isNarrow = view.width * view.zoom < SMALL_PX;
+  const members = choice.flows.length > 1 ? ` in ${choice.flows.length} flows` : "";
   view.labels.add({
     text: isNarrow
       ? choice.name.replace(/^(ARR|DEP) /, "")
-      : `${choice.name}\n${counted(count, "flight")}`,
+      : `${choice.name}\n${counted(count, "flight")}${members}`,
     anchors: whereAlone(choice.movement === "arrival" ? line : line.toReversed(), others),
     gaps: [8, 20, 36, 56],
     colour: choice.colour,
     dash: choice.dash,
-    kind: "boxed",
+    kind: members ? "boxed family" : "boxed",
     rank: count,
     target: targetOf(choice),
   });
@@ -138,7 +141,7 @@ function drawKey(element, shown, total) {
         onclick: () => toggle(choice),
       },
       swatch(choice),
-      html("span", {}, choice.name),
+      html("span", { class: choice.flows.length > 1 ? "family" : null }, choice.name),
       html("b", {}, number(flightsIn(scene, choice))),
     );
   const members = (family) =>

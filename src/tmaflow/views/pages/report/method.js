@@ -32,7 +32,7 @@ function showDecision() {
         plot.dots(...peaks, INK, 13, opacity);
         plot.dots(...peaks, colour, 9, opacity);
       }
-    });
+    }, element);
   }
 }
 
@@ -54,7 +54,7 @@ function showRepairs() {
       const around = [before[worst], ...after.slice(Math.max(worst - 12, 0), worst + 12)];
       const options = { title: "A track before and after repair", around, zoomable: true };
       const view = new PlanView(element, chart, paint, options);
-      keepDrawn(() => view.draw());
+      keepDrawn(() => view.draw(), element);
       continue;
     }
     const [reported, repaired] = [before, after].map((points) => points.map((point) => point[2]));
@@ -64,7 +64,7 @@ function showRepairs() {
       plot.line(repair.minutes, reported, "#a9b1bd", 1);
       plot.dots(repair.minutes, reported, "#a9b1bd", 4);
       plot.line(repair.minutes, repaired, INK, 1.2);
-    });
+    }, element);
   }
 }
 
@@ -76,7 +76,7 @@ function showReconstruction() {
       const title = `${capital(movement)}s ${stage}`;
       const element = addFigure($("#reconstruction"), title);
       const view = new PlanView(element, chart, (view) => drawTracks(view, groups), { title });
-      keepDrawn(() => view.draw());
+      keepDrawn(() => view.draw(), element);
     }
   }
 }

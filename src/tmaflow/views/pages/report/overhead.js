@@ -46,22 +46,21 @@ function drawLowFlights(view) {
 }
 
 function showLowKey() {
-  $("#low-key")?.append(
-    ...LOW_CLASSES.map(([least, colour]) =>
-      html(
-        "span",
-        {},
-        html("i", { style: `background:${colour};opacity:${LOW_OPACITY}` }),
-        `${least}+`,
-      ),
-    ),
-  );
+  const entry = ([least, colour]) =>
+    html(
+      "span",
+      {},
+      html("i", { style: `background:${colour};opacity:${LOW_OPACITY}` }),
+      `${least}+`,
+    );
+  for (const key of $$(".low-key")) key.append(...LOW_CLASSES.map(entry));
 }
 
 function showPlaces() {
   $$("[data-place]").forEach((element, k) => {
     const place = data.places[k];
     const [map, hours, crossings] = element.children;
+    if (crossings) element.after(crossingsKey(place));
     const margins = [-1, 1].map((side) => side * (PLACE_MARGIN_NM + place.within));
     const points = [...place.points, ...place.lines.flat(), ...place.rings.flat()];
     const around = points.flatMap(([x, y]) => margins.map((margin) => [x + margin, y + margin]));
@@ -90,6 +89,21 @@ function drawPlace(view, { points, lines, rings, within }) {
     gaps: [8],
     kind: "strong",
   });
+}
+
+function crossingsKey({ dots }) {
+  const crossing = Map.groupBy(dots, (dot) => flowsByName.get(dot.flow)?.family);
+  const entries = [...crossing]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([family]) =>
+      html(
+        "span",
+        {},
+        html("i", { style: `background:${family?.colour ?? GREY}` }),
+        family?.name ?? "in no flow",
+      ),
+    );
+  return html("p", { class: "note colours" }, "Crossings:", entries);
 }
 
 function drawCrossings(element, { dots, length }) {

@@ -16,7 +16,7 @@ function showRouteMaps() {
     };
     const options = { title: `Map of ${movement} routes`, zoomable: true };
     const view = new PlanView(element, chart, paint, options);
-    keepDrawn(() => view.draw());
+    keepDrawn(() => view.draw(), element);
   }
 }
 

@@ -2,6 +2,7 @@ followChoice();
 showRunwayPlans();
 showFlowMaps();
 showLowKey();
+showCircuits();
 showFlow();
 showUse();
 showHours();
@@ -13,6 +14,8 @@ showRouteMaps();
 showDecision();
 showRepairs();
 showReconstruction();
+
+for (const part of $$("details.drawn")) part.ontoggle = drawAll;
 
 let drawnWidth;
 function fitWidth() {
@@ -26,6 +29,7 @@ new ResizeObserver(() => requestAnimationFrame(fitWidth)).observe($("main"));
 for (const moment of ["beforeprint", "afterprint"]) {
   addEventListener(moment, () => {
     document.body.classList.toggle("paper", moment === "beforeprint");
+    for (const part of $$("details.printed")) part.open = moment === "beforeprint";
     drawnWidth = null; // heights change too
     fitWidth();
   });

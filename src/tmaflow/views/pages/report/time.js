@@ -68,6 +68,7 @@ function flowRows() {
   return (families.length ? MOVEMENTS : []).flatMap((movement) => [
     ...families
       .filter((family) => family.movement === movement)
+      .filter((family) => !isMinor(family) || family === chosen?.family)
       .flatMap((family) => [family, ...opened(family)])
       .map(rowOf),
     ...data.use.flows
@@ -88,7 +89,7 @@ function showUse() {
     const groups = [
       { title: "Configuration", rows: configurationRows() },
       countGroup("Runways", runwayRows()),
-      countGroup("Families", flowRows()),
+      countGroup(families.some(isMinor) ? "Main families" : "Families", flowRows()),
     ].filter((group) => group.rows.length);
     const width = element.clientWidth;
     const names = groups.flatMap((group) => group.rows.map((row) => textWidth(row.name)));

@@ -46,7 +46,8 @@ function roundStep(least) {
 
 const NUMBER = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 4 });
 const number = (value) => NUMBER.format(value);
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 function percent(share) {

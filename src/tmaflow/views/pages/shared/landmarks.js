@@ -1,4 +1,4 @@
-// What every map shows: water, towns, range rings, north, runways, and the user's own features.
+// What every map shows: water, towns, range rings, north, airports, runways, and the user's own features.
 
 const RING_SPACING_PX = 55;
 const NAMED_RUNWAY_PX = 22;
@@ -46,6 +46,19 @@ function namePlaces(view) {
   }
 }
 
+/** Mark each neighbouring airport as a chart does, with a ring and four ticks. */
+function markNeighbours(view) {
+  for (const { code, name, at } of view.isSmall && !view.zoomable ? [] : view.chart.neighbours) {
+    const [x, y] = view.toPixels(at);
+    const ticks = `M${x - 6} ${y}h12M${x} ${y - 6}v12`;
+    view.svg.append(svg("path", { d: ticks, class: "neighbour" }));
+    view.circle(at, 3.5, { class: "neighbour" });
+    view.targets.push({ tip: `${name} (${code})`, pixels: [[x, y]] });
+    const label = { text: code, anchors: [[x, y]], gaps: [6, 14, 24], rank: -0.6 };
+    view.labels.add({ ...label, kind: "neighbour strong" });
+  }
+}
+
 function drawRings(view) {
   const { radius } = view.chart;
   const step = roundStep(RING_SPACING_PX / view.scale);
@@ -78,6 +91,7 @@ function drawCorners(view) {
 function drawLandmarks(view) {
   const { runways, waypoints } = view.chart;
   namePlaces(view);
+  markNeighbours(view);
   if (!runways.length) view.circle([0, 0], 3, { fill: "#000" });
   for (const { name, line, inferred } of runways) {
     const [start, end] = line.map(view.toPixels);

@@ -89,7 +89,7 @@ class PlanView {
     this.svg.append(svg("path", { d: outlines(this, this.chart.water), class: "coast" }));
   }
 
-  /** Draw tracks, each a flat array of x, y and altitude. */
+  /** Draw tracks, each a flat array of x, y and altitude, but not across their `holes`. */
   tracks(tracks, colour, opacity, width = 0.5) {
     const pen = this.takePen();
     const [left, top] = this.toPixels([0, 0]).map((pixel) => pixel * CANVAS_SCALE);
@@ -103,7 +103,8 @@ class PlanView {
       pen.beginPath();
       for (let i = 0; i < track.length; i += 3) {
         const [x, y] = [left + track[i] * scale, top - track[i + 1] * scale];
-        pen.lineTo(x, y);
+        if (track.holes?.includes(i / 3)) pen.moveTo(x, y);
+        else pen.lineTo(x, y);
         this.labels.shade(x / CANVAS_SCALE, y / CANVAS_SCALE, opacity);
       }
       pen.stroke();
