@@ -1,14 +1,13 @@
 """A window of time, as a user gives it with --from and --to."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Self
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from tmaflow.airport.local_time import zone_named
 from tmaflow.errors import InputError
-from tmaflow.sources.options import ReadOptions
 
 Moment = str | date | None
 
@@ -23,7 +22,7 @@ class Window:
     @classmethod
     def of(cls, start: Moment, end: Moment, zone: str | None = None) -> Self:
         """Read ISO times or dates. Those with no offset are in `zone`; an `end` day is included."""
-        clock = ZoneInfo(ReadOptions(time_zone=zone).time_zone or "UTC")  # which checks its name
+        clock = zone_named(zone or "UTC")
         window = cls(_moment(start, clock, days_on=0), _moment(end, clock, days_on=1))
         if window.start and window.end and window.start >= window.end:
             raise InputError(f"The period {window} is empty. Give a --to that is after --from.")
@@ -61,7 +60,7 @@ class Window:
         )
 
 
-def _moment(given: Moment, zone: ZoneInfo, days_on: int) -> datetime | None:
+def _moment(given: Moment, zone: tzinfo, days_on: int) -> datetime | None:
     if given is None:
         return None
     try:

@@ -1,12 +1,23 @@
-"""The airport's own clock. Stamps are kept in UTC, and hours, days and nights are local."""
+"""The airport's own clock. Stamps are kept in UTC, and hours, days and nights are local.
+
+Every zone is read from the package `tzdata`. Polars, the system and the browser each have a
+database of their own, of another age, so none of them is asked.
+"""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
+from importlib.resources import files
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from tmaflow.airport import Airport, distances_to_known_m, known_zones
+from tmaflow.errors import InputError
 
 NIGHT_FROM_H, NIGHT_UNTIL_H = 22, 7  # as in the ASMA indicator and the day-night sound level
 
 _SAME_ZONE_M = 300_000.0  # further from every known airport is at sea
+_QUARTER_S = 900  # clocks change only on a quarter of an hour
 
 
 def time_zone(airport: Airport) -> str:
@@ -17,9 +28,64 @@ def time_zone(airport: Airport) -> str:
     return f"Etc/GMT{-round(airport.longitude / 15):+d}"  # these names count westwards
 
 
+@cache
+def zone_named(name: str) -> ZoneInfo:
+    """Return the rules of the IANA zone of this `name`."""
+    database = files("tzdata")
+    if name not in database.joinpath("zones").read_text("utf-8").split():
+        raise InputError(f"{name!r} is not a time zone. Give one such as Europe/Zurich or UTC.")
+    with database.joinpath(f"zoneinfo/{name}").open("rb") as rules:
+        return ZoneInfo.from_file(rules, name)
+
+
+def _offsets_s(time_s: pl.Series, zone: tzinfo, fold: int | None = None) -> pl.Series:
+    """Return a `zone`'s offset at times in UTC or, given a `fold`, at times on its own clock."""
+
+    def offset_s(quarter: int) -> int:
+        at = datetime.fromtimestamp(0, UTC) + timedelta(seconds=quarter * _QUARTER_S)
+        local = at.astimezone(zone) if fold is None else at.replace(tzinfo=zone, fold=fold)
+        return int((local.utcoffset() or timedelta()).total_seconds())
+
+    quarters = time_s // _QUARTER_S
+    offsets_s = {quarter: offset_s(quarter) for quarter in quarters.drop_nulls().unique()}
+    return quarters.replace_strict(offsets_s, default=None, return_dtype=pl.Int64)
+
+
+def utc_offset(time: pl.Expr, zone: str) -> pl.Expr:
+    """Return the duration by which the local clock is ahead of UTC at a `time`."""
+    rules = zone_named(zone)
+    offset_s = time.dt.epoch("s").map_batches(
+        lambda time_s: _offsets_s(time_s, rules), pl.Int64, is_elementwise=True
+    )
+    return (offset_s * 10**9).cast(pl.Duration("ns"))
+
+
+def local_clock(time: pl.Expr, zone: str) -> pl.Expr:
+    """Return a `time` as the local clock shows it, with no zone: for its date, week or month."""
+    return time.dt.replace_time_zone(None) + utc_offset(time, zone)
+
+
+def from_local_ns(clock_ns: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
+    """Return the first and the last time, in UTC, at which a `zone`'s clock shows `clock_ns`.
+
+    They differ in the hour that is repeated, and are null in the hour that is skipped.
+    """
+    first, last = (clock_ns - _offsets_s(clock_ns // 10**9, zone, fold) * 10**9 for fold in (0, 1))
+    skipped = (first > last).fill_null(False)
+    return first.set(skipped, None), last.set(skipped, None)
+
+
+def offset_changes(zone: str, start: datetime, end: datetime) -> list[tuple[int, int]]:
+    """Return from when each offset holds and how great it is, in seconds, for a page to use."""
+    first_s = int(start.timestamp()) // _QUARTER_S * _QUARTER_S
+    time_s = pl.int_range(first_s, int(end.timestamp()) + 1, _QUARTER_S, eager=True)
+    table = pl.DataFrame({"from": time_s, "offset": _offsets_s(time_s, zone_named(zone))})
+    return table.filter(pl.col("offset").diff().ne_missing(0)).rows()
+
+
 def local_hour(time: pl.Expr, zone: str) -> pl.Expr:
     """Return the hour of the day, from 0 to 23."""
-    return time.dt.convert_time_zone(zone).dt.hour().cast(pl.Int64)
+    return local_clock(time, zone).dt.hour().cast(pl.Int64)
 
 
 def at_night(time: pl.Expr, zone: str) -> pl.Expr:
@@ -29,4 +95,7 @@ def at_night(time: pl.Expr, zone: str) -> pl.Expr:
 
 def local_text(time: pl.Expr, zone: str) -> pl.Expr:
     """Return a time as the local clock shows it, with its offset: 2021-10-07T15:02:11+02:00."""
-    return time.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%dT%H:%M:%S%:z")
+    ahead_ns = utc_offset(time, zone).to_physical()
+    sign = pl.when(ahead_ns < 0).then(pl.lit("-")).otherwise(pl.lit("+"))
+    offset = sign + ahead_ns.abs().cast(pl.Time).dt.to_string("%H:%M")
+    return local_clock(time, zone).dt.to_string("%Y-%m-%dT%H:%M:%S") + offset

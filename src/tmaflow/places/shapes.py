@@ -1,6 +1,7 @@
 """A user's places: points, lines and areas in the airport's plane."""
 
 import re
+from collections import Counter
 from os import PathLike
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,7 @@ Position = str | tuple[float, float]
 Source = str | PathLike[str] | geojson.Json
 
 _KINDS: tuple[Kind, ...] = "point", "line", "area"  # by their number of dimensions
+_MOST_PLACES = 2000  # inside the radius: all the tracks are searched for each
 _NAMED = 3  # places in one message
 
 
@@ -49,14 +51,14 @@ def find_places(
     if (within_m := parse_distance(within)) == 0:
         raise InputError("No flight passes within no distance. Give a --within such as 2km.")
     features = geojson.read(source, airport) if source is not None else [_point(near, airport)]
-    places: dict[str, Place] = {}
+    places, repeats = dict[str, Place](), Counter[str]()
     for number, (name, shape) in enumerate(features, 1):
         for part in _parts(shape):
             kind = _KINDS[shapely.get_dimensions(part)]
             first = label = name or f"{kind} {number}"
-            repeats = 1
             while label in places:
-                label = f"{first} ({(repeats := repeats + 1)})"
+                repeats[first] += 1
+                label = f"{first} ({repeats[first] + 1})"
             places[label] = Place(label, kind, part, within_m if kind == "point" else 0.0)
     return _inside(list(places.values()), airport, radius_m)
 
@@ -78,7 +80,7 @@ def _parts(shape: shapely.Geometry) -> list[shapely.Geometry]:
     """Take apart what is several places. An area or a line in several pieces is still one."""
     if shape.geom_type not in ("MultiPoint", "GeometryCollection"):
         return [] if shape.is_empty else [shape]
-    return [part for each in shape.geoms for part in _parts(each)]
+    return [part for each in shapely.get_parts(shape) for part in _parts(each)]
 
 
 def _inside(places: list[Place], airport: Airport, radius_m: float) -> tuple[Place, ...]:
@@ -90,6 +92,11 @@ def _inside(places: list[Place], airport: Airport, radius_m: float) -> tuple[Pla
         raise InputError(
             f"{places[nearest].name} is {away_m[nearest] / NM:,.0f} NM out, outside {study}. Check "
             "that latitude and longitude are not swapped, or mine again with a larger --radius."
+        )
+    if len(inside) > _MOST_PLACES:
+        raise InputError(
+            f"There are {len(inside):,} places in {study}, and the limit is {_MOST_PLACES:,}. "
+            "Ask about fewer at a time, or draw an area around them."
         )
     if outside := [place for place, m in zip(places, away_m, strict=True) if not m <= radius_m]:
         tell(f"Left out, as outside {study}: {_listed(outside)}.")

@@ -14,7 +14,7 @@ from tmaflow.sources.airlines import call_sign_key
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.side_tables import SideTable, side_table
 from tmaflow.sources.tables.cells import each_distinct, texts
-from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, Names
+from tmaflow.sources.tables.columns import ATTRIBUTE_NAMES, REPORT_NAMES, Names
 from tmaflow.sources.tables.times import TimeReader
 from tmaflow.support.progress import tell
 
@@ -22,8 +22,9 @@ _KEYS = {
     "flight_id": ATTRIBUTE_NAMES["flight_id"] + " id",
     "callsign": ATTRIBUTE_NAMES["callsign"],
     "timestamp": "datetime time utc start atot atd etot etd departuretime std eobt sobt firstseen "
-    "aldt ata eta sta arrivaltime lastseen",
-    "date": "day dof",
+    "aldt ata eta sta arrivaltime lastseen localtime",
+    "date": "day dof localdate",
+    "utc_offset": REPORT_NAMES["utc_offset"],
 }
 _NEAREST = "12h"  # a call sign flies daily, so a row further off is about another day's flight
 _LETTERED = re.compile("[A-Z]{3}[0-9]+[A-Z][0-9A-Z]*")
@@ -116,7 +117,7 @@ def _read(source: Any, names: Names, values: list[str], options: ReadOptions) ->
 
 def _rows(table: SideTable, options: ReadOptions) -> pl.DataFrame:
     raw = dict(table.cells)
-    dates = raw.pop("date", None)
+    dates, zones = raw.pop("date", None), raw.pop("utc_offset", None)
     clock = raw.pop("timestamp", dates)
     rows = pl.DataFrame({name: texts(raw[name], name, table.protected) for name in raw})
     rows = rows.with_columns(
@@ -128,9 +129,9 @@ def _rows(table: SideTable, options: ReadOptions) -> pl.DataFrame:
         timestamp=pl.lit(None, TIME),
     )
     if clock is not None and "callsign" in raw:
-        is_utc = table.layout.units.get("timestamp") == "utc"
-        reader = TimeReader(options, is_utc, table.tally, in_order=False)
-        times = reader.read(clock, dates, decimal_comma=table.decimal_comma)
+        zone = table.layout.units.get("timestamp")
+        reader = TimeReader(options, zone, table.tally, in_order=False)
+        times = reader.read(clock, dates, decimal_comma=table.decimal_comma, zones=zones)
         rows = rows.with_columns(
             timestamp=times.dt.offset_by("12h") if reader.has_days_only else times
         )

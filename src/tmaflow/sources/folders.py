@@ -16,13 +16,14 @@ from tmaflow.sources.archives import ZIP_ERRORS, File
 from tmaflow.sources.kinds import holds_answers
 from tmaflow.sources.tables.table import POLARS_ERRORS
 from tmaflow.support.progress import tell
-from tmaflow.support.writing import RESULT_MARKS, check_table_output, read_note
+from tmaflow.support.writing import check_table_output, read_note
 
 Listed = TypeVar("Listed", bound=File)
 
 SOURCES_KEY = "tmaflow.sources"  # in the metadata of Parquet, and in the note beside a CSV
 _FINGERPRINTED_BYTES = 4096
-_RESULT_TRACKS = (*RESULT_MARKS, "other_tracks.parquet")
+_RESULT_MARKS = ("summary.json", "flights.csv")
+_RESULT_TRACKS = (*_RESULT_MARKS, "manifest.json", "tracks.parquet", "other_tracks.parquet")
 _UNREADABLE = (OSError, ValueError, *ZIP_ERRORS, *POLARS_ERRORS)  # the file's reader will say why
 
 
@@ -56,18 +57,13 @@ def in_reading_order(files: Sequence[Listed]) -> list[Listed]:
     """Sort the `files` of a folder or zip. Leave out results, whose tracks would double traffic."""
     paths = {file: PurePath(str(file)) for file in files}
     known = set(paths.values())
-    results = {
-        path.parent
-        for path in known
-        if path.name == RESULT_MARKS[0] and all(path.parent / n in known for n in RESULT_MARKS)
-    }
+    summary, flights = _RESULT_MARKS
+    results = {p.parent for p in known if p.name == summary and p.with_name(flights) in known}
     for folder in sorted(results):
         tell(f"{folder} holds an earlier result, whose tracks are not read again")
-    kept = (
-        f
-        for f, path in paths.items()
-        if not (path.name in _RESULT_TRACKS and path.parent in results)
-    )
+    written = {folder / name for folder in results for name in _RESULT_TRACKS}
+    # A large study's tracks are a folder of parts.
+    kept = (file for file, path in paths.items() if written.isdisjoint((path, path.parent)))
     return sorted(kept, key=_by_number)
 
 

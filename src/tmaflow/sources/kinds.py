@@ -30,6 +30,8 @@ PCAPNG_MAGIC = b"\n\r\r\n"
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))
 _ZIP_OF = rb"(?s)PK\x03\x04.{26}"  # and then the name of its first file
 _WORKBOOK = "it is a workbook or a document. Save the sheet as CSV."
+_NOT_READ = "which is not read. Convert it to CSV, with a time and a position in each row."
+_UNDECODED = "it is Mode S as AVR or Beast, which is not decoded. Log SBS-1, from port 30003."
 _REFUSED = {
     rb"\Z": "it is empty. Check that it was copied or saved in full.",
     rb"\x80[\x02-\x05]": "it is a pickle, and opening one can run any code. Save it as Parquet.",
@@ -39,6 +41,13 @@ _REFUSED = {
     rb"\x28\xb5\x2f\xfd": "it is packed with Zstandard. Unpack it first.",
     rb"(?s).{257}ustar": "it is a tar archive. Unpack it, and give the folder.",
     rb'"?MSG(?:"|[;\t]|, )': "it is SBS-1 that a spreadsheet has changed. Give the original log.",
+    rb"7z\xbc\xaf|Rar!": "it is packed with 7-Zip or RAR. Unpack it, and give the folder.",
+    rb"(?s)A.*?\nH[FOP]DTE": f"it is a flight recorder's IGC log, {_NOT_READ}",
+    rb"(?:.*\n)?\$G[A-Z]{4},": f"it is NMEA, {_NOT_READ}",
+    rb"(?s)\s*(?:<\?.*?)?<gpx": f"it is GPX, {_NOT_READ}",
+    rb"SQLite format": f"it is an SQLite database, {_NOT_READ}",
+    rb"ARROW1": f"it is Arrow or Feather, {_NOT_READ}",
+    rb"(?:[*@][0-9A-Fa-f]{14,40};|\x1a[23][\s\S]{14,42}\x1a[123])": _UNDECODED,
     rb"\s*<[!?a-zA-Z]": "it is HTML, or XML other than KML. Export the tracks as CSV or KML.",
 }
 _TEXT_SHARE = 0.95  # of bytes that are no control codes. Random bytes have 0.89, and ASTERIX fewer
@@ -110,6 +119,8 @@ def naming(source: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{source}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{source}: it is nested deeper than can be read. Flatten it.") from None
     except (OSError, UnicodeError, *POLARS_ERRORS) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{source}: {reason}. Check the path.") from None

@@ -32,7 +32,7 @@ def read_waypoints(source: Any, options: ReadOptions) -> pl.DataFrame:
     """Return `name`, `latitude` and `longitude`."""
     needed = [[name] for name in _WAYPOINT_NAMES]
     with side_table(source, _WAYPOINT_NAMES, needed, options) as table:
-        points = _points(table, "ident", "")
+        points = named_points(table, "ident", "")
         whole, filled = points.drop_nulls(), pl.any_horizontal(pl.all().is_not_null())
         lost = len(points.filter(filled)) - len(whole)
         table.tally["waypoints skipped that have no name or no position"] += lost
@@ -47,7 +47,7 @@ def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
     """
     names, needed = _RUNWAY_NAMES | _RUNWAY_EXTRAS, [[name] for name in _RUNWAY_NAMES]
     with side_table(source, names, needed, options) as table:
-        low, high = _points(table, "le_ident", ""), _points(table, "he_ident", "he_")
+        low, high = named_points(table, "le_ident", ""), named_points(table, "he_ident", "he_")
         blank = pl.repeat(None, len(low), dtype=pl.String, eager=True)
         cells = {name: table.cells.get(name, blank) for name in _RUNWAY_EXTRAS}
     is_open = ~flags(cells["closed"]).fill_null(False)
@@ -67,7 +67,8 @@ def read_runways(source: Any, options: ReadOptions) -> pl.DataFrame:
     return whole.with_columns(named)
 
 
-def _points(table: SideTable, ident: str, prefix: str) -> pl.DataFrame:
+def named_points(table: SideTable, ident: str, prefix: str) -> pl.DataFrame:
+    """Return `name` from the column `ident`, and the degrees in those that begin with `prefix`."""
     points = {"name": texts(table.cells[ident], "ident", table.protected)}
     for axis, most in (("latitude", 90), ("longitude", 180)):
         cells = table.cells[prefix + axis]

@@ -30,7 +30,7 @@ def whole_lines(
         for at in range(start, len(chunk) - limits.LINE_BYTES, limits.LINE_BYTES // 2):
             _check_length(chunk.find(b"\n", at, at + limits.LINE_BYTES + 1) >= 0)
         # Short lines take far more memory as rows than as text, so fewer bytes are given at once.
-        blocks = _count(chunk, b"\n", start, len(chunk)) // limits.PIECE_ROWS + 1
+        blocks = count_of(chunk, b"\n", start, len(chunk)) // limits.PIECE_ROWS + 1
         for block in range(1, blocks + 1):
             stop = cut = max(len(chunk) * block // blocks, start)
             if more or block < blocks:
@@ -47,7 +47,8 @@ def cut_short(stream: Stream) -> str:
     return f"lines skipped at the end of {stream.name}, which is cut short"
 
 
-def _count(chunk: bytes, mark: bytes, start: int, stop: int) -> int:
+def count_of(chunk: bytes, mark: bytes, start: int = 0, stop: int | None = None) -> int:
+    """Return how often one byte, the `mark`, stands in a `chunk`."""
     if chunk.find(mark, start, stop) < 0:
         return 0
     data = np.frombuffer(chunk, np.uint8)[start:stop]
@@ -57,7 +58,7 @@ def _count(chunk: bytes, mark: bytes, start: int, stop: int) -> int:
 
 def _last_line_end(chunk: bytes, start: int, stop: int, quotes_before: int | None) -> int:
     cut = max(chunk.rfind(b"\n", start, stop) + 1, start)
-    quotes = 0 if quotes_before is None else quotes_before + _count(chunk, b'"', start, cut)
+    quotes = 0 if quotes_before is None else quotes_before + count_of(chunk, b'"', start, cut)
     while quotes % 2 and cut > start:
         cut, after = max(chunk.rfind(b"\n", start, cut - 1) + 1, start), cut
         quotes -= chunk.count(b'"', cut, after)

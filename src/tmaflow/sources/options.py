@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from tmaflow.errors import InputError
 from tmaflow.units import FT, FT_PER_MIN, KT, check_on_earth
@@ -44,12 +43,10 @@ class ReadOptions:
                 raise InputError(f"{self.date!r} is not a date. Give it as YYYY-MM-DD.") from None
         if self.date and not 1970 <= self.date.year < 2200:
             raise InputError(f"{self.date} is not a day of recorded traffic. Check --date.")
-        try:
-            ZoneInfo(self.time_zone or "UTC")
-        except (KeyError, ValueError, OSError):
-            raise InputError(
-                f"{self.time_zone!r} is not a time zone. Give one such as Europe/Zurich or UTC."
-            ) from None
+        if self.time_zone:
+            from tmaflow.airport.local_time import zone_named  # `--help` need not import Polars
+
+            zone_named(self.time_zone)
         _check_choice(self.date_order, "an order of day and month", [None, "dmy", "mdy"])
         _check_choice(self.xy_projection, "a known projection", list(PROJECTIONS))
         for quantity, unit in self.units.items():

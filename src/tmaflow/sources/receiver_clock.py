@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.local_time import from_local_ns, zone_named
 from tmaflow.sources.days import HOUR_NS, MINUTE_NS
 
 _ZONE_STEP_NS, _FURTHEST_ZONE_NS = 15 * MINUTE_NS, 14 * HOUR_NS
@@ -53,11 +54,7 @@ class ReceiverClock:
         if self._zone is None:
             self._tally[_AS_UTC] += clock_ns.count()
             return clock_ns
-        clock = clock_ns.cast(pl.Datetime("ns")).dt
-        first, second = (
-            clock.replace_time_zone(self._zone, ambiguous=which, non_existent="null").to_physical()
-            for which in ("earliest", "latest")
-        )
+        first, second = from_local_ns(clock_ns, zone_named(self._zone))
         # Lines come in order, so the hour that the clocks repeat shows as a step back.
         reached_ns = first.set((first == second).fill_null(False), None).cum_max()
         reached_ns = reached_ns.clip(lower_bound=self._latest_ns)

@@ -172,7 +172,9 @@ def _parse(data: bytes) -> pl.DataFrame:
 
 
 def _addresses(cells: pl.Series) -> pl.Series:
-    numbers = cells.str.extract("^~?([0-9a-fA-F]{6})$").str.to_integer(base=16)
+    """Some feeds leave out leading zeros."""
+    cells = cells.str.strip_chars()
+    numbers = cells.str.extract("^~?([0-9a-fA-F]{1,6})$").str.to_integer(base=16)
     return (numbers + cells.str.starts_with("~").cast(pl.Int64) * NOT_ICAO).cast(pl.Int32)
 
 

@@ -95,14 +95,12 @@ class Stream:
         """Return `prefetch` of the pieces, unless the file is too small to give several."""
         return prefetch(pieces) if len(self.head) == limits.HEAD_BYTES else pieces
 
-    def whole(self, limit: int, remedy: str) -> bytes:
-        """Return all the content, for a format that cannot be read in pieces."""
-        parts = []
+    def up_to(self, limit: int, remedy: str) -> Iterator[bytes]:
+        """Yield all the content, for a format that is held whole and so has a `limit`."""
         for chunk, _ in self.chunks():
             if self._given > limit:
                 raise InputError(f"it is over the limit of {limit // limits.MB:,} MB. {remedy}")
-            parts.append(chunk)
-        return b"".join(parts)
+            yield chunk
 
 
 def _unpacked(read: Callable[[], bytes]) -> bytes:

@@ -21,7 +21,7 @@ _TYPED_NUMBER = (
     r"^(?<level>fl)?(?<open>\()?(?<sign>[-+])?(?<digits>[0-9.,]+(?:e[-+]?[0-9]+)?)\)?"
     r"(?<minus>-)?°?(?<unit>[a-z/]*)$"
 )
-_GUARDED = re.compile(r"'+[=+\-@\t\r]")
+_GUARDED = re.compile(r"'+(?:\s*[=+\-@]|[\t\r])")
 # readsb puts ~ before one that is not ICAO's.
 _HEXADECIMAL = re.compile("(?:0x|(~))?([0-9a-f]{1,6})")
 # A spreadsheet that took 4001e5 for a number leaves 4.00E+08, which may be any of many.

@@ -24,7 +24,7 @@ class Clocks:
     def __init__(
         self, layout: Layout, options: ReadOptions, decimal_comma: bool, tally: Counter[str]
     ) -> None:
-        self._times = TimeReader(options, layout.units.get("timestamp") == "utc", tally)
+        self._times = TimeReader(options, layout.units.get("timestamp"), tally)
         self._source, self._decimal_comma = layout.source, decimal_comma
         # A maker's own table is as measured. Any other may have been resampled or shifted since.
         self._positions_timed = True if layout.source.marks else None
@@ -51,7 +51,9 @@ class Clocks:
             return cells.clone()
         flights = next((columns[name] for name in IDENTITIES if name in columns), None)
         try:
-            times = self._times.read(cells, raw.get("date"), flights, self._decimal_comma)
+            times = self._times.read(
+                cells, raw.get("date"), flights, self._decimal_comma, zones=raw.get("utc_offset")
+            )
         except NoDateError as error:
             raise NoDateError(f"{error} If a column has dates, give --column date=NAME.") from None
         if self._times.has_days_only:
@@ -65,7 +67,7 @@ class Clocks:
         self, raw: Mapping[str, pl.Series], columns: Mapping[str, pl.Series]
     ) -> bool:
         """Tell whether each position has a time of its own, shortly before that of its row."""
-        quiet = TimeReader(self._times.options, False, Counter())
+        quiet = TimeReader(self._times.options, "utc", Counter())
         try:
             own, rows = (quiet.read(raw[name]) for name in ("position_time", "timestamp"))
         except InputError:

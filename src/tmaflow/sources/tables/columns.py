@@ -27,18 +27,20 @@ ATTRIBUTE_NAMES = {
 }
 REPORT_NAMES = {
     "timestamp": "datetime time utc timeofday tod timeover eventtime positiontime ts epoch "
-    "unixtime seconds t 时间",
+    "unixtime localtime seconds t 时间",
     "position_time": "lastposition lastposupdate timeposition",
-    "date": "day",
+    "date": "day localdate",
+    "utc_offset": "utcofst gmtoffset tzoffset timezoneoffset timezone tz",
     "latitude": "lat 纬度",
     "longitude": "lon lng long 经度",
     "position": "latlon",
     "altitude": "alt baroaltitude altbaro baroalt barometricaltitude pressurealtitude flightlevel "
-    "fl geoaltitude altgeom height feet ft meters metres 高度",
-    "groundspeed": "gs gspeed speed velocity spd kts knots kmh mph 速度 地速",
-    "track": "trk truetrack trackangle course heading hdg direction 航向",
-    "vertical_rate": "vertrate vspeed verticalspeed vrate vs climbrate rateofclimb roc rocd "
-    "barorate geomrate",
+    "fl altp altb altind altmsl geoaltitude altgeom altgps gpsaltitude height feet ft meters "
+    "metres 高度",
+    "groundspeed": "gs gspeed gndspd gpsgroundspeed speed velocity spd kts knots kmh mph 速度 地速",
+    "track": "trk truetrack trackangle gpsgroundtrack course heading hdg direction 航向",
+    "vertical_rate": "vertrate vspeed vspd verticalspeed vrate vs climbrate rateofclimb roc "
+    "rocd barorate geomrate",
     "vx": "xspeed speedx xdirectionspeed xvelocity",
     "vy": "yspeed speedy ydirectionspeed yvelocity",
     **ATTRIBUTE_NAMES,
@@ -69,11 +71,20 @@ _UNIT_SPELLINGS = {
     "s": "s sec secs seconds",
 }
 UNIT_OF_SPELLING = {word: unit for unit, words in _UNIT_SPELLINGS.items() for word in words.split()}
+# What a header may say of its times' zone: an offset or a name, and failing those a hint of one.
+_ZONES = (
+    r"(?i)(?:(?:utc|gmt) ?|(?<=[(\[]))[-+−] ?[0-9][0-9:.]*"
+    r"|(?:A[a-z]+|Europe|Indian|Pacific|US)/[\w/-]{4,}",
+    r"(?i)(?<![a-z])(?:local|lcl|lt|[a-z][sd]t|(?:[cew]e|a[cekw]|nz|hk|sg)[sd]?t|mes?z)(?![a-z])",
+)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`columns` maps our names to the table's; `units` holds only those that are not assumed."""
+    """`columns` maps our names to the table's; `units` holds only those that are not assumed.
+
+    The unit of `timestamp` is its zone.
+    """
 
     columns: dict[str, str]
     units: dict[str, str]
@@ -102,7 +113,16 @@ def _readings(header: str) -> dict[str, str | None]:
     for cut in range(max(len(words) - 3, 1), len(words)):
         if unit := UNIT_OF_SPELLING.get("".join(words[cut:]).lower()):
             readings.setdefault("".join(words[:cut]).lower(), unit)
+    if zone := _zone_in(text):
+        rest = squeezed(re.split(r"[(\[]", text.replace(zone, ""))[0])
+        if rest in ("date", "time", "datetime", "timestamp"):
+            readings.setdefault("localdate" if rest == "date" else "localtime", None)
     return readings
+
+
+def _zone_in(header: str) -> str | None:
+    words = re.sub("(?<=[a-z])(?=Time|Date|Local)", " ", header)
+    return next((found[0] for zone in _ZONES if (found := re.search(zone, words))), None)
 
 
 def known_words(names: Names, options: ReadOptions) -> set[str]:
@@ -145,6 +165,10 @@ def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> L
         unit = unit or UNIT_OF_SPELLING.get(word)  # a header may be only a unit, as `feet` is
         if unit in UNITS.get(quantity_of(ours), ["utc"]):
             units[quantity_of(ours)] = str(unit)
+    if zone := _zone_in(columns.get("timestamp") or columns.get("date", "")):
+        units["timestamp"] = zone
+    elif units.get("timestamp") == "utc" and _zone_in(columns.get("date", "")):
+        del columns["date"]  # a local date is not that of a time in UTC
     left_out = [h for h in dict.fromkeys(headers) if h and h not in columns.values()]
     return Layout(columns, units | dict(options.units), source, left_out)
 

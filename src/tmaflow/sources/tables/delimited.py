@@ -25,6 +25,7 @@ from tmaflow.sources.tables.columns import (
 from tmaflow.sources.tables.table import POLARS_ERRORS, Table
 
 _SEPARATORS = ",;\t|"
+_POSITION = re.compile(r"(?:^| )[-+]?[0-9]+[.,][0-9]+ +[-+]?[0-9]+[.,][0-9]")
 _TITLE_LINES = 100
 _SNIFFED_CHARACTERS = 2000
 _SAMPLE_ROWS = 50
@@ -37,15 +38,20 @@ def delimited_table(
     stream: Stream, names: Names, options: ReadOptions, tally: Counter[str]
 ) -> Table:
     """Take as the header the line that names the most columns, whatever stands above it."""
-    lines = stream.head.splitlines()[: _TITLE_LINES + _SAMPLE_ROWS]
-    lines = stream.as_utf8(b"\n".join(lines)).splitlines()
+    lines = stream.head.splitlines()
+    if len(stream.head) == limits.HEAD_BYTES and len(lines) > 1:
+        lines.pop()  # it may end within a letter, and so pass for another encoding
+    lines = stream.as_utf8(b"\n".join(lines[: _TITLE_LINES + _SAMPLE_ROWS])).splitlines()
     text = [line.decode("utf-8-sig", "replace") for line in lines]
     words, best, most = known_words(names, options), 0, 1
     for number, line in enumerate(text[:_TITLE_LINES]):
         if re.search("[0-9]{2}[.,:][0-9]{2}", line) and most > 1:
             break  # data has begun
-        known = count_known(re.split(f"[{_SEPARATORS}]", line, maxsplit=limits.COLUMNS), words)
-        if known > most:
+        cells = re.split(f"[{_SEPARATORS}]", line, maxsplit=limits.COLUMNS)
+        # Prose has spaces too, so they part names only above a position.
+        if len(cells) == 1 and any(map(_POSITION.search, text[number + 1 : number + 4])):
+            cells = line.split(maxsplit=limits.COLUMNS)
+        if (known := count_known(cells, words)) > most:
             best, most = number, known
     if most == 1:
         first = next((line for line in text if line.strip()), "")
@@ -53,7 +59,7 @@ def delimited_table(
             raise UnknownKindError("it is empty. Check that it was copied or saved in full.")
         raise UnknownKindError(
             f"no line near its start names known columns; the first is {first[:80]!r}. A table "
-            "needs a header, with commas, semicolons, tabs or bars between its names. "
+            "needs a header, with commas, semicolons, tabs, bars or spaces between its names. "
             "Name yours with --column, as in --column latitude=NAME."
         )
     table = _Delimited(stream, best, text[best : best + _SAMPLE_ROWS], tally)
@@ -70,7 +76,7 @@ def _separator(lines: list[str]) -> str:
             return csv.Sniffer().sniff("\n".join(unquoted), used).delimiter
         except csv.Error:
             continue
-    return used[:1] or ","
+    return used[:1] or " "
 
 
 class _Delimited:
@@ -78,6 +84,11 @@ class _Delimited:
         self.stream, self.tally, self.cut = stream, tally, False
         self.separator = _separator([line for line in lines if line.strip()])
         self.padded = any(f'{self.separator} "' in line for line in lines)
+        self.in_columns = False  # which runs of spaces line up; else two spaces hold an empty cell
+        if self.separator == " ":
+            lines = [re.sub(r"^[#%] *| +(?=[(\[])", "", lines[0]), *lines[1:]]
+            spaces = (re.sub('"[^"]*"', "x", line).rstrip().count(" ") for line in lines)
+            self.padded, self.in_columns = False, max(spaces) >= len(lines[0].split())
         headers, *self.sample = (self._split(line) for line in lines)
         if len(headers) > limits.COLUMNS:
             raise InputError(f"it has over {limits.COLUMNS:,} columns, the limit. Save fewer.")
@@ -89,7 +100,11 @@ class _Delimited:
         self.headers = [header.strip() for header in headers]
 
     def _split(self, line: str) -> list[str]:
-        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        line, padding = line.strip() if self.in_columns else line, self.separator != " "
+        cells = csv.reader(
+            [line], delimiter=self.separator, skipinitialspace=padding or self.in_columns
+        )
+        return next(cells, [])
 
     def _sampled(self, header: str) -> list[str]:
         at = self.headers.index(header)
@@ -105,6 +120,8 @@ class _Delimited:
 
     def pieces(self, layout: Layout) -> Iterator[pl.DataFrame]:
         wanted = {str(self.headers.index(header)): header for header in layout.columns.values()}
+        if self.in_columns:
+            wanted.setdefault(str(len(self.headers) - 1), self.headers[-1])
         if not layout.source.ragged:
             wanted[_OVERFLOW] = "\0" + _OVERFLOW
         comma = self.decimal_comma(layout)
@@ -137,6 +154,8 @@ class _Delimited:
         self, lines: bytes, schema: dict[str, type[pl.DataType]], wanted: list[str], comma: bool
     ) -> pl.DataFrame:
         lines = self.stream.as_utf8(lines)
+        if self.in_columns:
+            lines = re.sub(rb"  +", b" ", lines).replace(b"\n ", b"\n")
         if self.padded:
             lines = lines.replace(f'{self.separator} "'.encode(), f'{self.separator}"'.encode())
         scan = partial(pl.scan_csv, lines, separator=self.separator, truncate_ragged_lines=True)
@@ -164,16 +183,20 @@ class _Delimited:
         return block[: -len(last)]
 
     def _aligned(self, piece: pl.DataFrame) -> pl.DataFrame:
-        """Drop rows with more cells than the header has names: theirs are in the wrong columns."""
-        if _OVERFLOW not in piece or not piece[_OVERFLOW].count():
+        """Drop the rows whose cells are in the wrong columns, as their number shows."""
+        if _OVERFLOW not in piece or not (piece[_OVERFLOW].count() or self.in_columns):
             return piece
-        aligned = piece.filter(pl.col(_OVERFLOW).str.strip_chars().fill_null("") == "")
+        fits = pl.col(_OVERFLOW).str.strip_chars().fill_null("") == ""
+        fault = "more cells than the header"
+        remedy = f"Put cells that hold {self.separator!r} in quotation marks, or name every column."
+        if self.in_columns:  # an empty cell leaves no trace
+            empty = pl.all_horizontal(pl.all().is_null())
+            fits &= pl.col(str(len(self.headers) - 1)).is_not_null() | empty
+            fault, remedy = f"fewer or {fault}", "Save it with commas between the cells."
+        aligned = piece.filter(fits)
         if limits.too_many(ragged := len(piece) - len(aligned), len(piece)):
-            raise InputError(
-                f"{ragged:,} rows have more cells than the header. Put "
-                f"cells that hold {self.separator!r} in quotation marks, or name every column."
-            )
-        self.tally["rows skipped that have more cells than the header"] += ragged
+            raise InputError(f"{ragged:,} rows have {fault}. {remedy}")
+        self.tally[f"rows skipped that have {fault}"] += ragged
         return aligned
 
 

@@ -3,29 +3,43 @@
 import codecs
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
 from typing import Any
 
-import numpy as np
+import msgspec
 import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.sources import limits
-from tmaflow.sources.lines import cut_short, whole_lines
+from tmaflow.sources.lines import count_of, cut_short, whole_lines
 from tmaflow.sources.streams import Stream, UnknownKindError
-from tmaflow.sources.tables.columns import Layout
-from tmaflow.sources.tables.nested import NESTED_START, unnested
-from tmaflow.sources.tables.table import POLARS_ERRORS, Table, frame_table, typed_series
+from tmaflow.sources.tables.nested import NESTED_START, Record, unnested
+from tmaflow.sources.tables.steps import CHECKED_ROWS
+from tmaflow.sources.tables.table import Table, frame_table, typed_series
 from tmaflow.sources.tables.traces import TRACE_START, trace_frame
 
 JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[][{])')
 _JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*\{")
 _NOT_SPACE = re.compile(r"\S")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_EXACT_FLOAT = 2**50  # whole numbers of a column that starts below this stay exact as floats
+_RECORD = msgspec.json.Decoder(Record)
+_VALUES_OF = {b",": 1, b"[": 4, b"{": 4}  # a list or an object takes the memory of several values
+
+
+@dataclass(frozen=True)
+class _Records:
+    """A piece whose columns are made only when asked for, since each record may have new keys."""
+
+    records: list[Record]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, key: str) -> pl.Series:
+        return typed_series([*map(dict.get, self.records, repeat(key))]).alias(key)
 
 
 def json_table(stream: Stream, tally: Counter[str]) -> Table:
@@ -33,17 +47,57 @@ def json_table(stream: Stream, tally: Counter[str]) -> Table:
     head = stream.head.removeprefix(codecs.BOM_UTF8).lstrip()
     is_nested = NESTED_START.match(head) or TRACE_START.match(head)
     if head.startswith(b"{") and _JSON_LINES.match(head) and not is_nested:
-        return _json_lines(stream, tally)
-    remedy = "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
-    data = _checked(stream.as_utf8(stream.whole(limits.WHOLE_BYTES, remedy)))
+        blocks = (_text(stream, block).splitlines() for block in whole_lines(stream))
+        return _table(stream.stem, chain.from_iterable(_parsed(b, tally) for b in blocks))
+    data = _text(stream, b"".join(_bounded(stream)))
     if TRACE_START.match(head):
         return frame_table(trace_frame(data), stream.stem)
-    if re.match(rb"\[\s*\{", head) and not is_nested and (found := _records(data)) is not None:
-        return frame_table(found, stream.stem)
-    frames = [_frame(document) for document in _documents(data.decode(), cut_short(stream), tally)]
-    if not any(map(len, frames)):
+    if re.match(rb"\[\s*\{", head) and not is_nested:
+        with suppress(msgspec.DecodeError):  # as for NaN, which Python writes though JSON has none
+            texts = _batches(msgspec.json.decode(data, type=list[msgspec.Raw]))
+            return _table(stream.stem, chain.from_iterable(_parsed(t, tally) for t in texts))
+    documents = _documents(data.decode(), cut_short(stream), tally)
+    return _table(stream.stem, chain.from_iterable(map(_records, documents)))
+
+
+def _text(stream: Stream, data: bytes) -> bytes:
+    return stream.as_utf8(data).removeprefix(codecs.BOM_UTF8)
+
+
+def _bounded(stream: Stream) -> Iterator[bytes]:
+    """Yield the bytes of a document, unless it would take too much memory once it is parsed."""
+    values, remedy = 0, "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
+    for chunk in stream.up_to(limits.WHOLE_BYTES, remedy):
+        values += sum(weight * count_of(chunk, mark) for mark, weight in _VALUES_OF.items())
+        if values > limits.JSON_VALUES:
+            raise InputError(
+                f"it is JSON past the limit of {limits.JSON_VALUES:,} values. {remedy}"
+            )
+        yield chunk
+
+
+def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
+    left = iter(items)
+    return iter(lambda: list(islice(left, CHECKED_ROWS)), [])
+
+
+def _table(name: str, records: Iterable[Record]) -> Table:
+    headers: list[str] = []
+
+    def piece(batch: list[Record]) -> _Records:
+        headers[:] = dict.fromkeys(chain(headers, chain.from_iterable(batch)))
+        if len(headers) > limits.COLUMNS:
+            raise InputError(
+                f"its records have over {limits.COLUMNS:,} different keys, the limit. "
+                "Save them with the same keys in each."
+            )
+        return _Records(batch)
+
+    pieces = map(piece, _batches(records))
+    if (first := next(pieces, None)) is None:
         raise UnknownKindError("it lists no aircraft with a position. Give a time with traffic.")
-    return frame_table(pl.concat(frames, how="diagonal_relaxed"), stream.stem)
+    every = chain(iter([first]), pieces)
+    return Table(name, headers, lambda _: every)
 
 
 def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
@@ -63,92 +117,40 @@ def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
         yield document
 
 
-def _checked(data: bytes) -> bytes:
-    """Refuse deep nesting before a parser, which would recurse, has seen it."""
-    plain = re.sub(rb"\\.", b"", data) if b"\\" in data else data
-    marks = np.frombuffer(plain.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
-    quotes = marks == ord('"')
-    brackets = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
-    steps = (brackets & 2).view(np.int8) - 1  # that bit is set in [ and {, and clear in ] and }
-    if steps.cumsum(dtype=np.int8).max(initial=0) > limits.JSON_DEPTH:
-        raise InputError(
-            f"it is JSON nested deeper than the limit of {limits.JSON_DEPTH}. Save a flat table."
-        )
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def _records(data: bytes) -> pl.DataFrame | None:
-    """Parse a list of records quickly, or return None and leave it to the more lenient parser."""
-    # Types taken from the first records halve the time. Polars refuses a later record that does
-    # not fit them, except that it would cut 1.5 to 1, so whole numbers are read as floats.
-    with suppress(pl.exceptions.PolarsError):
-        start = data[: data.rfind(b"}", 0, limits.HEAD_BYTES) + 1] + b"]"
-        first = pl.read_json(start, infer_schema_length=None)
-        whole = (column for column in first if column.dtype.is_integer())
-        floats = {c.name: pl.Float64 for c in whole if (c.abs() < _EXACT_FLOAT).all()}
-        return pl.read_json(data, schema_overrides=floats, infer_schema_length=len(first))
-    with suppress(pl.exceptions.PolarsError):
-        return pl.read_json(data, infer_schema_length=None)
-    return None  # for such as NaN, which Python writes though JSON has none
-
-
-def _json_lines(stream: Stream, tally: Counter[str]) -> Table:
-    blocks = map(stream.as_utf8, whole_lines(stream))
-    frames = (_lines(_checked(block), tally) for block in blocks if block.strip())
-    first = next(frames)
-    headers = first.columns
-
-    def pieces(_: Layout) -> Iterator[pl.DataFrame]:
-        for frame in chain([first], frames):
-            headers.extend([name for name in frame.columns if name not in headers])
-            del headers[limits.COLUMNS :]
-            absent = set(headers) - set(frame.columns)
-            yield frame.with_columns(pl.lit(None).alias(header) for header in absent)
-
-    return Table(stream.stem, headers, pieces)
-
-
-def _lines(block: bytes, tally: Counter[str]) -> pl.DataFrame:
-    """Parse lines of records quickly or else one by one, so that a broken one costs only itself."""
-    with suppress(*POLARS_ERRORS):
-        return pl.read_ndjson(block, infer_schema_length=None)
-    lines, records = [line for line in block.splitlines() if line.strip()], []
-    for line in lines:
+def _parsed(texts: list[Any], tally: Counter[str]) -> list[Record]:
+    """Parse records quickly or else leniently, so that a broken one costs only itself."""
+    with suppress(msgspec.DecodeError):
+        return [_RECORD.decode(text) for text in texts if text]
+    filled, records = [text for text in map(bytes, texts) if text.strip()], []
+    for text in filled:
         with suppress(ValueError):
-            if isinstance(record := json.loads(line), dict):
+            if isinstance(record := json.loads(text), dict):
                 records.append(record)
-    if limits.too_many(broken := len(lines) - len(records), len(lines)):
-        raise InputError(
-            f"it is lines of JSON of which {broken:,} are cut short or damaged. Copy it again."
-        )
+    if limits.too_many(broken := len(filled) - len(records), len(filled)):
+        raise InputError(f"{broken:,} of its records are cut short or damaged. Copy it again.")
     tally["lines of JSON skipped that are cut short or damaged"] += broken
-    return _frame(records)
+    return records
 
 
-def _columns(document: Any) -> dict[str, list[Any]]:
-    """Return the columns of a list of records, or of a dict of lists or of dicts by row."""
+def _records(document: Any) -> Iterable[Record]:
+    """Return those of a maker's `document`, of a list, or of a dict of lists or of dicts by row."""
+    if (records := unnested(document)) is not None:
+        return records
     if isinstance(document, list) and all(isinstance(r, dict) for r in document):
-        names = list(dict.fromkeys(chain.from_iterable(document)))[: limits.COLUMNS]
-        return {name: [record.get(name) for record in document] for name in names}
+        return document
     if isinstance(document, dict) and document:
         columns = document.values()
         if all(isinstance(c, list) for c in columns) and len({len(c) for c in columns}) == 1:
-            return document
-        if all(isinstance(c, dict) for c in columns) and len(columns) <= limits.COLUMNS:
-            rows = list(max(columns, key=len))
-            if all(list(column) == rows for column in columns):
-                return {name: list(column.values()) for name, column in document.items()}
-            rows = list(dict.fromkeys(chain.from_iterable(columns)))
-            return {name: list(map(column.get, rows)) for name, column in document.items()}
+            return (dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True))
+        if all(isinstance(c, dict) for c in columns):
+            rows = defaultdict[str, Record](dict)
+            for key, column in document.items():
+                for row, value in column.items():
+                    rows[row][key] = value
+            return rows.values()
         if "lat" in document or "latitude" in document:  # lines of JSON, but only one
-            return _columns([document])
+            return [document]
     raise UnknownKindError(
         "it is JSON, but not a list of records or a dict of columns, and not as readsb, OpenSky "
         "or Flightradar24 write it. Save it as one of these."
     )
-
-
-def _frame(document: Any) -> pl.DataFrame:
-    records = unnested(document)
-    columns = _columns(document if records is None else records)
-    return pl.DataFrame({name: typed_series(values) for name, values in columns.items()})

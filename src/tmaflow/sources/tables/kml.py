@@ -16,6 +16,7 @@ from tmaflow.sources.tables.table import Table, frame_table
 KML_START = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<[?!].*?)?<(?:\w+:)?kml[\s>]")
 
 _FEATURES = ("Document", "Folder", "Placemark")
+_GEOMETRIES = ("MultiTrack", "Track", "Point")
 _CALL_SIGN = re.compile("[A-Z0-9][-A-Z0-9]{1,7}")
 _FLIGHTAWARE_AIRPORTS = re.compile(r"([A-Z0-9]{3,4})\s[-–—]\s([A-Z0-9]{3,4})")
 _FLIGHTRADAR_FACTS = {
@@ -28,22 +29,21 @@ _COLUMNS = ("timestamp", "place", "mode", "flight_id", "callsign", "icao24", *_F
 
 @dataclass
 class _Feature:
-    """A document, a folder or a placemark. `when` and `places` run side by side."""
+    """A document, a folder, a placemark, or a geometry in one. `when` is a track's or a stamp."""
 
     kind: str
     name: str = ""
     description: str = ""
-    mode: str = "clampToGround"
+    mode: str = ""
     when: list[str] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
-    is_track: bool = False
 
 
 class _Collector:
-    """Takes the parser's events, and keeps only the placemarks that have times."""
+    """Takes the parser's events, and keeps the tracks and the points."""
 
     def __init__(self) -> None:
-        self.timed: list[list[_Feature]] = []  # each after the features that hold it
+        self.found: list[list[_Feature]] = []  # each after the features that hold it
         self._path: list[str] = [""]
         self._open = [_Feature("Document")]
         self._text: list[str] = []
@@ -55,7 +55,7 @@ class _Collector:
             )
         self._path.append(tag.rpartition("}")[2])
         self._text.clear()
-        if self._path[-1] in _FEATURES:
+        if self._path[-1] in _FEATURES + _GEOMETRIES:
             self._open.append(_Feature(self._path[-1]))
 
     def data(self, text: str) -> None:
@@ -65,19 +65,20 @@ class _Collector:
         tag, text, feature = self._path.pop(), "".join(self._text).strip(), self._open[-1]
         self._text.clear()
         match self._path[-1], tag:
-            case _, "Document" | "Folder" | "Placemark":
-                if feature.when and feature.places:
-                    self.timed.append(self._open.copy())
+            case _ if tag in _FEATURES + _GEOMETRIES:
+                if feature.places:
+                    self.found.append(self._open.copy())
                 self._open.pop()
-            case parent, "name" | "description" if parent == feature.kind:
-                setattr(feature, tag, text)
-            case "Track" | "MultiTrack" | "Point", "altitudeMode":
-                feature.mode = text
+            case parent, "name" if parent == feature.kind:
+                feature.name = text[: limits.TEXT_CHARACTERS]
+            case parent, "description" if parent == feature.kind:
+                feature.description = text
+            case parent, "altitudeMode" if parent in _GEOMETRIES:
+                feature.mode = text[: limits.TEXT_CHARACTERS]
             case "Track" | "TimeStamp", "when":
                 feature.when.append(text)
             case ("Track", "coord") | ("Point", "coordinates"):
                 feature.places.append(text)
-                feature.is_track = tag == "coord"
 
 
 def kml_table(stream: Stream, tally: Counter[str]) -> Table:
@@ -85,9 +86,8 @@ def kml_table(stream: Stream, tally: Counter[str]) -> Table:
     collector = _Collector()
     try:
         parser = DefusedXMLParser(target=collector, encoding="utf-8", forbid_dtd=True)
-        parser.feed(
-            stream.as_utf8(stream.whole(limits.XML_BYTES, "Export fewer flights.")).lstrip()
-        )
+        content = b"".join(stream.up_to(limits.XML_BYTES, "Export fewer flights."))
+        parser.feed(stream.as_utf8(content).lstrip())
         parser.close()
     except DefusedXmlException:
         raise InputError(
@@ -98,29 +98,34 @@ def kml_table(stream: Stream, tally: Counter[str]) -> Table:
         raise InputError(
             f"it is KML that is cut short or damaged ({error}). Copy it again."
         ) from None
-    timed = [path for path in collector.timed if path[-1].is_track] or collector.timed
+    timed = [path for path in collector.found if path[-1].when]
+    timed = timed or [path for path in collector.found if path[-2].when]
     if not timed:
         raise UnknownKindError(
             "it is KML with no times: lines and places, but no track. Export the flight's track."
         )
-    rows = []
-    for number, path in enumerate(timed, 1):
-        mark, about = path[-1], _about(path, stream.stem, number)
-        if len(mark.when) != len(mark.places):
+    rows, numbers = [], dict[int, int]()
+    for *holders, geometry in timed:
+        path = [holders[0], *(feature for feature in holders if feature.kind in _FEATURES)]
+        mark, mode = path[-1], geometry.mode or holders[-1].mode
+        when = geometry.when or mark.when
+        if len(when) != len(geometry.places):
             raise InputError(
-                f"it is KML in which {mark.name[:40]!r} has {len(mark.when):,} times for "
-                f"{len(mark.places):,} positions. Export it again."
+                f"it is KML in which {mark.name[:40]!r} has {len(when):,} times for "
+                f"{len(geometry.places):,} positions. Export it again."
             )
-        rows += [(*point, mark.mode, *about) for point in zip(mark.when, mark.places, strict=True)]
+        number = numbers.setdefault(id(mark), len(numbers) + 1)
+        about = _about(path, geometry.kind, stream.stem, number)
+        rows += [(*point, mode, *about) for point in zip(when, geometry.places, strict=True)]
     table = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
     # tar1090 writes the last point of each part twice.
     return frame_table(_as_reports(table.unique(maintain_order=True), tally), stream.stem)
 
 
-def _about(path: list[_Feature], stem: str, number: int) -> tuple[str | None, ...]:
+def _about(path: list[_Feature], kind: str, stem: str, number: int) -> tuple[str | None, ...]:
     """Return the name, call sign, address, type and airports of a placemark's flight."""
     mark, holder = path[-1], path[-2]
-    if not mark.is_track:  # Flightradar24 calls its document VB7083/VIV7083
+    if kind == "Point":  # Flightradar24 calls its document VB7083/VIV7083
         document = next(feature for feature in reversed(path) if feature.kind == "Document")
         name = document.name.rpartition("/")[2].strip()
         found = (fact.search(document.description[:20_000]) for fact in _FLIGHTRADAR_FACTS.values())

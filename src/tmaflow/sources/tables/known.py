@@ -29,7 +29,7 @@ KNOWN_SOURCES = {
     "tmaflow's passes": PASSES,
     "OpenSky": KnownSource(
         marks="velocity baroaltitude",
-        names={"timestamp": "time lastcontact"},
+        names={"timestamp": "time lastcontact", "geometric_altitude": "geoaltitude"},
         units={"altitude": "m", "groundspeed": "m/s", "vertical_rate": "m/s", "timestamp": "utc"},
     ),
     "Flightradar24 download": KnownSource(
@@ -52,7 +52,8 @@ KNOWN_SOURCES = {
     "readsb": KnownSource(
         marks="now hex",
         # Its `lastPosition` is a place, and not a time as traffic's is.
-        names={"timestamp": "now", "position_age": "seenpos", "position_time": "", "typecode": "t"},
+        names={"timestamp": "now", "position_age": "seenpos", "position_time": "", "typecode": "t"}
+        | {"geometric_altitude": "altgeom"},
         units=_AVIATION,
     ),
     "VariFlight": KnownSource(

@@ -6,15 +6,17 @@ from typing import Any
 Record = dict[str, Any]
 
 # How one of these documents begins, so that several in one file are not taken for flat records.
-NESTED_START = re.compile(rb'[^]]*?"(?:aircraft|ac|states|tracks|data)"\s*:\s*\[')
+NESTED_START = re.compile(rb'[^]]*?"(?:aircraft|ac|states|tracks|path|data)"\s*:\s*\[')
 
-_READSB = "hex flight t alt_baro gs track baro_rate lat lon seen_pos"
+_READSB = "hex flight t alt_baro alt_geom gs track baro_rate geom_rate lat lon seen_pos"
 _DUMP1090 = "altitude speed vert_rate"  # the names before 2018
 _READSB_KEYS = frozenset(f"{_READSB} {_DUMP1090}".split())
 _STATE_VECTOR = (
     *("icao24", "callsign", "origin_country", "time_position", "last_contact", "longitude"),
     *("latitude", "baro_altitude", "on_ground", "velocity", "true_track", "vertical_rate"),
+    *("sensors", "geo_altitude"),
 )
+_WAYPOINT = "time", "latitude", "longitude", "altitude_m", "true_track", "on_ground"
 
 
 def unnested(document: Any) -> list[Record] | None:
@@ -29,12 +31,16 @@ def unnested(document: Any) -> list[Record] | None:
         case {"time": _, "states": list() | None as states}:
             rows = (state for state in states or () if isinstance(state, list))
             return [dict(zip(_STATE_VECTOR, row, strict=False)) for row in rows]
+        case {"icao24": address, "path": list(path)}:
+            about = {"icao24": address, "callsign": document.get("callsign")}
+            rows = (point for point in path if isinstance(point, list))
+            return [dict(zip(_WAYPOINT, row, strict=False)) | about for row in rows]
         case {"result": {"response": {"data": {"flight": {"track": list(track)} as flight}}}}:
             return _playback(flight, _records(track))
         case {"fr24_id": flight_id, "tracks": list(track)}:
             return [point | {"fr24_id": flight_id} for point in _records(track)]
-        case [{"fr24_id": _, "tracks": list()}, *_]:
-            return [record for flight in document for record in unnested(flight) or ()]
+        case [dict(first), *_] if unnested(first) is not None:
+            return [record for each in document for record in unnested(each) or ()]
         case {"data": [dict(), *_] as records}:
             return _records(records)
     return None

@@ -18,7 +18,7 @@ from tmaflow.sources.tables.known import ANSWERS, PASSES
 from tmaflow.sources.tables.plausible import SWAP_BACK, check_one_aircraft
 from tmaflow.sources.tables.review import Review
 from tmaflow.sources.tables.steps import CHECKED_ROWS
-from tmaflow.sources.tables.table import Table
+from tmaflow.sources.tables.table import Piece, Table
 from tmaflow.sources.tables.units import DERIVABLE
 
 _KINDS = {**SCHEMA, **OPTIONAL}
@@ -75,7 +75,7 @@ class _Reader:
         self.flight_id: str | None = None
         self.numbers_rows = False
 
-    def reports(self, piece: pl.DataFrame) -> pl.DataFrame:
+    def reports(self, piece: Piece) -> pl.DataFrame:
         if len(self.table.headers) > self.width:
             self.width = len(self.table.headers)
             self.layout = _report_layout(self.table.headers, self.options)
@@ -95,6 +95,8 @@ class _Reader:
             if raw["altitude"].dtype == pl.String:
                 on_ground = (raw["altitude"] == "ground") | on_ground.fill_null(False)
             columns |= {"onground": on_ground} if on_ground.any() else {}
+        if "geometric_altitude" in raw and "icao24" in raw and columns["altitude"].has_nulls():
+            columns |= _geometric(columns, self._numbers("altitude", raw["geometric_altitude"]))
         columns["timestamp"] = self.clocks.read(raw, columns)
         unknown = {name: raw[name] for name in raw if name.startswith(_OTHER)}
         reports = self._placed(self._timed(pl.DataFrame(columns | unknown)))
@@ -192,6 +194,16 @@ class _Reader:
                 anonymous
             )
         return reports.with_columns(flight_id=pl.lit(self.flight_id))
+
+
+def _geometric(columns: dict[str, pl.Series], geometric_ft: pl.Series) -> dict[str, pl.Series]:
+    """Give aircraft with no barometric altitude their geometric one. Mixed, the two would jump."""
+    unmeasured = pl.col("altitude").count().over("icao24") == 0
+    used = pl.DataFrame(columns).select(unmeasured).to_series() & geometric_ft.is_not_null()
+    if not used.any():
+        return {}
+    source = used.replace_strict({True: "geometric"}, default=None).cast(_KINDS["altitude_source"])
+    return {"altitude": geometric_ft.zip_with(used, columns["altitude"]), "altitude_source": source}
 
 
 def _without_false_zeros(reports: pl.DataFrame) -> pl.DataFrame:

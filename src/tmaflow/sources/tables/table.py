@@ -1,9 +1,10 @@
 """A table whose cells have no meaning yet; and those that come with types: frames and Parquet."""
 
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -15,16 +16,23 @@ from tmaflow.sources.tables.columns import Layout
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
+class Piece(Protocol):
+    """Some rows of a table, as a frame is: their number, and the cells under a header."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, header: str, /) -> pl.Series: ...
+
+
 @dataclass(frozen=True)
 class Table:
     """`pieces` yields, in bounded pieces, at least the columns that a layout names.
 
-    In lines of JSON, `headers` grows as pieces bring new columns.
+    In JSON, `headers` grows as pieces bring new columns.
     """
 
     name: str
     headers: Sequence[str]
-    pieces: Callable[[Layout], Iterator[pl.DataFrame]]
+    pieces: Callable[[Layout], Iterator[Piece]]
     decimal_comma: Callable[[Layout], bool] = lambda _: False
     protected: bool = False  # an apostrophe may stand before text that looks like a formula
 
@@ -63,7 +71,9 @@ def typed_series(values: list[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Boolean)
     if kinds <= {int, float}:
         return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64, strict=False)
-    texts = [None if value is None else str(value) for value in values]
+    if not kinds <= {str}:
+        values = [v if v is None or type(v) is str else reprlib.repr(v) for v in values]
+    texts = [value and value[: limits.TEXT_CHARACTERS] for value in values]
     return pl.Series(texts, dtype=pl.String, strict=False)
 
 
@@ -72,7 +82,7 @@ def parquet_table(stream: Stream) -> Table:
     if isinstance(stream.path, Path) and not stream.packed:
         content = stream.path
     else:
-        content = stream.whole(limits.WHOLE_BYTES, "Unpack it first.")
+        content = b"".join(stream.up_to(limits.WHOLE_BYTES, "Unpack it first."))
     scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
 
     def pieces(layout: Layout) -> Iterator[pl.DataFrame]:

@@ -3,10 +3,12 @@
 import datetime as dt
 import re
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.local_time import from_local_ns, zone_named
 from tmaflow.errors import InputError
 from tmaflow.reports import TIME
 from tmaflow.sources.days import DAY_NS, HOUR_NS, MINUTE_NS, Calendar, days_passed, midnight_ns
@@ -30,6 +32,10 @@ _SPELLED = (
 _DATE_FIELDS = {"dmy": ("%d", "%m", "%Y"), "mdy": ("%m", "%d", "%Y")}
 _FRACTIONS = {0: "", 4: ".%3f", 7: ".%6f"}  # by length, those that Polars reads at a fixed width
 _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t _]?([0-9]{2})([0-9]{2})([0-9]{2}))?"
+_OFFSET = re.compile(
+    r"(?i)(?:utc|gmt|z)? ?(?:([-+−]?) ?((?:1[0-4]|0?[0-9])(?:\.[0-9]+)?)"
+    r"(?:(?::|(?<=[-+][0-9]{2}))([0-5][0-9])(?::00)?)?)?"
+)
 _LATEST_NS = midnight_ns(dt.date(2200, 1, 1))
 _SERIAL_1970 = 25569  # a spreadsheet counts days from the end of 1899
 _SHAPES = 3  # of fixed-width times tried in turn: a file may have two offsets and an odd row
@@ -39,12 +45,19 @@ _MIDNIGHT_NS = 5 * MINUTE_NS  # a flight seen this near both ends of a day flew 
 
 
 class TimeReader:
-    """Reads the times of one table, and keeps what its first rows have settled."""
+    """Reads the times of one table, and keeps what its first rows have settled.
+
+    `zone` is what the header says of their zone, if anything.
+    """
 
     def __init__(
-        self, options: ReadOptions, is_utc: bool, tally: Counter[str], in_order: bool | None = None
+        self,
+        options: ReadOptions,
+        zone: str | None,
+        tally: Counter[str],
+        in_order: bool | None = None,
     ) -> None:
-        self.zone = "UTC" if is_utc else options.time_zone
+        self.zone = zone
         self.options, self.date_order, self.tally = options, options.date_order, tally
         self.calendar = Calendar(options.date)
         self.has_days_only = False
@@ -57,8 +70,9 @@ class TimeReader:
         flights: pl.Series | None = None,
         decimal_comma: bool = False,
         strict: bool = True,
+        zones: pl.Series | None = None,
     ) -> pl.Series:
-        """Return UTC times. Those with no date take it from `dates`, or else from the options."""
+        """Return UTC times. What they lack is taken from `dates` and `zones`, or the options."""
         times = self._parse(cells, decimal_comma)
         times = times.select(
             pl.when(pl.col("ns").is_between(0, _LATEST_NS)).then("ns"), "offset_ns"
@@ -77,22 +91,37 @@ class TimeReader:
                 clock_ns += days_ns
         if not offset_ns.has_nulls():
             return (clock_ns - offset_ns).cast(TIME)
-        local = clock_ns.set(offset_ns.is_not_null(), None) if offset_ns.count() else clock_ns
-        return (clock_ns - offset_ns).cast(TIME).fill_null(self._in_zone(local))
+        rows = (offset_ns.is_null() & clock_ns.is_not_null()).arg_true()
+        parts = [(self.zone, rows)]
+        if zones is not None and _zone_of(self.zone) is None:
+            named = zones.cast(pl.String).set(is_blank(zones), None).fill_null(self.zone or "")
+            groups = pl.DataFrame({"zone": named[rows], "row": rows}).group_by("zone")
+            parts = [(str(zone), group["row"]) for (zone,), group in groups]
+        utc_ns = clock_ns - offset_ns
+        for zone, own in parts:
+            if len(own):
+                utc_ns.scatter(own, self._in_zone(clock_ns[own], zone))
+        return utc_ns.cast(TIME)
 
-    def _in_zone(self, clock_ns: pl.Series) -> pl.Series:
-        if self.zone is None:
-            self.tally["times without a zone taken as UTC (see --time-zone)"] += clock_ns.count()
-        if self.zone in (None, "UTC"):
-            return clock_ns.cast(TIME)
-        clock = clock_ns.cast(pl.Datetime("ns"))
-        times = clock.dt.replace_time_zone(self.zone, ambiguous="null", non_existent="null")
-        if times.null_count() > clock.null_count():
+    def _in_zone(self, clock_ns: pl.Series, stated: str | None) -> pl.Series:
+        given = self.options.time_zone
+        zone = _zone_of(stated) or (zone_named(given) if given else None)
+        if zone is None and stated:
             raise InputError(
-                f"{clock.filter(times.is_null()).min()!s} comes twice or never in {self.zone}, "
+                f"its times are given as {stated[:40]!r}, which does not tell their offset from "
+                "UTC. Give their zone, as in --time-zone America/Denver."
+            )
+        if zone is None:
+            self.tally["times without a zone taken as UTC (see --time-zone)"] += len(clock_ns)
+        if zone is None or zone == dt.UTC:
+            return clock_ns
+        first_ns, last_ns = from_local_ns(clock_ns, zone)
+        if len(unclear := clock_ns.filter((first_ns != last_ns).fill_null(True))):
+            raise InputError(
+                f"{unclear.cast(pl.Datetime('ns')).min()!s} comes twice or never in {zone}, "
                 "because the clocks changed. Save the times in UTC, or with their offsets."
             )
-        return times.dt.convert_time_zone("UTC")
+        return first_ns
 
     def _parse(self, cells: pl.Series, decimal_comma: bool) -> pl.DataFrame:
         """Return `ns` on the writer's clock, and its `offset_ns` from UTC where that is known."""
@@ -228,6 +257,18 @@ class TimeReader:
         table = of_day_ns.to_frame("time").with_columns(flight=0 if flights is None else flights)
         midnight = self.calendar.first_midnight_ns
         return table.select(time + midnight + next_day.cast(pl.Int64) * DAY_NS).to_series()
+
+
+def _zone_of(text: str | None) -> dt.tzinfo | None:
+    """Read UTC, UTC-7, +05:30 or America/Denver. Letters such as CST stand for several zones."""
+    if not (text := (text or "").strip()):
+        return None
+    if offset := _OFFSET.fullmatch(text):
+        ahead = dt.timedelta(hours=float(offset[2] or 0), minutes=int(offset[3] or 0))
+        return dt.timezone(-ahead if offset[1] in ("-", "−") else ahead)
+    with suppress(InputError):
+        return zone_named(text) if "/" in text else None
+    return None
 
 
 def _clock(ns: pl.Series, utc: bool) -> pl.DataFrame:
