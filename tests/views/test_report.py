@@ -26,6 +26,7 @@ import tmaflow
 from tmaflow.airport.geojson import feature
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.views import figures, report_page
+from tmaflow.views.headlines import findings
 
 # The simulated traffic is moved from the ocean to south of Lake Geneva, for a map and a time zone.
 EAST = 6.4
@@ -33,6 +34,11 @@ HERE, ZONE = (AIRPORT.latitude, EAST), ZoneInfo("Europe/Paris")
 GATE = {"type": "LineString", "coordinates": [[6.2, 45.85], [6.2, 46.05]]}
 PLACES = {"type": "FeatureCollection", "features": [feature(GATE, {"name": f"Gate{MARKUP}"})]}
 PARK = {"type": "Polygon", "coordinates": [[[5.4, 46.5], [5.9, 46.4], [5.5, 46.6], [5.4, 46.5]]]}
+
+# A map lies within its frame, and was drawn for the size that it has.
+FITS = """(map) => map.getBoundingClientRect().bottom < innerHeight
+    && document.documentElement.scrollHeight <= innerHeight
+    && map.querySelector("svg").viewBox.baseVal.height === map.clientHeight"""
 
 
 @pytest.fixture(scope="module")
@@ -112,11 +118,31 @@ def test_opens_on_the_commonest_configuration_and_its_families(page, study):
     for movement in ("arrival", "departure"):
         figure, own = page.locator(f"[data-flows={movement}]"), flights.filter(movement=movement)
         expect(figure).to_be_in_viewport(ratio=0.95)
-        most = own["flow"].drop_nulls().value_counts()["count"].max()
-        assert f"has {most} of them" in figure.locator("..").inner_text()
+        most = own["family"].drop_nulls().value_counts()["count"].max()
+        assert f"has {most}." in figure.locator("..").inner_text()
         assert overlapping_labels(figure) == labels_on_lines(figure) == []
     labels = page.locator("[data-flows] .boxed").all_text_contents()
-    assert sorted(labels) == sorted(f"{name}{count} flights" for name, count in named)
+    flows = dict(study.measures.families["family", "flows"].rows())
+    assert sorted(labels) == sorted(
+        f"{name}{count} flights" + f" in {flows[name]} flows" * (flows[name] > 1)
+        for name, count in named
+    )
+    assert page.locator(".label.family").count() == sum(flows[name] > 1 for name, _ in named) > 0
+
+
+@once
+def test_a_few_findings_come_first_and_the_method_is_folded_until_asked_for(page, study):
+    expect(page.locator("#findings")).to_be_in_viewport(ratio=1)
+    links = page.locator("#findings a")
+    assert 3 <= links.count() <= 5
+    assert all(page.locator(link.get_attribute("href")).count() == 1 for link in links.all())
+    assert all(each.text in page.inner_text("main") for each in findings(study))
+
+    assert page.locator("#routes [data-name], #decision .chart").count() == 0
+    page.focus("#method summary")
+    page.keyboard.press("Enter")
+    expect(page.locator("#decision .chart")).to_have_count(2)
+    assert all(re.search(r"\(.+\)$", t) for t in page.locator(".axis").all_text_contents())
 
 
 def test_the_map_has_its_lake_towns_credit_runways_and_the_users_own(page, study):
@@ -136,7 +162,7 @@ def test_the_map_has_its_lake_towns_credit_runways_and_the_users_own(page, study
     lake_and_park = np.column_stack(study.airport.to_plane([46.45, 46.53], [6.55, 5.5]))
     for area, inside in (".water", [True, False]), (".own.area", [False, True]):
         assert figure.locator(area).evaluate(holds, pixels(lake_and_park).tolist()) == inside
-    assert {"Lausanne", "Park", "40 NM"} <= set(figure.locator(".label").all_text_contents())
+    assert {"Lausanne", "GVA", "Park", "40 NM"} <= set(figure.locator(".label").all_text_contents())
     assert re.search("GSHHG.*GeoNames", page.inner_text("footer"))
 
     tab_to(page, "[aria-label='Zoom in']")
@@ -147,7 +173,7 @@ def test_the_map_has_its_lake_towns_credit_runways_and_the_users_own(page, study
     expect(edge).not_to_have_attribute("cx", f"{x:g}")
 
 
-def test_keys_choose_a_configuration_and_a_family_which_survive_a_reload(page, study):
+def test_keys_choose_a_configuration_and_a_family_which_survive_a_reload_and_back(page, study):
     second = study.modes.configurations["configuration"][1]
     tab_to(page, "#scenes input")
     page.keyboard.press("ArrowRight")
@@ -173,6 +199,12 @@ def test_keys_choose_a_configuration_and_a_family_which_survive_a_reload(page, s
     assert page.locator("tr.chosen").count() == 0
     assert "show=" not in page.evaluate("location.search")
 
+    page.evaluate("history.back()")
+    expect(page.locator("#flows tr.chosen")).to_have_attribute("data-choice", f"family:{name}")
+    page.evaluate("history.go(-2)")
+    expect(page.locator("#scenes input").first).to_be_checked()
+    assert page.locator("tr.chosen").count() == 0
+
 
 @once
 def test_a_family_opens_to_its_flows_in_the_configuration_that_uses_it(page, study):
@@ -194,7 +226,11 @@ def test_the_table_is_families_csv_and_a_share_is_the_same_everywhere(page, fold
         family = families[re.sub(r" \d+\sflows$", "", name)]
         counts = [family[column] for column in ("flights", "night_flights", "held_flights")]
         assert list(map(int, (flights, night, held))) == counts
-        assert (share, seconds(time)) == (f"{family['share']:.1%}", family["duration_s_median"])
+        assert share == f"{family['share']:.1%}"
+        if family["flights"] < 10:
+            assert time == distance == "–"
+            continue
+        assert seconds(time) == family["duration_s_median"]
         assert float(distance) == pytest.approx(family["distance_nm_median"], abs=0.051)
     page.select_option("#choice", index=1)
     assert f"{rows[0][1]} flights, {rows[0][2]} of all arrivals" in page.inner_text("#flow")
@@ -203,7 +239,6 @@ def test_the_table_is_families_csv_and_a_share_is_the_same_everywhere(page, fold
     page.select_option("#choice", f"family:{most_held['family']}")
     page.check("[value=holds]")
     assert page.inner_text("#outliers-shown").endswith(f": {most_held['held_flights']}.")
-    assert re.search(r"held once within 40\sNM; holds before that", page.inner_text("#findings"))
 
 
 def test_charts_give_their_values_to_the_mouse_and_to_a_tap(page, study):
@@ -234,7 +269,7 @@ def test_charts_give_their_values_to_the_mouse_and_to_a_tap(page, study):
 
 def test_low_flights_and_passes_are_drawn(page, study):
     page.check("[name=low]")
-    expect(page.locator("#low-key")).to_be_visible()
+    expect(page.locator("#map .low-key")).to_be_visible()
     figure, low = page.locator("[data-flows=arrival]"), study.low_flights
     place = page.locator("[data-place] .map")
     page.mouse.move(*middle(place))
@@ -251,6 +286,15 @@ def test_low_flights_and_passes_are_drawn(page, study):
     assert page.locator("#places .columns").get_attribute("d").count("M") == 24
     dots = page.locator("#places .dots").evaluate_all("(all) => all.map((p) => p.outerHTML)")
     assert "".join(dots).count("h0") == len(passes) > 20
+    key = page.locator("#places .colours span").all_inner_texts()
+    assert {"100+", *passes["family"].drop_nulls()} <= set(key)
+
+
+def test_every_file_that_the_report_cites_is_beside_it(folder):
+    text = re.sub(r"<script.*?</script>", "", (folder / "report.html").read_text(), flags=re.S)
+    cited = set(re.findall(r"\w+\.(?:csv|json|parquet)\b", text))
+    assert "place_passes.csv" in cited
+    assert cited <= {path.name for path in folder.iterdir()}
 
 
 @once
@@ -281,11 +325,19 @@ def test_a_flight_is_found_by_typing_its_flight_number(page, study):
     page.fill("#find [type=date]", f"{start:%F}")
     expect(card.locator("h3")).to_have_text(flight["callsign"])
 
+    page.fill("#find [type=search]", "")
+    days = study.flights["start"].dt.convert_time_zone(ZONE.key).dt.date()
+    expect(page.locator("#find [role=status]")).to_have_text(
+        f"{(days == start.date()).sum()} flights found"
+    )
+
 
 @once
 def test_a_routes_tip_counts_the_flights_at_its_fork_if_it_has_one(page, folder):
     routes = pl.read_csv(folder / "routes.csv")
     forks, tips = dict(routes["name", "fork_flights"].rows()), {}
+    page.click("#routes > summary")
+    expect(page.locator("#routes .boxed").first).to_be_visible()
     for label in page.locator("#routes .boxed").all():
         page.mouse.move(*middle(label))
         tips[label.text_content().rpartition(": ")[0]] = page.inner_text("#tip")
@@ -297,6 +349,8 @@ def test_a_routes_tip_counts_the_flights_at_its_fork_if_it_has_one(page, folder)
 
 def test_routes_indicators_and_the_account_are_those_of_the_files(page, folder, study):
     routes = pl.read_csv(folder / "routes.csv")
+    tap(page, *middle(page.locator("#routes > summary")))
+    expect(page.locator("#routes .boxed").first).to_be_visible()
     drawn = "(all) => all.map((g) => +g.dataset.name)"
     assert sorted(page.locator("#routes [data-name]").evaluate_all(drawn)) == list(routes["route"])
     labels = page.locator("#routes .boxed").all_text_contents()
@@ -312,8 +366,6 @@ def test_routes_indicators_and_the_account_are_those_of_the_files(page, folder, 
     assert (
         total == sum(parts) == json.loads((folder / "summary.json").read_text())["flights"]["total"]
     )
-    assert page.locator("#decision .chart").count() == 2
-    assert all(re.search(r"\(.+\)$", t) for t in page.locator(".axis").all_text_contents())
 
 
 def test_a_phone_shows_clear_maps_and_whole_columns_under_their_headings(tab, folder):
@@ -338,21 +390,25 @@ def test_a_phone_shows_clear_maps_and_whole_columns_under_their_headings(tab, fo
 
 
 @once
-def test_a_print_is_redrawn_for_paper_and_says_what_it_leaves_out(page):
+def test_a_print_is_redrawn_for_paper_and_says_what_it_leaves_out(page, study):
     width = "document.querySelector('#use svg').viewBox.baseVal.width"
     on_screen = page.evaluate(width)
-    page.evaluate(f"addEventListener('beforeprint', () => onPaper = [{width}, outliers.innerText])")
+    printed = f"onPaper = [{width}, document.body.innerText]"
+    page.evaluate(f"addEventListener('beforeprint', () => {printed})")
     assert 4 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 16
     on_paper, words = page.evaluate("onPaper")
     assert on_paper <= 700 < on_screen == page.evaluate(width)
     assert re.search(r"8 of \d+ are shown", words)
+    for name, start in study.modes.periods["configuration", "start"].rows():
+        assert re.search(rf"{re.escape(name)}\s+\d+ {start.astimezone(ZONE):%b %Y %H:%M}", words)
 
 
 @once
 def test_findings_and_tables_need_no_script(showing, folder, study):
     text = re.sub(r"<script.*?</script>", "", (folder / "report.html").read_text(), flags=re.S)
     with showing(text) as page:
-        assert all(name in page.inner_text("#flows") for name in study.flows.names)
+        assert all(name in page.text_content("#flows") for name in study.flows.families.names)
+        assert page.locator("#findings dd").count() >= 3
         assert page.locator(".story:visible").count() == 1
 
 
@@ -363,6 +419,8 @@ def test_a_notebook_shows_a_study_a_flow_and_a_flight(showing, study):
         whole, flow, one = (page.locator("iframe").nth(k).content_frame for k in range(3))
         whole.locator(".key button").first.click()
         expect(whole.locator(".key [aria-pressed=true]")).to_have_count(1)
+        for drawn in whole.locator("[data-flows]").all():
+            assert drawn.evaluate(FITS)
         flow.owner.scroll_into_view_if_needed()  # a browser lays out only the frames in view
         expect(flow.locator(f".map [data-name='{flight['flow']}']")).to_be_attached()
         one.owner.scroll_into_view_if_needed()
@@ -378,7 +436,8 @@ def test_a_sample_is_called_one_and_still_holds_every_ranked_outlier(showing, st
         assert "a sample of 40 flights" in page.inner_text("#sample")
         assert page.locator("#outliers .card .chart").count() == 8
         page.fill("#find [type=search]", "SIM0001")
-        expect(page.locator("#find")).to_contain_text("Its track is not in this page's sample")
+        expect(page.locator("#find")).to_contain_text("This page does not hold its track")
+        assert page.locator("#find .card:has(.no-track) svg").count() == 0
 
 
 @once
@@ -414,7 +473,7 @@ def test_then_and_now_names_both_periods_and_keeps_colours(page, showing, report
     with showing(report_page(study)) as page:
         assert len(then.items() & page.locator("tr.family").evaluate_all(looks).items()) > 10
         assert re.search(r"Then is .* 2025 .* Now is .* 2026 ", page.inner_text("#changes .note"))
-        assert "ft lower" in page.inner_text("#changed")
+        assert "ft lower" in page.inner_text("#findings dd")
         shift = study.comparison.filter(movement="arrival")["vertical_shift_ft"][0]
         assert cells(page.locator("#changes tbody tr"))[0][8].startswith(f"−{-shift:,.0f}")
     page.requests.clear()
