@@ -14,17 +14,12 @@ import tmaflow
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from naive_indicators import compared
 
-# The airport, its zone, and the zone of the clock that the file's stamps really show.
-SETS = {
-    "san_francisco": ("KSFO", "America/Los_Angeles", "America/Los_Angeles"),
-    "hong_kong": ("VHHH", "Asia/Hong_Kong", "UTC"),
-}
+SETS = {"san_francisco": ("KSFO", "America/Los_Angeles"), "hong_kong": ("VHHH", "Asia/Hong_Kong")}
 
 
 def main() -> None:
-    for name, (code, zone, clock) in SETS.items():
-        stamps = pl.col("timestamp").dt.replace_time_zone(clock).dt.convert_time_zone("UTC")
-        reports = pl.read_parquet(real(f"tracks/{name}.parquet")).with_columns(stamps)
+    for name, (code, zone) in SETS.items():
+        reports = pl.read_parquet(real(f"tracks/{name}.parquet"))
         study = tmaflow.mine(reports, code)
         print(f"\n{name}\n\n| Indicator | Cases | tmaflow | Plain | Cases that agree |")
         print("|---|---|---|---|---|")

@@ -73,18 +73,24 @@ def test_additional_time_is_over_the_fifth_percentile_of_its_own_sector(morning)
     assert morning.measures.asma["flights"].sort().to_list() == [19, 21, 41]
 
 
-def test_with_400_flights_a_reference_is_official_and_smaller_groups_get_none():
+def test_with_400_flights_a_reference_is_official_and_smaller_groups_get_a_provisional_one():
     days = [stream(f"WW{day}", 101, 270, MORNING_S + 86_400 * k) for k, day in enumerate("ABCD")]
     study = tmaflow.mine(pl.concat([*days, stream("NNN", 30, 0, MORNING_S + 20_000)]), "LSZH")
-    assert (study.summary["asma"]["flights"], study.summary["asma"]["provisional"]) == (404, False)
-    assert of(study, "NNN")["additional_s"].count() == 0
+    asma = study.summary["asma"]
+    assert (asma["flights"], asma["official_flights"], asma["provisional_flights"]) == (
+        434,
+        404,
+        30,
+    )
+    assert asma["official_s_mean"] == pytest.approx(45, abs=1)
+    assert asma["additional_s_mean"] == pytest.approx((404 * 45 + 30 * 13) / 434, abs=1)
 
 
 def test_with_a_model_the_earlier_reference_stays(morning, tmp_path):
     morning.save(tmp_path / "then")
     later = pl.concat(
         [stream("WWW", 5, 270, MORNING_S, 100), stream("NEW", 25, 190, 2 * MORNING_S)]
-    )
+    ).with_columns(pl.col("timestamp") + timedelta(days=1))
     study = tmaflow.mine(later, model=tmp_path / "then")
     assert of(study, "WWW")["additional_s"].mean() == pytest.approx(100, abs=3)
     assert of(study, "NEW")["additional_s"].count() == 0
@@ -106,10 +112,12 @@ def test_spacing_and_throughput(morning):
     assert followers["spacing_nm"].to_numpy() == pytest.approx(120 * made.SPEED_MS / NM, abs=0.05)
     pairs = morning.measures.spacing.filter(leader_wake="H", follower_wake="M")
     assert pairs.select("pairs", "spacing_s_median").rows() == [(14 + 7 + 6 + 1, 120)]
+    assert len(morning.measures.spacing) == 3  # and none for the helicopter's one pair
     airport, runway = morning.measures.throughput.to_dicts()
     counts = morning.flights["runway_time"].dt.truncate("1h").value_counts()["count"]
     assert airport == runway | {"runway": None} and runway["arrivals"] == 84
-    assert runway["peak_per_hour"] == pytest.approx(np.percentile(counts, 95), abs=0.05)
+    assert runway["peak_arrivals_per_hour"] == pytest.approx(np.percentile(counts, 95), abs=0.05)
+    assert runway["peak_departures_per_hour"] is None
 
 
 def test_a_flight_seen_only_on_final_takes_its_turn_on_the_runway():
@@ -142,6 +150,11 @@ PROFILES = {  # legs; then the level time from the top, and in the low part
     "high": ([*UP, (300, 6000), (400, 0), *TOP], 400, 0),
     "short step at the top": ([*UP, (1000, 25_000), (200, 0), (100, 2000), (3000, 0)], 200, 0),
     "long step at the top": ([*UP, (1000, 25_000), (400, 0), (100, 2000), (3000, 0)], 0, 0),
+    "steps in the cruise": (
+        [*UP, (1000, 25_000), (400, 0), (50, 1000), (120, 0), (50, 1000), (3000, 0)],
+        0,
+        0,
+    ),
     "short flight": ([*UP, (400, 10_000), (200, 0), (300, -8000)], 0, 0),
     "top not seen": ([*UP, (100, 0), (600, 10_000)], None, 100),
     "FL075 not seen": ([*UP, (600, 0)], None, None),
@@ -207,7 +220,7 @@ def test_hours_days_and_nights_are_local(code, days, first_start, hour, night):
     assert use["local_start"][0] == first_start and use["flights"].sum() == days
     assert use["start"][0] == use["local_start"].str.to_datetime(time_zone="UTC")[0]
     assert study.measures.hours.group_by("hour").agg(pl.sum("flights")).rows() == [(hour, days)]
-    assert study.summary["indicators"]["arrival"]["night_flights"] == days * night
+    assert study.summary["indicators"]["arrival"]["night_flights"] == (days if night else None)
     assert study.measures.days == days
 
 

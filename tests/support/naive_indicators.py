@@ -89,7 +89,7 @@ def level_times(flight, elevation_m):
     edges = np.flatnonzero(np.diff(level, prepend=False, append=False))
     for first, stop in edges.reshape(-1, 2):
         if stop - first > 300 and at[first:stop].mean() > 0.9 * altitude_m.max():
-            level[first:stop] = False
+            level[first:] = False
     level &= at > floor_m
     return level.sum(), (level & (at <= low_m)).sum()
 
@@ -110,10 +110,10 @@ def spacings(flights, thresholds):
 
 
 def peaks(flights, runways):
-    """Return the 95th percentile of each runway's movements in the hours in which it was used."""
+    """Return the 95th percentile of each runway's landings in the hours in which it had any."""
     hours = defaultdict(Counter)
     for flight in flights:
-        if flight["runway"] in runways and flight["local"]:
+        if flight["runway"] in runways and flight["local"] and flight["movement"] == "arrival":
             hours[flight["runway"]][flight["local"].strftime("%F %H %z")] += 1
     return {runway: np.percentile(list(counts.values()), 95) for runway, counts in hours.items()}
 
@@ -139,7 +139,7 @@ def compared(study, reports, zone):
         return Figure(name, len(pairs), np.nanmean(ours), np.nanmean(plain), slack, agreeing)
 
     sectors = study.measures.asma.select("from_deg", "to_deg").drop_nulls().unique().rows()
-    plain = additional_times(flights, sectors, 20 if study.summary["asma"]["provisional"] else 400)
+    plain = additional_times(flights, sectors, 20)
     pairs = [(f["additional_s"], plain.get(f["flight_id"])) for f in flights]
     yield figure("Additional ASMA time, s", [pair for pair in pairs if pair != (None, None)], 5)
 
@@ -165,9 +165,9 @@ def compared(study, reports, zone):
         pairs = [(f[column], plain.get(f["flight_id"], (None, None))[k]) for f in own]
         yield figure(f"Spacing of arrivals, {column[8:].replace('nm', 'NM')}", pairs, slack)
 
-    ours = dict(study.measures.throughput.select("runway", "peak_per_hour").rows())
+    ours = dict(study.measures.throughput.select("runway", "peak_arrivals_per_hour").rows())
     yield figure(
-        "Peak hour of a runway",
+        "Peak landings on a runway",
         [(ours[r], peak) for r, peak in peaks(users, thresholds).items()],
         0.1,
     )

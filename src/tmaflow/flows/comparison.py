@@ -1,11 +1,14 @@
 """Then and now: how an earlier study's flows are flown in later traffic, and what is chance."""
 
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import shapely
 from scipy.special import stdtrit
 
+from tmaflow.errors import InputError
 from tmaflow.flights.features import POINTS, features
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
@@ -27,6 +30,8 @@ _FEWEST_FLIGHTS = 8  # of a flow in each study: resamples of fewer say nothing o
 # hours; and failing that, flights.
 _BLOCKS_S, _FEWEST_BLOCKS = (86_400, 3600), 8
 _CHANCE = 0.05
+_GREAT = 10  # a change of so many times the least worth a word makes a flow another one
+_MOST_OVERLAP = 0.05  # of a study's flights: at midnight, two days' files may share a few
 
 
 class _Measure(NamedTuple):
@@ -100,6 +105,7 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
     """
     now, flights, flow = flows.known, flows.features, flows.known_flow()
     old = len(then.names)
+    _refuse_overlap(then, now)
     direct = features(movements.without_holds())
     later = flown_against(movements, flights, direct, np.where(flow < old, flow, -1), then.centres)
     flights_then = np.pad(then.flights, (0, len(now.names) - old)).astype(int)
@@ -130,8 +136,29 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
             row["lateral_shift_at_nm"] = _from_runway_nm(then, k, section)
             changes.append((_LATERAL, change, section, SECTIONS))
             changes += [(measure, change, SECTIONS + i, 1) for i, measure in enumerate(_SHAPE)]
-        rows.append(row | _told(changes, strict))
+        line = _line(then, k) if k < old else None
+        rows.append(row | _told(changes, strict, after.value[0]) | {"line_then": line})
     return _table(rows, then, now)
+
+
+def _refuse_overlap(then: KnownFlows, now: KnownFlows) -> None:
+    """Flights that are in both periods would hide a change, and make chance seem smaller."""
+    if not (then.period_s and now.period_s):
+        return
+    first_s, last_s = max(then.period_s[0], now.period_s[0]), min(then.period_s[1], now.period_s[1])
+    times_s = (known.flown.time_s for known in (then, now))
+    if any(((first_s <= at) & (at <= last_s)).sum() > _MOST_OVERLAP * len(at) for at in times_s):
+        first, last = (datetime.fromtimestamp(time_s, UTC) for time_s in (first_s, last_s))
+        raise InputError(
+            f"This traffic and the study given as --model overlap, from {first:%F %H:%M} to "
+            f"{last:%F %H:%M} UTC. Choose two separate periods with --from and --to."
+        )
+
+
+def _line(known: KnownFlows, flow: int) -> str:
+    """Return a centre line as WKT, in longitude and latitude."""
+    latitude, longitude = known.airport.to_degrees(*known.centres[flow, :, :Z].T)
+    return str(shapely.to_wkt(shapely.linestrings(longitude, latitude), rounding_precision=5))
 
 
 def _resampled(time_s: Floats) -> tuple[Floats, int]:
@@ -200,10 +227,15 @@ def _from_runway_nm(known: KnownFlows, flow: int, section: int) -> float:
     return round(float(along[-1] - middle_m if known.landing[flow] else middle_m) / NM, 1)
 
 
-def _told(changes: list[tuple[_Measure, _Estimate, int, int]], strict: float) -> dict[str, object]:
-    """Return the columns of each change: item i of an estimate, chosen among so many."""
+def _told(
+    changes: list[tuple[_Measure, _Estimate, int, int]], strict: float, share: float
+) -> dict[str, object]:
+    """Return the columns of each change: item i of an estimate, chosen among so many.
+
+    The `size` is the share that the flow gained or lost or, as its shape changed, up to its own.
+    """
     row: dict[str, object] = {}
-    words = []
+    words, size = [], 0.0
     for measure, change, i, among in changes:
         value, margin = float(change.value[i]), float(change.margin(_CHANCE / among)[i])
         for end, side in ("", 0), ("_low", -margin), ("_high", margin):
@@ -211,7 +243,9 @@ def _told(changes: list[tuple[_Measure, _Estimate, int, int]], strict: float) ->
         if abs(value) > change.margin(strict)[i] and abs(value) >= measure.notable:
             said = measure.rise if value > 0 else measure.fall
             words.append(said.format(abs(round(value, measure.digits))).replace("%", " points"))
-    return row | {"changed": ", ".join(words) or None}
+            moved = share * min(abs(value) / (_GREAT * measure.notable), 1)
+            size = max(size, abs(value) if measure is _SHARE else moved)
+    return row | {"changed": ", ".join(words) or None, "size": round(size, _SHARE.digits)}
 
 
 def _table(rows: list[dict[str, object]], then: KnownFlows, now: KnownFlows) -> pl.DataFrame:
@@ -220,6 +254,7 @@ def _table(rows: list[dict[str, object]], then: KnownFlows, now: KnownFlows) -> 
         **{"share_then": float, "share_now": float},
         **{m.column + end: float for m in _MEASURES for end in ("", "_low", "_high")},
         **{"lateral_shift_at_nm": float, "changed": str, "family": str},
+        **{"size": float, "line_then": str},
     }
     periods = {
         f"{when}_{end}": from_epoch(pl.lit(time_s, pl.Float64))
@@ -227,4 +262,4 @@ def _table(rows: list[dict[str, object]], then: KnownFlows, now: KnownFlows) -> 
         for end, time_s in zip(("start", "end"), known.period_s or (None, None), strict=True)
     }
     table = pl.DataFrame(rows, pl.Schema(schema)).fill_nan(None).with_columns(**periods)
-    return table.sort(pl.col("changed").is_null(), -pl.col("share_change").abs(), "flow")
+    return table.sort(-pl.col("size"), -pl.col("share_change").abs(), "flow")

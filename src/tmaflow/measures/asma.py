@@ -1,6 +1,6 @@
 """Additional time in the arrival sequencing and metering area (ASMA), by EUROCONTROL's method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -21,8 +21,7 @@ B427 B429 B430 B505 BK17 EC20 EC25 EC30 EC35 EC45 EC55 EC75 EH10 EN48 EXPL G2CA 
 H500 H53 H60 H64 KA27 LYNX MD52 MD60 MI8 NH90 PUMA R22 R44 R66 S61 S76 S92 UH1 W3
 """.split()  # noqa: SIM905
 
-# Where the method's rule would leave most flights without a figure, references are provisional.
-_LEAST_OFFICIAL_SHARE = 0.5
+# The method's rule suits a year. In less it leaves out the rare runways, which are the late ones.
 _FEWEST_PROVISIONAL = 20  # with fewer, not one whole flight is under the 5th percentile
 
 _FORMAT, FILE_NAME = 1, "asma.npz"
@@ -52,24 +51,15 @@ class Reference:
         """Take it from the last year of flights that have been through `with_transits`."""
         landed = pl.col("runway_time")
         sample = flights.filter("eligible").filter(landed > landed.max() - _REFERENCE_PERIOD)
-        sectors = find_sectors(sample["entry_deg"].to_numpy())
-        transit_s, size = pl.col("transit_s"), pl.col("reference_flights")
-        reference_s = transit_s.quantile(_REFERENCE_QUANTILE, "linear")
-        groups = (
-            sample.with_columns(entry_sector=sector_of(pl.col("entry_deg"), sectors))
-            .drop_nulls(_GROUP)
-            .group_by(_GROUP)
-            .agg(
-                reference_flights=pl.len(),
-                reference_s=reference_s,
-                provisional=(transit_s <= reference_s).sum() < _FEWEST_AT_OR_UNDER,
-            )
-        )
-        official = groups.filter(~pl.col("provisional"))
-        if official["reference_flights"].sum() < _LEAST_OFFICIAL_SHARE * len(sample):
-            official = groups.filter(size >= _FEWEST_PROVISIONAL)
+        sectors = find_sectors(sample["entry_deg"].drop_nulls().to_numpy())
         period = sample.select(start=landed.min(), end=landed.max()).row(0)
-        return cls(sectors, official.sort(_GROUP).cast(_GROUPS), *period)
+        return cls(sectors, _references(sample, sectors), *period)
+
+    def completed(self, flights: pl.DataFrame) -> Self:
+        """Give the groups that it lacks, such as a runway not used then, one from these flights."""
+        own = _references(flights.filter("eligible"), self.sectors)
+        lacking = own.join(self.groups, _GROUP, "anti").with_columns(provisional=True)
+        return replace(self, groups=pl.concat([self.groups, lacking]).sort(_GROUP))
 
     def save(self, folder: Path) -> None:
         """Write it into a model's folder."""
@@ -83,11 +73,29 @@ class Reference:
         folder = model.parent if model.is_file() else model
         for path in folder / FILE_NAME, folder / "model" / FILE_NAME:
             if path.is_file():
-                return read_archive(path, _FORMAT, _reference)
+                return read_archive(path, _FORMAT, _from_archive)
         return None
 
 
-def _reference(about: dict[str, Any], _: Arrays) -> Reference:
+def _references(flights: pl.DataFrame, sectors: pl.DataFrame) -> pl.DataFrame:
+    transit_s = pl.col("transit_s")
+    reference_s = transit_s.quantile(_REFERENCE_QUANTILE, "linear")
+    return (
+        flights.select("runway", transit_s, entry_sector=sector_of(pl.col("entry_deg"), sectors))
+        .drop_nulls(_GROUP)
+        .group_by(_GROUP)
+        .agg(
+            reference_flights=pl.len(),
+            reference_s=reference_s,
+            provisional=(transit_s <= reference_s).sum() < _FEWEST_AT_OR_UNDER,
+        )
+        .filter(pl.col("reference_flights") >= _FEWEST_PROVISIONAL)
+        .sort(_GROUP)
+        .cast(_GROUPS)
+    )
+
+
+def _from_archive(about: dict[str, Any], _: Arrays) -> Reference:
     sectors = pl.DataFrame(about["sectors"], SECTORS, orient="row")
     groups = pl.DataFrame(about["groups"], _GROUPS, orient="row")
     require(not groups.select(_GROUP).is_duplicated().any(), "groups")
@@ -125,13 +133,20 @@ def asma_groups(flights: pl.DataFrame, reference: Reference) -> pl.DataFrame:
 
 
 def asma_summary(groups: pl.DataFrame, reference: Reference, fixed: bool) -> dict[str, Any]:
-    """Return the airport's figure, and what it rests on."""
-    measured = groups.drop_nulls("reference_s")
-    flights, eligible = int(measured["flights"].sum()), int(groups["flights"].sum())
-    total_s = float((measured["additional_s_mean"] * measured["flights"]).sum())
+    """Return the airport's figure for all arrivals, the method's own, and what they rest on."""
+
+    def mean_s(some: pl.DataFrame) -> float | None:
+        total_s = float((some["additional_s_mean"] * some["flights"]).sum())
+        return round(total_s / int(some["flights"].sum()), 1) if len(some) else None
+
+    measured, official = groups.drop_nulls("reference_s"), groups.filter(provisional=False)
+    flights, strict, eligible = (int(g["flights"].sum()) for g in (measured, official, groups))
     return {
-        "additional_s_mean": round(total_s / flights, 1) if flights else None,
+        "additional_s_mean": mean_s(measured),
         "flights": flights,
+        "official_s_mean": mean_s(official),
+        "official_flights": strict,
+        "provisional_flights": flights - strict,
         "eligible_flights": eligible,
         "share_without_reference": round(1 - flights / eligible, 6) if eligible else None,
         "provisional": measured["provisional"].any(),

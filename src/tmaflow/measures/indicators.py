@@ -1,5 +1,7 @@
 """The rates that analysts publish, for the airport and by runway, family, flow and airline."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 # A recording that shows only a few flights' tops shows those of the short flights, which are no
@@ -14,7 +16,7 @@ def _mean_if_seen(column: str) -> pl.Expr:
 
 RATES = {
     "flights": pl.len(),
-    "night_flights": pl.col("night").sum(),
+    "night_flights": pl.when(pl.col("night_recorded").any()).then(pl.col("night").sum()),
     "asma_flights": pl.col("additional_s").count(),
     "additional_s_mean": pl.col("additional_s").mean(),
     "top_flights": pl.col("continuous").count(),
@@ -26,13 +28,18 @@ RATES = {
 }
 
 
-def indicators(flights: pl.DataFrame, airport_code: str) -> pl.DataFrame:
-    """Return a row for each movement of each `name`. A null name holds the flights without one."""
-    flights = flights.with_columns(airport=pl.lit(airport_code))
+def rates_by(flights: pl.DataFrame, groups: Sequence[str], *within: str) -> pl.DataFrame:
+    """Return a row for each movement of each `name`, `by` each of these columns in turn.
+
+    A null name holds the flights without one. The columns `within` part the flights first.
+    """
     return pl.concat(
-        flights.group_by("movement", name=by)
-        .agg(**RATES)
-        .sort("movement", "flights", "name", descending=[False, True, False], nulls_last=True)
-        .select(pl.lit(by).alias("by"), "name", "movement", *RATES)
-        for by in ("airport", "runway", "family", "flow", "airline")
+        pl.collect_all(
+            flights.lazy()
+            .group_by(*within, "movement", name=by)
+            .agg(**RATES)
+            .sort("movement", -pl.col("flights").cast(int), "name", *within, nulls_last=True)
+            .select(*within, pl.lit(by).alias("by"), "name", "movement", *RATES)
+            for by in groups
+        )
     )

@@ -1,74 +1,89 @@
-"""Which runways and flows were in use when, by the airport's own hours and days."""
+"""Which runways and flows were in use when, and trends, by the airport's own hours and days."""
 
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
 import polars as pl
 
-from tmaflow.airport.local_time import local_hour, local_text
-from tmaflow.runways.in_use import NOT_RECORDED
+from tmaflow.airport.local_time import local_clock, local_text, utc_offset
+from tmaflow.flows.modes import Modes
+from tmaflow.measures.indicators import rates_by
+from tmaflow.measures.recording import hour_start
 
-Period = Literal["hour", "day"]
-
+Period = Literal["hour", "day", "week", "month"]
 
 _MOST_DAYS_BY_THE_HOUR = 7  # more hours than a week has do not fit across a chart
-_LONGEST_DAY = timedelta(hours=25)  # when the clocks go back
+_MOST_IN_A_TREND = 62  # days, or else weeks
+_CALENDAR = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 class Use(NamedTuple):
     period: Period
-    days: float
     flows: pl.DataFrame
     runways: pl.DataFrame
     configurations: pl.DataFrame
 
 
-def hour_start(time: pl.Expr, zone: str) -> pl.Expr:
-    """Return when the local hour began, in UTC. In India that is at half past."""
-    shift = time.min().dt.convert_time_zone(zone).dt.base_utc_offset()
-    return ((time + shift).dt.truncate("1h") - shift).dt.cast_time_unit("ns")
+def period_start(time: pl.Expr, zone: str, period: Period) -> pl.Expr:
+    """Return when the local hour, day, week from Monday, or month began, in UTC."""
+    if period == "hour":
+        return hour_start(time, zone)
+    midnight = local_clock(time, zone).dt.truncate(_CALENDAR[period]).dt.cast_time_unit("ns")
+    as_utc = midnight.dt.replace_time_zone("UTC")
+    # Clocks may change at midnight itself, so the offset is that of the evening before.
+    evening = as_utc - utc_offset(time, zone) - timedelta(hours=3)
+    start = as_utc - utc_offset(evening, zone)
+    return start + (midnight - local_clock(start, zone)).clip(timedelta())
 
 
-def by_hour_of_day(flights: pl.DataFrame, zone: str) -> pl.DataFrame:
+def by_hour_of_day(flights: pl.DataFrame) -> pl.DataFrame:
     """Count flights by the local hour of the day, however many days there are."""
-    keys = ["movement", "runway", "family", "flow"]
-    hour = local_hour(pl.col("time"), zone).alias("hour")
-    return flights.group_by(hour, *keys).len("flights").sort("hour", *keys, nulls_last=True)
+    keys = ["hour", "movement", "runway", "family", "flow"]
+    return flights.group_by(keys).len("flights").sort(keys, nulls_last=True)
 
 
-def use_over_time(flights: pl.DataFrame, zone: str) -> Use:
-    """Count flights in the local hour or day in which they landed or took off."""
-    hour = pl.col("hour_start")
-    stretch = (hour.diff() > NOT_RECORDED).fill_null(False).cum_sum().alias("stretch")
-    used = flights.select(hour.unique().sort())
-    stretches = used.group_by(stretch, maintain_order=True).agg(first=hour.min(), last=hour.max())
-    hours = _hours_of(stretches)
-    day = hour.dt.convert_time_zone(zone).dt.date()
-    by_day = flights.select(day.n_unique()).item() > _MOST_DAYS_BY_THE_HOUR
-    if by_day:  # a day's first hour is looked for, as some clocks skip midnight
-        around = _hours_of(stretches.with_columns(pl.col("first") - _LONGEST_DAY)).unique()
-        starts = around.with_columns(start=hour.min().over(day))
-        hours = hours.join(starts, "hour_start", maintain_order="left")
-    else:
-        hours = hours.with_columns(start=hour)
-    periods = hours.select(pl.col("start").unique(maintain_order=True))
-    flights = flights.drop("start").join(hours, "hour_start")
-
+def use_over_time(flights: pl.DataFrame, hours: pl.DataFrame, modes: Modes, zone: str) -> Use:
+    """Count flights in the local hour or day in which they landed or took off, if recorded."""
+    period: Period = "day" if hours["date"].n_unique() > _MOST_DAYS_BY_THE_HOUR else "hour"
+    flights, periods = _in_periods(flights, hours, zone, period)
     tables = (
-        _counts(flights, periods, "flow", "family"),
-        _counts(flights, periods, "runway"),
-        _configurations(flights, periods),
+        _counts(flights, periods.select("start"), "flow", "family"),
+        _counts(flights, periods.select("start"), "runway"),
+        _configurations(flights, periods.select("start"), modes),
     )
-    # A few hours of a day count as that day: traffic is never scaled up to hours not recorded.
-    length = (pl.col("last") - pl.col("first")).dt.total_hours() + 1
-    days = stretches.select((length / 24).clip(1).sum().clip(1)).item()
     local = local_text(pl.col("start"), zone).alias("local_start")
-    return Use("day" if by_day else "hour", days, *(t.with_columns(local) for t in tables))
+    return Use(period, *(table.with_columns(local) for table in tables))
 
 
-def _hours_of(stretches: pl.DataFrame) -> pl.DataFrame:
-    hours = pl.datetime_ranges("first", "last", "1h").explode().cast(stretches["last"].dtype)
-    return stretches.select(hour_start=hours).drop_nulls()
+def trends(flights: pl.DataFrame, hours: pl.DataFrame, zone: str) -> tuple[Period, pl.DataFrame]:
+    """Return the period that suits the study's length, and the indicators in each such period."""
+    hour = pl.col("hour_start")
+    days = hours.select((hour.max() - hour.min()).dt.total_days()).item() or 0
+    period: Period = "day"
+    if days >= _MOST_IN_A_TREND:
+        period = "week" if days // 7 < _MOST_IN_A_TREND else "month"
+    flights, periods = _in_periods(flights, hours, zone, period)
+    groups = "airport", "runway", "configuration", "family", "flow"
+    rates, count = rates_by(flights, groups, "start"), pl.col("flights")
+    rates = rates.insert_column(
+        rates.get_column_index("flights") + 1,
+        (count / count.sum().over("start", "by", "movement")).alias("share"),
+    )
+    local = local_text(pl.col("start"), zone).alias("local_start")
+    periods = periods.select("start", local, "hours_recorded")
+    return period, periods.join(rates, "start", maintain_order="left_right")
+
+
+def _in_periods(
+    flights: pl.DataFrame, hours: pl.DataFrame, zone: str, period: Period
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the flights, with their period's as `start`; and the periods that were recorded."""
+    hours = hours.select(
+        "hour_start", "night", start=period_start(pl.col("hour_start"), zone, period)
+    )
+    periods = hours.group_by("start", maintain_order=True).len("hours_recorded")
+    hours = hours.select("hour_start", "start", night_recorded=pl.col("night").any().over("start"))
+    return flights.drop("start", "night_recorded").join(hours, "hour_start"), periods
 
 
 def _counts(flights: pl.DataFrame, periods: pl.DataFrame, *names: str) -> pl.DataFrame:
@@ -81,16 +96,18 @@ def _counts(flights: pl.DataFrame, periods: pl.DataFrame, *names: str) -> pl.Dat
     )
 
 
-def _configurations(flights: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
+def _configurations(flights: pl.DataFrame, periods: pl.DataFrame, modes: Modes) -> pl.DataFrame:
     """Give each period the configuration under which most of its flights flew."""
     name, arriving = pl.col("configuration"), pl.col("movement") == "arrival"
     busiest = flights.group_by("start").agg(
-        name.drop_nulls().mode().min(), arrivals=arriving.sum(), departures=(~arriving).sum()
+        name.mode().min(), arrivals=arriving.sum(), departures=(~arriving).sum()
     )
-    return periods.join(busiest, "start", "left", maintain_order="left").select(
-        "start",
-        name.str.extract(r"ARR (\S+)").alias("arrival_runway"),
-        name.str.extract(r"DEP (\S+)").alias("departure_runway"),
-        name,
-        pl.col("arrivals", "departures").fill_null(0),
+    runways = modes.configurations.select(name, "arrival_runway", "departure_runway")
+    return (
+        periods.join(busiest, "start", "left", maintain_order="left")
+        .join(runways, "configuration", "left", maintain_order="left")
+        .select(
+            *("start", "arrival_runway", "departure_runway", "configuration"),
+            pl.col("arrivals", "departures").fill_null(0),
+        )
     )

@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 
-from tmaflow.flights.movements import Movements
+from tmaflow.flights.level_flight import level_stretches
+from tmaflow.flights.movements import Movements, before_holes
 from tmaflow.flights.screen import Cause
 from tmaflow.flows.results import Flows
 from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.runway_capacity import runway_users, with_spacing
+from tmaflow.reports import from_epoch
 from tmaflow.support.progress import step
+from tmaflow.tracks import Tracks
+from tmaflow.units import FT
 
 _OTHERS = "flight_id", "movement", "runway", "runway_time", "start", "end", "typecode"
 
@@ -54,10 +59,34 @@ def measure_tracks(
     real = pl.col("cause").ne_missing(Cause.TEST_TARGET)
     others = listed.filter(pl.col("status").is_not_null(), real).select(_OTHERS)
     events = find_events(movements)
-    flights = measure_flights(movements, events, flows)
+    flights = _without_unseen(measure_flights(movements, events, flows), movements.tracks)
     users = runway_users(flights, others)
     if earlier:
         before = runway_users(earlier.flights, earlier.others).join(users, "flight_id", "anti")
         users = pl.concat([users, before])
-    levels = events.clear().drop("flight", "event", "end", "runway")
-    return Rows(with_spacing(flights, users, movements), others, events.drop("flight"), levels)
+    flights = with_spacing(flights, users, movements)
+    return Rows(flights, others, events.drop("flight"), _level_segments(movements))
+
+
+def _without_unseen(flights: pl.DataFrame, tracks: Tracks) -> pl.DataFrame:
+    """Empty the totals that a hole hides. A hold that was seen is still a hold."""
+    holes = tracks.offsets.searchsorted(np.flatnonzero(before_holes(tracks)), "right") - 1
+    whole = ~pl.int_range(pl.len()).is_in(pl.Series(holes).implode())
+    return flights.with_columns(
+        pl.when(whole).then(pl.col("distance_nm", "hold_s")),
+        pl.when(whole | (pl.col("holds") > 0)).then("holds"),
+    )
+
+
+def _level_segments(movements: Movements) -> pl.DataFrame:
+    found = level_stretches(movements.tracks, movements.arriving, movements.airport.elevation_m)
+    # Whole seconds, rounded so that a flight's still add up to its total.
+    so_far_s = pl.col("duration_s").cum_sum().round()
+    return found.select(
+        movements.table["flight_id"].gather(found["track"]),
+        start=from_epoch(pl.col("start_s").round(1)),
+        duration_s=(so_far_s - so_far_s.shift(fill_value=0)).over("track"),
+        altitude_ft=pl.col("altitude_m") / FT,
+        x_m="x_m",
+        y_m="y_m",
+    )

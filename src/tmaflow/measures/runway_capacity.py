@@ -6,18 +6,24 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport.runways import Runway
-from tmaflow.flights.movements import Movements, at_runway
-from tmaflow.measures.over_time import hour_start
+from tmaflow.flights.movements import FlightEvent, Movements, at_runway
+from tmaflow.measures.places import FEWEST_FLIGHTS
+from tmaflow.measures.recording import hour_start
 from tmaflow.measures.spread import spread
 from tmaflow.reports import to_epoch
 from tmaflow.runways.in_use import NOT_RECORDED
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import X, Y
 from tmaflow.units import NM
 
 _PEAK_QUANTILE = 0.95  # of the hours in use: a busy hour, and not the one freak
+_APPROACHES = {
+    "touch_and_goes": FlightEvent.TOUCH_AND_GO.value,
+    "low_approaches": FlightEvent.LOW_APPROACH.value,
+}
 
 
 def runway_users(flights: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
@@ -61,7 +67,7 @@ def _places_at(offsets: Ints, time_s: Floats, state: Floats, at_s: Floats) -> Fl
     for flight in range(len(at_s)):
         places[flight, X] = places[flight, Y] = np.nan
         for i in range(offsets[flight], offsets[flight + 1] - 1):
-            if time_s[i] <= at_s[flight] < time_s[i + 1]:
+            if time_s[i] <= at_s[flight] < time_s[i + 1] <= time_s[i] + HOLE_S:
                 share = (at_s[flight] - time_s[i]) / (time_s[i + 1] - time_s[i])
                 for axis in range(Y + 1):
                     step = state[i + 1, axis] - state[i, axis]
@@ -70,36 +76,56 @@ def _places_at(offsets: Ints, time_s: Floats, state: Floats, at_s: Floats) -> Fl
 
 
 def spacing_by_wake(flights: pl.DataFrame) -> pl.DataFrame:
-    """Return the spread of spacing on each runway, for each pair of wake categories."""
+    """Return the spread of spacing on each runway, for each common pair of wake categories."""
     keys = ["movement", "runway", "leader_wake", "follower_wake"]
     return (
         flights.drop_nulls("spacing_s")
         .rename({"wake": "follower_wake"})
         .group_by(keys)
         .agg(pl.len().alias("pairs"), *spread("spacing_s", "spacing_nm"))
+        .filter(pl.col("pairs") >= FEWEST_FLIGHTS)
         .sort(keys, nulls_last=True)
     )
 
 
-def throughput(users: pl.DataFrame, runways: Sequence[Runway], zone: str) -> pl.DataFrame:
-    """Return movements an hour, over the hours in use: of the airport, and of each runway."""
-    flights = users.with_columns(hour_start=hour_start(pl.lit(at_runway(users)), zone))
-    airport = flights.with_columns(runway=pl.lit(None, pl.String))
-    hours = (
-        pl.concat([airport, flights.filter(pl.col("runway").is_in([end.name for end in runways]))])
-        .group_by("runway", "hour_start")
+def throughput(
+    users: pl.DataFrame, events: pl.DataFrame, runways: Sequence[Runway], zone: str
+) -> pl.DataFrame:
+    """Return movements an hour, over the hours in use: of the airport, and of each runway.
+
+    Approaches without a landing, among the `events`, are counted beside them.
+    """
+    names = [end.name for end in runways]
+
+    def with_airport(table: pl.DataFrame) -> pl.DataFrame:
+        airport = table.with_columns(runway=pl.lit(None, pl.String))
+        return pl.concat([airport, table.filter(pl.col("runway").is_in(names))])
+
+    def peak(count: pl.Expr) -> pl.Expr:
+        return count.filter(count > 0).quantile(_PEAK_QUANTILE, "linear")
+
+    flights = users.select("runway", "movement", hour=hour_start(pl.lit(at_runway(users)), zone))
+    count, arrivals = pl.col("len"), pl.col("arrivals")
+    moved = (
+        with_airport(flights)
+        .group_by("runway", "hour")
         .agg(pl.len(), arrivals=(pl.col("movement") == "arrival").sum())
-    )
-    count = pl.col("len")
-    return (
-        hours.group_by("runway")
+        .group_by("runway")
         .agg(
-            pl.col("arrivals").sum(),
-            departures=(count - pl.col("arrivals")).sum(),
+            arrivals.sum(),
+            departures=(count - arrivals).sum(),
             hours=pl.len(),
             mean_per_hour=count.mean(),
-            peak_per_hour=count.quantile(_PEAK_QUANTILE, "linear"),
+            peak_per_hour=peak(count),
             most_per_hour=count.max(),
+            peak_arrivals_per_hour=peak(arrivals),
+            peak_departures_per_hour=peak(count - arrivals),
         )
-        .sort("runway")
     )
+    event = pl.col("event")
+    approaches = events.filter(event.is_in(list(_APPROACHES.values()))).select("runway", event)
+    counts = {name: (event == kind).sum() for name, kind in _APPROACHES.items()}
+    approached = with_airport(approaches).group_by("runway").agg(**counts)
+    table = moved.join(approached, "runway", "full", nulls_equal=True, coalesce=True)
+    counted = pl.col("arrivals", "departures", "hours", *_APPROACHES)
+    return table.with_columns(counted.fill_null(0)).sort("runway")

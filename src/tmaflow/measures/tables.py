@@ -1,12 +1,13 @@
 """Every measure of a study, as tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from tmaflow.airport.local_time import at_night, time_zone
+from tmaflow.airport.local_time import time_zone
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.modes import Modes, modes_of
 from tmaflow.flows.results import Flows
@@ -17,6 +18,7 @@ from tmaflow.measures.asma import (
     with_additional_time,
     with_transits,
 )
+from tmaflow.measures.crossings import find_crossings
 from tmaflow.measures.explanations import explain
 from tmaflow.measures.flows import (
     airlines_of,
@@ -25,8 +27,11 @@ from tmaflow.measures.flows import (
     measure_families,
     measure_flows,
 )
-from tmaflow.measures.indicators import indicators
-from tmaflow.measures.over_time import Period, by_hour_of_day, hour_start, use_over_time
+from tmaflow.measures.indicators import rates_by
+from tmaflow.measures.levels import level_places
+from tmaflow.measures.over_time import Period, by_hour_of_day, trends, use_over_time
+from tmaflow.measures.places import in_degrees
+from tmaflow.measures.recording import hour_start, recorded_days, recorded_hours
 from tmaflow.measures.rows import Rows, measure_tracks
 from tmaflow.measures.runway_capacity import runway_users, spacing_by_wake, throughput
 
@@ -36,6 +41,10 @@ _FLIGHT_COLUMNS = (
     *("level_s", "level_from_top_s", "level_low_s", "continuous", "continuous_low"),
     *("spacing_s", "spacing_nm", "holds", "hold_s", "go_arounds", "nearest_flow", "nearest_family"),
     *("mean_offset_nm", "max_offset_nm", "height_offset_ft", "explanation"),
+)
+_SEGMENT_COLUMNS = (
+    *("flight_id", "start", "duration_s", "altitude_ft", "latitude", "longitude"),
+    *("movement", "family"),
 )
 _SHARE_DIGITS = 6  # so many that a page which rounds them again gets what the counts would give
 
@@ -63,6 +72,12 @@ class Measures:
     days: float  # that were recorded, and at least 1
     reference: Reference  # of additional time
     asma_summary: dict[str, Any]
+    level_segments: pl.DataFrame = field(default_factory=pl.DataFrame)
+    level_places: pl.DataFrame = field(default_factory=pl.DataFrame)
+    crossings: pl.DataFrame = field(default_factory=pl.DataFrame)
+    trends: pl.DataFrame = field(default_factory=pl.DataFrame)
+    trend_period: Period = "day"
+    hours_recorded: tuple[int, ...] = (1,) * 24  # how often each local hour of the day was
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return, by the stem of its file, each table but those of flights and of flows."""
@@ -94,56 +109,73 @@ def summarise(
     `movements`, with their `flows`, may be a sample: they give shapes, and never counts. Additional
     time is over the `earlier` reference if that holds any, or else over that of the last year here.
     """
-    zone, users = time_zone(movements.airport), runway_users(rows.flights, rows.others)
+    airport, zone = movements.airport, time_zone(movements.airport)
+    hours = recorded_hours(at_runway(rows.flights), at_runway(rows.others), zone)
     families = rows.flights.select("flow", "family").drop_nulls().unique("flow", keep="last")
-    flights = _with_labels(rows.flights.with_columns(modes.of_flight), families, zone)
-    flights = with_transits(flights)
-    reference = earlier if earlier and len(earlier.groups) else Reference.of(flights)
+    flights = _with_labels(rows.flights.with_columns(modes.of_flight), families, hours, zone)
+    flights = with_transits(flights).with_columns(airport=pl.lit(airport.code))
+    fixed = earlier if earlier and len(earlier.groups) else None
+    reference = fixed.completed(flights) if fixed else Reference.of(flights)
     flights = with_additional_time(flights, reference)
     groups = asma_groups(flights, reference)
 
     corridors = corridor_widths(flights, flows.names, flows.centres, flows.widths_m)
-    outliers, use = explain(flights), use_over_time(flights, zone)
-    explained = flights.join(
-        outliers.select("flight_id", "explanation"), "flight_id", "left", maintain_order="left"
-    )
+    outliers, use = explain(flights), use_over_time(flights, hours, modes, zone)
+    trend_period, trend = trends(flights, hours, zone)
+    explained = _joined(flights, outliers.select("flight_id", "explanation"))
     nearest = flights.select("flight_id", "nearest_flow", "nearest_family")
+    levels = _joined(rows.levels, flights.select("flight_id", "movement", family="nearest_family"))
+    crossings, users = find_crossings(flights, movements), runway_users(rows.flights, rows.others)
     tables = {
         "flights": explained.select(_FLIGHT_COLUMNS),
         "flows": measure_flows(flights, corridors),
         "families": measure_families(flights),
         "corridors": corridors,
         "users": count_users(flights, "flow").join(families, "flow", maintain_order="left"),
-        "events": rows.events.join(nearest, "flight_id", "left", maintain_order="left"),
+        "events": _joined(rows.events, nearest),
         "outliers": outliers,
-        "indicators": indicators(flights, movements.airport.code),
+        "indicators": rates_by(flights, ("airport", "runway", "family", "flow", "airline")),
         "asma": groups,
         "spacing": spacing_by_wake(flights),
-        "throughput": throughput(users, movements.runways, zone),
-        "hours": by_hour_of_day(flights, zone),
+        "throughput": throughput(users, rows.events, movements.runways, zone),
+        "hours": by_hour_of_day(flights),
         "flow_use": use.flows,
         "runway_use": use.runways,
         "configurations": use.configurations,
+        "level_segments": in_degrees(levels, airport).select(_SEGMENT_COLUMNS),
+        "level_places": level_places(levels, crossings, airport),
+        "crossings": crossings.drop("x_m", "y_m"),
+        "trends": trend,
     }
     return Measures(
         **{name: _rounded(table) for name, table in tables.items()},
         period=use.period,
-        days=use.days,
+        trend_period=trend_period,
+        days=recorded_days(hours),
+        hours_recorded=tuple(np.bincount(hours["hour"], minlength=24).tolist()),
         reference=reference,
-        asma_summary=asma_summary(groups, reference, fixed=reference is earlier),
+        asma_summary=asma_summary(groups, reference, fixed=fixed is not None),
     )
 
 
-def _with_labels(flights: pl.DataFrame, families: pl.DataFrame, zone: str) -> pl.DataFrame:
+def _joined(table: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    return table.join(facts, "flight_id", "left", maintain_order="left")
+
+
+def _with_labels(
+    flights: pl.DataFrame, families: pl.DataFrame, hours: pl.DataFrame, zone: str
+) -> pl.DataFrame:
     """Add what flights are grouped by."""
     time = pl.lit(at_runway(flights))
     nearest = families.select(pl.all().name.prefix("nearest_"))
-    return flights.join(nearest, "nearest_flow", "left", maintain_order="left").with_columns(
+    flights = flights.join(nearest, "nearest_flow", "left", maintain_order="left").with_columns(
         airlines_of(flights["callsign"]),
         time=time,
         hour_start=hour_start(time, zone),
-        night=at_night(time, zone),
+        night_recorded=hours["night"].any(),
     )
+    clock = hours.select("hour_start", "hour", "night")
+    return flights.join(clock, "hour_start", "left", maintain_order="left")
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:

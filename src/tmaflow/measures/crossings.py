@@ -1,0 +1,164 @@
+"""Where families that are in use at the same time cross, measured on real pairs of tracks."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from tmaflow.flights.level_flight import LEVEL_MS
+from tmaflow.flights.movements import Movements
+from tmaflow.measures.places import FEWEST_FLIGHTS, in_degrees, with_place
+from tmaflow.measures.spread import spread
+from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.kernels import inner, kernel
+from tmaflow.support.sampling import evenly
+from tmaflow.tracking.gate import HOLE_S
+from tmaflow.tracks import Tracks, X, Y, Z, rows_of
+from tmaflow.units import FT, NM
+
+PLACE_M = 5 * NM  # vectors spread a crossing this far from its middle
+
+_MOST_SUBJECTS = 100  # of each family. Each is paired with all the traffic of its time
+_SAME_TIME_S = 1200.0  # between two flights' times at the runway
+_TOGETHER_S = 120.0
+_STEP_S = 20.0
+# Tracks that merge, or part, weave across each other. Those that cross keep at an angle.
+_LEAST_SINE, _COURSE_STEPS = math.sin(math.radians(30)), 3
+_LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cross
+_LEAST_SHARE = 0.25  # of one family's pairs with the other. Fewer are strays
+
+_FIRST = ("upper", "lower", "latitude", "longitude", "gap_ft_p10", "gap_ft_median", "gap_ft_p90")
+
+
+def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
+    """Return a row for each place where two families of `flights` cross, the busiest first.
+
+    `movements` has the tracks of some of them. Only hours in which it has all are looked at.
+    """
+    tracked = movements.table.select("flight_id", track=pl.int_range(pl.len()))
+    flights = flights.select("flight_id", "movement", "family", "time", "hour_start")
+    flights = flights.join(tracked, "flight_id", "left", maintain_order="left")
+    whole = pl.col("track").is_not_null().all().over("hour_start")
+    flights = flights.filter(whole, pl.col("family").is_not_null())
+    pairs = _pairs(flights.sort("time", "flight_id"))
+    tracks = movements.tracks
+    tracks = tracks.only(np.diff(tracks.time_s // _STEP_S, prepend=0) != 0)
+    met = _meetings(tracks, pairs["track"].to_numpy(), pairs["track_other"].to_numpy())
+    columns = "x_m", "y_m", "apart_s", "z_m", "level", "z_m_other", "level_other"
+    pairs = pairs.with_columns(pairs=pl.len().over("family", "family_other"))
+    points = pairs[met[:, 0].astype(int)].hstack(pl.DataFrame(met[:, 1:], columns, orient="row"))
+    high = pl.max_horizontal("z_m", "z_m_other") > movements.airport.elevation_m + _LOWEST_M
+    table = in_degrees(_summed_up(points.filter(high)), movements.airport)
+    return table.select(*_FIRST, pl.exclude(_FIRST))
+
+
+def _pairs(flights: pl.DataFrame) -> pl.DataFrame:
+    """Pair some flights of each family with every `_other` flight of their time.
+
+    `weight` is how many flights of its family each of the former stands for.
+    """
+    families = flights.with_row_index().group_by("family", maintain_order=True).agg("index")
+    chosen = [own.to_numpy()[evenly(len(own), _MOST_SUBJECTS)] for own in families["index"]]
+    subjects = np.concatenate([np.empty(0, int), *chosen])
+    time_s = flights["time"].dt.epoch("s").to_numpy()
+    reach = (time_s.searchsorted(time_s[subjects] + side * _SAME_TIME_S) for side in (-1, 1))
+    offsets, others = rows_of(*reach)
+    flights = flights.select("track", "family", "movement")
+    weight = (pl.len().over("family") / _MOST_SUBJECTS).clip(1)
+    own = flights.with_columns(weight=weight)[subjects.repeat(np.diff(offsets))]
+    pairs = own.hstack(flights[others].select(pl.all().name.suffix("_other")))
+    return pairs.filter(pl.col("family") != pl.col("family_other"))
+
+
+def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
+    """Gather the points at which pairs crossed into places, and describe each."""
+    own, other = pl.col("family"), pl.col("family_other")
+    points = points.with_columns(a=pl.min_horizontal(own, other), b=pl.max_horizontal(own, other))
+    points, place = with_place(points, ["a", "b"], "weight", PLACE_M), ["a", "b", "place"]
+    a_over_m = (pl.col("z_m") - pl.col("z_m_other")) * pl.when(own < other).then(1).otherwise(-1)
+    is_upper = pl.col("is_upper")
+    points = points.with_columns(is_upper=(a_over_m.median().over(place) >= 0) == (own < other))
+    points = points.with_columns(
+        pl.when(is_upper == above).then(name).otherwise(f"{name}_other").alias(f"{side}_{name}")
+        for side, above in (("upper", True), ("lower", False))
+        for name in ("family", "movement", "track", "z_m", "level")
+    ).with_columns(gap_ft=(pl.col("upper_z_m") - pl.col("lower_z_m")) / FT)
+    # Only a subject has been paired with all the flights that it might have met.
+    subject = pl.col("track").filter(is_upper)
+    together = pl.col("track").filter(is_upper & (pl.col("apart_s") <= _TOGETHER_S))
+    flights = pl.min_horizontal(pl.col("upper_track", "lower_track").n_unique())
+    return (
+        points.group_by(place)
+        .agg(
+            pl.col("x_m", "y_m").median(),
+            *spread("gap_ft"),
+            pl.col("upper_movement", "lower_movement").first(),
+            upper=pl.col("upper_family").first(),
+            lower=pl.col("lower_family").first(),
+            upper_ft_median=pl.col("upper_z_m").median() / FT,
+            lower_ft_median=pl.col("lower_z_m").median() / FT,
+            pairs=pl.struct("upper_track", "lower_track").n_unique(),
+            together_share=pl.when(subject.n_unique() >= FEWEST_FLIGHTS).then(
+                together.n_unique() / subject.n_unique()
+            ),
+            upper_level_share=pl.col("upper_level").mean(),
+            lower_level_share=pl.col("lower_level").mean(),
+            flights=flights,
+            crossed=pl.max_horizontal(
+                (1 / pl.col("pairs")).filter(side).sum() for side in (is_upper, ~is_upper)
+            ),
+            weight=pl.col("weight").sum().round(),
+        )
+        .filter(pl.col("flights") >= FEWEST_FLIGHTS, pl.col("crossed") >= _LEAST_SHARE)
+        .sort("weight", *place, descending=[True, False, False, False])
+        .drop(*place, "flights", "crossed", "weight")
+    )
+
+
+@inner
+def _course(state: Floats, i: int, first: int, last: int) -> tuple[float, float]:
+    """Return the direction of flight over the minute on either side of the step from row i."""
+    before, after = max(i - _COURSE_STEPS, first), min(i + 1 + _COURSE_STEPS, last)
+    dx, dy = state[after, X] - state[before, X], state[after, Y] - state[before, Y]
+    length = math.sqrt(dx * dx + dy * dy) + 1e-9
+    return dx / length, dy / length
+
+
+@kernel
+def _meetings(tracks: Tracks, ones: Ints, others: Ints) -> Floats:
+    """Return a row for each point at which two tracks cross in plan: the number of the pair, x, y,
+    the seconds between them, and the altitude of each with whether it was level."""
+    (offsets, time_s, state), count = tracks, 0
+    found, flown_m = np.empty((2 * len(ones) + 1, 8)), np.zeros(len(time_s))
+    for i in range(1, len(time_s)):
+        dx, dy = state[i, X] - state[i - 1, X], state[i, Y] - state[i - 1, Y]
+        flown_m[i] = flown_m[i - 1] + math.sqrt(dx * dx + dy * dy)
+    for pair in range(len(ones)):
+        first, last = offsets[ones[pair]], offsets[ones[pair] + 1] - 1
+        begin, end = offsets[others[pair]], offsets[others[pair] + 1] - 1
+        for i in range(first, last):
+            ax, ay = state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y]
+            a_s, clear_m = time_s[i + 1] - time_s[i], -1.0
+            for j in range(begin, end):
+                if flown_m[j + 1] < clear_m:
+                    continue
+                px, py = state[j, X] - state[i, X], state[j, Y] - state[i, Y]
+                # The other cannot reach this step before it has flown the distance to it.
+                clear_m = flown_m[j] + math.sqrt(px * px + py * py) - (flown_m[i + 1] - flown_m[i])
+                bx, by = state[j + 1, X] - state[j, X], state[j + 1, Y] - state[j, Y]
+                b_s, across = time_s[j + 1] - time_s[j], ax * by - ay * bx
+                if across == 0 or max(a_s, b_s) > HOLE_S:
+                    continue
+                a, b = (px * by - py * bx) / across, (px * ay - py * ax) / across
+                if not (0 <= a < 1 and 0 <= b < 1) or count == len(found):
+                    continue
+                (ux, uy), (vx, vy) = _course(state, i, first, last), _course(state, j, begin, end)
+                if abs(ux * vy - uy * vx) < _LEAST_SINE:
+                    continue
+                a_m, b_m = state[i + 1, Z] - state[i, Z], state[j + 1, Z] - state[j, Z]
+                row, count = found[count], count + 1
+                row[0], row[1], row[2] = pair, state[i, X] + a * ax, state[i, Y] + a * ay
+                row[3] = abs(time_s[i] + a * a_s - time_s[j] - b * b_s)
+                row[4], row[5] = state[i, Z] + a * a_m, abs(a_m) <= LEVEL_MS * a_s
+                row[6], row[7] = state[j, Z] + b * b_m, abs(b_m) <= LEVEL_MS * b_s
+    return found[:count]
