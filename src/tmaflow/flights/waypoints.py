@@ -1,4 +1,4 @@
-"""The user's own waypoints and runways, in the airport's plane."""
+"""The user's own waypoints, runways and procedures, in the airport's plane."""
 
 from typing import Any, NamedTuple
 
@@ -16,11 +16,15 @@ _BEYOND_RADIUS = 1.3
 
 
 class Chart(NamedTuple):
-    """`waypoints` has `name`, `x_m` and `y_m`. What the user did not give is None or empty."""
+    """What the user did not give is None or empty.
+
+    `waypoints` has `name`, `x_m` and `y_m`, and `procedures` is as `read_procedures` gives it.
+    """
 
     waypoints: pl.DataFrame | None
     runways: tuple[Runway, ...] | None
     own_map: tuple[Feature, ...] = ()
+    procedures: pl.DataFrame | None = None
 
 
 def read_chart(
