@@ -35,7 +35,7 @@ def test_no_module_imports_itself_by_way_of_others():
 LAYERS = """
     errors units reports settings support tracks airport sources window runways tracking flights
     recording procedures flows routes intent measures places backbones
-    model analysis views export excerpt study evaluation live simulation cli
+    model findings analysis growing views export excerpt study evaluation live simulation cli
 """.split()  # noqa: SIM905
 
 

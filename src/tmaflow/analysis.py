@@ -1,29 +1,36 @@
 """What a study found: its flights, flows, measures and model, for files and pages."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
+from tmaflow.findings import MOST_HELD, Findings
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEG_FACTS, Movements, Traffic
 from tmaflow.flights.screen import cause_in_words
 from tmaflow.flights.waypoints import Chart
 from tmaflow.flows.discovery import FEWEST_FLIGHTS
-from tmaflow.flows.modes import Modes
+from tmaflow.flows.mining import restore_flows
+from tmaflow.flows.modes import Modes, modes_of
 from tmaflow.flows.results import Flows
 from tmaflow.flows.silhouette import plan_distances, silhouette
-from tmaflow.measures import Measures
+from tmaflow.measures import Measures, summarise
+from tmaflow.measures.asma import Reference
 from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
 from tmaflow.places.passes import Sky, passes_by_hour
 from tmaflow.places.shapes import Place
+from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
+from tmaflow.sources.options import ReadOptions
 from tmaflow.window import Window
 
 if TYPE_CHECKING:
@@ -36,43 +43,89 @@ _FIRST_COLUMNS = (
 )
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Analysis:
-    """What `mine` found. Its fields are facts, and the rest is derived from them.
+@dataclass(repr=False, eq=False)
+class Brief:
+    """What a study was asked for. It keeps this as days are added.
 
     Attributes:
         source: The name of the input.
         settings: The radius and the methods.
+        reading: The options that its files were read with.
         window: The period that `start` and `end` chose.
-        chart: The waypoints, runways and map that were given.
+        chart: The procedures, waypoints, runways and map that were given.
         places: Those that were given to `mine`.
-        recorded: The flights as they were read and repaired, before any flow was found.
-        flows: Their `names`, `families` and `centres` (metres east and north of the airport), and
-            the `features`, of shape (flights, 100, 7), of the usable `flight_ids`.
-        modes: The runway configurations, when each was in use, and the flows of each.
-        measures: Those of flights, flows and runways: a table for each CSV file, under its name.
-        comparison: How an earlier study's flows have changed, and which are new; or None.
-        make_model: Gives `model`, when that is first asked for.
-        saved_summary: The summary of a study that was loaded, as its own version wrote it.
+        given_files: All that this run has read, which saving must not replace.
     """
 
     source: str
     settings: Settings
+    reading: ReadOptions
     window: Window
     chart: Chart
     places: tuple[Place, ...]
-    recorded: Flights
-    flows: Flows
-    modes: Modes
-    measures: Measures
-    comparison: pl.DataFrame | None
-    make_model: Callable[[], "Model"]
-    saved_summary: dict[str, Any] | None = None
+    given_files: tuple[Path, ...]
+
+
+class Searched(NamedTuple):
+    """The `passes` by a study's places that were found in its parts before the `next_part`."""
+
+    passes: pl.DataFrame
+    next_part: int
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Analysis(Brief):
+    """What `mine` found. Its fields are facts, and the rest is derived from them.
+
+    Attributes:
+        recording: The flights as they were read and repaired, before any flow was found.
+        findings: The flows, and what each flight's track showed.
+        make_model: Gives `model`, when that is first asked for.
+        reference: The unimpeded times to measure against, if not its own.
+        comparison: How an earlier study's flows have changed, and which are new; or None.
+        additions: A mark for each time that it was added to.
+        most_held: Of more movements than this, only a sample's tracks are held in memory.
+        stated: What the summary of a loaded study said, that its saved facts cannot give again.
+    """
+
+    recording: Recording
+    findings: Findings
+    make_model: Callable[["Analysis"], "Model"]
+    reference: Reference | None = None
+    comparison: pl.DataFrame | None = None
+    additions: tuple[str, ...] = ()
+    most_held: int = MOST_HELD
+    searched: Searched | None = None
+    stated: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def recorded(self) -> Flights:
+        """Every flight's row, and the tracks that are held."""
+        return self.recording.sample(self.most_held, self.findings.flows_in(self.recording))
+
+    @cached_property
+    def flows(self) -> Flows:
+        """Their `names`, `families` and `centres`, in metres east and north of the airport."""
+        movements, findings = self.movements, self.findings
+        rows = movements.table.select("flight_id", flight=pl.int_range(pl.len()))
+        decision = rows.join(findings.decision, "flight_id", maintain_order="right")
+        return restore_flows(movements, findings.known, decision.drop("flight_id"))
+
+    @cached_property
+    def modes(self) -> Modes:
+        """The runway configurations, when each was in use, and the flows of each."""
+        return modes_of(self.findings.rows.flights, self.recorded.movements.courses_deg)
+
+    @cached_property
+    def measures(self) -> Measures:
+        """Those of flights, flows and runways: a table for each CSV file, under its name."""
+        rows = self.findings.rows
+        return summarise(rows, self.modes, self.movements, self.flows, self.reference)
 
     @property
     def airport(self) -> Airport:
         """The airport: its `code`, `name` and position, the origin of the study's plane."""
-        return self.recorded.movements.airport
+        return self.recording.airport
 
     @cached_property
     def time_zone(self) -> str:
@@ -82,12 +135,12 @@ class Analysis:
     @property
     def has_altitudes(self) -> bool:
         """Whether the input has any."""
-        return self.recorded.movements.has_altitudes
+        return self.recording.has_altitudes
 
     @property
     def simulated(self) -> bool:
         """Whether the traffic is simulated, as it must then be called wherever it is shown."""
-        return bool(self.recorded.table["simulated"].fill_null(False).all())
+        return bool(self.recording.table["simulated"].fill_null(False).all())
 
     @property
     def verdict(self) -> str | None:
@@ -101,8 +154,11 @@ class Analysis:
 
     @cached_property
     def movements(self) -> Movements:
-        """The usable flights, with `flow`, `family`, `outlier_score` and `configuration`."""
-        return with_flows(self.recorded.movements, self.flows, self.modes)
+        """The usable flights that are held, with their flows, scores and `configuration`."""
+        rows = self.findings.rows
+        rows = rows._replace(flights=rows.flights.with_columns(self.modes.of_flight))
+        labels = "flow", "family", "outlier_score", "configuration"
+        return self.findings._replace(rows=rows).labelled(self.recorded.movements, *labels)
 
     @property
     def features(self) -> pl.DataFrame:
@@ -111,20 +167,48 @@ class Analysis:
 
     @property
     def traffic(self) -> tuple[Traffic, Traffic]:
-        """The tracks of all flights, with their ids: the usable movements, and the rest."""
+        """The tracks that are held, with their ids: the usable movements, and the rest."""
         found = self.recorded.movements
         return Traffic(found.table["flight_id"], found.tracks), self.recorded.traffic
 
     @property
+    def is_all_held(self) -> bool:
+        """Whether `movements` and `traffic` have every flight, and not a sample."""
+        return len(self.recording.usable) <= self.most_held
+
+    @property
     def sky(self) -> Sky:
         """All the traffic, as it is searched for passes."""
+        return self._sky(0)
+
+    def _sky(self, first_part: int) -> Sky:
+        def tracks_near(places: Sequence[Place]) -> Iterator[Traffic]:
+            if self.is_all_held and not first_part:
+                yield from self.traffic
+                return
+            for number, part in self.recording.parts.items():
+                if number >= first_part:
+                    usable, *_, others = part.read(self.recording.ids_of(number))
+                    yield from (usable, others)
+
         facts = self.settings.radius_m, self.time_zone, self.has_altitudes
-        return Sky(self.airport, *facts, self.flights, lambda _: self.traffic)
+        return Sky(self.airport, *facts, self.flights, tracks_near)
 
     @cached_property
     def place_passes(self) -> pl.DataFrame | None:
         """The passes by `places`, if any were given: the table of place_passes.csv."""
-        return self.sky.passes(self.places) if self.places else None
+        if not (self.places and self.searched):
+            return self.sky.passes(self.places) if self.places else None
+        passes, next_part = self.searched
+        unchanged = self.recording.table.filter(pl.col("part") < next_part)
+        passes = passes.join(unchanged, "flight_id", "semi", maintain_order="left")
+        labels = self.flights.select("flight_id", "flow", "family")
+        passes = passes.update(labels, "flight_id", include_nulls=True)
+        if max(self.recording.parts) < next_part:
+            return passes
+        passes = pl.concat([passes, self._sky(next_part).passes(self.places)], how="diagonal")
+        in_order = pl.col("place").cast(pl.Enum(dict.fromkeys(each.name for each in self.places)))
+        return passes.sort(in_order, "timestamp", "flight_id")
 
     @property
     def place_hours(self) -> pl.DataFrame | None:
@@ -137,20 +221,25 @@ class Analysis:
         """How many flights a day cross each square of the map under 7,000 ft."""
         if not self.has_altitudes:
             return None
-        tracks, elevation_m = (tracks for _, tracks in self.traffic), self.airport.elevation_m
-        return count_low_flights(tracks, elevation_m, self.settings.radius_m, self.measures.days)
+        tracks, days = [tracks for _, tracks in self.traffic], self.measures.days
+        if not self.is_all_held:  # only the sample's latest days are whole
+            latest = self.recording.latest(self.most_held // 2).implode()
+            tracks = [own.take(np.flatnonzero(ids.is_in(latest))) for ids, own in self.traffic]
+            days *= tracks[0].flight_count / len(self.recording.usable)
+        return count_low_flights(tracks, self.airport.elevation_m, self.settings.radius_m, days)
 
     @cached_property
     def model(self) -> "Model":
         """The route tree and the past flights from which others are predicted."""
-        return self.make_model()
+        return self.make_model(self)
 
     @cached_property
     def flights(self) -> pl.DataFrame:
         """Every flight in the input, once: the table of flights.csv."""
-        listed, movements = self.recorded.table.drop("cause", "serves"), self.movements.table
-        found = movements.drop(*listed.columns, *LEG_FACTS, strict=False)
-        known = self.measures.flights.drop("go_arounds").hstack(found)
+        listed, usable = self.recording.table.drop("cause", "serves", "part"), self.recording.usable
+        given = [name for name in usable.columns if name not in (*listed.columns, *LEG_FACTS)]
+        found = self.findings.rows.flights.select(*given, "flow", "family", "outlier_score")
+        known = self.measures.flights.drop("go_arounds").with_columns(*found, self.modes.of_flight)
         table = listed.join(known, "flight_id", "left", maintain_order="left")
         status = pl.when(pl.col("flow").is_null()).then(pl.lit("outlier"))
         few = "too few flights for any flow" if self.verdict else "too few flights to judge it by"
@@ -167,9 +256,7 @@ class Analysis:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        if self.saved_summary:
-            return self.saved_summary
-        flights, flows, listed = self.flights, self.flows, self.recorded.table
+        flights, flows, listed = self.flights, self.flows, self.recording.table
 
         def counted(table: pl.DataFrame, by: pl.Expr, *always: str) -> dict[str, int]:
             counts = table.group_by(by.alias("key")).len().sort("key")
@@ -197,7 +284,7 @@ class Analysis:
             "movements": counted(flights, pl.col("movement"), *kinds, "other"),
             "rejected": counted(listed.filter(status="rejected"), cause_in_words()),
             "other": counted(listed.filter(status="other"), cause_in_words()),
-            "flows": {name: int((flows.flow == k).sum()) for k, name in enumerate(flows.names)},
+            "flows": counted(usable.drop_nulls("flow"), pl.col("flow"), *flows.names),
             "runways": {kind: counted(usable.filter(movement=kind), runway) for kind in kinds},
             "events": {
                 "held_flights": int((usable["holds"] > 0).sum()),
@@ -207,20 +294,13 @@ class Analysis:
             "indicators": {row.pop("movement"): row for row in rates.to_dicts()},
             "quality": {
                 "silhouette": None if fit is None else round(fit, 4),
-                "outlier_share": round(int((flows.flow < 0).sum()) / max(len(flows.flow), 1), 4),
+                "outlier_share": round(usable["flow"].null_count() / max(len(usable), 1), 4),
                 "median_offset_nm": flights.filter(status="in_flow")["mean_offset_nm"].median(),
             },
-            "families": {
-                name: int((flows.families.flow == k).sum())
-                for k, name in enumerate(flows.families.names)
-            },
+            "families": counted(
+                usable.drop_nulls("family"), pl.col("family"), *flows.families.names
+            ),
             "configurations": dict(self.modes.configurations["configuration", "time_share"].rows()),
             "coverage_note": flows.coverage_note,
             "note": self.verdict,
-        }
-
-
-def with_flows(movements: Movements, flows: Flows, modes: Modes | None = None) -> Movements:
-    """Return `movements` with each one's flow and, given the `modes`, its configuration."""
-    columns = flows.columns() + ([modes.of_flight] if modes else [])
-    return replace(movements, table=movements.table.with_columns(columns))
+        } | self.stated

@@ -1,6 +1,7 @@
 """The main job: from reports to an airport's flows, outliers, measures and model."""
 
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -9,30 +10,27 @@ import polars as pl
 
 from tmaflow.airport import Airport, find_airport
 from tmaflow.airport.basemap import read_own_map
-from tmaflow.airport.local_time import time_zone
-from tmaflow.analysis import Analysis, with_flows
+from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.excerpt import Excerpt
-from tmaflow.flights.choosing import during
-from tmaflow.flights.finalise import Flights
+from tmaflow.findings import MOST_HELD, discover
 from tmaflow.flights.inputs import Inputs
-from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport, load_flights
-from tmaflow.flights.movements import LEG_FACTS
-from tmaflow.flights.screen import Cause
+from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport
 from tmaflow.flights.waypoints import Chart, read_chart
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare
-from tmaflow.flows.mining import find_flows
-from tmaflow.flows.modes import find_modes
 from tmaflow.flows.own_methods import named_or_own
+from tmaflow.growing import described, files_of, grown, tell_of_runways
 from tmaflow.intent.past import MOST_FLIGHTS
 from tmaflow.intent.training import learn_routes, train
-from tmaflow.measures import measure
 from tmaflow.measures.asma import Reference
 from tmaflow.model import Model
 from tmaflow.places.shapes import Place, Position, Source, find_places
+from tmaflow.recording.joining import Joined, record
+from tmaflow.recording.seams import Coverage
 from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
-from tmaflow.sources.attributes import apply_attributes, read_attributes
+from tmaflow.sources.attributes import read_attributes
+from tmaflow.sources.inputs import tell_tally
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.progress import tell
 from tmaflow.support.threads import Task
@@ -52,13 +50,49 @@ class Study(Analysis):
         """Read the study that `save`, or the command `mine`, wrote into a `folder`."""
         from tmaflow.export.restoring import restore
 
-        return restore(cls, Path(folder))
+        return restore(cls, Path(folder), MOST_HELD)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write every result into a `folder`. An earlier one is replaced whole, or not at all."""
         from tmaflow.export.folder import save
 
         save(self, Path(folder))
+
+    def add(self, reports: Any, *, attributes: Any = None, **reading: Any) -> Self:
+        """Join more traffic to this study, as `tmaflow add` does, and return it. `save` keeps that.
+
+        Args:
+            reports: Anything that `tmaflow.read` takes, of any days.
+            attributes: A file or frame of each flight's type and airports.
+            **reading: The options of `tmaflow.read`, where they are not the study's own.
+        """
+        self.__dict__ = vars(grown(self, reports, attributes, ReadOptions(**reading)))
+        return self
+
+    def period(
+        self, start: Moment = None, end: Moment = None, time_zone: str | None = None
+    ) -> Self:
+        """Return the study of the flights of a period, with the same flows, reference and model.
+
+        Args:
+            start: The first time, or day, as ISO text or a `datetime`.
+            end: The time before which it ends, or its last day.
+            time_zone: Of times without an offset. UTC if left out.
+        """
+        window = Window.of(start, end, time_zone)
+        recording = self.recording.during(window)
+        rows = self.findings.rows.only(recording.table["flight_id"])
+        return replace(
+            self,
+            window=window,
+            recording=replace(recording, coverage=Coverage.closed(recording.table)),
+            findings=self.findings._replace(rows=rows),
+            make_model=lambda _: self.model,
+            reference=self.measures.reference,
+            comparison=None,
+            additions=(),
+            stated={},
+        )
 
     def passes(
         self,
@@ -106,13 +140,13 @@ class Study(Analysis):
         )
 
     def __repr__(self) -> str:
-        flights, airport = self.recorded.table, self.airport
+        flights, airport, usable = self.recording.table, self.airport, self.findings.rows.flights
         place = "simulated traffic" if self.simulated else f"{airport.code}, {airport.name}"
         return (
             f"<Study of {place}, within {self.settings.radius_m / NM:.3g} NM\n"
             f" {Window.around(flights)}\n"
-            f" flights: {len(flights):,}, usable: {len(self.recorded.movements):,}, "
-            f"in a flow: {int((self.flows.flow >= 0).sum()):,}; flows: {len(self.flows.names)}, "
+            f" flights: {len(flights):,}, usable: {len(usable):,}, "
+            f"in a flow: {usable['flow'].count():,}; flows: {len(self.flows.names)}, "
             f"families: {len(self.flows.families.names)}>"
         )
 
@@ -196,40 +230,48 @@ def mine(
             tell(f"{model} has no reference for additional time, so this traffic's own is used.")
     known = None if attributes is None else read_attributes(attributes, options)
 
-    def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Flights]:
+    def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Joined]:
         chart = read_chart(waypoints, runways, airport, radius_m, options)
         chart = chart._replace(own_map=read_own_map(map, airport, radius_m))
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
-        return chart, chosen, load_flights(inputs, airport, settings, chart.runways)
+        describe = partial(described, attributes=known)
+        return chart, chosen, record(inputs, airport, settings, chart.runways, describe, window)
 
     with workers_at(scheduler) as workers:
         inputs = Inputs.of(reports, options, workers)
         inputs = inputs if airport else inputs.for_two_passes()
-        chart, chosen, recorded = look_at(airport or likeliest_airport(inputs))
-        if airport is None and (busier := busier_neighbour(recorded)):
-            del recorded
-            chart, chosen, recorded = look_at(busier)
-        confirm(inputs, recorded, guessed=airport is None)
+        chart, chosen, joined = look_at(airport or likeliest_airport(inputs))
+        if airport is None and (busier := busier_neighbour(joined.recording.table)):
+            del joined
+            chart, chosen, joined = look_at(busier)
+        tell_tally(joined.notes)
+        recording = joined.recording
+        confirm(inputs, recording.table, recording.airport, guessed=airport is None)
+    tell_of_runways(recording.runways)
     if window:
-        recorded = during(recorded, window)
-    if known is not None:
-        recorded = _with_attributes(recorded, known)
-    usable, routes = recorded.movements, None
-    if eager and len(usable) <= MOST_FLIGHTS:  # of more, flows choose which a model remembers
-        routes = Task(learn_routes, usable)
-    found = find_flows(usable, settings, chart.waypoints, earlier, own_method)
-    modes = find_modes(with_flows(usable, found))
-    movements = with_flows(usable, found, modes)
-    rejected = recorded.table.filter(pl.col("cause") != Cause.TEST_TARGET, status="rejected")
-    rejected = rejected.drop_nulls(["runway", "runway_time"])
-    measures = measure(movements, rejected, found, time_zone(usable.airport), reference)
-    comparison = compare(earlier, found, movements) if earlier else None
+        count, recording = len(recording.table), recording.during(window)
+        tell(f"Taking the {len(recording.table):,} flights {window}, of {count:,}.")
+    sample, routes = recording.sample(MOST_HELD), None
+    if eager and len(recording.usable) <= MOST_FLIGHTS:  # of more, flows choose those of a model
+        routes = Task(learn_routes, sample.movements)
+    findings, found = discover(recording, sample, settings, chart.waypoints, earlier, own_method)
 
-    def make_model() -> Model:
-        return Model(train(movements, found.known, routes), measures.reference)
+    def make_model(study: Analysis) -> Model:
+        return Model(train(study.movements, found.known, routes), study.measures.reference)
 
-    given = inputs.name, settings, window, chart, chosen
-    return Study(*given, recorded, found, modes, measures, comparison, make_model)
+    files = files_of(inputs, attributes, waypoints, runways, map, places)
+    study = Study(
+        *(inputs.name, settings, options, window, chart, chosen, files),
+        recording=recording,
+        findings=findings,
+        make_model=make_model,
+        reference=reference,
+    )
+    if study.is_all_held:
+        study.recorded, study.flows = sample, found
+    if earlier:
+        study.comparison = compare(earlier, study.flows, study.movements)
+    return study
 
 
 def _check_comparable(
@@ -242,10 +284,3 @@ def _check_comparable(
             f"{model} is a study of {earlier.airport.code} within {earlier.radius_m / 1000:g} km. "
             "Leave out --airport and --radius to compare with it."
         )
-
-
-def _with_attributes(recorded: Flights, attributes: pl.DataFrame) -> Flights:
-    flights = apply_attributes(recorded.table, attributes, "start", recorded.notes)
-    usable = flights.filter(pl.col("status").is_null()).drop("status", "reason", "cause", "serves")
-    usable = usable.hstack(recorded.movements.table.select(LEG_FACTS))
-    return replace(recorded, table=flights, movements=replace(recorded.movements, table=usable))

@@ -8,6 +8,7 @@ import sys
 import click
 
 from tmaflow import __version__
+from tmaflow.cli.add import add
 from tmaflow.cli.console import Commands
 from tmaflow.cli.convert import convert
 from tmaflow.cli.demo import demo
@@ -29,6 +30,7 @@ def main() -> None:
 
 main.add_command(demo)
 main.add_command(mine)
+main.add_command(add)
 main.add_command(passes)
 main.add_command(evaluate)
 main.add_command(convert)

@@ -97,6 +97,10 @@ def working(animated: bool = True) -> Iterator[None]:
             yield
     except InputError as error:
         raise _Refusal(str(error)) from None
+    except MemoryError:
+        raise _Refusal(
+            "There is not enough memory for this input. Give fewer files or a smaller --radius."
+        ) from None
     finally:
         log.removeHandler(display)
 

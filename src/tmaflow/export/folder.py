@@ -1,37 +1,52 @@
 """A study as the files of an output folder. docs/reference/outputs.md describes them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from tmaflow.analysis import Analysis
-from tmaflow.errors import InputError
-from tmaflow.export.keeping import replacing_model
+from tmaflow.export.keeping import check_replaceable, outdated_files
 from tmaflow.export.lines import profiles, write_lines
-from tmaflow.export.record import write_record
+from tmaflow.export.record import RECORD, write_record
 from tmaflow.export.restoring import record_of
+from tmaflow.export.saved_tracks import SavedPart
 from tmaflow.export.tracks import write_tracks
+from tmaflow.support.locking import MODEL_FOLDER, sole_writer
+from tmaflow.support.manifest import MANIFEST, Manifest, digest
 from tmaflow.support.progress import step
-from tmaflow.support.threads import parallel_map, stage
-from tmaflow.support.writing import holds_result, replacing_files, write_table
-
-_COMPARISON, _PASSES = "comparison.csv", "place_passes.csv"
+from tmaflow.support.threads import Task, stage
+from tmaflow.support.writing import drafted, drafting, put_in_place, write_table
 
 
 def save(study: Analysis, folder: Path) -> None:
+    """Write a study into a `folder`, in place of any that is there and has nothing more."""
+    with sole_writer(folder / MODEL_FOLDER):
+        save_while_held(study, folder)
+
+
+def save_while_held(study: Analysis, folder: Path) -> None:
     """Write everything beside the folder's files, and then put it in their place."""
-    earlier = holds_result(folder)
-    outdated = (_COMPARISON, _PASSES) if earlier else ()  # unless they are written again
-    with replacing_model(folder, study.model), replacing_files(folder, outdated) as draft:
+    check_replaceable(folder, study)
+    with drafting(folder) as drafts:
         stage("Writing tables")
-        parallel_map(lambda write: write(study, draft), [_write_the_rest, write_tracks])
-        taken = sorted(f.name for f in draft.iterdir() if (folder / f.name).is_file())
-        if taken and not earlier:
-            raise InputError(
-                f"{folder / taken[0]} is not from an earlier result, and would be lost. "
-                "Move it, or choose another folder with -o."
-            )
+        study.flights  # noqa: B018  both threads need it
+        tracks = Task(write_tracks, study, drafts, folder)
+        try:
+            _write_results(study, drafts)
+        finally:
+            parts = tracks.result()
+        write_record(record_of(study, parts), drafts)
+        facts = {RECORD: None} | {n: d for part in parts.values() for n, d in part.files.items()}
+        digests = {name: known or digest(drafts / name) for name, known in facts.items()}
+        listed = Manifest(dict.fromkeys(drafted(drafts)) | digests, list(study.additions))
+        listed.write(drafts)
+        put_in_place(drafts, outdated_files(folder, [*listed.files, MANIFEST], study.given_files))
+    for number, written in parts.items():
+        if isinstance(part := study.recording.parts[number], SavedPart):
+            files = {folder.absolute() / name: listed.files[name] for name in written.files}
+            study.recording.parts[number] = replace(part, files=files, labels=written.labels)
 
 
 def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
@@ -43,26 +58,25 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
     )
     tables |= study.modes.tables()
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
-    asked = {_COMPARISON: study.comparison, _PASSES: study.place_passes}
+    asked = {"comparison.csv": study.comparison, "place_passes.csv": study.place_passes}
     always = {f"{stem}.csv": table for stem, table in tables.items()}
     return always | {name: table for name, table in asked.items() if table is not None}
 
 
-def _write_the_rest(study: Analysis, folder: Path) -> None:
+def _write_results(study: Analysis, folder: Path) -> None:
     from tmaflow.views import report_page
 
     for name, table in _tables(study).items():
         write_table(table, folder / name)
-    write_record(record_of(study), folder)
     write_lines(study, folder)
     summary = json.dumps(study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat())
     (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
-    study.model.save(folder / "model")
+    study.model.save(folder / MODEL_FOLDER)
     step("Drawing the report")
     (folder / "report.html").write_text(report_page(study), encoding="utf-8")
 
 
 def _decision(study: Analysis) -> pl.DataFrame:
-    graph = study.flows.decision
-    flights = study.movements.table.select("flight_id", "flow", "family")[graph["flight"]]
-    return flights.hstack(graph.drop("flight").with_columns(pl.col(pl.Float64).round(5)))
+    graph = study.findings.decision.with_columns(pl.col(pl.Float64).round(5))
+    flights = study.flights.select("flight_id", "flow", "family")
+    return flights.join(graph, "flight_id", maintain_order="right")

@@ -14,6 +14,8 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.support.archive import Arrays, read_archive, write_archive
+from tmaflow.support.locking import make_whole
+from tmaflow.support.manifest import digest, read_manifest
 
 RECORD, TRACKS, OTHER_TRACKS = "study.npz", "tracks.parquet", "other_tracks.parquet"
 
@@ -41,16 +43,25 @@ def write_record(record: Record, folder: Path) -> None:
 
 def read_record(folder: Path) -> Record:
     """Read that of an output folder, which must have its tracks too."""
+    make_whole(folder)
     for name in RECORD, TRACKS, OTHER_TRACKS:
-        if not (folder / name).is_file():
+        if not (folder / name).exists():
             cause = f"has no {name}" if folder.is_dir() else "is no folder"
             raise InputError(f"{folder} is not a study: it {cause}. {_REMEDY}")
     try:
-        return read_archive(folder / RECORD, _FORMAT, _unpacked)
+        record = read_archive(folder / RECORD, _FORMAT, _unpacked)
     except InputError as error:
         if error.__cause__ is None:  # of a later format, as the message says
             raise
         raise damaged(folder / RECORD) from error
+    check_fact(folder / RECORD, read_manifest(folder).files.get(RECORD))
+    return record
+
+
+def check_fact(path: Path, listed: str | None) -> None:
+    """Refuse a file that is missing, or that has not the digest with which it is `listed`."""
+    if not path.is_file() or listed not in (None, digest(path)):
+        raise damaged(path)
 
 
 def damaged(path: Path) -> InputError:
@@ -65,3 +76,10 @@ def _unpacked(about: dict[str, Any], arrays: Arrays) -> Record:
     del arrays["about"]
     about = json.loads(about["study"], object_hook=with_times)
     return Record(about, {name: pl.read_parquet(a.tobytes()) for name, a in arrays.items()})
+
+
+def part_names(numbers: list[int]) -> dict[int, tuple[str, str]]:
+    """Return the two files of each part. Of several parts, both names are those of folders."""
+    if len(numbers) == 1:
+        return {numbers[0]: (TRACKS, OTHER_TRACKS)}
+    return {k: (f"{TRACKS}/{k:05}.parquet", f"{OTHER_TRACKS}/{k:05}.parquet") for k in numbers}

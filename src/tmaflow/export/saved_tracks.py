@@ -1,6 +1,7 @@
 """The tracks of an output folder, read back into the airport's plane."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +9,91 @@ import polars as pl
 import shapely
 
 from tmaflow.airport import Airport
-from tmaflow.export.record import OTHER_TRACKS, TRACKS, Record, damaged, read_record
+from tmaflow.export.record import Record, check_fact, damaged, part_names, read_record
 from tmaflow.flights.movements import Traffic
 from tmaflow.places.meetings import sides_beyond
 from tmaflow.places.passes import Sky
 from tmaflow.places.shapes import Place
+from tmaflow.recording.parts import PartTracks, without_points
 from tmaflow.support.arrays import Bools
-from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
+from tmaflow.support.manifest import read_manifest
+from tmaflow.tracks import TURN_RATE, VX, VY, VZ, Tracks, X, Y, Z
 from tmaflow.units import FT, FT_PER_MIN
 
 _POSITION = ["flight_id", "timestamp", "latitude", "longitude", "altitude"]
 _VELOCITY = ["groundspeed", "track", "vertical_rate"]
 _MARGIN_M = 1000.0  # a box's sides, and a long step, curve by less on their way into degrees
+
+
+@dataclass(frozen=True)
+class SavedPart:
+    """A part in a study's folder.
+
+    Attributes:
+        files: That of the usable movements and that of the rest, each with its digest.
+        labels: Changes if a flight leaves the part, or gets another flow.
+        outside: The reports of usable movements that lie outside the radius, and so in no file.
+    """
+
+    files: dict[Path, str | None]
+    labels: int | None
+    outside: pl.DataFrame
+    airport: Airport
+    has_altitudes: bool
+
+    def read(self, flight_ids: pl.Series) -> PartTracks:
+        usable, others = map(self._traffic, self.reports(flight_ids, _POSITION + _VELOCITY))
+        if not self.has_altitudes:
+            usable.tracks.state[:, Z], usable.tracks.state[:, VZ] = self.airport.elevation_m, 0
+        return PartTracks(
+            usable, None, without_points(len(usable.flight_id), TURN_RATE + 1), others
+        )
+
+    def reports(self, flight_ids: pl.Series, columns: list[str]) -> Iterator[pl.DataFrame]:
+        """Yield these flights' from both files, with what they flew outside the circle put back."""
+        wanted = pl.col("flight_id").is_in(flight_ids.implode())
+        for (path, digest), more in zip(self.files.items(), (self.outside, None), strict=True):
+            check_fact(path, digest)
+            try:
+                reports = pl.scan_parquet(path, glob=False).select(columns).filter(wanted).collect()
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise damaged(path) from error
+            if more is not None and len(more := more.filter(wanted).select(columns)):
+                reports = _merged(reports, more)
+            yield reports
+
+    def _traffic(self, reports: pl.DataFrame) -> Traffic:
+        flight_ids, tracks = _as_tracks(reports, pl.lit(False), self.airport)
+        speed, course, climb = (reports[name].to_numpy() for name in _VELOCITY)
+        east, north = self.airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
+        tracks.state[:, VX], tracks.state[:, VY] = east, north
+        tracks.state[:, VZ] = climb * FT_PER_MIN
+        return Traffic(flight_ids, tracks)
+
+
+def _merged(reports: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    """Return both, by flight and then by time. Only the flights that have `more` are sorted."""
+    broken = reports["flight_id"].is_in(more["flight_id"].implode())
+    mended = pl.concat([reports.filter(broken), more]).sort("flight_id", "timestamp")
+    return pl.concat([reports.filter(~broken), mended])
+
+
+def saved_parts(folder: Path, record: Record) -> dict[int, SavedPart]:
+    """Return the parts of the study in a `folder`, by number."""
+    about, tables = record
+    labels, digests = dict(about.get("parts", [(0, None)])), read_manifest(folder).files
+    outside = tables["excursions"].drop("before", strict=False)
+    outside = outside if "part" in outside else outside.with_columns(part=0)
+    return {
+        number: SavedPart(
+            {folder.absolute() / name: digests.get(name) for name in names},
+            labels[number],
+            outside.filter(part=number).drop("part"),
+            Airport(**about["airport"]),
+            about["has_altitudes"],
+        )
+        for number, names in part_names(list(labels)).items()
+    }
 
 
 def saved_sky(folder: Path) -> Sky:
@@ -28,40 +102,14 @@ def saved_sky(folder: Path) -> Sky:
     airport, radius_m = Airport(**about["airport"]), about["settings"]["radius_m"]
 
     def tracks_near(places: Sequence[Place]) -> Iterator[Traffic]:
-        for reports in _reports(folder, record, _POSITION):
-            reports = reports.with_row_index("row")
-            near = reports.filter(_near(reports, places, airport, radius_m))
-            yield _as_tracks(near, pl.col("row").diff() > 1, airport)
+        for part in saved_parts(folder, record).values():
+            for reports in part.reports(tables["flights"]["flight_id"], _POSITION):
+                reports = reports.with_row_index("row")
+                near = reports.filter(_near(reports, places, airport, radius_m))
+                yield _as_tracks(near, pl.col("row").diff() > 1, airport)
 
     facts = radius_m, about["time_zone"], about["has_altitudes"]
     return Sky(airport, *facts, tables["flights"], tracks_near)
-
-
-def read_tracks(folder: Path, record: Record, airport: Airport) -> Iterator[Traffic]:
-    """Yield the tracks of the usable movements, and then those of the rest, with velocities."""
-    for reports in _reports(folder, record, _POSITION + _VELOCITY):
-        flight_ids, tracks = _as_tracks(reports, pl.lit(False), airport)
-        speed, course, climb = (reports[name].to_numpy() for name in _VELOCITY)
-        east, north = airport.to_velocity(reports["longitude"].to_numpy(), speed, course)
-        tracks.state[:, VX], tracks.state[:, VY] = east, north
-        tracks.state[:, VZ] = climb * FT_PER_MIN
-        yield Traffic(flight_ids, tracks)
-
-
-def _reports(folder: Path, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
-    """Yield both files, the first with what its flights flew outside the circle put back."""
-    outside = record.tables["excursions"]
-    parts = zip((TRACKS, OTHER_TRACKS), (outside, outside.clear()), strict=True)
-    for (name, more), points in zip(parts, record.about["points"], strict=True):
-        try:
-            reports = pl.scan_parquet(folder / name, glob=False).select(columns).collect()
-            whole = reports.vstack(more.select(columns))
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise damaged(folder / name) from error
-        if len(whole) != points:
-            raise damaged(folder / name)
-        rows, added = np.split(np.arange(points, dtype=np.uint32), [len(reports)])
-        yield whole[np.insert(rows, more["before"].to_numpy(), added)] if len(more) else whole
 
 
 def _near(

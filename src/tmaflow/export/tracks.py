@@ -4,16 +4,19 @@ import math
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tmaflow.airport.graticule import to_degrees
 from tmaflow.analysis import Analysis
-from tmaflow.export.record import OTHER_TRACKS, TRACKS
+from tmaflow.export.record import check_fact, part_names
+from tmaflow.export.saved_tracks import SavedPart
+from tmaflow.recording.parts import PartTracks
 from tmaflow.reports import MEASURED, from_epoch
 from tmaflow.support.arrays import Bools, Floats
-from tmaflow.support.writing import write_table
+from tmaflow.support.writing import is_same_file, write_table
 from tmaflow.tracks import Tracks, X, Y
 from tmaflow.units import FT, FT_PER_MIN, KT
 
@@ -24,22 +27,53 @@ _LABELS = (
 )
 
 
-def write_tracks(study: Analysis, folder: Path) -> None:
-    """Write the tracks of the usable movements, and apart from them those of all other flights."""
-    usable, others = study.traffic
-    write_table(as_reports(study, *usable, study.settings.radius_m), folder / TRACKS)
+class WrittenPart(NamedTuple):
+    """As in `SavedPart`, with `files` by name. The digest of one that is new is not known yet."""
+
+    files: dict[str, str | None]
+    labels: int
+    outside: pl.DataFrame
+
+
+def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, WrittenPart]:
+    """Write the tracks of the usable movements, and apart from them those of all other flights.
+
+    A part that is in the `folder` already, as it should be, is left there.
+    """
+    recording, written = study.recording, {}
+    labels = study.flights.select(_LABELS).with_columns(recording.table["part"])
+    by_part = labels.partition_by("part", as_dict=True, include_key=False)
+    for number, names in part_names(list(recording.parts)).items():
+        part, own = recording.parts[number], by_part[number,]
+        mark, files = int(own.hash_rows().sum()), dict[str, str | None].fromkeys(names)
+        if not isinstance(part, SavedPart):
+            outside = _write_new(study, part.read(own["flight_id"]), [drafts / n for n in names])
+            written[number] = WrittenPart(files, mark, outside)
+            continue
+        for name, (source, digest) in zip(names, part.files.items(), strict=True):
+            if mark == part.labels and is_same_file(source, folder / name) and source.exists():
+                files[name] = digest
+            else:
+                check_fact(source, digest)
+                write_table(_relabelled(source, own), drafts / name)
+        written[number] = WrittenPart(files, mark, part.outside.join(own, "flight_id", "semi"))
+    return written
+
+
+def _write_new(study: Analysis, part: PartTracks, paths: list[Path]) -> pl.DataFrame:
+    """Return what is left out: the reports of movements that left the circle and came back."""
+    (flight_ids, tracks), radius_m = part.usable, study.settings.radius_m
+    write_table(as_reports(study, flight_ids, tracks, radius_m), paths[0])
     # These keep their step across the edge, or a pass there would be lost.
-    write_table(as_reports(study, *others), folder / OTHER_TRACKS)
+    write_table(as_reports(study, *part.others), paths[1])
+    outside = as_reports(study, flight_ids, tracks.only(~_within(tracks.state, radius_m)))
+    return outside.select("flight_id", "timestamp", *MEASURED).collect()
 
 
-def excursions(study: Analysis) -> pl.DataFrame:
-    """Return what tracks.parquet leaves out: the reports of flights that left the circle and came
-    back. Each goes `before` that row of the file."""
-    flight_ids, tracks = study.traffic[0]
-    rows = np.flatnonzero(~_within(tracks.state, study.settings.radius_m))
-    outside = Tracks(rows.searchsorted(tracks.offsets), tracks.time_s[rows], tracks.state[rows])
-    reports = as_reports(study, flight_ids, outside).collect()
-    return reports.select("flight_id", "timestamp", *MEASURED, before=rows - np.arange(len(rows)))
+def _relabelled(path: Path, labels: pl.DataFrame) -> pl.LazyFrame:
+    reports = pl.scan_parquet(path, glob=False)
+    joined = reports.drop(_LABELS[1:]).join(labels.lazy(), "flight_id", maintain_order="left")
+    return joined.select(reports.collect_schema().names())
 
 
 def as_reports(

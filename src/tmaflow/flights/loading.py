@@ -1,8 +1,6 @@
-"""From a user's inputs to one airport's flights, by way of the tracker."""
+"""From plots to one airport's flights, by way of the tracker; and whether it is the right one."""
 
-import math
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,13 +12,12 @@ from tmaflow.errors import InputError
 from tmaflow.flights.finalise import Flights, finalise
 from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.legs import GROUND_GAP_S, repair_legs
-from tmaflow.flights.points import Points, cut, join, with_elevation
+from tmaflow.flights.points import Points, cut, join
 from tmaflow.flights.recorder import Recorder
 from tmaflow.flights.screen import VISITS, Cause
 from tmaflow.flights.survey import airports_at, endpoints, track_ends, unlisted_airport
 from tmaflow.runways.airfields import runways_of
 from tmaflow.settings import Settings
-from tmaflow.sources.inputs import tell_tally
 from tmaflow.support.progress import tell
 from tmaflow.support.threads import prefetch, stage
 from tmaflow.support.workers import Workers
@@ -42,42 +39,13 @@ def likeliest_airport(inputs: Inputs) -> Airport:
     raise InputError(f"{inputs.name} has no arrival or departure at any airport. {_hint(ends)}")
 
 
-def load_flights(
-    inputs: Inputs, airport: Airport, settings: Settings, charted: tuple[Runway, ...] | None = None
-) -> Flights:
-    """Read the inputs and find the flights. `charted` runways replace the built-in ones."""
-    notes: Counter[str] = Counter()
-    work = partial(cut, airport=airport, radius_m=settings.radius_m)
-    pieces = inputs.reduce("Reading", work, notes)
-    inputs.held.clear()
-    points = join(pieces)
-    del pieces
-    airport, reports = with_elevation(airport, points), points.counts
-    if points.rows.is_empty():
-        tell_tally(notes)
-        raise InputError(
-            f"{inputs.name} has no report with both a time and an identity. Name the column of "
-            "flight ids, addresses or call signs with --column, as in --column flight_id=NAME."
-        )
-    stage("Following flights")
-    # A user's runway may have no elevation, at an airport whose own is only now known.
-    runways = tuple(
-        replace(runway, elevation_m=airport.elevation_m)
-        if math.isnan(runway.elevation_m)
-        else runway
-        for runway in charted or runways_of(airport)
-    )
-    flights = _flights_of(points, airport, settings, inputs.workers, runways)
-    return replace(flights, reports=reports, notes=notes)
-
-
 def find_movements(reports: pl.DataFrame, airport: Airport, radius_m: float) -> Flights:
     """Return the flights in a table of reports."""
     points = join([cut(reports, airport, radius_m)])
-    return _flights_of(points, airport, Settings(radius_m), Workers(), runways_of(airport))
+    return track_flights(points, airport, Settings(radius_m), Workers(), runways_of(airport))
 
 
-def _flights_of(
+def track_flights(
     points: Points,
     airport: Airport,
     settings: Settings,
@@ -85,6 +53,7 @@ def _flights_of(
     runways: tuple[Runway, ...],
 ) -> Flights:
     """Track the points, repair each flight as it ends, and finalise them all."""
+    stage("Following flights")
     tracker, recorder = Tracker(airport, settings.radius_m, runways), Recorder(GROUND_GAP_S)
     repair = partial(repair_legs, elevation_m=airport.elevation_m, settings=settings.repair)
     batches, repairs = prefetch(points.in_time_order(_TRACKED_AT_ONCE)), []
@@ -98,46 +67,38 @@ def _flights_of(
     return finalise(legs, airport, settings, runways, infer=True)
 
 
-def busier_neighbour(flights: Flights) -> Airport | None:
+def busier_neighbour(flights: pl.DataFrame) -> Airport | None:
     """Return the airport, if any, that more of the flights turned out to use than this one."""
-    served = _neighbours_served(flights)
-    return find_airport(served[0][0]) if served and served[0][1] > _users(flights) else None
+    served, users = _neighbours_served(flights), len(flights.filter(uses_runways()))
+    return find_airport(served[0][0]) if served and served[0][1] > users else None
 
 
-def confirm(inputs: Inputs, flights: Flights, guessed: bool) -> None:
-    """Say what was read and which airport was `guessed`, or refuse one that no flight uses."""
-    airport = flights.movements.airport
-    tell_tally(flights.notes)
-    if not _users(flights):
-        where = "any airport" if guessed else airport.code
-        raise InputError(
-            f"{inputs.name} has no arrival or departure at {where}. {_why(inputs, flights)}"
-        )
+def confirm(inputs: Inputs, flights: pl.DataFrame, airport: Airport, guessed: bool) -> None:
+    """Say which airport was `guessed`, or refuse one that none of the `flights` uses."""
+    if flights.filter(uses_runways()).is_empty():
+        where, why = "any airport" if guessed else airport.code, _why(inputs, flights, airport)
+        raise InputError(f"{inputs.name} has no arrival or departure at {where}. {why}")
     if guessed and airport.code in airports_by_code():
         tell(f"Taking the busiest airport in the data: {airport.code}, {airport.name}")
     elif guessed:
         tell(f"Taking the unlisted airport where tracks begin and end: {airport.code}")
-    if inferred := [runway.name for runway in flights.movements.runways if runway.inferred]:
-        tell(f"Found runways that no chart has, and named them by course: {', '.join(inferred)}.")
 
 
-def _users(flights: Flights) -> int:
-    """Count the flights that use the airport's runways, for circuits and low approaches too."""
-    return len(
-        flights.table.filter((pl.col("movement") != "other") | pl.col("cause").is_in(VISITS))
-    )
+def uses_runways() -> pl.Expr:
+    """Return whether a flight uses the airport's runways, for circuits and low approaches too."""
+    return (pl.col("movement") != "other") | pl.col("cause").is_in(VISITS).fill_null(False)
 
 
-def _neighbours_served(flights: Flights) -> list[tuple[str, int]]:
-    counts = flights.table.filter(cause=Cause.SERVES)["serves"].value_counts()
+def _neighbours_served(flights: pl.DataFrame) -> list[tuple[str, int]]:
+    counts = flights.filter(cause=Cause.SERVES)["serves"].value_counts()
     return counts.sort("count", "serves", descending=[True, False]).rows()
 
 
-def _why(inputs: Inputs, flights: Flights) -> str:
+def _why(inputs: Inputs, flights: pl.DataFrame, airport: Airport) -> str:
     if served := _neighbours_served(flights)[:_AIRPORTS_LISTED]:
         listed = ", ".join(f"{code} ({count:,})" for code, count in served)
         return f"Its flights use {listed}. Choose one with --airport."
-    causes, code = set(flights.table["cause"]), flights.movements.airport.code
+    causes, code = set(flights["cause"]), airport.code
     if Cause.PASSES in causes:
         return f"No flight lands or takes off: those near {code} pass by, or are lost while high."
     if Cause.TOO_BRIEF in causes:

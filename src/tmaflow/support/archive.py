@@ -12,6 +12,7 @@ import polars as pl
 
 from tmaflow import __version__
 from tmaflow.errors import InputError
+from tmaflow.support.locking import MODEL_FOLDER, make_whole
 from tmaflow.support.writing import replacing
 
 Arrays = dict[str, Any]
@@ -48,8 +49,9 @@ def write_archive(path: Path, format_: int, about: dict[str, Any], arrays: Array
 
 def locate(folder: Path, name: str) -> Path:
     """Return a model's file, given it, its folder, or the output folder of `mine`."""
-    for path in folder, folder / name, folder / "model" / name:
+    for path in folder, folder / name, folder / MODEL_FOLDER / name:
         if path.is_file():
+            make_whole(path.absolute().parent.parent)
             return path
     cause = f"holds no {name}" if folder.is_dir() else "does not exist"
     raise InputError(f"{folder} is not a model: it {cause}. {_REMEDY}")

@@ -7,7 +7,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tmaflow.errors import InputError
+from tmaflow.support.writing import undo_interrupted, was_interrupted
 
+MODEL_FOLDER = "model"  # of a study, whose own lock is that of its model
 _LOCK_NAME = ".lock"
 
 
@@ -29,6 +31,8 @@ def sole_writer(folder: Path) -> Iterator[None]:
             f"{folder} cannot be written: {error.strerror or error}. Use another folder."
         ) from None
     try:
+        if folder.name == MODEL_FOLDER:
+            undo_interrupted(folder.parent)
         yield
     finally:
         lock.release()
@@ -37,3 +41,10 @@ def sole_writer(folder: Path) -> Iterator[None]:
                 (folder / _LOCK_NAME).unlink(missing_ok=True)
                 for path in made:
                     path.rmdir()
+
+
+def make_whole(study: Path) -> None:
+    """Before a study is read, put it back as it was if the last run on it was killed."""
+    if was_interrupted(study):
+        with sole_writer(study / MODEL_FOLDER):
+            pass

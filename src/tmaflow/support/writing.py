@@ -1,6 +1,7 @@
 """Writing results, so that a reader finds the old one or the new one and never half of each."""
 
 import errno
+import filecmp
 import json
 import os
 import re
@@ -14,9 +15,11 @@ from pathlib import Path
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.support.manifest import RESULT_MARKS as RESULT_MARKS
+from tmaflow.support.manifest import check_unlisted
 
 TABLE_SUFFIXES = (".parquet", ".csv")
-RESULT_MARKS = ("summary.json", "flights.csv", "tracks.parquet")
+_SCRATCH, _DRAFTS, _JOURNAL = ".tmaflow-", "new", "journal.json"
 _HELD_ROWS = 500_000
 _PAUSES_S = (0, 0.1, 0.5)  # on Windows a reader or a virus scanner holds a file for a moment
 
@@ -26,7 +29,7 @@ def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Windows cannot delete a file that Polars still maps, which is no reason to fail.
-        with tempfile.TemporaryDirectory("", ".tmaflow-", folder, True) as scratch:
+        with tempfile.TemporaryDirectory("", _SCRATCH, folder, True) as scratch:
             yield Path(scratch)
     except (OSError, pl.exceptions.PolarsError) as error:
         if not (cause := _system_cause(error)):
@@ -57,6 +60,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def _put(draft: Path | None, target: Path) -> None:
     """Move a draft onto its target in one step or, with no draft, delete the target."""
+    if draft:
+        target.parent.mkdir(exist_ok=True)
+        if target.is_dir():  # of parts, which have gone
+            target.rmdir()
     for pause_s in _PAUSES_S:
         time.sleep(pause_s)
         try:
@@ -76,41 +83,99 @@ def _put(draft: Path | None, target: Path) -> None:
 
 
 @contextmanager
-def replacing_files(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` once all are written: all, or none.
-
-    The `outdated` names are deleted unless they are written again. Files of other names in
-    `folder` are the user's, and stay.
-    """
+def drafting(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, inside `folder`, in which to write what `put_in_place` will move."""
     with _scratch_in(folder, folder) as scratch:
-        (drafts := scratch / "new").mkdir()
+        (drafts := scratch / _DRAFTS).mkdir()
         yield drafts
-        moves: dict[Path, Path | None] = {folder / name: None for name in outdated}
-        moves |= {folder / f.relative_to(drafts): f for f in drafts.rglob("*") if f.is_file()}
-        before = {target: _kept(target, scratch / str(n)) for n, target in enumerate(moves)}
-        moved = []
-        try:
-            for target, draft in moves.items():
-                _put(draft, target)
-                moved.append(target)
-        except BaseException:
-            for target in moved:
-                _put(before[target], target)
-            raise
 
 
-def _kept(target: Path, copy: Path) -> Path | None:
-    """Return a copy of what is at a target, if anything, by which to put it back."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder. Move it, or choose another place with -o.")
-    if not target.exists():
-        return None
+def drafted(drafts: Path) -> list[str]:
+    """Return the names of the files that have been written."""
+    return sorted(f.relative_to(drafts).as_posix() for f in drafts.rglob("*") if f.is_file())
+
+
+def put_in_place(drafts: Path, outdated: Iterable[str] = ()) -> None:
+    """Move drafts into their folder and delete the `outdated` names: all, or none.
+
+    A journal is written first. After a kill, `undo_interrupted` puts the old files back by it.
+    """
+    scratch, names = drafts.parent, drafted(drafts)
+    folder, gone = scratch.parent, sorted({*outdated} - {*names})
+    for name in names:
+        with (drafts / name).open("rb+") as written:
+            os.fsync(written.fileno())
+    kept = {
+        name: _kept(folder / name, scratch / str(number), gone)
+        for number, name in enumerate(gone + names)
+    }
+    with replacing(scratch / _JOURNAL) as journal:
+        journal.write_text(json.dumps(kept), encoding="utf-8")
     try:
-        copy.hardlink_to(target)
+        for name in kept:
+            _put(None if name in gone else drafts / name, folder / name)
+    except BaseException:
+        _undo(scratch)
+        raise
+    (scratch / _JOURNAL).unlink()
+
+
+def _undo(scratch: Path) -> None:
+    """Put back what a journal lists. If this is cut short in turn, it can be done again."""
+    for name, copy in reversed(json.loads((scratch / _JOURNAL).read_bytes()).items()):
+        target = scratch.parent / name
+        if copy is None and target.is_file():
+            _put(None, target)
+        elif copy and (scratch / copy).exists() and not _is_unchanged(target, scratch / copy):
+            _put(scratch / copy, target)
+    (scratch / _JOURNAL).unlink()
+
+
+def _is_unchanged(target: Path, copy: Path) -> bool:
+    return target.is_file() and filecmp.cmp(target, copy, shallow=False)
+
+
+def was_interrupted(folder: Path) -> bool:
+    """Return whether some of a folder's files may be new, and others old."""
+    return any(folder.glob(f"{_SCRATCH}*/{_JOURNAL}"))
+
+
+def undo_interrupted(folder: Path) -> None:
+    """Leave a folder as it was before a run that was killed. No other may be writing to it."""
+    for drafts in [*folder.glob(f"{_SCRATCH}*/{_DRAFTS}")]:
+        if (drafts.parent / _JOURNAL).exists():
+            _undo(drafts.parent)
+        shutil.rmtree(drafts.parent, ignore_errors=True)
+
+
+@contextmanager
+def replacing_files(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder whose files move into `folder` once all are written: all, or none."""
+    with drafting(folder) as drafts:
+        yield drafts
+        for name in drafted(drafts):
+            check_unlisted(folder / name)
+        put_in_place(drafts)
+
+
+def link_or_copy(source: Path, copy: Path) -> None:
+    """Give a file a second name. That is safe, since files are replaced and never rewritten."""
+    copy.parent.mkdir(exist_ok=True)
+    try:
+        copy.hardlink_to(source)
     except OSError:  # memory sticks and some network drives have no links
-        shutil.copy2(target, copy)
-    return copy
+        shutil.copy2(source, copy)
+
+
+def _kept(target: Path, copy: Path, gone: list[str]) -> str | None:
+    """Keep a copy of what is at a target, if anything, by which to put it back. Return its name."""
+    if target.is_file():
+        link_or_copy(target, copy)
+        return copy.name
+    inside = target.iterdir() if target.is_dir() else ()
+    if any(f"{target.name}/{each.name}" not in gone for each in inside):
+        raise InputError(f"{target} is a folder. Move it, or choose another place with -o.")
+    return None
 
 
 def leave_note(path: Path, facts: dict[str, str]) -> None:
@@ -132,11 +197,6 @@ def _note_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.tmaflow")
 
 
-def holds_result(folder: Path) -> bool:
-    """Return whether `mine` has written to this folder."""
-    return all((folder / name).is_file() for name in RESULT_MARKS)
-
-
 def check_folder(folder: Path) -> None:
     """Refuse, before any work is done, an output folder that cannot be written."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -145,8 +205,9 @@ def check_folder(folder: Path) -> None:
 
 
 def check_table_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work is done, an output of no known format or that is also an input."""
+    """Refuse, before any work is done, an output of no known format, or one that is in use."""
     check_suffix(path)
+    check_unlisted(path)
     if any(is_same_file(path, each) for each in inputs):
         raise InputError(f"{path} is also an input, and would be lost. Choose another with -o.")
 
@@ -200,4 +261,4 @@ def spilled(pieces: Iterable[pl.DataFrame], beside: Path) -> Iterator[pl.LazyFra
 def _inert(table: pl.LazyFrame) -> pl.LazyFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     text = pl.col(pl.String, pl.Categorical).cast(pl.String)
-    return table.with_columns(text.str.replace(r"^('*[=+\-@\t\r])", "'$1"))
+    return table.with_columns(text.str.replace(r"^('*(\s*[=+\-@]|[\t\r]))", "'$1"))

@@ -1,0 +1,112 @@
+"""More traffic joined to a study, and what is to be said of it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+
+from tmaflow.airport.runways import Runway
+from tmaflow.analysis import Analysis, Searched
+from tmaflow.errors import InputError
+from tmaflow.findings import extended
+from tmaflow.flights.finalise import Flights
+from tmaflow.flights.inputs import Inputs
+from tmaflow.flights.loading import uses_runways
+from tmaflow.intent.training import train
+from tmaflow.model import Model
+from tmaflow.recording.joining import record
+from tmaflow.reports import ATTRIBUTES
+from tmaflow.sources.attributes import apply_attributes, read_attributes
+from tmaflow.sources.inputs import tell_tally
+from tmaflow.sources.options import ReadOptions
+from tmaflow.support.progress import tell
+from tmaflow.support.workers import Workers
+from tmaflow.window import Window
+
+Kind = TypeVar("Kind", bound=Analysis)
+
+
+def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kind:
+    """Return a `study` with more `reports` in it, or itself if it has them all already."""
+    options, old = _reading(study.reading, asked), study.recording
+    known = None if attributes is None else read_attributes(attributes, options)
+    inputs, describe = Inputs.of(reports, options, Workers()), partial(described, attributes=known)
+    recording, fresh, notes = record(
+        inputs, old.airport, study.settings, None, describe, Window(), old
+    )
+    tell_tally(notes)
+    if recording is old:
+        return study
+    _check_same_traffic(study, inputs.name, fresh)
+    tell_of_runways(end for end in recording.runways if end not in old.runways)
+    first_part, passes = max(old.parts) + 1, study.place_passes
+    findings = extended(
+        study.findings, recording, first_part, study.settings, study.chart.waypoints
+    )
+    model = study.model
+
+    def make_model(now: Analysis) -> Model:
+        return Model(train(now.movements, findings.known), now.measures.reference)
+
+    return replace(
+        study,
+        window=Window(),
+        given_files=files_of(inputs, attributes, *study.given_files),
+        recording=recording,
+        findings=findings,
+        make_model=make_model,
+        reference=None,
+        comparison=None,
+        additions=(*study.additions, f"{len(fresh)} flights {Window.around(fresh)}"),
+        searched=None if passes is None else Searched(passes, first_part),
+        stated={},
+    )
+
+
+def _reading(own: ReadOptions, asked: ReadOptions) -> ReadOptions:
+    """A night's file is read as the study's were, but for its date."""
+    usual, own = asdict(ReadOptions()), replace(own, date=None)
+    given = {name: value for name, value in asdict(asked).items() if value != usual[name]}
+    if kept := [n for n, value in asdict(own).items() if value != usual[n] and n not in given]:
+        tell(f"Reading as for the study's earlier files: {', '.join(kept).replace('_', ' ')}.")
+    return replace(own, **given)
+
+
+def _check_same_traffic(study: Analysis, name: str, fresh: pl.DataFrame) -> None:
+    users, code = fresh.filter(uses_runways()), study.airport.code
+    if users.is_empty():
+        raise InputError(
+            f"{name} has no new arrival or departure at {code}, the study's airport. "
+            "Give that airport's traffic, or run `tmaflow mine` for a study of this one."
+        )
+    if users["simulated"].fill_null(False).all() != study.simulated:
+        raise InputError(
+            f"Of {name} and the study, one is simulated and the other real. Mine them apart."
+        )
+
+
+def described(flights: Flights, attributes: pl.DataFrame | None) -> Flights:
+    """Return `flights` with any `attributes` that the user has for them."""
+    if attributes is None:
+        return flights
+    table = apply_attributes(flights.table, attributes, "start", flights.notes)
+    usable = flights.movements.table.with_columns(
+        table.filter(pl.col("status").is_null()).select(ATTRIBUTES)
+    )
+    return replace(flights, table=table, movements=replace(flights.movements, table=usable))
+
+
+def files_of(inputs: Inputs, *others: Any) -> tuple[Path, ...]:
+    """Return the files among `inputs` and `others`."""
+    given = (*(source for source, _ in inputs.parts), *others)
+    return tuple(Path(each).resolve() for each in given if isinstance(each, str | PathLike))
+
+
+def tell_of_runways(runways: Iterable[Runway]) -> None:
+    """Name those that were inferred."""
+    if inferred := [runway.name for runway in runways if runway.inferred]:
+        tell(f"Found runways that no chart has, and named them by course: {', '.join(inferred)}.")
