@@ -12,7 +12,7 @@ import polars as pl
 from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
-from tmaflow.findings import MOST_HELD, Findings
+from tmaflow.findings import Findings
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEG_FACTS, Movements, Traffic
 from tmaflow.flights.screen import cause_in_words
@@ -28,6 +28,7 @@ from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
 from tmaflow.places.passes import Sky, passes_by_hour
 from tmaflow.places.shapes import Place
+from tmaflow.recording.parts import PartTracks
 from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
 from tmaflow.sources.options import ReadOptions
@@ -83,6 +84,7 @@ class Analysis(Brief):
         make_model: Gives `model`, when that is first asked for.
         reference: The unimpeded times to measure against, if not its own.
         comparison: How an earlier study's flows have changed, and which are new; or None.
+        changes: The largest changes of any sort since that study, in words; or None.
         additions: A mark for each time that it was added to.
         most_held: Of more movements than this, only a sample's tracks are held in memory.
         stated: What the summary of a loaded study said, that its saved facts cannot give again.
@@ -93,8 +95,9 @@ class Analysis(Brief):
     make_model: Callable[["Analysis"], "Model"]
     reference: Reference | None = None
     comparison: pl.DataFrame | None = None
+    changes: pl.DataFrame | None = None
     additions: tuple[str, ...] = ()
-    most_held: int = MOST_HELD
+    most_held: int
     searched: Searched | None = None
     stated: dict[str, Any] = field(default_factory=dict)
 
@@ -170,6 +173,11 @@ class Analysis(Brief):
         """The tracks that are held, with their ids: the usable movements, and the rest."""
         found = self.recorded.movements
         return Traffic(found.table["flight_id"], found.tracks), self.recorded.traffic
+
+    def tracks_of(self, flight_ids: pl.Series) -> tuple[Traffic, Traffic]:
+        """Return the tracks of any flights, held or not: the usable movements, and the rest."""
+        tracks = PartTracks.of(self.recording.with_tracks(flight_ids))
+        return tracks.usable, tracks.others
 
     @property
     def is_all_held(self) -> bool:

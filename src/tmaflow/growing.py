@@ -16,7 +16,9 @@ from tmaflow.findings import extended
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import uses_runways
-from tmaflow.intent.training import train
+from tmaflow.flights.movements import at_runway
+from tmaflow.intent.past import MOST_FLIGHTS
+from tmaflow.measures.usual import against_usual
 from tmaflow.model import Model
 from tmaflow.recording.joining import record
 from tmaflow.reports import ATTRIBUTES
@@ -47,10 +49,16 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
     findings = extended(
         study.findings, recording, first_part, study.settings, study.chart.waypoints
     )
-    model = study.model
+    model, fresh_part = study.model, recording.table.filter(pl.col("part") >= first_part)
+    learned = recording.only(fresh_part["flight_id"])
+    learned_flights = learned.with_tracks(learned.latest(MOST_FLIGHTS))
+    movements = findings.labelled(learned_flights.movements, "flow")
+    labels = findings.rows.flights.select("flight_id", "flow")
+    model.add(movements, findings.known, labels, learned_flights)
 
     def make_model(now: Analysis) -> Model:
-        return Model(train(now.movements, findings.known), now.measures.reference)
+        model.reference = now.measures.reference
+        return model
 
     return replace(
         study,
@@ -61,10 +69,40 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
         make_model=make_model,
         reference=None,
         comparison=None,
+        changes=None,
         additions=(*study.additions, f"{len(fresh)} flights {Window.around(fresh)}"),
         searched=None if passes is None else Searched(passes, first_part),
         stated={},
     )
+
+
+def news(before: Analysis, after: Analysis) -> list[str]:
+    """Return a few lines on what was added: how it compares with what is usual, and what is new."""
+    added = after.recording.table.filter(pl.col("part") > max(before.recording.parts))
+    times = at_runway(after.recording.usable.join(before.recording.usable, "flight_id", "anti"))
+    airport = "Simulated traffic" if after.simulated else after.airport.code
+    lines = [
+        f"{airport}: added {len(after.recording.table) - len(before.recording.table):,} flights "
+        f"{Window.around(added)}. The study has {len(after.recording.table):,}."
+    ]
+    if len(times):
+        start, end = times.sort()[[0, -1]]
+        lines += against_usual(after.flights, start, end, after.time_zone).lines()
+    new = {
+        "flows": (after.summary["flows"], before.findings.known.names),
+        "runways": (
+            [end.name for end in after.recording.runways],
+            [end.name for end in before.recording.runways],
+        ),
+        "configurations": (
+            after.summary["configurations"],
+            before.modes.configurations["configuration"].to_list(),
+        ),
+    }
+    for kind, (now, then) in new.items():
+        if names := [name for name in now if name not in then]:
+            lines.append(f"New {kind}: {', '.join(names)}.")
+    return lines
 
 
 def _reading(own: ReadOptions, asked: ReadOptions) -> ReadOptions:

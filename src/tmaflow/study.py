@@ -18,11 +18,12 @@ from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport
 from tmaflow.flights.waypoints import Chart, read_chart
 from tmaflow.flows.baseline import KnownFlows
+from tmaflow.flows.changes import largest_changes
 from tmaflow.flows.comparison import compare
 from tmaflow.flows.own_methods import named_or_own
 from tmaflow.growing import described, files_of, grown, tell_of_runways
+from tmaflow.intent.facts import Facts, learn_routes
 from tmaflow.intent.past import MOST_FLIGHTS
-from tmaflow.intent.training import learn_routes, train
 from tmaflow.measures.asma import Reference
 from tmaflow.model import Model
 from tmaflow.places.shapes import Place, Position, Source, find_places
@@ -90,6 +91,7 @@ class Study(Analysis):
             make_model=lambda _: self.model,
             reference=self.measures.reference,
             comparison=None,
+            changes=None,
             additions=(),
             stated={},
         )
@@ -257,7 +259,8 @@ def mine(
     findings, found = discover(recording, sample, settings, chart.waypoints, earlier, own_method)
 
     def make_model(study: Analysis) -> Model:
-        return Model(train(study.movements, found.known, routes), study.measures.reference)
+        facts = Facts.of(study.movements, found.known, routes, study.recorded)
+        return Model(facts, study.measures.reference)
 
     files = files_of(inputs, attributes, waypoints, runways, map, places)
     study = Study(
@@ -266,11 +269,13 @@ def mine(
         findings=findings,
         make_model=make_model,
         reference=reference,
+        most_held=MOST_HELD,
     )
     if study.is_all_held:
         study.recorded, study.flows = sample, found
     if earlier:
         study.comparison = compare(earlier, study.flows, study.movements)
+        study.changes = largest_changes(earlier, findings.rows.flights, study.comparison)
     return study
 
 

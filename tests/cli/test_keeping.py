@@ -5,8 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from studies import contents
@@ -16,6 +18,7 @@ import tmaflow
 from tmaflow.airport import find_airport
 from tmaflow.cli import main
 from tmaflow.simulation import AIRPORT, simulate
+from tmaflow.support.writing import _put as PUT
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +39,7 @@ def here(made, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+DATA = Path(__file__).parents[1] / "data"
 MINE = ("mine", "data", "--airport", AIRPORT.code, "-o", "study")
 REPLAY = ("watch", "study", "--replay", "data/monday.parquet", "--speed", 0, "-o", "said.jsonl")
 
@@ -114,6 +118,102 @@ def test_mine_keeps_the_model_of_another_airport(run, north_deg, status):
     assert ("is a model of" in run(*MINE, status=status).stderr) == bool(status)
 
 
+@pytest.mark.parametrize("model", ["format 1", "later", "own"])
+def test_mine_keeps_a_model_that_it_cannot_show_to_be_unlearned(run, model):
+    if model == "format 1":
+        shutil.copytree(DATA / "model_format_1", "study/model", dirs_exist_ok=True)
+    else:
+        about = np.frombuffer(b'{"format": 99}' if model == "later" else b"mine", np.uint8)
+        np.savez("study/model/model.npz", about=about)
+    before = contents("study")
+    assert "would be lost" in run(*MINE, status=2).stderr
+    assert contents("study") == before
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_study_replaces_and_deletes_only_what_it_wrote(run, listed):
+    if not listed:
+        shutil.rmtree("study")
+        shutil.copytree(DATA / "study_format_1", "study")
+    own = Path("study/comparison.csv"), Path("study/place_passes.csv")
+    own[0].write_text("my own")
+    run("passes", "study", "--near", AIRPORT.code, "-o", own[1])
+    before = [path.read_bytes() for path in own]
+    run(*MINE)
+    Path("home.geojson").write_text('{"type": "Point", "coordinates": [-20, 46]}')
+    assert "not from an earlier" in run(*MINE, "--places", "home.geojson", status=2).stderr
+    assert [path.read_bytes() for path in own] == before
+    own[1].unlink()
+    run(*MINE, "--places", "home.geojson")
+    run(*MINE)
+    assert not own[1].exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mine study/tracks.parquet -o study",
+        "mine data --map study/flows.geojson -o study",
+        "predict study data -o study/tracks.parquet",
+        "convert data -o study/flights.csv",
+        "simulate --flights 2 -o study/other_tracks.parquet",
+    ],
+)
+def test_no_command_writes_over_a_studys_file_or_its_own_input(run, command):
+    before = contents("study")
+    assert "-o" in run(*command.split(), status=2).stderr
+    assert contents("study") == before
+
+
+def test_a_changed_byte_of_the_tracks_is_noticed(run):
+    whole = bytearray(Path("study/tracks.parquet").read_bytes())
+    whole[len(whole) // 3] ^= 1
+    Path("study/tracks.parquet").write_bytes(whole)
+    said = run("add", "study", "data/tuesday.parquet", status=2).stderr
+    assert "tracks.parquet is damaged" in said
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("moves", [0, 1, 3, 20, -2, -1])
+def test_a_kill_at_any_move_leaves_the_old_study_and_add_can_be_run_again(run, monkeypatch, moves):
+    before, done = contents("study"), []
+
+    def put_until(last):
+        def put(draft, target):
+            if ".tmaflow-" not in str(target):
+                if len(done) == last:
+                    shutil.copytree("study", "killed")  # as a kill would leave it
+                    raise Killed
+                done.append(target)
+            PUT(draft, target)
+
+        monkeypatch.setattr("tmaflow.support.writing._put", put)
+
+    if moves < 0:
+        put_until(None)
+        run("add", shutil.copytree("study", "whole"), "data/tuesday.parquet")
+        moves += len(done)
+        done.clear()
+    put_until(moves)
+    with suppress(Killed, FileExistsError):
+        run("add", "study", "data/tuesday.parquet")
+    monkeypatch.setattr("tmaflow.support.writing._put", PUT)
+    shutil.rmtree("study")
+    shutil.move("killed", "study")
+    tmaflow.Study.load("study")
+    assert contents("study") == before
+    run("add", "study", "data/tuesday.parquet")
+    assert len(tmaflow.Study.load("study").flights) > 20
+
+
+def test_running_out_of_memory_gets_one_message(run, monkeypatch):
+    monkeypatch.setattr("tmaflow.study.discover", lambda *_: np.empty(1 << 60, np.uint8))
+    assert "not enough memory" in run(*MINE, status=2).stderr
+
+
 def test_learning_a_file_twice_learns_each_flight_once(run):
     learned = []
     for _ in range(2):
@@ -147,7 +247,7 @@ def test_a_replay_replaces_only_what_a_replay_wrote(run):
 
 
 @pytest.mark.parametrize("links", [True, False])
-@pytest.mark.parametrize("held", ["flights.csv", "summary.json", "comparison.csv"])
+@pytest.mark.parametrize("held", ["flights.csv", "summary.json"])
 def test_a_result_that_cannot_be_replaced_stays_all_old(run, monkeypatch, held, links):
     def refusing(act, name):
         def call(*paths, **options):
@@ -157,7 +257,6 @@ def test_a_result_that_cannot_be_replaced_stays_all_old(run, monkeypatch, held, 
 
         return call
 
-    Path("study/comparison.csv").write_text("earlier")
     before = contents("study")
     monkeypatch.setattr("tmaflow.support.writing._PAUSES_S", (0,))
     for act in ("replace", "unlink"):

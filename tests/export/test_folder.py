@@ -35,6 +35,14 @@ def test_every_movement_rejected_still_writes_everything(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} >= PROMISED
 
 
+@pytest.mark.parametrize("name", ["=1+1", " =1+1"])
+def test_a_places_name_stays_text_in_csv(tmp_path, name):
+    point = {"type": "Point", "coordinates": [8.55, 47.46]}
+    place = {"type": "Feature", "geometry": point, "properties": {"name": name}}
+    tmaflow.mine(small_traffic(), "LSZH", places=place, within="5km").save(tmp_path)
+    assert pl.read_csv(tmp_path / "place_passes.csv")["place"].str.starts_with("'").all()
+
+
 def test_text_stays_text_in_csv(tmp_path):
     hostile = small_traffic().with_columns(pl.col("flight_id", "callsign").replace("A0", "=1+1"))
     tmaflow.mine(hostile, "LSZH").save(tmp_path)

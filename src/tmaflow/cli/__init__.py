@@ -16,6 +16,7 @@ from tmaflow.cli.evaluate import evaluate
 from tmaflow.cli.mine import mine
 from tmaflow.cli.passes import passes
 from tmaflow.cli.predict import predict
+from tmaflow.cli.report import report
 from tmaflow.cli.simulate import simulate
 from tmaflow.cli.watch import watch
 
@@ -31,6 +32,7 @@ def main() -> None:
 main.add_command(demo)
 main.add_command(mine)
 main.add_command(add)
+main.add_command(report)
 main.add_command(passes)
 main.add_command(evaluate)
 main.add_command(convert)

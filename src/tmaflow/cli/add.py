@@ -12,7 +12,7 @@ from tmaflow.sources.options import ReadOptions
 if TYPE_CHECKING:
     pass
 
-_DRAWN = 5000  # movements whose tracks are read again, for the maps and the flows' shapes
+_DRAWN = 8000  # movements whose tracks are read again, for the maps and the flows' shapes
 
 
 @click.command()
@@ -30,7 +30,7 @@ def add(
     with working():
         from tmaflow.export.folder import save_while_held
         from tmaflow.export.restoring import restore
-        from tmaflow.growing import grown
+        from tmaflow.growing import grown, news
         from tmaflow.study import Study
         from tmaflow.support.locking import MODEL_FOLDER, sole_writer
 
@@ -42,4 +42,5 @@ def add(
     if after is before:
         click.echo(f"{study} has all this traffic already, and is left as it was.")
         return
+    click.echo("\n".join(news(before, after)))
     click.echo(f"Report: {study / 'report.html'}")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from tmaflow.cli.closing import show_study
 from tmaflow.cli.console import working
-from tmaflow.cli.mine import show_study
 from tmaflow.cli.watch import watch_simulation
 
 
@@ -16,12 +16,12 @@ from tmaflow.cli.watch import watch_simulation
 def demo(output: Path, live: bool, http: str) -> None:
     """Simulate a day of traffic as a CAT062 capture, and mine it."""
     with working():
+        from tmaflow.export.keeping import check_study_folder
         from tmaflow.simulation import AIRPORT, Scenario, write
         from tmaflow.study import mine
         from tmaflow.support.progress import step
-        from tmaflow.support.writing import check_folder
 
-        check_folder(output)
+        check_study_folder(output)
         step("Simulating traffic")
         capture = output / "simulated.pcap"
         write(Scenario(), capture)

@@ -1,19 +1,17 @@
-"""`tmaflow mine`, and the options and closing table that `demo` and `evaluate` share."""
+"""`tmaflow mine`, and the options that other commands share."""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from tmaflow.cli.console import show_table, working
+from tmaflow.cli.closing import show_study
+from tmaflow.cli.console import working
 from tmaflow.cli.reading import reading_options
 from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, METHODS, REPAIRS, SCALINGS, Repair
 from tmaflow.sources.options import ReadOptions
-
-if TYPE_CHECKING:
-    from tmaflow.study import Study
 
 _OPTIONS = [
     click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=Path),
@@ -91,55 +89,3 @@ def mine(inputs: tuple[Path, ...], output: Path, reading: ReadOptions, **choices
         study = mine(inputs, eager=True, **choices, **asdict(reading))
         study.save(output)
     show_study(study, output)
-
-
-def show_study(study: "Study", output: Path) -> None:
-    """End with what was found and where it is."""
-    counts = study.summary["flights"]
-    place = (
-        "Simulated traffic" if study.simulated else f"{study.airport.code}, {study.airport.name}"
-    )
-    click.echo(
-        f"{place}. Flows: {len(study.flows.names)}. Flights: {counts['total']:,} "
-        f"(in a flow {counts['in_flow']:,}, outliers {counts['outlier']:,}, "
-        f"rejected {counts['rejected']:,}, other {counts['other']:,})."
-    )
-    click.echo(f"Report: {output / 'report.html'}")
-    if study.flows.names and (unjudged := int((~study.flows.judged).sum())):
-        click.echo(f"{unjudged:,} of the outliers may be ordinary: the study is too small to tell.")
-    if study.flows.coverage_note:
-        click.echo(study.flows.coverage_note)
-    if study.verdict:
-        click.echo(study.verdict)
-        return
-    if commonest := study.modes.commonest():
-        click.echo(f"Runways, by share of the time: {commonest}.")
-    changes = [] if study.comparison is None else study.comparison.to_dicts()
-    moved = {change["flow"]: change for change in changes}
-    rows = []
-    for flow in study.measures.flows.iter_rows(named=True):
-        minutes, miles = flow["duration_s_median"] / 60, flow["distance_nm_median"]
-        row = [
-            flow["flow"],
-            f"{flow['flights']:,}",
-            f"{flow['share']:.1%}",
-            f"{minutes:.1f}",
-            f"{miles:.0f}",
-        ]
-        if change := moved.get(flow["flow"]):
-            row.append("new" if change["new"] else f"{100 * change['share_change']:+.1f}")
-        rows.append(row)
-    headings = ["Flow", "Flights", "Share", "Minutes", "NM"] + ["Points moved"] * bool(moved)
-    show_table(headings, rows)
-    if changes:
-        _show_changes(changes)
-
-
-def _show_changes(changes: list[dict[str, Any]]) -> None:
-    """Name both periods, and say what changed between them by more than chance."""
-    ends = {when: [changes[0][f"{when}_{e}"] for e in ("start", "end")] for when in ("then", "now")}
-    for when, (start, end) in ends.items():
-        period = f"{start:%F %H:%M} to {end:%F %H:%M} UTC" if start else "not recorded"
-        click.echo(f"{when.capitalize()}: {period}.")
-    said = [f"{change['flow']}: {change['changed']}." for change in changes if change["changed"]]
-    click.echo("\n".join(said) or "No flow changed by more than chance.")

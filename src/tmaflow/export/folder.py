@@ -58,7 +58,11 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
     )
     tables |= study.modes.tables()
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
-    asked = {"comparison.csv": study.comparison, "place_passes.csv": study.place_passes}
+    asked = {
+        "comparison.csv": study.comparison,
+        "changes.csv": study.changes,
+        "place_passes.csv": study.place_passes,
+    }
     always = {f"{stem}.csv": table for stem, table in tables.items()}
     return always | {name: table for name, table in asked.items() if table is not None}
 

@@ -24,10 +24,11 @@ def as_format_2(record: Record) -> Record:
     """Return what a `Recording` needs. Its ends are closed, since no plots were kept."""
     about, tables = record
     measured, reason = tables["measures.flights"], pl.col("reason")
+    first, last = (measured["entry_sector"].str.slice(k, 3).cast(int) for k in (0, 7))
     movements = tables["movements"].with_columns(
         *measured.select(pl.col(_LEVEL).cast(float)),
         entry_s=to_epoch(pl.col("runway_time")) - measured["transit_s"],
-        entry_deg=pl.lit(None, pl.Float64),
+        entry_deg=(first + (last - first) % 360 / 2) % 360,  # only its sector was saved
     )
     # It has causes only as the words that begin each reason.
     cause = pl.coalesce(pl.when(reason.str.starts_with(c)).then(pl.lit(c, CAUSE)) for c in Cause)
@@ -57,6 +58,6 @@ def findings(record: Record, recording: Recording, known: KnownFlows) -> Finding
     rows = measure_tracks(movements, found.table, restore_flows(movements, known, graph))
     saved = tables["measures.flights"]
     figures = (saved[name].cast(rows.flights[name].dtype) for name in _AS_MEASURED)
-    rows = rows._replace(flights=rows.flights.with_columns(*figures, saved["entry_sector"]))
+    rows = rows._replace(flights=rows.flights.with_columns(*figures))
     decision = graph.drop("flight").insert_column(0, table["flight_id"][graph["flight"]])
     return Findings(known, rows, decision, Tally.of(rows))

@@ -55,9 +55,7 @@ def _loss(folder: Path, new: Analysis | None) -> str | None:
     except InputError:
         old = None
     if old is None or old.learned_since_mine is None:
-        return (
-            "is a model of another version, or is damaged, and may have learned what would be lost"
-        )
+        return "is of another version or damaged, and what it may have learned would be lost"
     if old.learned_since_mine > (new.model.learned_since_mine if new else 0):
         return f"has learned {old.learned_since_mine:,} flights that would be lost"
     if new and _apart_m(old.airport, new.airport) > _SAME_AIRPORT_M:

@@ -125,7 +125,7 @@ def _check_alike(inputs: Inputs, recording: Recording, found: Flights) -> None:
 def _sewn(
     recording: Recording, found: Flights, before: Coverage, after: Coverage, new: Floats
 ) -> Recording:
-    """Replace the flights of the seams with those that have been `found` again, and add the rest."""
+    """Replace the flights of the seams with those that were `found` again, and add the rest."""
     old = recording.table
     stale = in_seam(old, new) & before.are_open(old)
     kept, number = recording.only(old["flight_id"].filter(~stale)), max(recording.parts) + 1

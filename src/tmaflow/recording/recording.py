@@ -14,6 +14,8 @@ from tmaflow.recording.parts import NewPart, Part, PartTracks
 from tmaflow.recording.seams import Coverage
 from tmaflow.window import Window
 
+_OF_EACH_FLOW = 1 / 200  # of a sample
+
 
 @dataclass(frozen=True, repr=False)
 class Recording:
@@ -42,17 +44,16 @@ class Recording:
     def of(cls, flights: Flights, coverage: Coverage, number: int = 0) -> Self:
         """Return the recording of one stretch, whose part has this `number`."""
         found, tracks = flights.movements, PartTracks.of(flights)
-        return cls(
-            *(found.airport, found.radius_m, found.runways, found.has_altitudes),
-            *(flights.table.with_columns(part=number), found.table, found.events),
-            *({number: NewPart(lambda: tracks)}, coverage, flights.reports, flights.notes),
-        )
+        area = found.airport, found.radius_m, found.runways, found.has_altitudes
+        rows = flights.table.with_columns(part=number), found.table, found.events
+        parts: dict[int, Part] = {number: NewPart(lambda: tracks)}
+        return cls(*area, *rows, parts, coverage, flights.reports, flights.notes)
 
     def __add__(self, later: Self) -> Self:
         """Return both, with the runways and coverage of the `later`. They share no flight id."""
 
         def both(name: str, *order: str) -> pl.DataFrame:
-            tables = getattr(self, name), getattr(later, name)
+            tables: list[pl.DataFrame] = [getattr(self, name), getattr(later, name)]
             return pl.concat(tables, how="diagonal_relaxed").sort(order, maintain_order=True)
 
         reports, notes = self.reports.copy(), self.notes + later.notes
@@ -109,13 +110,17 @@ class Recording:
             return self.table["flight_id"]
         return self.table.filter(pl.col("start") >= self.usable["start"][-movements])["flight_id"]
 
-    def sample(self, movements: int, groups: pl.Series | None = None) -> Flights:
-        """Return so many movements at most, in a `table` of all flights. Half are the latest, and
-        the rest are shared among `groups`, which label `usable`: by default, the runways."""
+    def sample(self, movements: int, flows: pl.Series | None = None) -> Flights:
+        """Return all the tracks if there are only so many `movements`, or else some of them.
+
+        Those are the latest half as many, and the last few of each of the `flows` of `usable`.
+        Before flows are known, the other half is spread over all the time. `table` lists all.
+        """
         if len(self.usable) <= movements:
             return self.with_tracks()
-        labelled = self.usable.select("flight_id", "movement", "runway", group=groups)
-        turn = pl.int_range(pl.len()).shuffle(seed=0).over("movement", "runway", "group")
-        earlier = labelled.head(-(movements // 2)).sort(turn, maintain_order=True)
-        ids = pl.concat([earlier["flight_id"].head(movements // 2), self.latest(movements // 2)])
+        table = self.usable.select("flight_id", flow=flows)
+        age = pl.int_range(pl.len()).reverse().over("flow")
+        few = table.filter(age < movements * _OF_EACH_FLOW)
+        earlier = table.sample(movements // 2, seed=0) if flows is None else few
+        ids = pl.concat([earlier["flight_id"], self.latest(movements // 2)])
         return replace(self.with_tracks(ids), table=self.table.drop("part"))
