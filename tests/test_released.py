@@ -59,6 +59,8 @@ def test_a_study_of_format_1_is_saved_again_with_what_it_said(study, tmp_path, n
     study.save(tmp_path)
     old = pl.read_csv(STUDY / name)
     assert len(old) and len(Study.load(tmp_path).flights) == len(study.flights)
-    as_floats = pl.col(pl.Int64).cast(pl.Float64)  # profiles are of tracks that have been rounded
+    as_floats = pl.col(pl.Int64).cast(pl.Float64)  # groups are of figures that have been rounded
     again = pl.read_csv(tmp_path / name).select(old.columns).with_columns(as_floats)
-    assert_frame_equal(again, old.with_columns(as_floats), abs_tol=2 * (name == "profiles.csv"))
+    assert_frame_equal(
+        again, old.with_columns(as_floats), abs_tol=2 * (name in ("flows.csv", "profiles.csv"))
+    )

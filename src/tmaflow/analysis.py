@@ -215,7 +215,7 @@ class Analysis(Brief):
         if max(self.recording.parts) < next_part:
             return passes
         passes = pl.concat([passes, self._sky(next_part).passes(self.places)], how="diagonal")
-        in_order = pl.col("place").cast(pl.Enum(dict.fromkeys(each.name for each in self.places)))
+        in_order = pl.col("place").cast(pl.Enum([*dict.fromkeys(p.name for p in self.places)]))
         return passes.sort(in_order, "timestamp", "flight_id")
 
     @property

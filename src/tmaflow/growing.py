@@ -18,7 +18,6 @@ from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import uses_runways
 from tmaflow.flights.movements import at_runway
 from tmaflow.intent.past import MOST_FLIGHTS
-from tmaflow.measures.usual import against_usual
 from tmaflow.model import Model
 from tmaflow.recording.joining import record
 from tmaflow.reports import ATTRIBUTES
@@ -87,7 +86,7 @@ def news(before: Analysis, after: Analysis) -> list[str]:
     ]
     if len(times):
         start, end = times.sort()[[0, -1]]
-        lines += against_usual(after.flights, start, end, after.time_zone).lines()
+        lines.append(f"{start} to {end}")
     new = {
         "flows": (after.summary["flows"], before.findings.known.names),
         "runways": (

@@ -18,7 +18,6 @@ from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport
 from tmaflow.flights.waypoints import Chart, read_chart
 from tmaflow.flows.baseline import KnownFlows
-from tmaflow.flows.changes import largest_changes
 from tmaflow.flows.comparison import compare
 from tmaflow.flows.own_methods import named_or_own
 from tmaflow.growing import described, files_of, grown, tell_of_runways
@@ -275,7 +274,6 @@ def mine(
         study.recorded, study.flows = sample, found
     if earlier:
         study.comparison = compare(earlier, study.flows, study.movements)
-        study.changes = largest_changes(earlier, findings.rows.flights, study.comparison)
     return study
 
 

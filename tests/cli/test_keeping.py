@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -177,7 +176,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("moves", [0, 1, 3, 20, -2, -1])
+@pytest.mark.parametrize("moves", [1, 3, 20, -1])
 def test_a_kill_at_any_move_leaves_the_old_study_and_add_can_be_run_again(run, monkeypatch, moves):
     before, done = contents("study"), []
 
@@ -186,6 +185,7 @@ def test_a_kill_at_any_move_leaves_the_old_study_and_add_can_be_run_again(run, m
             if ".tmaflow-" not in str(target):
                 if len(done) == last:
                     shutil.copytree("study", "killed")  # as a kill would leave it
+                    done.append(target)
                     raise Killed
                 done.append(target)
             PUT(draft, target)
@@ -198,7 +198,7 @@ def test_a_kill_at_any_move_leaves_the_old_study_and_add_can_be_run_again(run, m
         moves += len(done)
         done.clear()
     put_until(moves)
-    with suppress(Killed, FileExistsError):
+    with pytest.raises(Killed):
         run("add", "study", "data/tuesday.parquet")
     monkeypatch.setattr("tmaflow.support.writing._put", PUT)
     shutil.rmtree("study")

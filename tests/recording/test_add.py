@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,9 +15,16 @@ from studies import contents, small_traffic
 
 import tmaflow
 from tmaflow.simulation import AIRPORT, simulate
+from tmaflow.simulation.airspace import runways
 
 HOME = {"type": "Point", "coordinates": [AIRPORT.longitude + 0.1, AIRPORT.latitude]}
-OPTIONS = {"airport": AIRPORT, "radius": "50km", "places": HOME, "within": "10km"}
+OPTIONS = {
+    "airport": AIRPORT,
+    "radius": "50km",
+    "runways": runways(),
+    "places": HOME,
+    "within": "10km",
+}
 FACTS = "flight_id", "movement", "runway", "duration_s", "distance_nm", "level_s"
 RELEASED = Path(__file__).parents[1] / "data" / "study_format_1"
 
@@ -42,7 +50,8 @@ def whole(reports):
 
 def assert_alike(grown, whole):
     usable = [study.flights.filter(pl.col("movement") != "other") for study in (grown, whole)]
-    assert_frame_equal(*(each.select(FACTS) for each in usable), abs_tol=1.1, rel_tol=0.02)
+    as_floats = pl.col(pl.Int64).cast(float)
+    assert_frame_equal(*(t.select(FACTS).with_columns(as_floats) for t in usable), abs_tol=2)
     assert sorted(grown.flights["flight_id"]) == sorted(whole.flights["flight_id"])
     assert adjusted_rand_score(*(t["flow"].fill_null(t["flight_id"]) for t in usable)) > 0.85
     assert grown.place_passes["flight_id"].to_list() == whole.place_passes["flight_id"].to_list()
@@ -85,7 +94,7 @@ def grown(run, days, tmp_path_factory):
     folder = tmp_path_factory.mktemp("grown")
     tmaflow.mine(days[0], **OPTIONS).save(folder / "study")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tmaflow.cli.add._DRAWN", 100)
+        patch.setattr(sys.modules["tmaflow.cli.add"], "_DRAWN", 100)
         for k, day in enumerate(days):
             day.write_parquet(folder / f"{k}.parquet")
             (folder / "said.txt").write_text(

@@ -17,7 +17,17 @@ from tmaflow.reports import to_epoch
 
 _LEVEL = "level_s", "level_from_top_s", "level_low_s"
 # Measured on tracks that had not been rounded yet.
-_AS_MEASURED = "duration_s", "distance_nm", "spacing_s", "spacing_nm", "holds", "hold_s"
+_AS_MEASURED = (
+    "duration_s",
+    "distance_nm",
+    "spacing_s",
+    "spacing_nm",
+    "holds",
+    "hold_s",
+    "mean_offset_nm",
+    "max_offset_nm",
+    "height_offset_ft",
+)
 
 
 def as_format_2(record: Record) -> Record:
