@@ -40,6 +40,12 @@ def test_a_model_of_format_2_keeps_every_flight_flow_and_route(tmp_path):
     assert set(saved.flows.names) == set(pl.read_csv(STUDY / "flows.csv")["flow"])
 
 
+def facts(table):
+    """Leave out an outlier's words, which are made anew from its figures."""
+    worded = "reason" in table
+    return table.with_columns(pl.when(status="other").then("reason")) if worded else table
+
+
 @pytest.fixture(scope="module")
 def study():
     return Study.load(STUDY)
@@ -48,7 +54,7 @@ def study():
 def test_a_study_of_format_1_has_all_its_tables(study):
     with np.load(STUDY / "study.npz") as arrays:
         old = pl.read_parquet(io.BytesIO(arrays["flights"].tobytes()))
-    assert_frame_equal(study.flights.select(old.columns), old)
+    assert_frame_equal(*map(facts, (study.flights.select(old.columns), old)))
     assert study.summary["flights"] == json.loads((STUDY / "summary.json").read_text())["flights"]
     assert study.flow("ARR NE 25R").tracks["flight_id"].n_unique() == 27
     assert len(study.passes((46.0, -20.0), within="10km")) > 100

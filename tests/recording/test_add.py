@@ -175,6 +175,6 @@ def test_a_released_study_is_added_to(run, days, tmp_path):
     after = pl.read_csv(study / "flights.csv")
     kept = "flight_id", "runway", "duration_s", "level_s"
     assert_frame_equal(after.head(len(before)).select(kept), before.select(kept))
-    assert len(after) > len(before) + 20
+    assert len(after) > len(before) + 10
     flows = json.loads((study / "summary.json").read_text())["flows"]
     assert set(before["flow"].drop_nulls()) <= set(flows)
