@@ -130,12 +130,10 @@ def test_counts_add_up_when_flights_have_no_positions():
 
 
 def test_each_rejection_has_its_reason():
-    whole = arrival("gap")
     table, _ = flights_of(
         stream(arrival, "A", 5, 60),
-        pl.concat([whole[:100], whole[170:]]),
         shifted(arrival("jumps"), [k for k in range(260) if k % 5 in (1, 3)], latitude=0.05),
-        arrival("part").tail(40),
+        arrival("few", interval_s=30).tail(4),
         arrival("flat").with_columns(altitude=None),
         arrival("test").with_columns(simulated=True),
     )
@@ -143,9 +141,8 @@ def test_each_rejection_has_its_reason():
         "flight_id", pl.col("reason").str.split(":").list.first()
     )
     assert dict(rejected.rows()) == {
-        "gap": "gap beyond repair",
         "jumps": "jumps beyond repair",
-        "part": "seen only in part",
+        "few": "too few reports",
         "flat": "no altitude",
         "test": "simulated test target",
     }

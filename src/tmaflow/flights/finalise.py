@@ -29,7 +29,7 @@ _COUNTED = {
 }
 _COLUMNS = (
     *("flight_id", *DESCRIPTION, "movement", "runway", "direction", "runway_time", "start", "end"),
-    *(*_COUNTED, "pressure_correction_ft"),
+    *(*_COUNTED, "pressure_correction_ft", "unseen_s"),
 )
 
 
@@ -146,6 +146,7 @@ def _listed(outcomes: list[Outcomes], aliases: pl.DataFrame) -> tuple[pl.DataFra
     table = table.join(happened.group_by("track").agg(**counts), "track", "left").with_columns(
         pl.col(*_COUNTED).fill_null(0),
         pl.col("movement").fill_null("other"),
+        pl.col("unseen_s").round(),
         start=from_epoch(pl.col("start_s")),
         end=from_epoch(pl.col("end_s")),
         runway_time=from_epoch(pl.col("runway_time_s").fill_nan(None).round(1)),

@@ -9,6 +9,7 @@ from tmaflow.flights.movements import FlightEvent
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
@@ -67,6 +68,8 @@ def _lap_end(
     least_turn, longest_s = (_NEAR_TURN, _NEAR_LAP_S) if near else (_FAR_TURN, _FAR_LAP_S)
     for k in range(first + 1, len(rows)):
         if state[rows[k - 1], Z] < floor_m or time_s[rows[k - 1]] - time_s[start] > longest_s:
+            break
+        if time_s[rows[k]] - time_s[rows[k - 1]] > HOLE_S:
             break
         if abs(turned[k] - turned[first]) < least_turn:
             continue

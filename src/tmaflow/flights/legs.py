@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tmaflow.flights.dips import find_dips
 from tmaflow.flights.points import PROFILE_STEP_S
 from tmaflow.flights.recorder import TAXIING, FinishedFlights
-from tmaflow.flights.repair import credible_altitudes, credible_positions, repair
+from tmaflow.flights.repair import credible_altitudes, credible_positions, repair, settle_velocities
 from tmaflow.runways.assign import LOW_POINT, Low
 from tmaflow.runways.segments import SEGMENT_POINTS, SEGMENT_STEP_M, TIME, end_segment
 from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.support.geometry import along_m
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking.events import DIP_M
-from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracking.plots import GROUNDED, HAS_ID
 from tmaflow.tracking.updates import Fix
 from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
@@ -25,7 +24,7 @@ from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
 _JUMP_M = 750.0  # a smaller repair is only noise
 _OVERFLIGHT_M = 3000.0  # a leg that stays above this passes over, and most of an archive may
 GROUND_GAP_S = 1800.0  # the longest gap across which the ground still tells of a flight
-_STEEPEST_DESCENT_MS = 13.0  # 2,500 ft/min. A dip that is entered faster is a false altitude
+_DESCENDED_M = 1500.0  # an end this far below its leg's highest point leads to or from a runway
 _LONE_S, _LONE_INTERVALS = 30.0, 4.0  # a report is alone if no other is within both
 
 
@@ -60,15 +59,19 @@ def repair_legs(finished: FinishedFlights, elevation_m: float, settings: Repair)
     placed = credible[rows]
     has_altitude = credible_altitudes(reported, placed)
     tracks = repair(reported, placed, has_altitude, settings)
+    if not (known := np.isfinite(tracks.state[:, X])).all():  # a long run of false ones is a hole
+        tracks, reported = tracks.only(known), reported.only(known)
+        rows, placed, has_altitude = rows[known], placed[known], has_altitude[known]
+    settle_velocities(*tracks)
     moved = tracks.state[:, :Z] - reported.state[:, :Z]
     placed &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
     rates = updates["state"][rows, VX:].astype(np.float16)
 
-    dips = _dips(tracks, leg[starts], finished.dips)
-    low_points, lowest = _low_points(tracks, has_altitude, dips)
+    low_points, lowest = _low_points(tracks, find_dips(tracks))
     stood = np.flatnonzero(credible & ((updates["marks"] & GROUNDED > 0) | (leg == TAXIING)))
     prior, ground = low_points["prior"], _ground(whole, flight, stood, starts, stops)
-    prior["ground_x"][: len(ground)], prior["ground_y"][: len(ground)] = ground.T
+    ends = slice(len(ground))
+    prior["ground_x"][ends], prior["ground_y"][ends], low_points["ground_s"][ends] = ground.T
     prior["pressure_m"] = updates["pressure_m"][rows[lowest]]
 
     def ids(at: Ints) -> pl.Series:
@@ -123,10 +126,10 @@ def _wanted(whole: Tracks, offsets: Ints, rows: Ints, news: Bools, elevation_m: 
 
 
 def _ground(whole: Tracks, flight: Ints, stood: Ints, starts: Ints, stops: Ints) -> Floats:
-    """Return where each leg stood before its start, and then after its end; or NaN."""
+    """Return where and when each leg stood before its start, and then after its end; or NaN."""
     ends = np.concatenate([starts, stops - 1])
     if not len(stood):
-        return np.full((len(ends), 2), np.nan)
+        return np.full((len(ends), 3), np.nan)
     nearest = np.concatenate(
         [stood.searchsorted(starts, "right") - 1, stood.searchsorted(stops - 1)]
     )
@@ -137,54 +140,37 @@ def _ground(whole: Tracks, flight: Ints, stood: Ints, starts: Ints, stops: Ints)
     near = (flight[rows] == flight[ends]) & (
         abs(whole.time_s[rows] - whole.time_s[ends]) < GROUND_GAP_S
     )
-    return np.where((near & (low <= rows) & (rows <= high))[:, None], whole.state[rows, :Z], np.nan)
+    found = np.column_stack([whole.state[rows, :Z], whole.time_s[rows]])
+    return np.where((near & (low <= rows) & (rows <= high))[:, None], found, np.nan)
 
 
-def _dips(tracks: Tracks, numbers: Ints, events: Records) -> Ints:
-    """Return the tracker's dips that the repaired legs, with these `numbers`, bear out: for each,
-    its leg, its lowest row, and the top of the climb after it."""
-    (offsets, time_s, state), dips = tracks, []
-    legs = dict(zip(numbers.tolist(), range(len(numbers)), strict=True))
-    for number, lowest_s in events[["leg", "time_s"]].tolist():
-        first, stop = offsets[legs[number] :][:2] if number in legs else (0, 0)
-        z, low = state[first:stop, Z], int(time_s[first:stop].searchsorted(lowest_s))
-        if not 0 < low < len(z) - 1:
-            continue
-        risen = low + int(np.argmax(z[low:] > z[low] + DIP_M))
-        top = low + int(
-            z[low : risen + 1 + np.argmax(np.diff(z[risen:], append=-np.inf) < 0)].argmax()
-        )
-        most_m = DIP_M / 2 + _STEEPEST_DESCENT_MS * (time_s[first + low] - time_s[first + low - 1])
-        deep = min(z[:low].max(), z[top]) > z[low] + DIP_M
-        flies_on = along_m(state[first + low : stop])[-1] > SHORTEST_FLIGHT_M
-        if deep and flies_on and z[low - 1] - z[low] < most_m:
-            dips.append((legs[number], first + low, first + top))
-    return np.array(dips, np.int64).reshape(-1, 3)
-
-
-def _low_points(tracks: Tracks, has_altitude: Bools, dips: Ints) -> tuple[Records, Ints]:
+def _low_points(tracks: Tracks, dips: Ints) -> tuple[Records, Ints]:
     """Return each `LOW_POINT`, and its row."""
     count, (leg, low, top) = tracks.flight_count, dips.T
     points = np.zeros(2 * count + len(dips), LOW_POINT)
     points["kind"] = np.repeat(list(Low), [count, count, len(dips)])
     points["leg"] = np.concatenate([np.arange(count), np.arange(count), leg])
-    points["prior"]["ground_x"] = points["prior"]["ground_y"] = np.nan
+    points["prior"]["ground_x"] = points["prior"]["ground_y"] = points["ground_s"] = np.nan
     points["top_s"][2 * count :] = tracks.time_s[top]
     points["rolling"][2 * count :] = tracks.state[low - 1, Z] - tracks.state[low, Z] < ROLL_HEIGHT_M
     rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, low])
-    _take_segments(*tracks, has_altitude, rows, points)
+    _take_segments(*tracks, rows, points)
+    summit_m = np.fmax.reduceat(tracks.state[:, Z], tracks.offsets[:-1])[points["leg"]]
+    points["prior"]["descended"] = summit_m - tracks.state[rows, Z] > _DESCENDED_M
+    points["prior"]["descended"][2 * count :] = False
     return points, rows
 
 
 @kernel
 def _take_segments(
-    offsets: Ints, time_s: Floats, state: Floats, has_altitude: Bools, rows: Ints, points: Records
+    offsets: Ints, time_s: Floats, state: Floats, rows: Ints, points: Records
 ) -> None:
     for k in range(len(points)):
         point, i, kept, count = points[k], rows[k], rows[k], 0
-        way, known = 1 if point.kind == Low.START else -1, False
+        way = 1 if point.kind == Low.START else -1
         while offsets[point.leg] <= i < offsets[point.leg + 1] and count < SEGMENT_POINTS:
-            known |= has_altitude[i]  # an end with no altitude was only given its neighbour's
+            if count > 1 and abs(time_s[i] - time_s[i - way]) > HOLE_S:
+                break
             if (
                 count == 0
                 or math.hypot(state[i, X] - state[kept, X], state[i, Y] - state[kept, Y])
@@ -192,6 +178,6 @@ def _take_segments(
             ):
                 out = point.segment[count]
                 out[X], out[Y], out[TIME] = state[i, X], state[i, Y], time_s[i]
-                out[Z], kept, count = state[i, Z] if known else np.nan, i, count + 1
+                out[Z], kept, count = state[i, Z], i, count + 1
             i += way
         point.points = len(end_segment(point.segment[:count]))

@@ -16,13 +16,14 @@ from tmaflow.reports import MOVEMENTS
 from tmaflow.runways.airfields import Airfields
 from tmaflow.runways.assign import Certainty, Low
 from tmaflow.settings import Settings
-from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT
 
 _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor departed
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
 _TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
+_WELL_INSIDE, _TERMINAL_M = 0.75, 12_000 * FT  # where a track ends for want of low coverage
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
 
 
@@ -89,6 +90,9 @@ def outcomes_of(
         Cause.TOUCH_AND_GO: np.isin(np.arange(count), touched),
         Cause.LOW_APPROACH: np.isin(np.arange(count), last["leg"]),
         Cause.SERVES: served > 0,
+        Cause.LOST: _lost(points, settings.radius_m, elevation_m)[: 2 * count]
+        .reshape(2, count)
+        .any(axis=0),
         Cause.OUTSIDE: ~np.logical_or.reduceat(within, starts),
         Cause.ABOVE: lowest_m > elevation_m + EN_ROUTE_M,
         Cause.PASSES: np.ones(count, bool),
@@ -112,6 +116,13 @@ def outcomes_of(
     events = pl.concat([approaches, find_holds(trimmed.tracks, elevation_m)], how="diagonal")
     table = pl.concat([movements, others, _idle(legs, settings.radius_m)], how="diagonal_relaxed")
     return Outcomes(table, trimmed, inside(legs.tracks.take(rest), settings.radius_m), events)
+
+
+def _lost(points: Records, radius_m: float, elevation_m: float) -> Bools:
+    """Return which low points lie well inside the circle, on a way to or from the ground."""
+    x_m, y_m, z_m, _ = points["segment"][:, 0].T
+    inside = np.hypot(x_m, y_m) < _WELL_INSIDE * radius_m
+    return np.asarray(inside & points["prior"]["descended"] & (z_m < elevation_m + _TERMINAL_M))
 
 
 def _runway_names(found: Records, runways: tuple[Runway, ...]) -> pl.DataFrame:

@@ -7,10 +7,12 @@ import numpy as np
 from tmaflow.flights.points import PROFILE_M
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import kernel
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import NM
 
 _ENTRY_M = 40 * NM - 10  # a track cut at that radius ends just inside it, and has still entered
+_CARRIED_S = 15.0  # an extract cut at the circle begins a report or two inside it
 
 
 def from_runway(tracks: Tracks, beyond: Tracks, landing: Bools) -> Tracks:
@@ -55,13 +57,15 @@ def _entries(offsets: Ints, time_s: Floats, state: Floats, arriving: Bools) -> F
     found = np.empty((len(arriving), 2))
     for flight in range(len(arriving)):
         found[flight, 0] = found[flight, 1] = np.nan
-        for i in range(offsets[flight], offsets[flight + 1] - 1 if arriving[flight] else 0):
-            x, y = float(state[i, X]), float(state[i, Y])
+        last = offsets[flight + 1] - 1
+        for i in range(offsets[flight], last if arriving[flight] else 0):
+            x, y, step_s = float(state[i, X]), float(state[i, Y]), time_s[i + 1] - time_s[i]
             dx, dy = state[i + 1, X] - x, state[i + 1, Y] - y
-            room = _ENTRY_M**2 - x * x - y * y
-            if room > 0 and (x + dx) ** 2 + (y + dy) ** 2 >= _ENTRY_M**2:
+            room, most = _ENTRY_M**2 - x * x - y * y, 1 + (i + 1 == last) * _CARRIED_S / step_s
+            if room > 0 and (x + most * dx) ** 2 + (y + most * dy) ** 2 >= _ENTRY_M**2:
                 length, along = dx * dx + dy * dy, x * dx + y * dy
                 share = (math.sqrt(along * along + length * room) - along) / length
-                found[flight, 0] = -(time_s[i] + share * (time_s[i + 1] - time_s[i]))
+                share = share if step_s <= HOLE_S else np.nan
+                found[flight, 0] = -(time_s[i] + share * step_s)
                 found[flight, 1] = math.degrees(math.atan2(x + share * dx, y + share * dy)) % 360
     return found

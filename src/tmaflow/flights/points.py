@@ -109,7 +109,7 @@ def with_elevation(airport: Airport, points: Points) -> Airport:
     if np.isfinite(airport.elevation_m):
         return airport
     near = pl.col("x") ** 2 + pl.col("y") ** 2 < _OVERHEAD_M**2
-    over = points.rows.filter(near, pl.col("z").is_finite())
+    over = points.rows.filter(near, pl.col("z").is_finite(), pl.col("marks") & GROUNDED == 0)
     lowest = over.group_by("label").agg(pl.col("z").quantile(0.1))["z"].to_numpy()
     return replace(
         airport, elevation_m=round(float(np.quantile(lowest, 0.25)), 1) if len(lowest) else 0.0

@@ -7,7 +7,7 @@ import polars as pl
 
 from tmaflow.support.arrays import Ints, Records
 from tmaflow.tracking.plots import LABELS, Label
-from tmaflow.tracking.updates import EVENT, UPDATE, EventKind, TrackUpdates
+from tmaflow.tracking.updates import UPDATE, TrackUpdates
 from tmaflow.tracks import rows_of
 
 DESCRIPTION = Label._fields[Label._fields.index("icao24") :]
@@ -21,7 +21,6 @@ class FinishedFlights(NamedTuple):
     rows: Records  # of `UPDATE`
     offsets: Ints
     descriptions: pl.DataFrame
-    dips: Records  # of `EVENT`
 
     def describe(self, starts: Ints, stops: Ints) -> pl.DataFrame:
         """Return, for each range of rows, the commonest value of each `DESCRIPTION` column."""
@@ -47,7 +46,7 @@ class Recorder:
 
     def __init__(self, wait_s: float) -> None:
         self._wait_s = wait_s
-        self._rows, self._dips = [np.zeros(0, UPDATE)], np.zeros(0, EVENT)
+        self._rows = [np.zeros(0, UPDATE)]
         self._descriptions: list[Label] = []
 
     def add(self, updates: TrackUpdates) -> None:
@@ -55,8 +54,6 @@ class Recorder:
         updates.rows["description"] += len(self._descriptions)
         self._rows.append(updates.rows)
         self._descriptions += updates.descriptions
-        dips = updates.events[updates.events["kind"] == EventKind.DIPPED]
-        self._dips = np.concatenate([self._dips, dips])
 
     def take(self, clock_s: float) -> FinishedFlights:
         """Return the flights that had ended by a time of the tracker's clock, or at infinity all.
@@ -77,9 +74,7 @@ class Recorder:
         leg = rows["leg"]
         flown = pl.Series(leg[rows["flown"]]).unique().to_numpy()
         leg[(leg != TAXIING) & ~np.isin(leg, flown, kind="table")] = MOVING
-        dips = self._dips[np.isin(self._dips["leg"], flown)]
-        self._dips = self._dips[np.isin(self._dips["leg"], rest["leg"])]
-        return FinishedFlights(rows, offsets, descriptions, dips)
+        return FinishedFlights(rows, offsets, descriptions)
 
     def _merge_absorbed(self, rows: Records) -> None:
         """A track that was known for another's only when its name came is that from the start."""
@@ -88,8 +83,8 @@ class Recorder:
             absorbing = rows[(rows[f"absorbed_{name}"] > 0) & (rows[name] > 0)][::-1]
             for absorbed, into in absorbing[[f"absorbed_{name}", name]].tolist():
                 same[absorbed] = same.get(into, into)
-            for table in (rows, self._dips) if same else ():
-                table[name] = pl.Series(table[name]).replace(same)
+            if same:
+                rows[name] = pl.Series(rows[name]).replace(same)
 
     def _ended(self, rows: Records, names: pl.Series, clock_s: float) -> tuple[Ints, Ints]:
         """Return the rows of the flights that have ended, and their offsets. The flights that

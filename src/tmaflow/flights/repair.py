@@ -5,7 +5,7 @@ import numpy as np
 from tmaflow.settings import Repair
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.gate import climbable_m, reachable_m
+from tmaflow.tracking.gate import HOLE_S, climbable_m, reachable_m
 from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
 
 _SEARCHED_IN_FULL = 32  # points back; further back the search strides, to stay near linear
@@ -32,7 +32,7 @@ def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
 
 
 def repair(tracks: Tracks, placed: Bools, has_altitude: Bools, settings: Repair) -> Tracks:
-    """Return tracks with every doubtful point replaced.
+    """Return tracks with every doubtful point replaced, or NaN where nothing near is known.
 
     A point is replaced if it is outside the paper's bounds and also further from the line
     between its neighbours than manoeuvre and noise explain: on a clean track the bounds alone
@@ -45,7 +45,6 @@ def repair(tracks: Tracks, placed: Bools, has_altitude: Bools, settings: Repair)
     _mark_spikes(repaired, placed, has_altitude, settings.tolerance, settings.window)
     _bridge(*repaired, placed, X, Y + 1)
     _bridge(*repaired, has_altitude, Z, Z + 1)
-    settle_velocities(*repaired)
     return repaired
 
 
@@ -180,20 +179,21 @@ def _mark_spikes(
 
 @kernel
 def _bridge(offsets: Ints, time_s: Floats, state: Floats, good: Bools, low: int, high: int) -> None:
-    """Put bad points on the line between good ones; at a track's end, on the nearest good one."""
+    """Put bad points on the line between good ones. At a track's end or in a hole they are NaN."""
     for flight in range(len(offsets) - 1):
         start, stop = offsets[flight], offsets[flight + 1]
-        before = -1
-        for after in range(start, stop + 1):
-            if after < stop and not good[after]:
+        a = start - 1
+        for b in range(start, stop + 1):
+            if b < stop and not good[b]:
                 continue
-            a, b = before if before >= 0 else after, after if after < stop else before
-            if a < stop:
-                for i in range(max(before + 1, start), after):
-                    share = (time_s[i] - time_s[a]) / (time_s[b] - time_s[a]) if b > a else 0.0
-                    for axis in range(low, high):
+            bridged = start <= a and b < stop and time_s[b] - time_s[a] <= HOLE_S
+            for i in range(a + 1, b):
+                for axis in range(low, high):
+                    state[i, axis] = np.nan
+                    if bridged:
+                        share = (time_s[i] - time_s[a]) / (time_s[b] - time_s[a])
                         state[i, axis] = state[a, axis] + share * (state[b, axis] - state[a, axis])
-            before = after
+            a = b
 
 
 @kernel
@@ -207,9 +207,17 @@ def settle_velocities(offsets: Ints, time_s: Floats, state: Floats) -> None:
                 a += 1
             while b < last and time_s[b] - time_s[i] < _VELOCITY_SPAN_S:
                 b += 1
-            span_s = max(time_s[b] - time_s[a], 1e-3)
-            vx, vy = (state[b, X] - state[a, X]) / span_s, (state[b, Y] - state[a, Y]) / span_s
-            vz = (state[b, Z] - state[a, Z]) / span_s
+            # A chord across a hole serves only a point that has no other.
+            p = a + (a < i and time_s[a + 1] - time_s[a] > HOLE_S)
+            q = b - (b > i and time_s[b] - time_s[b - 1] > HOLE_S)
+            p, q = (p, q) if p < q else (a, b)
+            span_s = max(time_s[q] - time_s[p], 1e-3)
+            vx, vy = (state[q, X] - state[p, X]) / span_s, (state[q, Y] - state[p, Y]) / span_s
+            while p < i and np.isnan(state[p, Z]):
+                p += 1
+            while q > i and np.isnan(state[q, Z]):
+                q -= 1
+            vz = (state[q, Z] - state[p, Z]) / max(time_s[q] - time_s[p], 1e-3)
             tolerance_ms = _SPEED_ERROR_MS + span_s  # a chord says less the longer it is
             if not (state[i, VX] - vx) ** 2 + (state[i, VY] - vy) ** 2 < tolerance_ms**2:
                 state[i, VX], state[i, VY] = vx, vy

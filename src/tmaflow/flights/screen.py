@@ -4,12 +4,8 @@ from enum import StrEnum
 
 import polars as pl
 
-from tmaflow.units import NM
-
 _FEWEST_POINTS = 5
 _MOST_JUMPS = 0.3
-_LONGEST_GAP_S = 180.0  # long enough to hide most of a holding pattern or a whole base turn
-_LEAST_REACH = 0.5  # of the range to which this kind of movement is usually tracked
 
 
 class Cause(StrEnum):
@@ -20,6 +16,7 @@ class Cause(StrEnum):
     TOO_BRIEF = "stays on the ground, or is seen too briefly"
     ABOVE = "stays above the terminal area"
     PASSES = "passes without landing or taking off"
+    LOST = "seen too high to tell its airport"
     SERVES = "serves"
     LOW_APPROACH = "low approach, without a landing"
     TOUCH_AND_GO = "touch-and-go, without a landing"
@@ -28,9 +25,7 @@ class Cause(StrEnum):
     TEST_TARGET = "simulated test target"
     FEW_REPORTS = "too few reports"
     JUMPS = "jumps beyond repair"
-    GAP = "gap beyond repair"
     NO_ALTITUDE = "no altitude"
-    PARTIAL = "seen only in part"
 
 
 CAUSE = pl.Enum(Cause)
@@ -51,25 +46,19 @@ def cause_in_words() -> pl.Expr:
 
 def with_status(table: pl.DataFrame) -> pl.DataFrame:
     """Give each flight that is not a usable movement its `cause`, `status` and `reason`."""
-    points, jumps, gap_s = pl.col("good_points"), pl.col("jumps"), pl.col("longest_gap_s")
-    interval_s = (pl.col("end_s") - pl.col("start_s") - gap_s) / points
-    reach_m, altitudes, cause = pl.col("reach_m"), pl.col("altitudes"), pl.col("cause")
+    points, jumps, altitudes, cause = map(pl.col, ("good_points", "jumps", "altitudes", "cause"))
     # Simulated targets are noise among real ones, and the subject where all are simulated.
     simulated = pl.col("simulated").fill_null(False)
     test_target = {Cause.TEST_TARGET: simulated & ~simulated.all()}
     faults = {
         Cause.FEW_REPORTS: points < _FEWEST_POINTS,
         Cause.JUMPS: jumps > _MOST_JUMPS * (points + jumps),
-        Cause.GAP: gap_s > _LONGEST_GAP_S + 2 * interval_s,
         Cause.NO_ALTITUDE: (altitudes == 0) & (altitudes.max() > 0),
-        Cause.PARTIAL: reach_m < _LEAST_REACH * reach_m.median().over("movement"),
     }
     details = {
         Cause.ALIAS: pl.col("name"),
         Cause.FEW_REPORTS: pl.format("{} in the radius", points.cast(pl.Int64)),
         Cause.JUMPS: pl.format("{} false positions", jumps.cast(pl.Int64)),
-        Cause.GAP: pl.format("{} s without a position", gap_s.cast(pl.Int64)),
-        Cause.PARTIAL: pl.format("within {} NM", (reach_m / NM).round(1)),
     }
     detail = pl.coalesce(pl.when(cause == why).then(words) for why, words in details.items())
     is_other = (pl.col("movement") == "other") & ~cause.is_in([Cause.NO_POSITION, *test_target])

@@ -8,6 +8,7 @@ import polars as pl
 from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
 from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.reports import complete, identity
+from tmaflow.tracking.gate import TOP_SPEED_MS
 from tmaflow.tracking.legs import GAP_S, SHORTEST_FLIGHT_M
 from tmaflow.units import FT
 
@@ -21,7 +22,7 @@ _LOWEST_SHARE, _CIRCUIT_HEIGHT_M, _GATHERED_SHARE = 0.1, 300, 0.6
 
 
 def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
-    """Return each identity's first and last report in every few minutes of one piece."""
+    """Return each identity's first and last report in every few minutes and every degree."""
     reports = complete(reports, "tracker", "onground").drop_nulls(["timestamp", "latitude"])
     rows = reports.filter(pl.col("latitude").is_finite(), pl.col("longitude").is_finite()).select(
         "latitude",
@@ -33,11 +34,8 @@ def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
     )
     time_s, rows = pl.col("time_s"), rows.filter("named").drop("named")
     row = pl.int_range(pl.len(), dtype=pl.UInt32).alias("row")
-    ends = rows.select(
-        "time_s",
-        row,
-        group=pl.col("identity") + (time_s // int(GAP_S / 2)).cast(pl.UInt64, wrap_numerical=True),
-    )
+    cell = pl.col("latitude", "longitude").floor(), time_s // int(GAP_S / 2)
+    ends = rows.select("time_s", row, group=pl.struct("identity", *cell).hash())
     ends = ends.group_by("group").agg(
         first=pl.col("row").min_by(time_s), last=pl.col("row").max_by(time_s)
     )
@@ -51,7 +49,10 @@ def track_ends(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return rows.with_columns(speed_ms=0.0)
     places = on_sphere(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
     new = (pl.col("identity") != pl.col("identity").shift()) | (pl.col("time_s").diff() > GAP_S)
-    firsts = rows.select(new.fill_null(True).arg_true()).to_series().to_numpy().astype(int)
+    # Positions on the ground are easily decoded a whole zone away, and are then another track.
+    step_m, step_s = np.linalg.norm(np.diff(places, axis=0), axis=1), np.diff(rows["time_s"])
+    jumps = np.append(True, step_m > TOP_SPEED_MS * step_s + _NEAR_M)
+    firsts = np.flatnonzero(rows.select(new.fill_null(True)).to_series().to_numpy() | jumps)
     lasts = np.append(firsts[1:], len(rows)) - 1
     extent = np.maximum.reduceat(places, firsts) - np.minimum.reduceat(places, firsts)
     flown = np.linalg.norm(extent, axis=1) > SHORTEST_FLIGHT_M

@@ -8,7 +8,7 @@ import polars as pl
 from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.flights.legs import Legs
 from tmaflow.flights.level_flight import level_flight
-from tmaflow.flights.movements import LEAST_STEP_S
+from tmaflow.flights.movements import LEAST_STEP_S, before_holes
 from tmaflow.flights.outwards import find_entries, from_runway
 from tmaflow.flights.points import MARGIN_M, PROFILE_STEP_S
 from tmaflow.flights.published_repair import repaired_as_published
@@ -18,7 +18,8 @@ from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
+from tmaflow.tracking.gate import HOLE_S
+from tmaflow.tracks import VX, VZ, Tracks, X, Y, Z, rows_of
 
 _CLIMBED_M = 150.0  # above a track's lowest, by when its roll is surely over
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
@@ -55,20 +56,24 @@ def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> 
     offsets, rows = rows_of(np.minimum(cut.near, cut.far), np.maximum(cut.near, cut.far) + 1)
     tracks = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
     reported = tracks._replace(state=legs.reported.state.take(rows, axis=0))
-    quality = _quality(tracks, legs.placed[rows], legs.has_altitude[rows])
     was_reported = np.ones(len(rows), bool)  # but for a first point that is slid onto the circle
     was_reported[offsets[:-1]] = range_m[rows[offsets[:-1]]] <= radius_m
     _end_on_circle(tracks, reported, radius_m)
     last, runway = offsets[1:][crosses] - 1, airfields.runways[parts.runway[crosses]]
     _end_on_threshold(tracks, reported, last, runway, parts.runway_time_s[crosses])
+    placed, has_altitude = legs.placed[rows], legs.has_altitude[rows]
     rows[last] -= 1  # the report past the threshold may be of taxiing
-    states = _causal_states(tracks, legs.rates.take(rows, axis=0), was_reported)
+    known = with_heights(tracks)
+    tracks, reported = tracks.only(known), reported.only(known)
+    quality = _quality(tracks, placed[known], has_altitude[known])
+    states = _causal_states(tracks, legs.rates.take(rows[known], axis=0), was_reported[known])
     if settings.repair.method == "published":
         tracks = repaired_as_published(tracks, reported, settings.repair)
 
     offsets, rows = rows_of(np.minimum(cut.far, parts.far), np.maximum(cut.far, parts.far) + 1)
     kept = np.diff(whole.time_s[rows] // PROFILE_STEP_S, prepend=0) != 0
-    beyond = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0)).only(kept)
+    beyond = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
+    beyond = beyond.only(kept & with_heights(beyond))
     outwards = from_runway(tracks, beyond, parts.landing)
     elevation_m = airfields.fields["elevation_m"][0]
     level = level_flight(tracks, outwards, parts.landing, elevation_m, parts.pressure_m)
@@ -77,10 +82,18 @@ def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> 
 
 
 def inside(tracks: Tracks, radius_m: float) -> Tracks:
-    """Return the points in the circle, and the one next to each."""
+    """Return the points in the circle, and the one next to each, `with_heights`."""
     within = np.pad(np.hypot(tracks.state[:, X], tracks.state[:, Y]) <= radius_m, 1)
     same = np.diff(tracks.flight, prepend=-1, append=-1) == 0
-    return tracks.only(within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:]))
+    near = within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:])
+    return tracks.only(near & with_heights(tracks))
+
+
+def with_heights(tracks: Tracks) -> Bools:
+    """Return which points have an altitude; or of a track that has none, all."""
+    known = np.isfinite(tracks.state[:, Z])
+    counts = np.diff(np.append(0, known.cumsum())[tracks.offsets])
+    return known | np.repeat(counts == 0, tracks.lengths)
 
 
 def _causal_states(tracks: Tracks, rates: Floats, usable: Bools) -> Tracks:
@@ -106,8 +119,8 @@ def _thinned(offsets: Ints, time_s: Floats, usable: Bools) -> Bools:
 def _past_roll(range_m: Floats, state: Floats, near: int, far: int, way: int) -> int:
     """Return the point furthest from a track's end that is still at its lowest."""
     i, anchor, lowest = near, near, np.inf
-    while i != far and range_m[i] < AIRFIELD_M and state[i, Z] < lowest + _CLIMBED_M:
-        lowest = min(lowest, state[i, Z])
+    while i != far and range_m[i] < AIRFIELD_M and not state[i, Z] >= lowest + _CLIMBED_M:
+        lowest = state[i, Z] if state[i, Z] < lowest else lowest
         if state[i, Z] <= lowest + ROLL_HEIGHT_M:
             anchor = i
         i += way
@@ -131,6 +144,8 @@ def _trim(
         while i != far[k] and not (way > 0 and range_m[i] > radius_m + MARGIN_M):
             outermost = i + way if range_m[i] <= radius_m else outermost
             i += way
+        if outermost != near[k] and abs(time_s[outermost] - time_s[outermost - way]) > HOLE_S:
+            outermost -= way * (range_m[outermost] > radius_m)  # it crossed the circle unseen
         i, far[k] = near[k], outermost
         if way < 0 and runway[k] >= 0:
             while (
@@ -138,11 +153,12 @@ def _trim(
             ):
                 i -= 1
             if far[k] < i < near[k]:
-                crosses[k] = time_s[i + 1] - time_s[i] < _LONGEST_STEP_S
+                timed = not np.isnan(parts.runway_time_s[k])
+                crosses[k] = timed and time_s[i + 1] - time_s[i] < _LONGEST_STEP_S
                 near[k] = i + crosses[k]
                 continue
         near[k] = _past_roll(range_m, state, near[k], far[k], way)
-        if near[k] != far[k] and abs(time_s[near[k] + way] - time_s[near[k]]) > 2 * _LONGEST_STEP_S:
+        if near[k] != far[k] and abs(time_s[near[k] + way] - time_s[near[k]]) > HOLE_S:
             near[k] += way  # a lone report on the ground, after a gap over the final
     return crosses
 
@@ -155,7 +171,11 @@ def _end_on_threshold(
     to_go_m = ((np.column_stack([runways["x"], runways["y"]]) - before[:, :Z]) * way).sum(axis=1)
     state = before.copy()
     state[:, :Z] += to_go_m[:, None] * way
-    state[:, Z] = np.minimum(before[:, Z], runways["elevation_m"] + AIMING_POINT_M * GLIDE_GRADIENT)
+    state[:, Z] = np.fmin(before[:, Z], runways["elevation_m"] + AIMING_POINT_M * GLIDE_GRADIENT)
+    # A track that has no altitudes gets none here.
+    highest_m = np.fmax.reduceat(tracks.state[:, Z], tracks.offsets[:-1])
+    state[np.isnan(highest_m[tracks.offsets.searchsorted(last, "right") - 1]), Z] = np.nan
+    state[:, VZ] = np.nan_to_num(before[:, VZ])
     state[:, VX : VX + 2] = way * np.hypot(*before[:, VX : VX + 2].T)[:, None]
     tracks.time_s[last] = time_s.clip(tracks.time_s[last - 1] + 1e-3, None)
     tracks.state[last] = reported.state[last] = state
@@ -181,15 +201,7 @@ def _end_on_circle(tracks: Tracks, reported: Tracks, radius_m: float) -> None:
 
 def _quality(tracks: Tracks, placed: Bools, has_altitude: Bools) -> dict[str, Floats]:
     """Return what screening judges a track by."""
-    starts = tracks.offsets[:-1]
-    latest = np.where(placed, np.arange(len(placed)), 0)
-    latest[starts] = starts
-    silence_s = np.zeros(len(placed))
-    silence_s[1:] = tracks.time_s[1:] - tracks.time_s[np.maximum.accumulate(latest)[:-1]]
-    silence_s[starts] = 0
+    starts, step_s = tracks.offsets[:-1], np.diff(tracks.time_s, append=0)
     counted = {"good_points": placed, "jumps": ~placed, "altitudes": has_altitude}
-    return {
-        **{name: np.add.reduceat(marks, starts, dtype=float) for name, marks in counted.items()},
-        "longest_gap_s": np.maximum.reduceat(silence_s, starts),
-        "reach_m": np.maximum.reduceat(np.hypot(*tracks.state[:, :Z].T), starts).astype(float),
-    }
+    counted["unseen_s"] = np.where(before_holes(tracks), step_s, 0)
+    return {name: np.add.reduceat(marks, starts, dtype=float) for name, marks in counted.items()}

@@ -23,11 +23,13 @@ FIELD = record(
     first_runway=int,
     stop_runway=int,
     minor=bool,
+    unused=float,  # from 0 for the busiest field of a recording, to 1
 )
 # `x` and `y` are the threshold, and `east` and `north` a metre along the runway.
 RUNWAY = record(
     **dict.fromkeys(("x", "y", "east", "north", "elevation_m", "length_m", "displaced_m"), float),
     direction=int,  # the same for parallel runways
+    inferred=bool,
 )
 
 _BEYOND_RADIUS_M = 60_000.0  # a neighbour's approach can begin this far inside the circle's margin
@@ -99,7 +101,9 @@ def airfields_around(airport: Airport, radius_m: float, own: tuple[Runway, ...])
         for r in its:
             along = (r.far_x_m - r.x_m) / r.length_m, (r.far_y_m - r.y_m) / r.length_m
             sizes = r.elevation_m, r.length_m, r.displaced_m
-            runways.append((r.x_m, r.y_m, *along, *sizes, directions.index(r.direction)))
+            runways.append(
+                (r.x_m, r.y_m, *along, *sizes, directions.index(r.direction), r.inferred)
+            )
         major = field is airport or bool(field.iata)
         if its:
             corners = np.array([(r.x_m, r.y_m, r.far_x_m, r.far_y_m) for r in its]).reshape(-1, 2)
@@ -112,6 +116,6 @@ def airfields_around(airport: Airport, radius_m: float, own: tuple[Runway, ...])
             extent_m = longest_m / 2
         minor = field is not airport and not (major and longest_m >= _AIRLINE_RUNWAY_M)
         elevation_m = np.nan_to_num(field.elevation_m)
-        fields.append((*middle, elevation_m, extent_m, longest_m, first, len(runways), minor))
+        fields.append((*middle, elevation_m, extent_m, longest_m, first, len(runways), minor, 0))
     numbers = {field.code: k for k, field in enumerate(everyone)}
     return Airfields(tuple(everyone), np.array(fields, FIELD), np.array(runways, RUNWAY), numbers)

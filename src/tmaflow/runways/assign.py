@@ -56,6 +56,7 @@ LOW_POINT = record(
     points=int,  # of the segment
     top_s=float,  # when the climb after a dip ended
     rolling=bool,  # whether a dip was as low at the report before
+    ground_s=float,  # when it stood before or after, or NaN
     prior=PRIOR,
     assignment=ASSIGNMENT,
     runway_time_s=float,  # NaN but at this airport
@@ -73,6 +74,8 @@ _TOWARDS, _LEVEL, _AWAY = 1.1, -1.2, -4.0
 _MINOR, _TOO_SHORT, _JET_MS, _JET_RUNWAY_M = -2.0, -4.0, 65.0, 1300.0
 # Of standing on the field before or after, and of its being in the flight plan or not.
 _STOOD_THERE, _APRON_M, _FILED, _NOT_AS_FILED = 8.0, 2000.0, 3.0, -2.0
+# Of a track that has come far down, and so does not pass; and of a field that the traffic shuns.
+_DESCENDED, _UNUSED = 7.0, -3.0
 
 # The leads that settle a field, a runway's direction, and without noise, its letter.
 _FIELD_LEAD, _DIRECTION_LEAD, _LETTER_LEAD = 2.0, 1.3, 0.9
@@ -106,7 +109,7 @@ def _field_log_odds(
     elif landing and abs(end[Z] - ground_m) < CALIBRATED_SIGMA_M:
         on_field = math.hypot(end[X] - field.x, end[Y] - field.y) < field.radius_m
         odds = _STOOD_THERE / 2 if on_field else odds  # it is down, however it came
-    odds += _MINOR * field.minor
+    odds += _MINOR * field.minor + prior.descended * (_DESCENDED + _UNUSED * field.unused)
     if chord_m > _JET_MS * abs(last[TIME] - end[TIME]) and field.longest_m < _JET_RUNWAY_M:
         odds += _TOO_SHORT * (number > 0)
     odds += _STOOD_THERE * _stood_at(field, prior)
@@ -131,7 +134,7 @@ def _mean_log(odds: Floats, fade: float) -> float:
 
 
 @inner
-def _is_candidate(runway: Records, segment: Floats, landing: bool) -> bool:
+def leads_along(runway: Records, segment: Floats, landing: bool) -> bool:
     """Is a segment near enough to a runway's line, and does it lead that way?"""
     along, aside = along_and_aside(runway, segment[0, X], segment[0, Y])
     way, last = 1 if landing else -1, len(segment) - 1
@@ -174,7 +177,7 @@ def _score_runways(
     best = other_way = _mean_log(any_runway, fade)
     likeliest, parallel = -1, -np.inf
     for number in range(field.first_runway, field.stop_runway):
-        if not _is_candidate(runways[number], segment, landing):
+        if not leads_along(runways[number], segment, landing):
             continue
         for k in range(len(any_runway)):
             this_runway[k] = any_runway[k] + odds_on_centre_line(

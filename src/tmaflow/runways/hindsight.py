@@ -5,7 +5,7 @@ import numpy as np
 from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.runways.airfields import airfields_around
-from tmaflow.runways.assign import Low, assign_runway
+from tmaflow.runways.assign import Low, assign_runway, leads_along
 from tmaflow.runways.infer import find_strips
 from tmaflow.runways.likelihood import UNCALIBRATED_SIGMA_M
 from tmaflow.runways.pressure import estimate_pressure, read_pressure_m
@@ -14,22 +14,32 @@ from tmaflow.runways.times import landing_time_s, lift_off_time_s
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import kernel
 
+_BUSY_LOG = 3.0  # of the movements at one field, 20, from which their lack at another tells in full
+# The furthest that a time is carried: along a final or a climb from 4,000 ft, and round a turn.
+_STRAIGHT_S, _TURNING_S = 330.0, 90.0
+
 
 def assign_in_hindsight(
     points: Records, airport: Airport, radius_m: float, runways: tuple[Runway, ...], infer: bool
 ) -> tuple[Runway, ...]:
     """Fill in each `LOW_POINT`. Return the `runways` and, if `infer`, any that no chart has.
 
-    A first pass starts from the tracker's pressure, and reads it again for a second.
+    A first pass reads the pressure, and which fields are in use, for a second.
     """
     prior, noises_m = points["prior"], _noise_of_each(points)
     noises_m = noises_m[np.isfinite(noises_m)]
     prior["noise_m"] = np.median(noises_m) if len(noises_m) else 0
     prior["pressure_sigma_m"] = UNCALIBRATED_SIGMA_M
 
+    points["assignment"]["field"] = -1
+
     def assign() -> tuple[Floats, Floats]:
         """Return the readings of the pressure, in time order."""
         airfields = airfields_around(airport, radius_m, runways)
+        found = points["assignment"]
+        used = found["field"][(found["field"] >= 0) & (found["certainty"] > 0)]
+        uses = np.log1p(np.bincount(used, minlength=len(airfields.fields)))
+        airfields.fields["unused"] = (uses.max() - uses) / max(uses.max(), _BUSY_LOG)
         reading_m = _assign_each(airfields.fields, airfields.runways, points)
         read, time_s = np.isfinite(reading_m), points["segment"][:, 0, TIME]
         order = time_s[read].argsort(kind="stable")
@@ -73,11 +83,16 @@ def _assign_each(fields: Records, runways: Records, points: Records) -> Floats:
 
 @kernel
 def time_runway_uses(fields: Records, runways: Records, points: Records) -> None:
-    """Fill in each assigned point's `runway_time_s`."""
+    """Fill in each point's `runway_time_s`, where the track comes near enough to tell it."""
     for point in points:
-        segment, point.runway_time_s = point.segment[: point.points], np.nan
-        if point.assignment.field == 0 and point.kind == Low.START:
-            ground_m = fields[0].elevation_m + point.prior.pressure_m
-            point.runway_time_s = lift_off_time_s(segment, ground_m)
-        elif point.assignment.field == 0:
-            point.runway_time_s = landing_time_s(fields[0], runways, point.assignment, segment)
+        segment, found = point.segment[: point.points], point.assignment
+        time_s, longest_s = np.nan, _STRAIGHT_S
+        if found.field == 0 and point.kind == Low.START:
+            time_s = lift_off_time_s(segment, fields[0].elevation_m + point.prior.pressure_m)
+            time_s = point.ground_s if point.ground_s > time_s else time_s
+        elif found.field == 0:
+            time_s = landing_time_s(fields[0], runways, found, segment)
+            if not (found.certainty and leads_along(runways[found.runway], segment, True)):
+                longest_s = _TURNING_S
+        unseen_s = (time_s - segment[0, TIME]) * (-1 if point.kind == Low.START else 1)
+        point.runway_time_s = time_s if unseen_s <= longest_s else np.nan

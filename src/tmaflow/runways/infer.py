@@ -23,6 +23,7 @@ _ALONG_DEG = 30.0  # how far noise can turn the short line of a track that is on
 _CLOSEST_PARALLELS_M = 150.0
 _OWN_LANE = 0.8  # of the way to the nearest possible parallel: within it, a line is no other's
 _FEWEST_FLIGHTS, _LEAST_SHARE, _LEAST_BESIDE, _BESIDE_M = 3, 0.01, 0.25, 450.0
+_LEAST_OF_SCATTER = 0.75
 _LENGTH_M, _ROLL_M = 2500.0, 1500.0  # assumed, where tracks do not show them
 _CLIMB_GRADIENT = 0.1
 
@@ -43,7 +44,7 @@ def find_strips(
     free = np.ones(len(lines), bool)
     for runway in known:
         free &= ~_on(lines, runway, _OWN_LANE * lane_m)
-    fewest = max(_FEWEST_FLIGHTS, _LEAST_SHARE * len(lines))
+    uncharted, fewest = free.copy(), max(_FEWEST_FLIGHTS, _LEAST_SHARE * len(lines))
     while free.any():
         members = _densest(lines, free, lane_m / 2)
         if known and members.sum() < fewest:
@@ -56,7 +57,10 @@ def find_strips(
             if _on(lines[members], other, _BESIDE_M).mean() > 0.5
         ]
         near = min(np.hypot(end.x_m, end.y_m) for end in ends) < AIRFIELD_M
-        if near and members.sum() >= _LEAST_BESIDE * max(beside, default=0):
+        # Nor is a part of the scatter of a source that puts each flight a little elsewhere.
+        scatter = (uncharted & _on(lines, ends[0], _BESIDE_M)).sum() if charted else 0
+        fringe = _LEAST_BESIDE * max(beside, default=0)
+        if near and members.sum() >= max(fringe, _LEAST_OF_SCATTER * scatter):
             known += ends
             strips.append(ends)
         free &= ~members & ~_on(lines, ends[0], _OWN_LANE * lane_m)
@@ -160,6 +164,20 @@ def _strip(lines: Records, landing: Bools, elevation_m: float) -> tuple[Runway, 
     return Runway("", *a, *b, elevation_m, 0, True), Runway("", *b, *a, elevation_m, 0, True)
 
 
+def _name_beside(end: Runway, parallels: list[Runway]) -> str:
+    """Name a strip after the nearest parallel. It has a letter only if the chart lacks that one:
+    otherwise it may have changed theirs."""
+    angle = np.radians(end.course_deg)
+    right_m = {
+        o.name: (end.x_m - o.x_m) * np.cos(angle) - (end.y_m - o.y_m) * np.sin(angle)
+        for o in parallels
+    }
+    number = min(parallels, key=lambda o: abs(right_m[o.name])).direction
+    sides = {"R" if m > 0 else "L" for name, m in right_m.items() if name.startswith(number)}
+    name = number + sides.pop()
+    return number if sides or {name, number} & right_m.keys() else name
+
+
 def _named(
     strips: list[tuple[Runway, Runway]], airport: Airport, charted: tuple[Runway, ...]
 ) -> tuple[Runway, ...]:
@@ -170,8 +188,8 @@ def _named(
         return [o for o in others if angle_between(o.course_deg, end.course_deg) < _SAME_AXIS_DEG]
 
     for end in ends:
-        if beside := parallel(end, list(charted)):  # a new strip may have changed their letters
-            named.append(replace(end, name=beside[0].direction))
+        if beside := parallel(end, list(charted)):
+            named.append(replace(end, name=_name_beside(end, beside)))
             continue
         group = parallel(end, ends)
         angle = np.radians(group[0].course_deg)

@@ -20,6 +20,7 @@ PRIOR = record(
     pressure_m=float,  # what the day's pressure adds to altitudes
     pressure_sigma_m=float,
     noise_m=float,  # of the source's positions
+    descended=bool,  # whether its leg is far higher elsewhere, which only hindsight knows
 )
 
 # Passing traffic is spread over this width and height, on any course.

@@ -9,6 +9,7 @@ from tmaflow.runways.likelihood import (
     along_and_aside,
     glide_height_m,
 )
+from tmaflow.runways.segments import SEGMENT_M, SLOPING, slope
 from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import inner
@@ -17,7 +18,12 @@ from tmaflow.tracks import X, Y, Z
 READINGS = 9  # the nearest in time, of which the median is the estimate
 _READING_LASTS_S, _SAME_WEATHER_S = 3 * 3600.0, 18 * 3600.0
 _ON_GLIDE_PATH_M = 13_000.0  # further out, many are still level below it
-_MOST_PRESSURE_M = 600.0  # 70 hPa
+_LEAST_M, _MOST_M = -400.0, 600.0  # 1,060 and 940 hPa
+# A glide path may be as steep as 7.5°. One within this of 3° is taken for that.
+_STEEPEST, _SAME_GRADIENT = 0.13, 0.012
+# No aircraft is under its runway, but one that reads high may only be flying over it. So an
+# estimate above this needs so many readings, and half of all, that agree.
+_UNDOUBTED_M, _FEWEST_AGREEING = 100.0, 3
 
 
 @inner
@@ -33,23 +39,41 @@ def _median(values: Floats) -> float:
 
 
 @inner
-def read_pressure_m(runway: Records, segment: Floats, landing: bool) -> float:
-    """Return how far altitudes lie above true ones, on the glide path or the roll; or NaN."""
-    readings, count = np.empty(len(segment)), 0
+def _glide_gradient(runway: Records, segment: Floats) -> float:
+    """Return the gradient of a final that is steep to the threshold, or else the usual one."""
+    gradients, count, nearest_m = np.empty(len(segment)), 0, np.inf
     for k in range(len(segment) - 1):
         along_m = along_and_aside(runway, segment[k, X], segment[k, Y])[0]
-        reading_m = segment[k, Z] - runway.elevation_m
-        rise_m = segment[k + 1, Z] - segment[k, Z]
-        if landing:
-            step_m = along_m - along_and_aside(runway, segment[k + 1, X], segment[k + 1, Y])[0]
-            gliding = abs(rise_m - GLIDE_GRADIENT * step_m) < ROLL_HEIGHT_M + step_m / 100
-            usable = along_m > 0 or (along_m > -_ON_GLIDE_PATH_M and gliding)
-            reading_m -= glide_height_m(along_m)
+        step_m = along_m - along_and_aside(runway, segment[k + 1, X], segment[k + 1, Y])[0]
+        if along_m < 0 < step_m and not np.isnan(segment[k + 1, Z] - segment[k, Z]):
+            gradients[count] = (segment[k + 1, Z] - segment[k, Z]) / step_m
+            count, nearest_m = count + 1, min(nearest_m, -along_m)
+    gradient = _median(gradients[:count])
+    steep = GLIDE_GRADIENT + _SAME_GRADIENT < gradient < _STEEPEST and nearest_m < SEGMENT_M / 2
+    return gradient if steep else GLIDE_GRADIENT
+
+
+@inner
+def read_pressure_m(runway: Records, segment: Floats, landing: bool) -> float:
+    """Return how far altitudes lie above true ones, on the roll or else the glide path; or NaN."""
+    readings, gradient = np.empty(len(segment)), _glide_gradient(runway, segment)
+    rolls = glides = 0
+    # One that has not come down to a runway, or climbed away from it, only flies over it.
+    for k in range((len(segment) - 1) * (slope(segment) > SLOPING / 2)):
+        along_m = along_and_aside(runway, segment[k, X], segment[k, Y])[0]
+        step_m = along_m - along_and_aside(runway, segment[k + 1, X], segment[k + 1, Y])[0]
+        reading_m, rise_m = segment[k, Z] - runway.elevation_m, segment[k + 1, Z] - segment[k, Z]
+        if landing and along_m <= 0:
+            gliding = abs(rise_m - gradient * step_m) < ROLL_HEIGHT_M + step_m / 100
+            # An inferred threshold was itself placed by the altitudes.
+            usable = gliding and along_m > -_ON_GLIDE_PATH_M and not (runway.inferred or rolls)
+            reading_m -= glide_height_m(0.0) - gradient * along_m
         else:
             usable = along_m < runway.length_m and abs(rise_m) < ROLL_HEIGHT_M
-        if usable and abs(reading_m) < _MOST_PRESSURE_M:
-            readings[count], count = reading_m, count + 1
-    return _median(readings[:count])
+        if usable and _LEAST_M < reading_m < _MOST_M:
+            readings[rolls + glides], on_glide = reading_m, landing and along_m <= 0
+            rolls, glides = rolls + (not on_glide), glides + on_glide
+    return _median(readings[: rolls + glides])
 
 
 @inner
@@ -70,6 +94,11 @@ def estimate_pressure(read_s: Floats, read_m: Floats, time_s: float, prior: Reco
         first += 1
     while first < stop and read_s[stop - 1] - time_s > nearest_s + _READING_LASTS_S:
         stop -= 1
-    calibrated = nearest_s < _READING_LASTS_S and stop - first > 2
-    prior.pressure_m = _median(read_m[first:stop]) if nearest_s < _SAME_WEATHER_S else 0.0
+    median_m, agreeing = _median(read_m[first:stop]), 0
+    for k in range(first, stop):
+        agreeing += abs(read_m[k] - median_m) < CALIBRATED_SIGMA_M
+    agreed = agreeing >= max(_FEWEST_AGREEING, (stop - first) / 2)
+    believed = nearest_s < _SAME_WEATHER_S and (agreed or median_m < _UNDOUBTED_M)
+    prior.pressure_m = median_m if believed else 0.0
+    calibrated = agreed and nearest_s < _READING_LASTS_S
     prior.pressure_sigma_m = CALIBRATED_SIGMA_M if calibrated else UNCALIBRATED_SIGMA_M

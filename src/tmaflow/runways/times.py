@@ -54,9 +54,12 @@ def lift_off_time_s(segment: Floats, ground_m: float) -> float:
     if abs(segment[1, Z] - segment[0, Z]) < ROLL_HEIGHT_M / 2:
         ground_m = segment[0, Z]  # the roll shows the ground's level
     k = 0
-    while k < len(segment) - 2 and segment[k, Z] < ground_m + ROLL_HEIGHT_M:
+    while k < len(segment) - 2 and not segment[k, Z] >= ground_m + ROLL_HEIGHT_M:
         k += 1
+    if math.isnan(segment[k, Z]):
+        return float(segment[0, TIME])
     climb_ms = (segment[k + 1, Z] - segment[k, Z]) / (segment[k + 1, TIME] - segment[k, TIME])
     since_s = (segment[k, Z] - ground_m) / max(climb_ms, _SLOWEST_CLIMB_MS)
     time_s = segment[k, TIME] - (since_s if since_s > 0 else 0.0)
-    return float(max(time_s, segment[k - 1, TIME]) if k else time_s)
+    rolled = k - 1 if k and not math.isnan(segment[k - 1, Z]) else 0  # with no altitude, it may fly
+    return float(max(time_s, segment[rolled, TIME]) if k else time_s)

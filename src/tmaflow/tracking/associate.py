@@ -12,12 +12,18 @@ from tmaflow.support.arrays import Ints, Records, record, with_room
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.filter import FILTER, filter_report, reset_filter
 from tmaflow.tracking.gate import reachable_m
-from tmaflow.tracking.legs import GAP_S, LEG, SHORTEST_FLIGHT_M, extend_leg
+from tmaflow.tracking.legs import (
+    GAP_S,
+    LEG,
+    LONGEST_HOLE_S,
+    SHORTEST_FLIGHT_M,
+    extend_leg,
+    spans_silence,
+)
 from tmaflow.tracking.plots import GROUNDED, TRACK_BEGIN, TRACK_END, Label
 from tmaflow.tracking.updates import Fix
-from tmaflow.tracks import X, Y
+from tmaflow.tracks import X, Y, Z
 
-_FORGOTTEN_S = 2 * GAP_S
 _RENAMED_GAP_S = 30.0  # a shorter silence is enough if another name follows it
 _CLOCKS_APART_S = 20.0  # GPS time, which some receivers give, is 18 s ahead of UTC
 _SAME_ID_GAP_S = 120.0  # between two flight ids of one aircraft in flight
@@ -25,14 +31,15 @@ _RESTART_S = 3600.0  # a feed whose time falls back by this much has started aga
 _GARBLED_S = 30 * 86400.0  # a flight that leaps this far ahead has a false date
 
 # A label, with a key for its track and then for each name that other tracks may share, or -1.
-_NAMES = record(keys=(int, 4), address=int, callsign=int, given=bool)
-_KEY = record(flight=int, slot=int, time_s=float, ended=bool)
+_NAMES = record(keys=(int, 4), address=int, callsign=int, given=int)
+# A track is `astray` once it has parted from the one that its flight follows.
+_KEY = record(flight=int, slot=int, time_s=float, ended=bool, astray=bool)
 _FLIGHT = record(
     number=int,  # 0 if the slot is free
     reports=int,
-    address=int,  # this and the next are hashes, or 0 if unknown
+    address=int,  # these three are hashes, or 0 if unknown
     callsign=int,
-    given=bool,  # whether the input gave it an id
+    given=int,  # the id that the input gave it, or of several, the one that is followed
     garbled=bool,  # whether its last report had a false date
     clock_s=float,  # when it was last heard, by the tracker's clock and by its own
     heard_s=float,
@@ -80,8 +87,8 @@ class Associator:
         names = label.flight_id or numbered or address or callsign, address, callsign, shared
         rows = self._rows
         keys = [rows.setdefault((k, n), len(rows)) if n else -1 for k, n in enumerate(names)]
-        hashes = (hash(name) if name else 0 for name in (address, callsign))
-        return keys, *hashes, bool(label.flight_id)
+        hashes = (hash(name) if name else 0 for name in (address, callsign, label.flight_id))
+        return keys, *hashes
 
     def _make_room(self, wanted: int) -> None:
         """Drop the keys of flights that are gone."""
@@ -116,7 +123,7 @@ def _associate(
             _advance(clock, track, update.time_s)
         else:
             slot = -1
-        other = _namesake(clock, flights, keys, names, slot, update)
+        other = _namesake(clock, flights, keys, names, slot, update, elevation_m)
         if other >= 0:
             if slot >= 0:
                 update.absorbed_leg = flights[slot].leg.number
@@ -129,18 +136,37 @@ def _associate(
             _begin(flights[slot], clock, update)
             reset_filter(flights[slot].motion)
             flights[slot].leg.number, flights[slot].leg.flying = 0, False
-        _follow(flights[slot], clock, update, elevation_m)
+        twin = _is_twin(track, flights[slot], names, update)
+        _follow(flights[slot], clock, update, elevation_m, twin)
+        if update.fix >= Fix.STALE or not flights[slot].given:
+            flights[slot].given = names.given or flights[slot].given
         update.slot = slot
         _note(keys, flights[slot], names, update)
     return len(updates)
 
 
 @inner
-def _follow(flight: Records, clock: Records, update: Records, elevation_m: float) -> None:
+def _is_twin(track: Records, flight: Records, names: Records, update: Records) -> bool:
+    """Is this a second id of a flight, whose first is still heard? Two versions of one flight
+    differ in time and place, and would make a zigzag."""
+    if track.flight != flight.number or not _differ(flight.given, names.given):
+        track.astray = False
+        return False
+    apart_m = math.hypot(update.reported[X] - flight.x, update.reported[Y] - flight.y)
+    track.astray |= apart_m > reachable_m(abs(update.time_s - flight.placed_s))
+    return bool(track.astray or flight.placed_s >= track.time_s)
+
+
+@inner
+def _follow(
+    flight: Records, clock: Records, update: Records, elevation_m: float, twin: bool
+) -> None:
     """Filter a report into its flight, and extend the leg."""
     time_s, leg = update.time_s, flight.leg
     if math.isnan(update.reported[X]):
         update.fix = Fix.UNPLACED
+    elif twin:
+        update.fix = Fix.REPEATED
     elif time_s < flight.placed_s or time_s == flight.motion.time_s:
         update.fix = Fix.REPEATED if time_s == flight.placed_s else Fix.LATE
     else:
@@ -159,13 +185,19 @@ def _follow(flight: Records, clock: Records, update: Records, elevation_m: float
 
 @inner
 def _namesake(
-    clock: Records, flights: Records, keys: Records, names: Records, slot: int, update: Records
+    clock: Records,
+    flights: Records,
+    keys: Records,
+    names: Records,
+    slot: int,
+    update: Records,
+    elevation_m: float,
 ) -> int:
     """Return the slot of an older flight that a report is of, by one of its names; or -1."""
     for row in names.keys[1:]:
         other = _slot_of(keys[row], flights, clock) if row >= 0 else -1
         older = other >= 0 and (slot < 0 or flights[other].number < flights[slot].number)
-        if older and _same_aircraft(flights[other], names, update):
+        if older and _same_aircraft(flights[other], names, update, elevation_m):
             return other
     return -1
 
@@ -174,7 +206,7 @@ def _namesake(
 def _remembered(flight: Records, clock: Records) -> bool:
     # After a quiet night, the first reports come before the clock has caught up with them.
     return bool(
-        min(clock.now_s - flight.clock_s, abs(clock.latest_s - flight.heard_s)) <= _FORGOTTEN_S
+        min(clock.now_s - flight.clock_s, abs(clock.latest_s - flight.heard_s)) <= LONGEST_HOLE_S
     )
 
 
@@ -222,17 +254,20 @@ def _goes_on(track: Records, flight: Records, names: Records, update: Records) -
 
 
 @inner
-def _same_aircraft(flight: Records, names: Records, update: Records) -> bool:
+def _same_aircraft(flight: Records, names: Records, update: Records, elevation_m: float) -> bool:
     """Can a report be of this flight, with which it shares a name?"""
     silence_s = abs(update.time_s - flight.placed_s)
-    if _differ(flight.address, names.address) or not silence_s <= GAP_S:
+    hole = spans_silence(flight.leg, update.time_s, float(update.reported[Z]), elevation_m)
+    hole &= flight.leg.flying and (names.address != 0 or names.callsign != 0)  # numbers are reused
+    if _differ(flight.address, names.address) or not (silence_s <= GAP_S or hole):
         return False
     if _differ(flight.callsign, names.callsign) and silence_s > _RENAMED_GAP_S:
         return False
     apart_m = math.hypot(update.reported[X] - flight.x, update.reported[Y] - flight.y)
     if flight.given and names.given:  # two ids are believed, unless they plainly fly as one
         twice = flight.leg.flying or (apart_m == 0 and silence_s == 0)
-        return bool(twice and silence_s <= _SAME_ID_GAP_S and apart_m <= reachable_m(silence_s))
+        if not twice or silence_s > _SAME_ID_GAP_S:
+            return False
     return bool(apart_m <= reachable_m(silence_s + _CLOCKS_APART_S))
 
 
@@ -251,7 +286,7 @@ def _advance(clock: Records, track: Records, time_s: float) -> None:
 def _begin(flight: Records, clock: Records, update: Records) -> None:
     clock.flights += 1
     flight.number, flight.reports, flight.address, flight.callsign = clock.flights, 0, 0, 0
-    flight.placed_s, flight.given, flight.garbled = -np.inf, False, False
+    flight.placed_s, flight.given, flight.garbled = -np.inf, 0, False
     flight.leg.flown_before, update.new = 0, True
 
 
@@ -266,6 +301,5 @@ def _note(keys: Records, flight: Records, names: Records, update: Records) -> No
             key.flight, key.slot, key.ended = flight.number, slot, marks & TRACK_END > 0
             key.time_s = key.time_s if late else time_s
     flight.reports, flight.heard_s = flight.reports + 1, time_s
-    flight.given |= names.given
     flight.address = names.address or flight.address
     flight.callsign = names.callsign or flight.callsign

@@ -7,7 +7,7 @@ import numpy as np
 from tmaflow.support.arrays import Floats, Records, record
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import inner
-from tmaflow.tracking.gate import TOP_CLIMB_MS, TOP_SPEED_MS, climbable_m, reachable_m
+from tmaflow.tracking.gate import HOLE_S, TOP_CLIMB_MS, TOP_SPEED_MS, climbable_m, reachable_m
 from tmaflow.tracking.plots import COASTED, GROUNDED
 from tmaflow.tracking.updates import Fix
 from tmaflow.tracks import TURN_RATE, VX, VY, VZ, X, Y, Z
@@ -28,6 +28,8 @@ _LOWEST_M, _HIGHEST_M = -1000.0, 25_000.0
 # An echo is a report of a place already passed, as from a receiver whose clock is late.
 _ECHO_S, _ECHO_M, _JITTER_M = 60.0, 150.0, 50.0
 _RECENT, _RECENT_STEP_S = 24, 3.0
+# A ground flag is stuck if the aircraft is this fast, and its altitude has moved by this much.
+_AIRBORNE_MS, _AIRBORNE_M = 40.0, 60.0
 
 FILTER = record(
     state=(float, TURN_RATE + 1),
@@ -42,6 +44,9 @@ FILTER = record(
     altitude_s=float,  # these three are the same for altitude
     climb_weight=float,
     altitude_misses=int,
+    flagged_z=float,  # the first and the last altitude of a fast run under the ground flag
+    last_flagged_z=float,
+    stuck=bool,
 )
 
 
@@ -51,6 +56,7 @@ def reset_filter(track: Records) -> None:
         track.state[k] = 0
     track.time_s = track.altitude_s = -np.inf
     track.state[Z], track.kept, track.altitude_misses, track.leads = np.nan, 0, 0, 0
+    track.last_flagged_z, track.stuck = np.nan, False
 
 
 @inner
@@ -149,9 +155,28 @@ def _update_position(track: Records, time_s: float, report: Floats, fix: int) ->
 
 
 @inner
+def _weigh_ground_flag(track: Records, update: Records) -> None:
+    """Drop either the flag or the altitude: on the ground, sources send zero, nothing, or the
+    last flight's cruising level."""
+    z_m, elapsed_s = update.reported[Z], min(update.time_s - track.time_s, HOLE_S)
+    fast = math.hypot(track.state[VX], track.state[VY]) > _AIRBORNE_MS
+    steady = fast and abs(z_m - track.last_flagged_z) <= TOP_CLIMB_MS * elapsed_s
+    track.flagged_z, track.last_flagged_z = track.flagged_z if steady else z_m, z_m
+    track.stuck = fast and (track.stuck or abs(z_m - track.flagged_z) > _AIRBORNE_M)
+    if track.stuck:
+        update.marks -= GROUNDED
+    else:
+        update.reported[Z] = np.nan
+
+
+@inner
 def filter_report(track: Records, update: Records) -> None:
     """Take a report that is later than the last, and fill in its `fix` and `state`."""
     state, time_s, report, out = track.state, update.time_s, update.reported, update.state
+    if update.marks & GROUNDED:
+        _weigh_ground_flag(track, update)
+    else:
+        track.last_flagged_z, track.stuck = np.nan, False
     coasted, grounded = update.marks & COASTED > 0, update.marks & GROUNDED > 0
     # A source that has lost an aircraft may repeat its last place for minutes.
     repeated = report[X] == state[X] and report[Y] == state[Y] and not grounded

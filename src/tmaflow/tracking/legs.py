@@ -13,6 +13,8 @@ from tmaflow.tracks import VX, VY, X, Y, Z
 
 # Silence after which a track is a new flight. Trackers reuse a number within 10 minutes.
 GAP_S = 480.0
+LONGEST_HOLE_S = 1200.0  # the same, however high it was
+_DOWN_AND_UP_MS = 10.0  # no aircraft gets to a runway, and away again, at a greater mean rate
 SHORTEST_FLIGHT_M = 3000.0  # more than a vehicle's dash or an abandoned take-off covers
 
 _TAXI_MS, _STOPPED_MS = 18.0, 15.0  # a leg begins above the one and ends below the other
@@ -29,8 +31,9 @@ LEG = record(
     flying=bool,
     flown_m=float,
     first_z=float,
-    x=float,  # these three are of the last fix
+    x=float,  # these four are of the last fix
     y=float,
+    z=float,
     time_s=float,
     flown_before=int,  # the last leg in which it flew, or 0; and when that ended
     stopped_s=float,
@@ -51,15 +54,25 @@ def _recent_speed(motion: Records) -> tuple[float, float]:
 
 
 @inner
+def spans_silence(leg: Records, time_s: float, z: float, elevation_m: float) -> bool:
+    """Is a report at this time and altitude too soon for the aircraft to have turned round?"""
+    longest_s = GAP_S
+    for end_z in (leg.z, np.float64(z)):
+        if leg.number and end_z > elevation_m:
+            longest_s += (end_z - elevation_m) / _DOWN_AND_UP_MS
+    return bool(abs(time_s - leg.time_s) <= min(longest_s, LONGEST_HOLE_S))
+
+
+@inner
 def extend_leg(
     leg: Records, motion: Records, clock: Records, grounded: bool, elevation_m: float
 ) -> None:
     """Take the fix that `motion` has just made."""
-    state, silence_s = motion.state, motion.time_s - leg.time_s
+    state = motion.state
     pace, span_s = _recent_speed(motion)
     aloft = state[Z] > elevation_m + _ALOFT_M and not grounded
     slow = pace < (_STOPPED_MS if leg.number else _TAXI_MS) and not (aloft and span_s > _LAP_S)
-    if leg.number and (slow or silence_s > GAP_S):
+    if leg.number and (slow or not spans_silence(leg, motion.time_s, state[Z], elevation_m)):
         if leg.flown_m >= SHORTEST_FLIGHT_M:
             leg.flown_before, leg.stopped_s = leg.number, leg.time_s
         leg.number, leg.flying = 0, False
@@ -77,4 +90,4 @@ def extend_leg(
         risen = aloft or abs(state[Z] - leg.first_z) > _CLIMBED_M
         fast = speed > (_SLOWEST_FLIGHT_MS if risen else _ONLY_IN_FLIGHT_MS)
         leg.flying = (fast and not grounded) or leg.flown_m >= SHORTEST_FLIGHT_M
-    leg.x, leg.y, leg.time_s = state[X], state[Y], motion.time_s
+    leg.x, leg.y, leg.z, leg.time_s = state[X], state[Y], state[Z], motion.time_s

@@ -100,8 +100,6 @@ def in_plane(rows: pl.DataFrame, airport: Airport) -> pl.DataFrame:
         state[:Z, ~np.isfinite(state[X] + state[Y])] = np.nan
         state[:Z].clip(-_OFF_EARTH_M, _OFF_EARTH_M, out=state[:Z])
         state[Z], state[VZ] = altitude * FT, climb * FT_PER_MIN
-        # On the ground, sources send zero, nothing, or the last flight's cruising level.
-        state[Z, rows["marks"].to_numpy() & GROUNDED > 0] = np.nan
         if rows["track"].null_count() < len(rows):
             state[VX], state[VY] = airport.to_velocity(longitude, speed, track)
     columns = map(pl.Series, STATE_COLUMNS, state)

@@ -14,7 +14,7 @@ from tmaflow.tracking.associate import Associator
 from tmaflow.tracking.descriptions import Descriptions
 from tmaflow.tracking.phase import PhaseTracker
 from tmaflow.tracking.plots import STATE_COLUMNS, Label, in_plane, labelled
-from tmaflow.tracking.updates import UPDATE, EventKind, Fix, TrackUpdates
+from tmaflow.tracking.updates import EVENT, UPDATE, EventKind, Fix, TrackUpdates
 
 _SKIPPED = {
     Fix.UNPLACED: "without a position",
@@ -48,7 +48,8 @@ class Tracker:
     def update(self, reports: pl.DataFrame) -> TrackUpdates:
         """Take the next reports, in the order in which they came, and tell the runways in use."""
         numbers, labels = labelled(reports)
-        rows, descriptions, events, _ = self.update_plots(in_plane(numbers, self.airport), labels)
+        rows, descriptions, *_ = self.update_plots(in_plane(numbers, self.airport), labels)
+        events = self._phases.update(rows, descriptions)
         rows["row"], fixes = numbers["row"].to_numpy(), np.bincount(rows["fix"], None, len(Fix))
         self.skipped["without a time or an identity"] += len(reports) - len(rows)
         self.skipped.update({why: int(fixes[fix]) for fix, why in _SKIPPED.items()})
@@ -62,11 +63,14 @@ class Tracker:
         return TrackUpdates(rows, descriptions, events, tuple(beliefs))
 
     def update_plots(self, plots: pl.DataFrame, labels: pl.DataFrame) -> TrackUpdates:
-        """Take reports that are `in_plane` already, each with its `label`: a row of `labels`."""
+        """Take reports that are `in_plane` already, each with its `label`: a row of `labels`.
+
+        They get their flight, state and leg, but no phase and no events: hindsight needs none.
+        """
         rows, label = np.zeros(len(plots), UPDATE), plots["label"].to_numpy().astype(np.int64)
         rows["time_s"], rows["marks"] = plots["time_s"].to_numpy(), plots["marks"].to_numpy()
         rows["reported"] = plots.select(STATE_COLUMNS).to_numpy(order="c")
         names = [Label(*row) for row in labels.rows()]
         self._associator.update(rows, names, label)
         descriptions = self._descriptions.update(rows, names, label)
-        return TrackUpdates(rows, descriptions, self._phases.update(rows, descriptions))
+        return TrackUpdates(rows, descriptions, np.zeros(0, EVENT))
