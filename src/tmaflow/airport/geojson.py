@@ -43,7 +43,8 @@ class Feature(NamedTuple):
 
 def read(source: str | PathLike[str] | Json, airport: Airport) -> list[Feature]:
     """Return the features of a GeoJSON file or dictionary, `source`, around an `airport`."""
-    return [Feature(_name(known), shape) for known, shape in read_described(source, airport)]
+    found = read_described(source, airport, _EDGE_DEG)
+    return [Feature(_name(known), shape) for known, shape in found]
 
 
 def _name(known: Json) -> str | None:
@@ -51,8 +52,13 @@ def _name(known: Json) -> str | None:
     return name.encode(errors="replace").decode() or None  # JSON can spell half a letter
 
 
-def read_described(source: str | PathLike[str] | Json, airport: Airport) -> list[_Described]:
-    """Return each feature's properties, under names in lower case, and its shape in the plane."""
+def read_described(
+    source: str | PathLike[str] | Json, airport: Airport, edge_deg: float = 360
+) -> list[_Described]:
+    """Return each feature's properties, under names in lower case, and its shape in the plane.
+
+    Points are added along any edge that is longer than `edge_deg`.
+    """
     label = "The GeoJSON" if isinstance(source, dict) else str(source)
     try:
         found = _features(source if isinstance(source, dict) else _document(Path(source)), label)
@@ -73,10 +79,13 @@ def read_described(source: str | PathLike[str] | Json, airport: Airport) -> list
             f"{label} has positions that are not degrees of longitude and then latitude. "
             "Export it in WGS 84 (EPSG:4326)."
         )
-    return list(zip(known, _in_plane(np.array(shapes), airport, label), strict=True))
+    edged = shapely.segmentize(_sound(np.array(shapes), airport, label), edge_deg)
+    in_plane = shapely.transform(edged, lambda x, y: airport.to_plane(y, x), interleaved=False)
+    return list(zip(known, _mended(in_plane), strict=True))
 
 
-def _in_plane(shapes: NDArray[Any], airport: Airport, label: str) -> NDArray[Any]:
+def _sound(shapes: NDArray[Any], airport: Airport, label: str) -> NDArray[Any]:
+    """Return valid `shapes`, still in degrees, that can be put on the airport's plane."""
     west, _, east, _ = shapely.bounds(shapes).T
     # Not all writers cut a shape at the antimeridian, as they should.
     uncut = (west > -180) & (west < -150) & (east > 150) & (east < 180)
@@ -93,10 +102,7 @@ def _in_plane(shapes: NDArray[Any], airport: Airport, label: str) -> NDArray[Any
     near_side = shapely.Point(airport.longitude, airport.latitude).buffer(90, cap_style="square")
     for k in np.flatnonzero((shapely.area(shapes) > 0) & (east - west > 180) & ~uncut):
         shapes[k] = shapely.union_all([translate(shapes[k], turn) & near_side for turn in _TURNS])
-    shapes = shapely.segmentize(shapes, _EDGE_DEG)
-    return _mended(
-        shapely.transform(shapes, lambda x, y: airport.to_plane(y, x), interleaved=False)
-    )
+    return shapes
 
 
 def _mended(shapes: NDArray[Any]) -> NDArray[Any]:

@@ -4,8 +4,9 @@ Every zone is read from the package `tzdata`. Polars, the system and the browser
 database of their own, of another age, so none of them is asked.
 """
 
+from bisect import bisect_left
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
@@ -18,6 +19,7 @@ NIGHT_FROM_H, NIGHT_UNTIL_H = 22, 7  # as in the ASMA indicator and the day-nigh
 
 _SAME_ZONE_M = 300_000.0  # further from every known airport is at sea
 _QUARTER_S = 900  # clocks change only on a quarter of an hour
+_WEEK_S = 7 * 24 * 3600  # and never twice in a week
 
 
 def time_zone(airport: Airport) -> str:
@@ -38,16 +40,16 @@ def zone_named(name: str) -> ZoneInfo:
         return ZoneInfo.from_file(rules, name)
 
 
+def _offset_s(time_s: int, zone: tzinfo, fold: int | None = None) -> int:
+    """Return a `zone`'s offset at a time in UTC or, given a `fold`, at a time on its own clock."""
+    at = datetime.fromtimestamp(0, UTC) + timedelta(seconds=time_s)
+    local = at.astimezone(zone) if fold is None else at.replace(tzinfo=zone, fold=fold)
+    return int((local.utcoffset() or timedelta()).total_seconds())
+
+
 def _offsets_s(time_s: pl.Series, zone: tzinfo, fold: int | None = None) -> pl.Series:
-    """Return a `zone`'s offset at times in UTC or, given a `fold`, at times on its own clock."""
-
-    def offset_s(quarter: int) -> int:
-        at = datetime.fromtimestamp(0, UTC) + timedelta(seconds=quarter * _QUARTER_S)
-        local = at.astimezone(zone) if fold is None else at.replace(tzinfo=zone, fold=fold)
-        return int((local.utcoffset() or timedelta()).total_seconds())
-
     quarters = time_s // _QUARTER_S
-    offsets_s = {quarter: offset_s(quarter) for quarter in quarters.drop_nulls().unique()}
+    offsets_s = {q: _offset_s(q * _QUARTER_S, zone, fold) for q in quarters.drop_nulls().unique()}
     return quarters.replace_strict(offsets_s, default=None, return_dtype=pl.Int64)
 
 
@@ -75,12 +77,17 @@ def from_local_ns(clock_ns: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Seri
     return first.set(skipped, None), last.set(skipped, None)
 
 
-def offset_changes(zone: str, start: datetime, end: datetime) -> list[tuple[int, int]]:
+@cache
+def offset_changes(zone: str) -> list[tuple[int, int]]:
     """Return from when each offset holds and how great it is, in seconds, for a page to use."""
-    first_s = int(start.timestamp()) // _QUARTER_S * _QUARTER_S
-    time_s = pl.int_range(first_s, int(end.timestamp()) + 1, _QUARTER_S, eager=True)
-    table = pl.DataFrame({"from": time_s, "offset": _offsets_s(time_s, zone_named(zone))})
-    return table.filter(pl.col("offset").diff().ne_missing(0)).rows()
+    offset_s = partial(_offset_s, zone=zone_named(zone))
+    changes = [(0, offset_s(0))]
+    for week_s in range(0, 2**31, _WEEK_S):
+        if (ahead_s := offset_s(week_s)) != changes[-1][1]:
+            quarters_s = range(week_s - _WEEK_S, week_s + 1, _QUARTER_S)
+            first = bisect_left(quarters_s, True, key=lambda s: offset_s(s) != changes[-1][1])
+            changes.append((quarters_s[first], ahead_s))
+    return changes
 
 
 def local_hour(time: pl.Expr, zone: str) -> pl.Expr:

@@ -13,7 +13,7 @@ from tmaflow.cli.mine import place_options, window_options
 @click.option("-o", "--output", required=True, type=Path, metavar="FILE", help=".csv or .parquet")
 @click.option("--near", metavar="LAT,LON", help="One point, in degrees.")
 @place_options
-@click.option("--below", metavar="ALTITUDE", help="Above sea level, with its unit: 5000ft, 1500m.")
+@click.option("--below", metavar="ALTITUDE", help="Anywhere in the pass, above sea level: 5000ft.")
 @window_options
 @click.option("--time-zone", metavar="ZONE", help="Of times without an offset.  [default: UTC]")
 def passes(
@@ -32,6 +32,8 @@ def passes(
     STUDY is a folder that `tmaflow mine` wrote.
     """
     with working():
+        import polars as pl
+
         from tmaflow.export.record import OTHER_TRACKS, TRACKS
         from tmaflow.export.saved_tracks import saved_sky
         from tmaflow.places.shapes import find_places
@@ -45,10 +47,10 @@ def passes(
         write_table(table, output)
     limits = f" below {below}" * bool(below) + f" {window}" * bool(window)
     click.echo(f"Passes{limits}: {len(table):,}. Wrote {output}")
-    rows = []
-    for place in chosen:
-        own = table.filter(place=place.name)
-        lowest = own["altitude_ft"].drop_nulls().sort().head(1)
-        counts = len(own), own["flight_id"].n_unique(), *lowest
-        rows.append([place.name, *(f"{count:,}" for count in counts)])
+    counts = pl.len(), pl.col("flight_id").n_unique(), pl.col("lowest_ft").min()
+    found = {name: rest for name, *rest in table.group_by("place").agg(counts).rows()}
+    rows = [
+        [place.name, *(f"{n:,}" for n in found.get(place.name, (0, 0)) if n is not None)]
+        for place in chosen
+    ]
     show_table(["Place", "Passes", "Flights", "Lowest (ft)"], rows)

@@ -10,15 +10,13 @@ from tmaflow.airport import Airport
 from tmaflow.airport.local_time import local_hour, local_text
 from tmaflow.errors import InputError
 from tmaflow.flights.movements import Traffic
-from tmaflow.places.meetings import between, meetings
+from tmaflow.places.meetings import Meetings, between, check_count, meetings
 from tmaflow.places.shapes import Place
 from tmaflow.reports import from_epoch
 from tmaflow.support.progress import tell
 from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT, NM, parse_altitude
 from tmaflow.window import Window
-
-# Tracks, and the flight id of each.
 
 _DESCRIPTION = (
     *("callsign", "icao24", "typecode", "airline", "origin", "destination"),
@@ -50,24 +48,28 @@ class Sky:
             and self.flights.filter(window.overlaps(pl.col("start"), pl.col("end"))).is_empty()
         ):
             raise window.refusal("flight", self.flights)
-        traffic = list(self.tracks_near(places))
-        found = pl.concat(
-            pl.concat(self._passes(place, *named) for named in traffic).sort("time_s", "flight_id")
-            for place in places
-        )
+        parts, count = [], 0
+        for flight_ids, tracks in self.tracks_near(places):
+            for number, met in enumerate(meetings(tracks, places)):
+                check_count(count := count + len(met.row))
+                own = self._passes(places[number], met, flight_ids, tracks)
+                parts.append(own.with_columns(number=pl.lit(number)))
+        found = pl.concat(parts).sort("number", "time_s", "flight_id").drop("number")
         found = found.with_columns(timestamp=from_epoch(pl.col("time_s").round(1))).drop("time_s")
         if window:
             found = found.filter(window.holds(pl.col("timestamp")))
         if ceiling_ft is not None:
-            if unknown := found["altitude_ft"].null_count():
+            if unknown := found["lowest_ft"].null_count():
                 tell(f"Passes left out because their altitude is not known: {unknown:,}.")
-            found = found.filter(pl.col("altitude_ft") < ceiling_ft)
+            found = found.filter(pl.col("lowest_ft") < ceiling_ft)
         return self._described(found)
 
-    def _passes(self, place: Place, flight_ids: pl.Series, tracks: Tracks) -> pl.DataFrame:
-        row, share, length_m = meetings(tracks, place)
+    def _passes(
+        self, place: Place, met: Meetings, flight_ids: pl.Series, tracks: Tracks
+    ) -> pl.DataFrame:
+        row, share, length_m, lowest_m = met
         x, y, z = (between(tracks.state[:, axis], row, share) for axis in (X, Y, Z))
-        z = z if self.has_altitudes else z * np.nan
+        z, lowest_m = (m if self.has_altitudes else m * np.nan for m in (z, lowest_m))
         east, north = (tracks.state[row + 1, axis] - tracks.state[row, axis] for axis in (X, Y))
         latitude, longitude = self.airport.to_degrees(x, y)
         course_deg = self.airport.to_track_deg(longitude, east, north)
@@ -79,13 +81,14 @@ class Sky:
             "longitude": longitude.round(5),
             "altitude_ft": (z / FT).round(),
             "height_ft": ((z - self.airport.elevation_m) / FT).round(),
+            "lowest_ft": (lowest_m / FT).round(),
             "distance_nm": length_nm if place.kind == "point" else none,
             "offset_nm": length_nm if place.kind == "line" else none,
             "track_deg": course_deg.round() % 360,
             "gap_s": (tracks.time_s[row + 1] - tracks.time_s[row]).round(),
         }
         table = pl.DataFrame(columns, nan_to_null=True).filter(np.hypot(x, y) <= self.radius_m)
-        whole = pl.col("altitude_ft", "height_ft", "track_deg", "gap_s").cast(pl.Int64)
+        whole = pl.col("altitude_ft", "height_ft", "lowest_ft", "track_deg", "gap_s").cast(pl.Int64)
         return table.with_columns(whole, place=pl.lit(place.name))
 
     def _described(self, passes: pl.DataFrame) -> pl.DataFrame:
