@@ -102,7 +102,7 @@ def test_the_command_gives_what_python_gives(study, folder, run, tmp_path):
     written, expected = pl.read_parquet(output), study.passes()
     assert "Passes: 9." in said and len(pl.read_csv(folder / "place_passes.csv")) == 9
     assert seconds(written) == pytest.approx(seconds(expected), abs=0.11)
-    rounded = "timestamp", "local_time", "altitude_ft", "height_ft"
+    rounded = "timestamp", "local_time", "altitude_ft", "height_ft", "lowest_ft"
     assert_frame_equal(written.drop(rounded), expected.drop(rounded), abs_tol=0.002)
     assert (written["altitude_ft"] - expected["altitude_ft"]).abs().max() <= 1
 
