@@ -18,10 +18,12 @@ from tmaflow.units import FT, KT, NM
 from tmaflow.views import geometry, overhead
 from tmaflow.views.backdrop import backdrop
 from tmaflow.views.colours import looks
+from tmaflow.views.conflicts import conflicts
 from tmaflow.views.diagnostics import diagnostics, labels
 from tmaflow.views.geometry import in_nm
 from tmaflow.views.scenes import scenes
 from tmaflow.views.tables import HANDFUL, group_table
+from tmaflow.views.trends import trends
 from tmaflow.views.words import percent
 
 MOST_TRACKS = 4000
@@ -67,6 +69,8 @@ def figures(study: Analysis) -> Json:
         },
         "flights": _compressed(flights.tail(MOST_SEARCHED)),
         "use": _use(study),
+        "trends": trends(study),
+        "conflicts": conflicts(study),
         "places": overhead.places(study),
         "routes": geometry.route_lines(study.model.tree.routes, study.movements.runways),
         **diagnostics(study, sample),
@@ -203,5 +207,5 @@ def _use(study: Analysis) -> Json:
         "runways": rows(measures.runway_use, "runway"),
         "flows": rows(measures.flow_use, "flow"),
         "hours": hours.sort(pl.all()).rows(),
-        "days": measures.days,
+        "recorded": measures.hours_recorded,
     }

@@ -8,7 +8,7 @@ from tmaflow.analysis import Analysis
 from tmaflow.units import NM
 from tmaflow.views.circuits import circuit_counts
 from tmaflow.views.tables import HANDFUL, indicator_table, usable
-from tmaflow.views.words import counted, duration, listed, percent
+from tmaflow.views.words import counted, duration, hours, listed, percent
 
 _LEADING = 5  # findings; the others wait in their sections
 _NAMED = 3  # things in one sentence
@@ -65,6 +65,7 @@ def findings(study: Analysis) -> list[Finding]:
     circuits = circuit_counts(study)
     found = [
         Finding("Then and now", "changes", changes(study.comparison)),
+        Finding("Held level", "level", _held_level(study)),
         Finding("Time lost", "indicators", _sentences(_additional_time(study), _events(study))),
         Finding("At night", "time", _night(study)),
         Finding("Continuous flight", "indicators", _continuous(study)),
@@ -108,9 +109,17 @@ def _additional_time(study: Analysis) -> str:
     asma = study.summary["asma"]
     if asma["flights"] < HANDFUL:
         return ""
+    said = (
+        f"Additional time averages {duration(asma['additional_s_mean'])} over "
+        f"{counted(asma['flights'], 'arrival')}"
+    )
+    if asma["official_s_mean"] is None:
+        return f"{said}, on provisional references."
+    if asma["official_flights"] == asma["flights"]:
+        return f"{said}."
     return (
-        f"Additional ASMA time is {duration(asma['additional_s_mean'])} an arrival "
-        f"({'provisional, ' * asma['provisional']}{counted(asma['flights'], 'flight')})."
+        f"{said}; the strict ASMA figure, for {asma['official_flights']:,} of them, is "
+        f"{duration(asma['official_s_mean'])}."
     )
 
 
@@ -129,6 +138,22 @@ def _events(study: Analysis) -> str:
         f"{holds} There {'was' if around == 1 else 'were'} "
         f"{counted(around, 'go-around') if around else 'no go-arounds'}."
     )
+
+
+def _held_level(study: Analysis) -> str:
+    for place in study.measures.level_places.head(1).iter_rows(named=True):
+        said = (
+            f"{place['family']} flies level at {place['altitude_ft']:,}\N{NO-BREAK SPACE}ft, "
+            f"{place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, for {hours(place['level_total_s'])}"
+            f": {percent(place['share'])} of all {place['movement']}s' level time."
+        )
+        if place["crosses"] is None:
+            return said
+        return (
+            f"{said} There it passes {place['passes']} {place['crosses']}, with a median of "
+            f"{place['gap_ft_median']:,}\N{NO-BREAK SPACE}ft between them, which is no proof of cause."
+        )
+    return ""
 
 
 def _circuits(by_runway: pl.DataFrame) -> str:

@@ -23,7 +23,7 @@ def usable(study: Analysis) -> pl.DataFrame:
 
 def indicator_table(study: Analysis) -> pl.DataFrame:
     """Return the indicators of a `study`."""
-    return _without_handfuls(study.measures.indicators)
+    return without_handfuls(study.measures.indicators)
 
 
 def group_table(study: Analysis, level: str) -> pl.DataFrame:
@@ -33,10 +33,11 @@ def group_table(study: Analysis, level: str) -> pl.DataFrame:
     counts = measures.indicators.filter(by=level).select(
         pl.col("name").alias(level), *_RESTING.keys() - table.columns
     )
-    return _without_handfuls(table.join(counts, level, "left", maintain_order="left"))
+    return without_handfuls(table.join(counts, level, "left", maintain_order="left"))
 
 
-def _without_handfuls(table: pl.DataFrame) -> pl.DataFrame:
+def without_handfuls(table: pl.DataFrame) -> pl.DataFrame:
+    """Empty each figure of a `table` of indicators that rests on too few flights."""
     return table.with_columns(
         pl.when(pl.col(count) >= HANDFUL).then(cs.matches(figures))
         for count, figures in _RESTING.items()

@@ -41,6 +41,12 @@ def duration(seconds: float) -> str:
     return "−" * (round(seconds) < 0) + (words or "0\N{NO-BREAK SPACE}s")
 
 
+def hours(seconds: float) -> str:
+    """Return a sum of `seconds` for a sentence, as in 48 hours or 35 minutes."""
+    whole = round(seconds / 60)
+    return counted(round(whole / 60), "hour") if whole >= 5 * 60 else counted(whole, "minute")
+
+
 def moment(time: datetime | None, zone: str) -> str:
     """Return a `time` as the clocks of a time `zone` show it."""
     if time is None:

@@ -5,7 +5,7 @@ const COLUMN_BIAS = 30;
 /**
  * Draw axes into an element, and return the means to draw on them. An axis has a `title` with its
  * unit and the `values` to span. It starts at zero unless `free`, and may be `reversed` or `log`,
- * or have `ticks` of its own. Whatever is drawn gives its values to the mouse and to a tap.
+ * or have `ticks` and a way to `write` them. Whatever is drawn gives its values to the mouse and to a tap.
  */
 function axes(element, height, xAxis, yAxis) {
   const width = element.clientWidth;
@@ -20,7 +20,7 @@ function axes(element, height, xAxis, yAxis) {
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
     x.ticks.flatMap((tick) => [
       svg("path", { d: `M${x(tick)} ${frame.top}V${frame.bottom}`, class: "grid" }),
-      text(number(tick), x(tick), frame.bottom + 13, "middle"),
+      text((xAxis.write ?? number)(tick), x(tick), frame.bottom + 13, "middle"),
     ]),
     y.ticks.flatMap((tick) => [
       svg("path", { d: `M${frame.left} ${y(tick)}H${frame.right}`, class: "grid" }),
@@ -64,7 +64,7 @@ function axes(element, height, xAxis, yAxis) {
     /** Draw a bar from each whole number, starting at 0, to the next. */
     bars(ys, colour, nameOf) {
       const d = ys.map(
-        (value, i) => `M${x(i) + 0.5} ${y(0)}V${y(value)}H${x(i + 1) - 0.5}V${y(0)}z`,
+        (value, i) => `M${x(i) + 0.5} ${y(0)}V${y(value || 0)}H${x(i + 1) - 0.5}V${y(0)}z`,
       );
       root.append(svg("path", { d: d.join(""), fill: colour, class: "columns" }));
       note(
@@ -73,6 +73,11 @@ function axes(element, height, xAxis, yAxis) {
         (i) => `${nameOf(i)}\n${reading(yAxis, ys[i])}`,
         true,
       );
+    },
+    /** Cross out a bar whose value is unknown, so that it is not taken for none. */
+    cross(at, words) {
+      root.append(text("×", x(at), frame.bottom - 4, "middle", "soft unknown"));
+      note([at], [0], () => words, true);
     },
     shade(from, to) {
       const d = `M${x(from)} ${frame.top}H${x(to)}V${frame.bottom}H${x(from)}z`;
@@ -85,7 +90,8 @@ const rounded = (value) =>
   number(Math.abs(value) < 100 ? Number(value.toPrecision(3)) : Math.round(value));
 
 /** Write a value as in "Altitude: 3,000 ft". */
-function reading({ title }, value) {
+function reading({ title, write }, value) {
+  if (write) return write(value);
   const [, name, unit] = title.match(/(.*) \((.*)\)/);
   return `${name}: ${rounded(value)} ${unit === "no unit" ? "" : unit}`.trim();
 }
@@ -140,6 +146,15 @@ function drawProfile(plot, distances, flow, quantity) {
   plot.line(distances, median, flow.colour, 2, bands);
 }
 
+const colourKey = (entries) =>
+  html(
+    "p",
+    { class: "note colours" },
+    entries.map(({ name, colour }) =>
+      html("span", {}, html("i", { style: `background:${colour}` }), name),
+    ),
+  );
+
 /** Draw a bar for each hour of the day, with the night shaded. */
 function drawHours(element, title, values, colour) {
   const hours = { title: "Hour (local time)", values: [0, 24], ticks: [0, 6, 12, 18, 24] };
@@ -147,5 +162,6 @@ function drawHours(element, title, values, colour) {
   const time = (hour) => `${String(hour).padStart(2, "0")}:00`;
   plot.shade(0, 7);
   plot.shade(22, 24);
+  values.forEach((value, hour) => isNaN(value) && plot.cross(hour + 0.5, "Not recorded"));
   plot.bars(values, colour, (hour) => `${time(hour)} to ${time(hour + 1)}`);
 }

@@ -7,6 +7,9 @@ const LEAST_DRAWN = 3; // flights of a flow in a configuration; fewer are strays
 
 const layerIsOn = (name) => $(`.controls [name=${name}]`)?.checked;
 
+const isInScene = (i) =>
+  scene === data.scenes.at(-1) || data.sample.configuration[i] === scene.name;
+
 function targetOf(choice) {
   const here = flightsIn(scene, choice);
   const words = [
@@ -166,10 +169,8 @@ function showFlowMaps() {
     const isDrawn = (flow) =>
       flightsIn(scene, flow) >= (isChosen(flow) ? 1 : Math.min(LEAST_DRAWN, flow.flights));
     const shown = () => flows.filter((flow) => flow.movement === movement && isDrawn(flow));
-    const inScene = (i) =>
-      scene === data.scenes.at(-1) || data.sample.configuration[i] === scene.name;
     const paint = (view) => {
-      const groups = byFlow(tracks, data.sample, movement, inScene);
+      const groups = byFlow(tracks, data.sample, movement, isInScene);
       if (layerIsOn("low")) drawLowFlights(view);
       else drawTracks(view, groups, (flow) => layerIsOn(flow ? "tracks" : "outliers"));
       drawFlows(view, shown(), layerIsOn("corridors") && !layerIsOn("low"));

@@ -46,14 +46,11 @@ function drawLowFlights(view) {
 }
 
 function showLowKey() {
-  const entry = ([least, colour]) =>
-    html(
-      "span",
-      {},
-      html("i", { style: `background:${colour};opacity:${LOW_OPACITY}` }),
-      `${least}+`,
-    );
-  for (const key of $$(".low-key")) key.append(...LOW_CLASSES.map(entry));
+  const entries = LOW_CLASSES.map(([least, colour]) => ({
+    name: `${least}+`,
+    colour: `${colour};opacity:${LOW_OPACITY}`,
+  }));
+  for (const key of $$(".low-key")) key.append(...colourKey(entries).children);
 }
 
 function showPlaces() {
@@ -93,17 +90,8 @@ function drawPlace(view, { points, lines, rings, within }) {
 
 function crossingsKey({ dots }) {
   const crossing = Map.groupBy(dots, (dot) => flowsByName.get(dot.flow)?.family);
-  const entries = [...crossing]
-    .sort(([, a], [, b]) => b.length - a.length)
-    .map(([family]) =>
-      html(
-        "span",
-        {},
-        html("i", { style: `background:${family?.colour ?? GREY}` }),
-        family?.name ?? "in no flow",
-      ),
-    );
-  return html("p", { class: "note colours" }, "Crossings:", entries);
+  const busiest = [...crossing].sort(([, a], [, b]) => b.length - a.length);
+  return colourKey(busiest.map(([family]) => family ?? { name: "in no flow", colour: GREY }));
 }
 
 function drawCrossings(element, { dots, length }) {

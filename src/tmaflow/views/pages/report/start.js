@@ -4,6 +4,8 @@ showFlowMaps();
 showLowKey();
 showCircuits();
 showFlow();
+showConflicts();
+showTrends();
 showUse();
 showHours();
 showPlaces();

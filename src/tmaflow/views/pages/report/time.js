@@ -1,7 +1,7 @@
 // Use over time: a row of bars for each configuration, runway and family, on one time axis.
 
 const ROW_PX = 20;
-const PERIOD_S = { hour: 3600, day: 86400 };
+const PERIOD_S = { hour: 3600, day: 86400, week: 7 * 86400, month: 30 * 86400 };
 const LONGEST_PERIOD = 1.5; // a day has 25 hours when the clocks go back; after more, there is a hole
 
 const short = (movement) => (movement === "arrival" ? "ARR" : "DEP");
@@ -172,10 +172,10 @@ function showHours() {
     const movement = element.dataset.hours;
     keepDrawn(() => {
       const only = chosen?.movement === movement ? chosen : null;
-      const counts = Array(24).fill(0);
+      const counts = data.use.recorded.map((times) => (times ? 0 : NaN));
       for (const [own, name, hour, flights] of data.use.hours) {
         if (own === movement && (!only || isChosen(flowsByName.get(name))))
-          counts[hour] += flights / data.use.days;
+          counts[hour] += flights / data.use.recorded[hour];
       }
       drawHours(
         element,

@@ -111,6 +111,16 @@ class PlanView {
     }
   }
 
+  dots(points, colour, opacity, radiusPx = 1.6) {
+    const pen = Object.assign(this.takePen(), { fillStyle: colour, globalAlpha: opacity });
+    for (const [x, y] of points.map(this.toPixels)) {
+      pen.beginPath();
+      pen.arc(x * CANVAS_SCALE, y * CANVAS_SCALE, radiusPx * CANVAS_SCALE, 0, 2 * Math.PI);
+      pen.fill();
+      this.labels.shade(x, y, opacity);
+    }
+  }
+
   area(rings, colour, opacity) {
     const d = outlines(this, rings, "Z");
     const style = `fill:${colour};fill-opacity:${opacity};fill-rule:evenodd`;
