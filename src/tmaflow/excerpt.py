@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from tmaflow.analysis import Analysis
@@ -24,11 +23,8 @@ class Excerpt:
     @property
     def tracks(self) -> pl.DataFrame:
         """The repaired tracks of its flights, as reports."""
-        parts = []
-        for flight_ids, tracks in self.study.traffic:
-            rows = np.flatnonzero(flight_ids.is_in(self.flights["flight_id"].implode()))
-            parts.append(as_reports(self.study, flight_ids[rows], tracks.take(rows)))
-        return pl.concat(parts).collect()
+        found = self.study.tracks_of(self.flights["flight_id"])
+        return pl.concat(as_reports(self.study, *part) for part in found).collect()
 
     def __repr__(self) -> str:
         if self.flow is not None:

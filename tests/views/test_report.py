@@ -27,6 +27,7 @@ from tmaflow.airport.geojson import feature
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.views import figures, report_page
 from tmaflow.views.headlines import findings
+from tmaflow.views.words import counted
 
 # The simulated traffic is moved from the ocean to south of Lake Geneva, for a map and a time zone.
 EAST = 6.4
@@ -123,8 +124,9 @@ def test_opens_on_the_commonest_configuration_and_its_families(page, study):
         assert overlapping_labels(figure) == labels_on_lines(figure) == []
     labels = page.locator("[data-flows] .boxed").all_text_contents()
     flows = dict(study.measures.families["family", "flows"].rows())
+    flown = dict(flights.group_by("family").agg(pl.col("flow").n_unique()).rows())
     assert sorted(labels) == sorted(
-        f"{name}{count} flights" + f" in {flows[name]} flows" * (flows[name] > 1)
+        f"{name}{count} flights" + f" in {counted(flown[name], 'flow')}" * (flows[name] > 1)
         for name, count in named
     )
     assert page.locator(".label.family").count() == sum(flows[name] > 1 for name, _ in named) > 0
@@ -474,6 +476,10 @@ def test_then_and_now_names_both_periods_and_keeps_colours(page, showing, report
         assert len(then.items() & page.locator("tr.family").evaluate_all(looks).items()) > 10
         assert re.search(r"Then is .* 2025 .* Now is .* 2026 ", page.inner_text("#changes .note"))
         assert "ft lower" in page.inner_text("#findings dd")
+        for when in "then", "now":
+            flown = study.comparison.filter(pl.col(f"flights_{when}") > 0)
+            assert page.locator(f"[data-changes] .{when}").count() == len(flown)
+        assert page.inner_text("#findings dd").startswith(study.changes["text"][0])
         shift = study.comparison.filter(movement="arrival")["vertical_shift_ft"][0]
         assert cells(page.locator("#changes tbody tr"))[0][8].startswith(f"−{-shift:,.0f}")
     page.requests.clear()

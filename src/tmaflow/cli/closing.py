@@ -52,7 +52,7 @@ def _show_families(study: "Study") -> None:
 
 
 def _show_changes(study: "Study") -> None:
-    from tmaflow.views.words import signed
+    from tmaflow.views.words import percent, signed
 
     if study.comparison is None or study.comparison.is_empty():
         return
@@ -61,9 +61,12 @@ def _show_changes(study: "Study") -> None:
         start, end = periods[f"{when}_start"], periods[f"{when}_end"]
         period = f"{start:%F %H:%M} to {end:%F %H:%M} UTC" if start else "not recorded"
         click.echo(f"{when.capitalize()}: {period}.")
-    largest = study.comparison.sort(study.comparison["share_change"].abs(), descending=True)
     rows = [
-        [row["flow"], "new" if row["new"] else signed(100 * row["share_change"], 1)]
-        for row in largest.head(_ROWS).iter_rows(named=True)
+        [
+            *(row["flow"], percent(row["share_then"], 1), percent(row["share_now"], 1)),
+            signed(100 * row["share_change"], 1),
+            "new" if row["new"] else row["changed"] or "",
+        ]
+        for row in study.comparison.head(_ROWS).iter_rows(named=True)
     ]
-    show_table(["Flow", "Points moved"], rows)
+    show_table(["Flow", "Then", "Now", "Points moved", "Beyond chance"], rows)

@@ -9,7 +9,7 @@ import shapely
 from tmaflow.airport import Airport
 from tmaflow.airport.basemap import CREDIT, basemap
 from tmaflow.airport.geojson import Feature, Json
-from tmaflow.airport.local_time import time_zone
+from tmaflow.airport.local_time import offset_changes, time_zone
 from tmaflow.airport.runways import Runway
 from tmaflow.runways.airfields import airfields_around
 from tmaflow.sources.airlines import ICAO_OF_IATA
@@ -40,6 +40,7 @@ def backdrop(
     return {
         "radius": radius_m / NM,
         "timeZone": time_zone(airport),
+        "offsets": offset_changes(time_zone(airport)),
         "designators": ICAO_OF_IATA,
         "runways": [_runway(runway) for runway in runways],
         "neighbours": _neighbours(airport, radius_m, runways, served),

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import shapely
 
 from tmaflow.airport.geojson import Json
+from tmaflow.airport.local_time import local_clock
 from tmaflow.analysis import Analysis
 from tmaflow.flights.movements import Traffic
 from tmaflow.flights.screen import VISITS, Cause
@@ -69,6 +71,7 @@ def figures(study: Analysis) -> Json:
         },
         "flights": _compressed(flights.tail(MOST_SEARCHED)),
         "use": _use(study),
+        "changes": _then_and_now(study),
         "trends": trends(study),
         "conflicts": conflicts(study),
         "places": overhead.places(study),
@@ -85,7 +88,8 @@ def map_figures(study: Analysis) -> Json:
 
 def one_flight(study: Analysis, flight_id: str) -> Json:
     """Return what the card of the flight with this `flight_id` in a `study` needs."""
-    ids, tracks = next((part for part in study.traffic if flight_id in part[0]), study.traffic[0])
+    found = study.tracks_of(pl.Series("flight_id", [flight_id]))
+    ids, tracks = next((part for part in found if flight_id in part[0]), found[0])
     own = np.flatnonzero(ids == flight_id)[:1]
     (card,) = _cards(study, ids.gather(own)).filter(flight_id=flight_id).to_dicts()
     return _drawn(study, own[:0], tracks.take(own), _ONE_TRACK_POINTS) | {"flight": card}
@@ -101,6 +105,7 @@ def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_P
     return {
         "handful": HANDFUL,
         "minorShare": _MINOR,
+        "isAllHeld": study.is_all_held,
         "hasAltitudes": study.has_altitudes,
         "chart": ground | {"simulated": study.simulated, "reach": _reach_m(tracks, radius_m) / NM},
         "families": _families_or_flows(study, "family"),
@@ -135,7 +140,7 @@ def _reach_m(tracks: Tracks, radius_m: float) -> float:
 def _cards(study: Analysis, carried: pl.Series) -> pl.DataFrame:
     """Return what a card says of each flight, and where its track is among those carried."""
     track = carried.to_frame("flight_id").with_row_index("track")
-    day = pl.col("start").dt.convert_time_zone(study.time_zone).dt.date().cast(int)
+    day = local_clock(pl.col("start"), study.time_zone).dt.date().cast(int)
     flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"), day=day)
     return flights.join(track, "flight_id", "left", maintain_order="left")
 
@@ -184,6 +189,18 @@ def _families_or_flows(study: Analysis, level: str) -> list[Json]:
         }
         for k, name in enumerate(found.names)
     ]
+
+
+def _then_and_now(study: Analysis) -> list[Json]:
+    """Return each compared flow's shares and its earlier line, the most changed first."""
+    if study.comparison is None:
+        return []
+    columns = "flow", "movement", "share_then", "share_now", "changed", "new"
+    rows = study.comparison.select(columns).to_dicts()
+    for row, line in zip(rows, shapely.from_wkt(study.comparison["line_then"]), strict=True):
+        longitude, latitude = shapely.get_coordinates(line).T
+        row["then"] = in_nm(np.column_stack(study.airport.to_plane(latitude, longitude)))
+    return rows
 
 
 def _compressed(flights: pl.DataFrame) -> str:

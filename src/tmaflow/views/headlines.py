@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from tmaflow.analysis import Analysis
+from tmaflow.flights.coverage import coverage_warnings
 from tmaflow.units import NM
 from tmaflow.views.circuits import circuit_counts
 from tmaflow.views.tables import HANDFUL, indicator_table, usable
@@ -37,7 +38,8 @@ def account(study: Analysis) -> str:
 
 def cautions(study: Analysis) -> list[str]:
     """Say what the recording does not show. A reader needs that before any finding."""
-    return list(filter(None, [study.summary["coverage_note"]]))
+    short = study.summary["coverage_note"]
+    return coverage_warnings(study.recorded.table) + [short] * bool(short)
 
 
 def headline(study: Analysis) -> str:
@@ -64,7 +66,7 @@ def findings(study: Analysis) -> list[Finding]:
     """Return what there is to say of a `study`, with what matters most at its airport first."""
     circuits = circuit_counts(study)
     found = [
-        Finding("Then and now", "changes", changes(study.comparison)),
+        Finding("Then and now", "changes", _changes(study)),
         Finding("Held level", "level", _held_level(study)),
         Finding("Time lost", "indicators", _sentences(_additional_time(study), _events(study))),
         Finding("At night", "time", _night(study)),
@@ -79,22 +81,12 @@ def findings(study: Analysis) -> list[Finding]:
     return [each._replace(leads=place < _LEADING) for place, each in enumerate(said)]
 
 
-def changes(comparison: pl.DataFrame | None) -> str:
-    """Say what has changed since an earlier study, by the `comparison` with it."""
-    if comparison is None or comparison.is_empty():
+def _changes(study: Analysis) -> str:
+    """Say the largest change of each sort: one turn of the wind makes many of the same."""
+    if study.changes is None:
         return ""
-    old = comparison.filter(~pl.col("new"))
-    changed = old.drop_nulls("changed").sort("flights_now", descending=True, maintain_order=True)
-    new = comparison.filter("new")["flow"].to_list()
-    moved = "No flow has changed by more than chance."
-    for busiest in changed.head(1).iter_rows(named=True):
-        moved = (
-            f"{len(changed)} of {counted(len(old), 'flow')} changed by more than chance. "
-            f"The busiest of them is {busiest['flow']}: {busiest['changed']}."
-        )
-    if len(new) > _NAMED:
-        return f"{moved} {len(new)} flows are new."
-    return f"{moved} {listed(new) or 'No flow'} {'are' if len(new) > 1 else 'is'} new."
+    largest = study.changes.unique("kind", keep="first", maintain_order=True).head(_NAMED)
+    return " ".join(largest["text"]) or "No runway, configuration or flow changed beyond chance."
 
 
 def _sentences(*parts: str) -> str:
@@ -150,8 +142,8 @@ def _held_level(study: Analysis) -> str:
         if place["crosses"] is None:
             return said
         return (
-            f"{said} There it passes {place['passes']} {place['crosses']}, with a median of "
-            f"{place['gap_ft_median']:,}\N{NO-BREAK SPACE}ft between them, which is no proof of cause."
+            f"{said} There it passes {place['passes']} {place['crosses']}, a median "
+            f"{place['gap_ft_median']:,}\N{NO-BREAK SPACE}ft apart; that is no proof of cause."
         )
     return ""
 

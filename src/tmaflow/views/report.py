@@ -11,6 +11,7 @@ from tmaflow.views.page import render
 from tmaflow.views.tables import HANDFUL, indicator_table
 
 _LISTED = 100  # rejected flights, and periods of a configuration
+_CHANGES_LISTED = 10
 _AIRLINES_LISTED = 10  # for arrivals, and for departures
 
 
@@ -27,6 +28,9 @@ def report_page(study: Analysis) -> str:
         headline=headline(study),
         findings=findings(study),
         cautions=cautions(study),
+        changes=[]
+        if study.changes is None
+        else study.changes["text"].head(_CHANGES_LISTED).to_list(),
         handful=HANDFUL,
         circuits=circuit_counts(study).to_dicts(),
         periods=study.modes.periods.tail(_LISTED).to_dicts(),

@@ -1,7 +1,8 @@
 """Numbers and times as a reader sees them."""
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
+
+from tmaflow.airport.local_time import zone_named
 
 _MISSING = "–"
 
@@ -51,7 +52,7 @@ def moment(time: datetime | None, zone: str) -> str:
     """Return a `time` as the clocks of a time `zone` show it."""
     if time is None:
         return _MISSING
-    local = time.astimezone(ZoneInfo(zone))
+    local = time.astimezone(zone_named(zone))
     return f"{local.day} {local:%b %Y %H:%M}"
 
 

@@ -40,7 +40,7 @@ function drawLevelFlight(view) {
     view.targets.push(target);
     if (isAside(place.family)) return;
     view.labels.add({
-      text: `${k + 1}. ${view.isSmall ? "" : `${place.family}\n`}${feet(place.altitude_ft)}`,
+      text: `No. ${k + 1}${view.isSmall ? "" : `, ${place.family}`}\n${feet(place.altitude_ft)}`,
       anchors: target.pixels,
       gaps: [radius + 6, radius + 24, radius + 48],
       kind: "boxed",
@@ -60,16 +60,16 @@ function drawCrossingFamilies(view) {
   for (const flow of chosen?.flows ?? []) drawCentreLine(view, flow, { colour: INK, dash: null });
   const isFlown = (name) => familyNamed(name) && flightsIn(scene, familyNamed(name)) >= LEAST_DRAWN;
   data.conflicts.crossings.forEach((crossing, k) => {
-    const { upper, lower, at, gap_ft_median } = crossing;
+    const { upper, lower, at, gap_ft_median, gap_ft_p10 } = crossing;
     if (isAside(upper, lower) || !isFlown(upper) || !isFlown(lower)) return;
     const isListed = k < data.conflicts.listed;
     const pixels = [view.toPixels(at)];
-    const target = { tip: `${upper} over ${lower}\nMedian gap: ${feet(gap_ft_median)}`, pixels };
+    const target = { tip: `${upper} ${gap_ft_p10 < 0 ? "and" : "over"} ${lower}\nMedian gap: ${feet(gap_ft_median)}`, pixels };
     view.circle(at, isListed ? 5 : 3, { fill: "#fff", stroke: INK, class: "crossing" });
     view.targets.push(target);
     if (!isListed && !chosen) return;
     view.labels.add({
-      text: `${isListed ? `${k + 1}. ` : ""}${feet(gap_ft_median)}`,
+      text: `${isListed ? `No. ${k + 1}\n` : ""}${feet(gap_ft_median)}`,
       anchors: pixels,
       gaps: [8, 22, 40],
       kind: "boxed",

@@ -98,9 +98,12 @@ function drawFlight(flight, map, profile) {
   const flow = flowsByName.get(flight.nearest_flow);
   const track = tracks[flight.track] ?? [];
   const points = pointsOf(track);
+  if (!points.length && flight.movement === "other") return;
   if (!points.length) {
     // Its flow's line alone would be taken for its own.
-    const words = "This page does not hold its track. Every track is in tracks.parquet.";
+    const words =
+      "This page does not hold its track. It is in tracks.parquet, and in the report of its day " +
+      "that tmaflow report makes with --from and --to.";
     return map.append(html("p", { class: "note no-track" }, words));
   }
 

@@ -95,7 +95,8 @@ function nameLine(view, choice, line, others) {
   const count = flightsIn(scene, choice);
   // On a small map, the title stands in for the ARR or DEP of each name, and the key for its count.
   const isNarrow = view.width * view.zoom < SMALL_PX;
-  const members = choice.flows.length > 1 ? ` in ${choice.flows.length} flows` : "";
+  const flown = choice.flows.filter((flow) => flightsIn(scene, flow));
+  const members = choice.flows.length > 1 ? ` in ${counted(flown.length, "flow")}` : "";
   view.labels.add({
     text: isNarrow
       ? choice.name.replace(/^(ARR|DEP) /, "")

@@ -2,7 +2,7 @@
 
 const data = JSON.parse($("#data").textContent);
 const { chart, families, flows } = data;
-const clock = clockIn(chart.timeZone);
+const clock = clockIn(chart.offsets);
 
 // A family and a flow are both something to choose: each has its `family` and its `flows`.
 for (const family of families) {

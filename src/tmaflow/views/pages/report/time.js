@@ -96,7 +96,7 @@ function showUse() {
     const left = Math.min(Math.max(...names) + 10, width / 2);
     const frame = { width, left, step: (width - left) / data.use.starts.length };
     element.replaceChildren(...groups.map((group) => useChart(group, frame)));
-  });
+  }, element);
 }
 
 function useChart({ title, unit, rows }, frame) {

@@ -60,16 +60,23 @@ function minutes(seconds) {
   return `${seconds < 0 ? "−" : ""}${Math.floor(size / 60)}:${String(size % 60).padStart(2, "0")}`;
 }
 
-/** Return functions that write seconds since 1970 as the clocks of a time zone show them. */
-function clockIn(timeZone) {
+/**
+ * Return functions that write seconds since 1970 as the airport's clocks show them. `offsets` has
+ * each time from which an offset holds, since the browser's own time zones may be out of date.
+ */
+function clockIn(offsets) {
+  const ahead = (seconds) => (offsets.findLast(([from]) => from <= seconds) ?? offsets[0])[1];
   const writer = (locale, parts) => {
-    const format = new Intl.DateTimeFormat(locale, { timeZone, ...parts });
-    return (seconds) => format.format(1000 * seconds);
+    if (typeof offsets === "string") {
+      const format = new Intl.DateTimeFormat(locale, { timeZone: offsets, ...parts });
+      return (seconds) => format.format(1000 * seconds);
+    }
+    const format = new Intl.DateTimeFormat(locale, { timeZone: "UTC", ...parts });
+    return (seconds) => format.format(1000 * (seconds + ahead(seconds)));
   };
   const day = writer("en-US", { day: "numeric", month: "short", year: "numeric" });
   return {
     day: (seconds) => day(seconds).replace(/(\w+) (\d+),/, "$2 $1"),
-    isoDay: writer("sv-SE", { dateStyle: "short" }),
     minute: writer("en-GB", { timeStyle: "short" }),
     second: writer("en-GB", { timeStyle: "medium" }),
   };
