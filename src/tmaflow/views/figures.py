@@ -197,7 +197,9 @@ def _then_and_now(study: Analysis) -> list[Json]:
         return []
     columns = "flow", "movement", "share_then", "share_now", "changed", "new"
     rows = study.comparison.select(columns).to_dicts()
-    for row, line in zip(rows, shapely.from_wkt(study.comparison["line_then"]), strict=True):
+    for row, line in zip(
+        rows, shapely.from_wkt(study.comparison["line_then"].to_numpy()), strict=True
+    ):
         longitude, latitude = shapely.get_coordinates(line).T
         row["then"] = in_nm(np.column_stack(study.airport.to_plane(latitude, longitude)))
     return rows

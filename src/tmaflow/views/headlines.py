@@ -9,7 +9,7 @@ from tmaflow.flights.coverage import coverage_warnings
 from tmaflow.units import NM
 from tmaflow.views.circuits import circuit_counts
 from tmaflow.views.tables import HANDFUL, indicator_table, usable
-from tmaflow.views.words import counted, duration, hours, listed, percent
+from tmaflow.views.words import counted, duration, feet, hours, listed, percent
 
 _LEADING = 5  # findings; the others wait in their sections
 _NAMED = 3  # things in one sentence
@@ -135,15 +135,16 @@ def _events(study: Analysis) -> str:
 def _held_level(study: Analysis) -> str:
     for place in study.measures.level_places.head(1).iter_rows(named=True):
         said = (
-            f"{place['family']} flies level at {place['altitude_ft']:,}\N{NO-BREAK SPACE}ft, "
-            f"{place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, for {hours(place['level_total_s'])}"
-            f": {percent(place['share'])} of all {place['movement']}s' level time."
+            f"{place['family']} flies level at {feet(place['altitude_ft'])}, "
+            f"{place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, "
+            f"for {hours(place['level_total_s'])}: "
+            f"{percent(place['share'])} of all {place['movement']}s' level time."
         )
         if place["crosses"] is None:
             return said
         return (
-            f"{said} There it passes {place['passes']} {place['crosses']}, a median "
-            f"{place['gap_ft_median']:,}\N{NO-BREAK SPACE}ft apart; that is no proof of cause."
+            f"{said} There it passes {place['passes']} {place['crosses']}, "
+            f"a median {feet(place['gap_ft_median'])} apart; that is no proof of cause."
         )
     return ""
 

@@ -42,6 +42,11 @@ def duration(seconds: float) -> str:
     return "−" * (round(seconds) < 0) + (words or "0\N{NO-BREAK SPACE}s")
 
 
+def feet(height_ft: float) -> str:
+    """Return `height_ft` for a sentence."""
+    return f"{number(height_ft)}\N{NO-BREAK SPACE}ft"
+
+
 def hours(seconds: float) -> str:
     """Return a sum of `seconds` for a sentence, as in 48 hours or 35 minutes."""
     whole = round(seconds / 60)
