@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import struct
 import subprocess
 import sys
@@ -13,13 +14,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are th
 
 MB = 1 << 20
 HEADER = b"time,lat,lon,callsign\n1710504000,47,8,A\n"
+REPORT = b'{"time":1710504000,"lat":47,"lon":8,"callsign":"A"'
 CAPPED = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import tmaflow
 from tmaflow.sources import limits
-limits.WHOLE_BYTES, limits.ZIP_MEMBERS = 40 * limits.MB, 100
+limits.WHOLE_BYTES, limits.ZIP_MEMBERS = 50 * limits.MB, 100
 said = {}
 for path in sys.argv[1:]:
     try:
@@ -32,6 +34,21 @@ print(json.dumps(said))
 
 def repeated_gzip(start, filler, megabytes):
     return gzip.compress(start) + gzip.compress(filler * (MB // len(filler))) * megabytes
+
+
+def swollen(start, filler, megabytes):
+    """Return gzip that unpacks to 160 times its size, which is within the limit."""
+    noise = b'"%s",' % random.Random(1).randbytes(5000).hex().encode()
+    return gzip.compress(start) + gzip.compress(filler * (MB // len(filler)) + noise) * megabytes
+
+
+def new_keys(around):
+    return [around % (b'{"k%d":1}' % n) for n in range(50_000)]
+
+
+def long_name():
+    path = [[1710504000 + n, 47, 8] for n in range(50_000)]
+    return json.dumps({"path": path, "icao24": "4b0001", "callsign": "A" * MB}).encode()
 
 
 def endless_fragments():
@@ -58,9 +75,16 @@ CASES = {
     "many empty lines": (lambda: HEADER + b"\n" * 16 * MB, "1 reports"),
     "packed table": (lambda: repeated_gzip(HEADER, HEADER[22:], 10_000), "250 times its size"),
     "packed capture": (lambda: repeated_gzip(r.pcap([]), b"\0", 10_000), "250 times its size"),
-    "large JSON": (lambda: b'[{"a":1}' + b" " * 50 * MB + b"]", "limit of 40 MB"),
+    "large JSON": (lambda: b'[{"a":1}' + b" " * 51 * MB + b"]", "limit of 50 MB"),
     "deep JSON": (lambda: b"[" * MB, "nested deeper"),
     "deep JSON lines": (lambda: b'{"a":1}\n' + b'{"a":' * 100_000, "nested deeper"),
+    "empty JSON lists": (lambda: swollen(b"[", b"[],", 400), "40,000,000 values"),
+    "empty JSON records": (lambda: swollen(b"[", b"{},", 400), "40,000,000 values"),
+    "empty rows of a trace": (lambda: swollen(b'{"trace":[', b"[],", 400), "40,000,000 values"),
+    "JSON lines of new keys": (lambda: b"\n".join(new_keys(b"%s")), "2,000 different keys"),
+    "JSON list of new keys": (lambda: b"[%s]" % b",".join(new_keys(b"%s")), "2,000 different"),
+    "new keys further in": (lambda: b"\n".join(new_keys(REPORT + b',"x":%s}')), "50000 reports"),
+    "one long name for all": (long_name, "50000 reports"),
     "deep KML": (lambda: r.kml("<Folder>" * MB).encode(), "nested deeper"),
     "large KML": (lambda: r.kml(" " * 65 * MB).encode(), "limit of 64 MB"),
     "KML of entities": (lambda: with_entity('"' + "&x;" * 9 + '"'), "entities"),

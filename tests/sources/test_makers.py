@@ -1,7 +1,10 @@
 """Files as flight trackers export them, alone, in folders and in zips."""
 
 import gzip
+import json
+import re
 import zipfile
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -109,3 +112,88 @@ def test_positions_from_flightradar24s_api(tmp_path):
             "callsign", "typecode", "origin", "destination"
         )
         assert facts.rows() == [("TST12", "A333", "LSZH", "KJFK")]
+
+
+def track_of(reports, mode="<altitudeMode>absolute</altitudeMode>"):
+    return re.search("(?s)<gx:Track>.*</gx:Track>", r.kml_track(reports, "TST1", mode=mode))[0]
+
+
+STAMP = "<TimeStamp><when>2024-03-15T12:00:00Z</when></TimeStamp>"
+POINT = (
+    "<Point><altitudeMode>relativeToGround</altitudeMode><coordinates>8,47</coordinates></Point>"
+)
+RELATIVE = track_of(ONE[50:], "<altitudeMode>relativeToGround</altitudeMode>")
+PLACEMARKS = {
+    "a stamp": (STAMP + track_of(ONE), 60),
+    "a point": (f"{STAMP}<MultiGeometry>{track_of(ONE)}{POINT}</MultiGeometry>", 60),
+    "two modes": (f"<gx:MultiTrack>{track_of(ONE[:50])}{RELATIVE}</gx:MultiTrack>", 50),
+    "one mode for both": (
+        f"<gx:MultiTrack><altitudeMode>relativeToGround</altitudeMode>{track_of(ONE[:50])}"
+        f"{track_of(ONE[50:], '')}</gx:MultiTrack>",
+        50,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PLACEMARKS)
+def test_each_geometry_of_a_placemark_has_its_own_times_and_mode(tmp_path, name):
+    body, heights = PLACEMARKS[name]
+    reports, _ = r.read_bytes(tmp_path, r.kml(f"<Placemark><name>TST1</name>{body}</Placemark>"))
+    assert_same(reports[:heights], ONE[:heights], PLACE)
+    assert (len(reports), reports["altitude"].count()) == (60, heights)
+    assert set(reports["flight_id"]) == set(NAMED.values())
+
+
+@pytest.mark.parametrize("write", [r.snapshots, r.readsb_lines])
+def test_only_an_aircraft_with_no_barometric_altitude_takes_its_geometric_one(tmp_path, write):
+    written = write(CLEAN)
+    lines = written.splitlines() if isinstance(written, str) else written
+    documents = [json.loads(line) for line in lines]
+    for aircraft in (one for each in documents for one in each.get("aircraft", [each])):
+        if "alt_baro" in aircraft:
+            aircraft["alt_geom"] = aircraft["alt_baro"] + 300
+            if aircraft["flight"].strip() == "TST1":
+                del aircraft["alt_baro"]
+    reports, _ = r.read_bytes(tmp_path, "\n".join(map(json.dumps, documents)))
+    higher = pl.col("altitude") + 300 * (pl.col("callsign") == "TST1")
+    assert_same(reports, CLEAN.with_columns(higher), PLACE)
+    assert set(reports.filter(altitude_source="geometric")["callsign"]) == {"TST1"}
+
+
+def test_openskys_tracks_are_in_metres_alone_or_in_a_list(tmp_path):
+    def track(own):
+        values = (
+            pl.col("timestamp").dt.epoch("s"),
+            *PLACE[1:3],
+            pl.col("altitude") * 0.3048,
+            "track",
+        )
+        path = [[*row, False] for row in own.select(values).rows()]
+        return {"icao24": own["icao24"][0], "callsign": own["callsign"][0] + "  ", "path": path}
+
+    assert_same(r.read_bytes(tmp_path, json.dumps(track(ONE)))[0], ONE, [*PLACE, "icao24", "track"])
+    flights = CLEAN.partition_by("callsign")
+    reports, _ = r.read_bytes(tmp_path, json.dumps([track(own) for own in flights]))
+    assert_same(reports, pl.concat(flights), PLACE)
+
+
+def test_a_garmin_log_is_in_local_time_with_its_offset_beside_it(tmp_path):
+    lines = [
+        '#airframe_info, log_version="1.00", airframe_name="Test"',
+        "#yyy-mm-dd, hh:mm:ss, hh:mm, ident, degrees, degrees, ft Baro, ft msl, kt, kt, deg, deg",
+        "  Lcl Date, Lcl Time, UTCOfst, AtvWpt, Latitude, Longitude, "
+        "AltB, AltMSL, IAS, GndSpd, HDG, TRK",
+        "          ,         ,       ,       ,         ,          ,     ,     ,  0.0,     ,    ,",
+    ]
+    for time, north, east, feet, _, knots, track in ONE.select(MOTION).rows():
+        local = time + timedelta(hours=12, minutes=45)
+        cells = north, east, feet, feet + 90, 99, knots, 7, track
+        lines.append(f"{local:%F, %T},  +12:45,  KLO, " + ",  ".join(map(str, cells)))
+    reports, _ = r.read_bytes(tmp_path, "\n".join(lines))
+    assert_same(reports, ONE, [name for name in MOTION if name != "callsign"])
+
+
+def test_an_sbs_address_may_lack_its_leading_zeros(tmp_path):
+    log = r.sbs(ONE.with_columns(icao24=pl.lit("008ab1")))
+    reports, tally = r.read_bytes(tmp_path, re.sub("(?i)008ab1", "8AB1", log))
+    assert reports["icao24"].to_list() == ["008ab1"] * 60 and "garbled" not in "".join(tally)

@@ -284,6 +284,11 @@ BROKEN = [
     (bytes(range(256)) * 9, "not of a kind"),
     (SOURCES["SBS-1"].replace(b",", b";"), "spreadsheet"),
     (recordings.trace(ONE).replace(f"{NOON}", f"{NOON * 1000}").encode(), "in seconds"),
+    (b"AXXX001\r\nHFDTE150324\r\nB1200004700000N00800000EA0105701057\r\n", "IGC"),
+    (b"$GPGGA,120000,4700.000,N,00800.000,E,1,08,0.9,545.4,M,46.9,M,,*47\n", "NMEA"),
+    (b'<?xml version="1.0"?>\n<gpx version="1.1">', "GPX"),
+    (b"*8D4840D6202CC371C32CE0576098;\n", "AVR"),
+    (b"Each row has a time latitude and longitude\nas of version 1.2\n", "names known columns"),
     (b"Dear reader", "needs a header"),
 ]
 

@@ -402,3 +402,66 @@ def test_tables_of_one_flight_each_share_the_date(tmp_path):
 def test_an_order_that_is_given_reads_the_same_times(tmp_path, order, spelling):
     text = changed(timestamp=TIME.dt.strftime(spelling))
     assert_clean(read_bytes(tmp_path, text, date_order=order)[0])
+
+
+def on_clock(hours, header="time"):
+    """Return the table with times that are so many hours ahead of UTC, and do not say so."""
+    local = (TIME + dt.timedelta(hours=hours)).dt.strftime("%F %T")
+    return TABLE.with_columns(local).rename({"timestamp": header})
+
+
+@pytest.mark.parametrize(
+    ("hours", "zone"),
+    [
+        *(
+            (-7, zone)
+            for zone in ("-07:00", "-0700", "-7", "UTC-7", "GMT−07:00", "America/Phoenix")
+        ),
+        *((5.5, zone) for zone in ("+05:30", "+0530", "UTC+5:30", "+5.5", "Asia/Kolkata")),
+    ],
+)
+def test_a_zone_may_stand_in_a_column_or_in_the_header(tmp_path, hours, zone):
+    in_column = on_clock(hours).with_columns(utc_offset=pl.lit(zone))
+    for table in (in_column, on_clock(hours, f"Time ({zone})")):
+        reports, tally = read_bytes(tmp_path, table.write_csv(), time_zone="Europe/Zurich")
+        assert_clean(reports)
+        assert not tally
+
+
+def test_each_row_has_its_own_offset_unless_its_time_has_one(tmp_path):
+    first, second = on_clock(1, "local_time")[:99], on_clock(2, "local_time")[99:]
+    table = pl.concat([first.with_columns(tz=1), second.with_columns(tz=2)])
+    assert_clean(tmaflow.read(table))
+    assert_clean(read_bytes(tmp_path, changed(utc_offset=pl.lit("-07:00")))[0])
+    assert_clean(tmaflow.read(on_clock(0, "time_utc").with_columns(utc_offset=-7)))
+
+
+@pytest.mark.parametrize("header", ["Local Time", "time (local)", "Time (MST)", "time_mst"])
+def test_a_time_that_is_said_to_be_local_is_not_taken_for_utc(header):
+    with pytest.raises(tmaflow.InputError, match="--time-zone"):
+        tmaflow.read(on_clock(-7, header))
+    assert_clean(tmaflow.read(on_clock(-7, header), time_zone="America/Phoenix"))
+    assert_clean(tmaflow.read(on_clock(-7, header).with_columns(time_utc=TABLE["timestamp"])))
+
+
+def test_spaces_part_cells_and_a_missing_cell_shifts_none(tmp_path):
+    spaced = CSV.replace(",", " ")
+    for text in (
+        spaced,
+        "A title\n# " + spaced,
+        " " + spaced.replace(" ", "   ").replace("\n", "\n "),
+    ):
+        assert_clean(read_bytes(tmp_path, text)[0])
+    gaps = TABLE.with_columns(pl.when(pl.int_range(pl.len()) != 5).then("altitude"))
+    single = gaps.write_csv(separator=" ")
+    assert read_bytes(tmp_path, single)[0].equals(tmaflow.read(gaps))
+    reports, tally = read_bytes(tmp_path, single.replace(" ", "  "))
+    assert len(reports) == len(TABLE) - 1
+    assert tally["rows skipped that have fewer or more cells than the header"] == 1
+
+
+def test_a_head_that_ends_within_a_letter_does_not_change_the_encoding(tmp_path):
+    wide = TABLE.with_columns(flight_id=pl.lit("Zürich ") + "callsign", note=pl.lit("é" * 400))
+    for shift in ("", " "):  # one of the two cuts a letter
+        reports, _ = read_bytes(tmp_path, shift + wide.write_csv())
+        assert reports["flight_id"].equals(wide["flight_id"])

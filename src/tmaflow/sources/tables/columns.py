@@ -120,6 +120,7 @@ def _readings(header: str) -> dict[str, str | None]:
     return readings
 
 
+@lru_cache(maxsize=4096)
 def _zone_in(header: str) -> str | None:
     words = re.sub("(?<=[a-z])(?=Time|Date|Local)", " ", header)
     return next((found[0] for zone in _ZONES if (found := re.search(zone, words))), None)
@@ -141,7 +142,7 @@ def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> L
     """Match a table's headers with `names`. The user's word comes first, then a header's own."""
     named: dict[str, tuple[str, str | None]] = {}
     for exact in (True, False):  # `altitude` is preferred to `altitude_m`
-        for header in headers:
+        for header in sorted(headers, key=lambda h: bool(_zone_in(h))):  # and UTC to local time
             for word, unit in _readings(header).items():
                 if not exact or word == squeezed(header):
                     named.setdefault(word, (header, unit))
