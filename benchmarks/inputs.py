@@ -20,6 +20,7 @@ _SCENARIOS = {
     "4000.pcap": replace(_DAY, flights=4000, days=4, seed=9102),
     "9000.parquet": replace(_DAY, flights=9000, days=9, seed=9107),
     "100000.parquet": replace(_DAY, flights=100_000, days=100, seed=9103),
+    "hub_month.parquet": Scenario(flights=37_500, days=30, seed=9108, interval_s=12.0),
     "5gb.pcap": Scenario(flights=302_000, days=15, seed=9104, overflight_share=0.95),
     "departures.parquet": Scenario(9000, 34, 9105, departure_share=1, overflight_share=0),
 }

@@ -20,6 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 import tmaflow
 from tmaflow.reports import SCHEMA
 from tmaflow.simulation import AIRPORT
+from tmaflow.support.manifest import MANIFEST
 
 
 def _mine(source: Path, output: Path, *options: object, runs: int = 1) -> Cost:
@@ -193,7 +194,9 @@ def cluster(scratch: Path) -> Iterator[Figure]:
         address = json.loads(card.read_text())["address"]
         shared = _mine(files, scratch / "shared", "--scheduler", address)
     yield Figure("two workers", shared.wall_s, "s")
-    written = [path for path in (scratch / "alone").iterdir() if path.is_file()]
+    written = [
+        path for path in (scratch / "alone").iterdir() if path.is_file() and path.name != MANIFEST
+    ]
     differing = [p.name for p in written if not _same(p, scratch / "shared" / p.name)]
     yield Figure(
         f"files that differ, of {len(written)}", len(differing), "", " ".join(differing), most=0

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import following
+import growing
 import headline
 import mining
 import places
@@ -19,7 +20,7 @@ CASES = {
     for case in (
         *(mining.start, reading.cat062, reading.argentina, reading.text, mining.dtw),
         *(mining.day, mining.traffic, mining.scale, mining.archive, mining.cluster),
-        *(headline.headline, runways.runways, places.passes),
+        *(headline.headline, runways.runways, places.passes, growing.year),
         *(following.learn, following.predict, following.latency, following.month),
     )
 }

@@ -68,5 +68,7 @@ def test_a_study_of_format_1_is_saved_again_with_what_it_said(study, tmp_path, n
     as_floats = pl.col(pl.Int64).cast(pl.Float64)  # groups are of figures that have been rounded
     again = pl.read_csv(tmp_path / name).select(old.columns).with_columns(as_floats)
     assert_frame_equal(
-        again, old.with_columns(as_floats), abs_tol=2 * (name in ("flows.csv", "profiles.csv"))
+        facts(again),
+        facts(old.with_columns(as_floats)),
+        abs_tol=2 * (name in ("flows.csv", "profiles.csv")),
     )

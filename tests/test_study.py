@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from studies import agreement, small_traffic
+from studies import agreement, next_day, small_traffic
 
 import tmaflow
 from tmaflow.simulation import AIRPORT, Scenario, simulate, write
@@ -85,7 +85,7 @@ def test_a_day_gives_the_same_flows_in_any_format(study, tmp_path, suffix):
 
 def test_saved_flows_give_the_same_flights_the_same_names(day, study, tmp_path):
     study.save(tmp_path)
-    again = tmaflow.mine(day.reports, model=tmp_path)
+    again = tmaflow.mine(next_day(day.reports), model=tmp_path)
     assert flows_by(again) == flows_by(study)
     assert not again.comparison["new"].any() and (again.comparison["share_change"] == 0).all()
 

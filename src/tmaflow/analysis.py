@@ -28,6 +28,8 @@ from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
 from tmaflow.places.passes import Sky, passes_by_hour
 from tmaflow.places.shapes import Place
+from tmaflow.procedures.matching import Keeping
+from tmaflow.procedures.tables import procedure_tables
 from tmaflow.recording.parts import PartTracks
 from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
@@ -54,6 +56,7 @@ class Brief:
         reading: The options that its files were read with.
         window: The period that `start` and `end` chose.
         chart: The procedures, waypoints, runways and map that were given.
+        keeping: The limits within which a departure keeps to its procedure.
         places: Those that were given to `mine`.
         given_files: All that this run has read, which saving must not replace.
     """
@@ -63,6 +66,7 @@ class Brief:
     reading: ReadOptions
     window: Window
     chart: Chart
+    keeping: Keeping
     places: tuple[Place, ...]
     given_files: tuple[Path, ...]
 
@@ -237,6 +241,11 @@ class Analysis(Brief):
         return count_low_flights(tracks, self.airport.elevation_m, self.settings.radius_m, days)
 
     @cached_property
+    def procedures(self) -> dict[str, pl.DataFrame]:
+        """The tables of the chart and of filed procedures, by the stems of their files."""
+        return procedure_tables(self.flights, self.chart.procedures, self.time_zone)
+
+    @cached_property
     def model(self) -> "Model":
         """The route tree and the past flights from which others are predicted."""
         return self.make_model(self)
@@ -274,6 +283,7 @@ class Analysis(Brief):
         usable = flights.filter(pl.col("status").is_in(statuses[:2]))
         kinds, runway = ("arrival", "departure"), pl.col("runway").fill_null("unknown")
         rates = self.measures.indicators.filter(by="airport").drop("by", "name")
+        cause = pl.coalesce(cause_in_words(), "reason")  # an earlier version had further causes
         fit = silhouette(flows.features, flows.flow, plan_distances, _SILHOUETTE_FLIGHTS)
         return {
             "version": __version__,
@@ -290,7 +300,7 @@ class Analysis(Brief):
             "reading": dict(sorted(self.recorded.notes.items())),
             "flights": {"total": len(flights), **counted(flights, pl.col("status"), *statuses)},
             "movements": counted(flights, pl.col("movement"), *kinds, "other"),
-            "rejected": counted(listed.filter(status="rejected"), cause_in_words()),
+            "rejected": counted(listed.filter(status="rejected"), cause),
             "other": counted(listed.filter(status="other"), cause_in_words()),
             "flows": counted(usable.drop_nulls("flow"), pl.col("flow"), *flows.names),
             "runways": {kind: counted(usable.filter(movement=kind), runway) for kind in kinds},

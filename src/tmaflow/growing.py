@@ -17,8 +17,11 @@ from tmaflow.flights.finalise import Flights
 from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import uses_runways
 from tmaflow.flights.movements import at_runway
+from tmaflow.flights.waypoints import Chart
 from tmaflow.intent.past import MOST_FLIGHTS
+from tmaflow.measures.usual import against_usual
 from tmaflow.model import Model
+from tmaflow.procedures.matching import Keeping, match_procedures
 from tmaflow.recording.joining import record
 from tmaflow.reports import ATTRIBUTES
 from tmaflow.sources.attributes import apply_attributes, read_attributes
@@ -35,7 +38,8 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
     """Return a `study` with more `reports` in it, or itself if it has them all already."""
     options, old = _reading(study.reading, asked), study.recording
     known = None if attributes is None else read_attributes(attributes, options)
-    inputs, describe = Inputs.of(reports, options, Workers()), partial(described, attributes=known)
+    inputs = Inputs.of(reports, options, Workers())
+    describe = partial(described, attributes=known, chart=study.chart, keeping=study.keeping)
     recording, fresh, notes = record(
         inputs, old.airport, study.settings, None, describe, Window(), old
     )
@@ -86,7 +90,7 @@ def news(before: Analysis, after: Analysis) -> list[str]:
     ]
     if len(times):
         start, end = times.sort()[[0, -1]]
-        lines.append(f"{start} to {end}")
+        lines += against_usual(after.flights, start, end, after.time_zone).lines()
     new = {
         "flows": (after.summary["flows"], before.findings.known.names),
         "runways": (
@@ -126,15 +130,19 @@ def _check_same_traffic(study: Analysis, name: str, fresh: pl.DataFrame) -> None
         )
 
 
-def described(flights: Flights, attributes: pl.DataFrame | None) -> Flights:
-    """Return `flights` with any `attributes` that the user has for them."""
-    if attributes is None:
-        return flights
-    table = apply_attributes(flights.table, attributes, "start", flights.notes)
-    usable = flights.movements.table.with_columns(
-        table.filter(pl.col("status").is_null()).select(ATTRIBUTES)
-    )
-    return replace(flights, table=table, movements=replace(flights.movements, table=usable))
+def described(
+    flights: Flights, attributes: pl.DataFrame | None, chart: Chart, keeping: Keeping
+) -> Flights:
+    """Return `flights` with any `attributes` that the user has, and their places on a `chart`."""
+    table, movements = flights.table, flights.movements
+    if attributes is not None:
+        table = apply_attributes(table, attributes, "start", flights.notes)
+        given = table.filter(pl.col("status").is_null()).select(ATTRIBUTES)
+        movements = replace(movements, table=movements.table.with_columns(given))
+    if chart.procedures is not None:
+        flown = match_procedures(movements, chart.procedures, keeping)
+        movements = replace(movements, table=movements.table.hstack(flown))
+    return replace(flights, table=table, movements=movements)
 
 
 def files_of(inputs: Inputs, *others: Any) -> tuple[Path, ...]:

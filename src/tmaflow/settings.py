@@ -9,6 +9,7 @@ OWN_METHOD = "own"  # a clusterer or labels, given in Python
 REPAIRS, SCALINGS = ("auto", "published"), ("feature", "column")
 DEFAULT_RADIUS = "40nm"
 DEFAULT_WITHIN = "2km"
+DEFAULT_KEEP_WITHIN, DEFAULT_KEEP_UP_TO = "1.5km", "7000ft"  # as airports measure track keeping
 
 _RADIUS_LIMITS_M = 5000, 500_000  # from the airfield itself to where one plane no longer serves
 

@@ -26,9 +26,18 @@ from tmaflow.intent.past import MOST_FLIGHTS
 from tmaflow.measures.asma import Reference
 from tmaflow.model import Model
 from tmaflow.places.shapes import Place, Position, Source, find_places
+from tmaflow.procedures.chart import read_procedures
+from tmaflow.procedures.matching import Keeping
 from tmaflow.recording.joining import Joined, record
 from tmaflow.recording.seams import Coverage
-from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, Repair, Settings
+from tmaflow.settings import (
+    DEFAULT_KEEP_UP_TO,
+    DEFAULT_KEEP_WITHIN,
+    DEFAULT_RADIUS,
+    DEFAULT_WITHIN,
+    Repair,
+    Settings,
+)
 from tmaflow.sources.attributes import read_attributes
 from tmaflow.sources.inputs import tell_tally
 from tmaflow.sources.options import ReadOptions
@@ -171,6 +180,9 @@ def mine(
     repair_lambda: float = Repair.tolerance,
     repair_window: int = Repair.window,
     model: str | PathLike[str] | None = None,
+    procedures: Any = None,
+    keep_within: str = DEFAULT_KEEP_WITHIN,
+    keep_up_to: str = DEFAULT_KEEP_UP_TO,
     waypoints: Any = None,
     runways: Any = None,
     map: Source | None = None,
@@ -199,6 +211,9 @@ def mine(
         repair_lambda: The repair's λ.
         repair_window: The repair's T.
         model: An earlier study's folder, whose flows and reference times to keep.
+        procedures: A chart of SIDs and STARs: a file, a frame or a GeoJSON dictionary.
+        keep_within: How near to its procedure a departure must stay, to keep track.
+        keep_up_to: The height above the airport up to which it must.
         waypoints: A file or frame of points to name flows after.
         runways: A file or frame of runways, in place of the built-in ones.
         map: A GeoJSON file or dictionary to draw under the maps.
@@ -217,6 +232,7 @@ def mine(
     radius_m = (
         earlier.radius_m if earlier and not radius else parse_distance(radius or DEFAULT_RADIUS)
     )
+    keeping = Keeping.parse(keep_within, keep_up_to)
     name, own_method = named_or_own(method)
     mending = Repair(repair_lambda, repair_window, repair)
     settings = Settings(radius_m, name, flows, cutoff, mending, scaling)
@@ -234,8 +250,11 @@ def mine(
     def look_at(airport: Airport) -> tuple[Chart, tuple[Place, ...], Joined]:
         chart = read_chart(waypoints, runways, airport, radius_m, options)
         chart = chart._replace(own_map=read_own_map(map, airport, radius_m))
+        if procedures is not None:
+            lines = read_procedures(procedures, airport, radius_m, options, chart.runways)
+            chart = chart._replace(procedures=lines)
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
-        describe = partial(described, attributes=known)
+        describe = partial(described, attributes=known, chart=chart, keeping=keeping)
         return chart, chosen, record(inputs, airport, settings, chart.runways, describe, window)
 
     with workers_at(scheduler) as workers:
@@ -261,9 +280,9 @@ def mine(
         facts = Facts.of(study.movements, found.known, routes, study.recorded)
         return Model(facts, study.measures.reference)
 
-    files = files_of(inputs, attributes, waypoints, runways, map, places)
+    files = files_of(inputs, attributes, procedures, waypoints, runways, map, places)
     study = Study(
-        *(inputs.name, settings, options, window, chart, chosen, files),
+        *(inputs.name, settings, options, window, chart, keeping, chosen, files),
         recording=recording,
         findings=findings,
         make_model=make_model,

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from hand_made import ZURICH, arrival, stream, towards
-from studies import PROMISED, contents, small_traffic
+from studies import PROMISED, contents, next_day, small_traffic
 
 from tmaflow.units import FT
 
@@ -37,7 +37,7 @@ def test_then_and_now(run, small_file, tmp_path):
         stream(arrival, "B", 10, 270),
         stream(arrival, "N", 5, 340),
     ]
-    pl.concat(later).write_parquet(tmp_path / "later.parquet")
+    next_day(pl.concat(later)).write_parquet(tmp_path / "later.parquet")
     said = run(
         "mine",
         tmp_path / "later.parquet",

@@ -81,5 +81,13 @@ def desk(tmp_path_factory):
     bay = {"type": "LineString", "coordinates": [PALO_ALTO, [-122.0, 37.7]]}
     feature = {"type": "Feature", "properties": {"name": "Across the bay"}, "geometry": bay}
     (folder / "places.geojson").write_text(json.dumps(feature))
-    tmaflow.mine(folder / "monday.pcap", places=folder / "places.geojson").save(folder / "study")
+    charted = monday.filter(
+        pl.col("flight_id")
+        == pl.col("flight_id").filter(pl.col("destination").is_not_null()).first()
+    )
+    charted.gather_every(8).select("latitude", "longitude", procedure=pl.lit("BAY1")).write_csv(
+        folder / "chart.csv"
+    )
+    given = {"places": folder / "places.geojson", "procedures": folder / "chart.csv"}
+    tmaflow.mine(folder / "monday.pcap", **given).save(folder / "study")
     return folder

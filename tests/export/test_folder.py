@@ -27,14 +27,6 @@ def test_geojson_follows_the_standard_and_corridors_hold_their_flights(code, tmp
     assert 0.8 < shapely.contains_xy(area, tracks["longitude", "latitude"].to_numpy()).mean() < 1
 
 
-def test_every_movement_rejected_still_writes_everything(tmp_path):
-    whole = arrival("gap")
-    study = tmaflow.mine(pl.concat([whole[:100], whole[170:]]), "LSZH")
-    study.save(tmp_path)
-    assert study.summary["rejected"] == {"gap beyond repair": 1}
-    assert {path.name for path in tmp_path.iterdir()} >= PROMISED
-
-
 @pytest.mark.parametrize("name", ["=1+1", " =1+1"])
 def test_a_places_name_stays_text_in_csv(tmp_path, name):
     point = {"type": "Point", "coordinates": [8.55, 47.46]}
@@ -48,3 +40,10 @@ def test_text_stays_text_in_csv(tmp_path):
     tmaflow.mine(hostile, "LSZH").save(tmp_path)
     assert (tmp_path / "flights.csv").read_text().count("'=1+1") == 2
     assert "=1+1" in pl.read_parquet(tmp_path / "tracks.parquet")["callsign"]
+
+
+def test_every_movement_rejected_still_writes_everything(tmp_path):
+    study = tmaflow.mine(arrival("few").tail(60).gather_every(15), "LSZH")
+    study.save(tmp_path)
+    assert study.summary["rejected"] == {"too few reports": 1}
+    assert {path.name for path in tmp_path.iterdir()} >= PROMISED

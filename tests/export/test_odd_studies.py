@@ -5,6 +5,7 @@ import json
 import hand_made as made
 import polars as pl
 import pytest
+from studies import next_day
 
 import tmaflow
 
@@ -50,7 +51,9 @@ def test_a_loaded_study_keeps_the_users_map(ordinary, tmp_path):
 
 
 def test_an_earlier_study_may_be_named_by_its_models_file(ordinary):
-    later = tmaflow.mine(made.together(*landings(3)), model=ordinary / "model" / "model.npz")
+    later = tmaflow.mine(
+        next_day(made.together(*landings(3))), model=ordinary / "model" / "model.npz"
+    )
     assert later.comparison["flights_then"].to_list() == [4]
 
 

@@ -31,6 +31,10 @@ def small_traffic():
     )
 
 
+def next_day(reports):
+    return reports.with_columns(pl.col("timestamp").dt.offset_by("1d"))
+
+
 def agreement(flights):
     labelled = flights.drop_nulls("label")
     return adjusted_rand_score(labelled["label"], labelled["flow"].fill_null(labelled["flight_id"]))

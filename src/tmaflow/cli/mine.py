@@ -10,7 +10,16 @@ import click
 from tmaflow.cli.closing import show_study
 from tmaflow.cli.console import working
 from tmaflow.cli.reading import reading_options
-from tmaflow.settings import DEFAULT_RADIUS, DEFAULT_WITHIN, METHODS, REPAIRS, SCALINGS, Repair
+from tmaflow.settings import (
+    DEFAULT_KEEP_UP_TO,
+    DEFAULT_KEEP_WITHIN,
+    DEFAULT_RADIUS,
+    DEFAULT_WITHIN,
+    METHODS,
+    REPAIRS,
+    SCALINGS,
+    Repair,
+)
 from tmaflow.sources.options import ReadOptions
 
 _OPTIONS = [
@@ -73,6 +82,21 @@ def place_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--method", type=click.Choice(METHODS), default="auto", show_default=True)
 @click.option("--cutoff", type=float, help="A published method's d_c, or DBSCAN's scan radius.")
 @click.option("--model", type=Path, metavar="DIR", help="An earlier study whose flows to keep.")
+@click.option("--procedures", type=Path, metavar="FILE", help="A chart of SIDs and STARs.")
+@click.option(
+    "--keep-within",
+    default=DEFAULT_KEEP_WITHIN,
+    metavar="DISTANCE",
+    show_default=True,
+    help="How near to its procedure a departure must stay.",
+)
+@click.option(
+    "--keep-up-to",
+    default=DEFAULT_KEEP_UP_TO,
+    metavar="HEIGHT",
+    show_default=True,
+    help="Up to this height above the airport.",
+)
 @click.option("--waypoints", type=Path, metavar="FILE", help="Name flows after these points.")
 @click.option("--runways", type=Path, metavar="FILE", help="Name and draw these runways.")
 @click.option("--map", type=Path, metavar="FILE.geojson", help="Draw these on the maps too.")

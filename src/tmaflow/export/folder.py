@@ -56,7 +56,7 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
     tables["routes"] = routes.table(study.movements.runways).with_columns(
         pl.col(pl.List).list.eval(pl.element().cast(pl.String)).list.join(" ")
     )
-    tables |= study.modes.tables()
+    tables |= study.modes.tables() | study.procedures
     tables |= {"profiles": profiles(study), "decision": _decision(study)}
     asked = {
         "comparison.csv": study.comparison,

@@ -26,6 +26,7 @@ from tmaflow.measures import Rows
 from tmaflow.measures.asma import Reference
 from tmaflow.model import Model
 from tmaflow.places.shapes import Place
+from tmaflow.procedures.matching import Keeping
 from tmaflow.recording.parts import NewPart, Part, PartTracks
 from tmaflow.recording.recording import Recording
 from tmaflow.recording.seams import Coverage
@@ -51,6 +52,7 @@ def record_of(study: Analysis, parts: dict[int, WrittenPart]) -> Record:
         "runways": [asdict(runway) for runway in recording.runways],
         "places": [place._replace(shape=place.shape.wkb_hex) for place in study.places],
         "own_map": [(name, shape.wkb_hex) for name, shape in study.chart.own_map],
+        "keeping": asdict(study.keeping),
         "movement_columns": recording.usable.columns,
         "parts": [(number, part.labels) for number, part in parts.items()],
         "spans": coverage.spans.tolist(),
@@ -70,6 +72,7 @@ def record_of(study: Analysis, parts: dict[int, WrittenPart]) -> Record:
         "comparison": study.comparison,
         "changes": study.changes,
         "place_passes": study.place_passes,
+        "procedures": study.chart.procedures,
         "waypoints": study.chart.waypoints,
         **{_ROWS + name: table for name, table in findings.rows._asdict().items()},
     }
@@ -103,7 +106,8 @@ def restore(kind: type[Kind], folder: Path, most_held: int) -> Kind:
         settings=Settings(**about["settings"] | {"repair": Repair(**about["settings"]["repair"])}),
         reading=ReadOptions(**_with_tuples(about.get("reading", {}))),
         window=Window(**summary["window"]),
-        chart=Chart(tables.get("waypoints"), None, own_map),
+        chart=Chart(tables.get("waypoints"), None, own_map, tables.get("procedures")),
+        keeping=Keeping(**about.get("keeping", {})),
         places=tuple(Place(n, k, shapely.from_wkb(s), m) for n, k, s, m in about["places"]),
         given_files=(),
         recording=recording,
