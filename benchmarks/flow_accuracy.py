@@ -17,7 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 import tmaflow
 from tmaflow.evaluation.flows import try_methods
 from tmaflow.flights.features import CLIMB, SPEED, features
-from tmaflow.flows.profiles import profile_scores
+from tmaflow.flows.profiles import Profiles
 from tmaflow.flows.published import train_on_flights
 from tmaflow.sources.attributes import read_labels
 from tmaflow.tracks import Z
@@ -151,7 +151,8 @@ def profiles() -> None:
                 kinds[row] = ("odd speed", low)[k % 2]
                 flights[row] = planted(flights[row], landing[row], kinds[row])
             trial = {"kind": kinds.tolist(), "flow": flow}
-            trial["band"] = profile_scores(flights, flow, landing)
+            lands = np.bincount(flow + 1, landing)[1:] > 0
+            trial["band"] = Profiles.of(flights, flow, lands).scores(flights, flow, lands)
             trial["ofae"] = train_on_flights(flights, study.settings.radius_m, "feature").scores(
                 flights
             )

@@ -46,7 +46,7 @@ def test_transitions_of_one_procedure_are_a_family():
 def test_two_busy_ways_to_one_gate_are_two_flows():
     ways = by_way_of("S", 20, (200, 90)), by_way_of("L", 20, (150, 45), (200, 72), (200, 95))
     study = tmaflow.mine(pl.concat(ways), "LSZH")
-    assert named(study, "flow") == {"S": "DEP 14 S short", "L": "DEP 14 S long"}
+    assert named(study, "flow") == {"S": "DEP 14 S direct", "L": "DEP 14 S via SE"}
 
 
 def test_names_say_which_way_a_flow_turns():
@@ -56,14 +56,14 @@ def test_names_say_which_way_a_flow_turns():
         return Outline(np.pad(line, ((0, 0), (0, 1))), False, "14", "X")
 
     outlines = [round_the_side(1), round_the_side(-1)]
-    assert name_flows(outlines, None, []) == ["DEP 14 NW right", "DEP 14 NW left"]
+    assert name_flows(outlines, [], None, []) == ["DEP 14 NW right", "DEP 14 NW left"]
     arriving = [outline._replace(landing=True, runway="32") for outline in outlines]
-    assert name_flows(arriving, None, []) == ["ARR NW 32 left", "ARR NW 32 right"]
+    assert name_flows(arriving, [], None, []) == ["ARR NW 32 left", "ARR NW 32 right"]
 
 
 def test_flows_that_look_the_same_are_told_apart_by_a_flight():
     line = np.linspace([0, 0, 0], [7e4, 0, 5e3], 100)
-    names = name_flows([Outline(line, False, "09", first) for first in ("A1", "B2")], None, [])
+    names = name_flows([Outline(line, False, "09", first) for first in ("A1", "B2")], [], None, [])
     assert [name.split(" like ")[1] for name in names] == ["A1", "B2"]
 
 
@@ -93,7 +93,8 @@ def test_a_corridor_holds_nine_flights_in_ten_all_along_a_slanting_fan():
 def test_hong_kongs_corridor_and_speed(real_data):
     study = tmaflow.mine(real_data / "tracks" / "hong_kong.parquet", "VHHH", radius="120km")
     north_west, east = (
-        next(n for n in study.flows.names if n.startswith(f"ARR {gate} 07")) for gate in ("NW", "E")
+        next(n for n in study.flows.names if re.match(f"ARR {gate} (... )?07", n))
+        for gate in ("NW", "E")
     )
     assert held_by_corridor(study, north_west).min() >= 0.88
     place = study.flows.names.index(east)

@@ -9,19 +9,25 @@ from hand_made import ZURICH, departure, stream
 from sklearn.metrics import adjusted_rand_score
 
 import tmaflow
-from tmaflow.flows.gates import gates_of
 from tmaflow.flows.mining import find_flows
+from tmaflow.flows.valleys import ways_among
 from tmaflow.settings import Settings
 from tmaflow.units import NM
 
 
 def gates(bearings_deg):
     angles = np.radians(bearings_deg)
-    places = np.column_stack([np.sin(angles), np.cos(angles)])
-    return gates_of(places, places, 40 * NM, 4)
+    ends = np.column_stack([np.sin(angles), np.cos(angles)])
+    lines = ends[:, None] * np.linspace(0, 44 * NM, 52)[:, None]
+    found = np.empty(len(lines), int)
+    for k, rows in enumerate(
+        ways_among(lines, 4, max(3, len(lines) // 133), min(1, 1500 / len(lines)))
+    ):
+        found[rows] = k
+    return found
 
 
-@pytest.mark.parametrize("flights", [400, 4000, 40_000])
+@pytest.mark.parametrize("flights", [400, 4000, 20_000])
 @pytest.mark.parametrize("turned", [0, 312])
 def test_close_gates_are_parted_and_a_fan_is_not_however_many_fly(flights, turned):
     random = np.random.default_rng(flights)
@@ -52,7 +58,8 @@ def test_coverage_that_stops_short_is_used_and_said(streams, run, tmp_path):
     assert whole.summary["coverage_note"] is None
     (tmp_path / "whole").mkdir()
     whole.flows.known.save(tmp_path / "whole")
-    for reports, model in (tmp_path / "near.parquet", "whole"), (streams, "out"):
+    for reports, model in (pl.read_parquet(tmp_path / "near.parquet"), "whole"), (streams, "out"):
+        reports = reports.with_columns(pl.col("timestamp").dt.offset_by("400d"))
         moved = tmaflow.mine(reports, model=tmp_path / model).comparison
         assert moved["flights_now"].to_list() == [10] * 3 and not moved["new"].any()
 

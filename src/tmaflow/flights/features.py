@@ -1,8 +1,12 @@
 """Each flight as the same number of points, so that flights can be compared."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.flights.movements import FlightEvent, Movements, before_holes
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import along_m
 from tmaflow.support.kernels import kernel
 from tmaflow.support.threads import in_batches
 from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
@@ -11,6 +15,39 @@ POINTS = 100
 # The last axis of `features`, after X, Y and Z.
 SPEED, CLIMB, SIN_COURSE, COS_COURSE = range(3, 7)
 FEATURE_NAMES = "x_m", "y_m", "z_m", "speed_ms", "climb_ms", "sin_course", "cos_course"
+
+
+class Resampled(NamedTuple):
+    """The `features` of movements, the same with holds cut out, and which of those points were
+    seen. The others lie on the straight line across a hole."""
+
+    features: Floats
+    direct: Floats
+    seen: Bools
+
+    @classmethod
+    def of(cls, movements: Movements) -> "Resampled":
+        """Resample `movements`: a second time only if they held."""
+        direct = flown = features(movements.tracks)
+        seen = np.ones(flown.shape[:2], bool)
+        held = movements.events.filter(event=FlightEvent.HOLD.value)["flight_id"].implode()
+        if len(rows := np.flatnonzero(movements.table["flight_id"].is_in(held))):
+            direct = flown.copy()
+            direct[rows] = features(movements.take(rows).without_holds())
+        rows = np.flatnonzero(with_holes(movements.tracks))
+        tracks = movements.take(rows).without_holds()
+        hidden = before_holes(tracks)
+        for row, first, stop in zip(rows, tracks.offsets, tracks.offsets[1:], strict=False):
+            flown_m = along_m(tracks.state[first:stop])
+            step = np.searchsorted(flown_m, np.linspace(0, flown_m[-1], POINTS)[1:-1], "right") - 1
+            seen[row, 1:-1] = ~hidden[first + step]
+        return cls(flown, direct, seen)
+
+
+def with_holes(tracks: Tracks) -> Bools:
+    """Return which of `tracks` have a hole."""
+    flights = np.searchsorted(tracks.offsets, np.flatnonzero(before_holes(tracks)), "right") - 1
+    return np.bincount(flights, minlength=tracks.flight_count) > 0
 
 
 def features(tracks: Tracks) -> Floats:

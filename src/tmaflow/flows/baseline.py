@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tmaflow.airport import Airport
-from tmaflow.flights.features import POINTS, features
+from tmaflow.flights.features import POINTS, Resampled
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.catalogue import UNNAMED_RUNWAY, Catalogue
 from tmaflow.flows.families import in_families
 from tmaflow.flows.names import Outline
 from tmaflow.flows.paths import NO_RUNWAY, PATH_POINTS, Ways, paths_of, places_of, ways_of
+from tmaflow.flows.profiles import Profiles, from_runway
+from tmaflow.flows.shapes import SHAPE_ARRAYS, Shapes
 from tmaflow.support.archive import Arrays, locate, read_archive, require, write_archive
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import interpolated
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "flows.npz"
 SECTIONS = 5  # of a centre line, in each of which a flight's offset is kept
 
@@ -33,21 +36,23 @@ class Flown(NamedTuple):
     above_m: Floats
     distance_m: Floats
     duration_s: Floats
+    direction: NDArray[np.str_] = np.empty(0, str)  # of each one's runway, "" if unknown
 
     @classmethod
     def nothing(cls) -> "Flown":
         """Return a sample of no flights."""
         none = np.empty(0)
-        return cls(none.astype(int), none.astype(bool), none, np.empty((0, SECTIONS)), *[none] * 3)
+        measured = none, np.empty((0, SECTIONS)), none, none, none
+        return cls(none.astype(int), none.astype(bool), *measured, none.astype(str))
 
     def take(self, rows: Ints | Bools) -> "Flown":
         """Return these `rows`."""
-        return Flown._make(column[rows] for column in self)
+        return Flown._make(column[rows] if len(column) else column for column in self)
 
 
 @dataclass(frozen=True, repr=False)
 class KnownFlows:
-    """`names`, `families`, `flights` and `centres` have an entry for each flow of the catalogue.
+    """`names`, `families`, `flights`, `shapes` and `profiles` have an entry for each flow.
 
     `covered_m` is how far out the flows of departures, and of arrivals, were seen, and `movements`
     counts each kind, outliers included. `period_s` is the first and last time at the runway.
@@ -59,7 +64,8 @@ class KnownFlows:
     names: list[str]
     families: list[str]
     flights: list[int]
-    centres: Floats  # (flows, 100, 3): x, y and z in flying order. z is NaN from format 1
+    shapes: Shapes  # formats 1 and 2 have only centre lines, and format 1 has no heights
+    profiles: Profiles
     catalogue: Catalogue
     movements: list[int]
     flown: Flown
@@ -70,10 +76,10 @@ class KnownFlows:
         """Return no flows within `radius_m` of an `airport`."""
         none = np.empty(0)
         paths = paths_of(np.empty((0, PATH_POINTS, 2)))
-        catalogue = Catalogue.of(Ways(paths, none.astype(bool), none.astype(str), none), [])
-        covered_m, centres = np.full(2, radius_m), np.empty((0, POINTS, 3))
+        ways = Ways(paths, np.empty((0, PATH_POINTS), bool), none > 0, none.astype(str), none)
+        flows = Shapes.unknown(0, radius_m), Profiles.unknown(0), Catalogue.of(ways, [])
         rest = [0, 0], Flown.nothing(), None
-        return cls(airport, radius_m, covered_m, [], [], [], centres, catalogue, *rest)
+        return cls(airport, radius_m, np.full(2, radius_m), [], [], [], *flows, *rest)
 
     def __repr__(self) -> str:
         families = len(set(self.families))
@@ -84,10 +90,15 @@ class KnownFlows:
         """Return whether each flow is of arrivals."""
         return self.catalogue.landing
 
+    @property
+    def centres(self) -> Floats:
+        """Return (flows, 100, 3): x, y and z of each centre line, in flying order."""
+        return self.shapes.centres
+
     def nearest(self, movements: Movements) -> tuple[Ints, Floats]:
         """Return the nearest flow of each of `movements`, as a place in `names` or -1, and its
         distance as a share of that flow's reach: up to 1, the flight belongs to it."""
-        ways = ways_of(movements, features(movements.without_holds()), self.covered_m)
+        ways = ways_of(movements, Resampled.of(movements), self.covered_m)
         return self.catalogue.at_runways(movements.courses_deg).match(ways)
 
     def flows_of(self, movements: Movements) -> pl.Series:
@@ -104,7 +115,9 @@ class KnownFlows:
         scale_m = self.covered_m[examples.landing.astype(int), None, None]
         arrays = {
             "covered_m": self.covered_m,
-            "centres_m": self.centres,
+            **{f"shapes.{name}": getattr(self.shapes, name) for name in SHAPE_ARRAYS},
+            **{f"profiles.{name}": values for name, values in self.profiles._asdict().items()},
+            "traffic": self.catalogue.traffic,
             "reach": self.catalogue.reach,
             "examples.places_m": places_of(examples.paths) * scale_m,
             "examples.landing": examples.landing,
@@ -125,8 +138,9 @@ class KnownFlows:
 
 def _read(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
     if about["format"] == 1:
-        return _with_families(_known(*_from_format_1(about, arrays)))
-    return _known(about, arrays)
+        about, arrays = _from_format_1(about, arrays)
+        return _with_families(_known(about, _from_format_2(about, arrays)))
+    return _known(about, _from_format_2(about, arrays) if about["format"] == 2 else arrays)
 
 
 def _known(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
@@ -134,37 +148,62 @@ def _known(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
     flow, sampled = arrays["examples.flow"], len(arrays["flown.flow"])
     shapes = {
         "covered_m": (2,),
-        "reach": (len(names),),
+        **dict.fromkeys(("reach", "traffic"), (len(names),)),
         "examples.places_m": (len(flow), PATH_POINTS, 2),
         **dict.fromkeys(("examples.landing", "examples.flow"), (len(flow),)),
-        **{f"flown.{name}": (sampled,) for name in Flown._fields},
+        **{f"flown.{name}": (sampled,) for name in Flown._fields[:-1]},
         "flown.aside_m": (sampled, SECTIONS),
     }
     for name, shape in shapes.items():
         require(arrays[name].shape == shape and np.isfinite(arrays[name]).all(), name)
     direction, course_deg = arrays["examples.direction"], arrays["examples.course_deg"]
     require(direction.shape == course_deg.shape == flow.shape, "runways")
-    require(arrays["centres_m"].shape == (len(names), POINTS, 3), "centres_m")
+    require(arrays["flown.direction"].shape in ((sampled,), (0,)), "runways")
+    for name, unknown in _unknown_shapes(len(names)).items():
+        require(arrays[name].shape == unknown.shape, name)
     require(set(flow.tolist()) == set(range(len(names))), "flow")
     require(len(names) == len(families) == len(about["flights"]), "names")
     require((arrays["covered_m"] > 0).all() and len(about["movements"]) == 2, "movements")
 
     landing = arrays["examples.landing"].astype(bool)
     places = arrays["examples.places_m"] / arrays["covered_m"][landing.astype(int), None, None]
-    examples = Ways(paths_of(places), landing, direction.astype(str), course_deg.astype(float))
+    seen, runway = (
+        np.ones(places.shape[:2], bool),
+        (direction.astype(str), course_deg.astype(float)),
+    )
+    examples = Ways(paths_of(places), seen, landing, *runway)
+    radius_m = float(about["radius_m"])
     return KnownFlows(
         Airport(**about["airport"]),
-        float(about["radius_m"]),
+        radius_m,
         arrays["covered_m"],
         names,
         families,
         list(map(int, about["flights"])),
-        arrays["centres_m"],
-        Catalogue(examples, flow.astype(np.int64), arrays["reach"]),
+        Shapes(**{name: arrays[f"shapes.{name}"] for name in SHAPE_ARRAYS}, radius_m=radius_m),
+        Profiles._make(arrays[f"profiles.{name}"] for name in Profiles._fields),
+        Catalogue(examples, flow.astype(np.int64), arrays["reach"], arrays["traffic"]),
         list(map(int, about["movements"])),
         Flown._make(arrays[f"flown.{name}"] for name in Flown._fields),
         about["period_s"] and list(map(float, about["period_s"])),
     )
+
+
+def _unknown_shapes(count: int) -> Arrays:
+    shapes = {f"shapes.{name}": np.full((count, *n), np.nan) for name, n in SHAPE_ARRAYS.items()}
+    return shapes | {f"profiles.{name}": v for name, v in Profiles.unknown(count)._asdict().items()}
+
+
+def _from_format_2(about: dict[str, Any], arrays: Arrays) -> Arrays:
+    """Format 2 has no corridors or profiles. Its flights are taken to use their flow's runway."""
+    runways = dict(zip(arrays["examples.flow"], arrays["examples.direction"], strict=True))
+    return {
+        **arrays,
+        **_unknown_shapes(len(about["names"])),
+        "shapes.centres": arrays["centres_m"],
+        "traffic": np.array(about["flights"], int),
+        "flown.direction": np.array([runways.get(k, NO_RUNWAY) for k in arrays["flown.flow"]], str),
+    }
 
 
 def _from_format_1(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
@@ -195,8 +234,8 @@ def _from_format_1(about: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any
 def _with_families(known: KnownFlows) -> KnownFlows:
     """Group flows that were saved without families, by the runways in their names."""
     runways = [next((w for w in name.split() if w[:2].isdigit()), "") for name in known.names]
-    outlines = [
-        Outline.of(np.nan_to_num(known.centres[k]), known.landing[k], runways[k], name)
-        for k, name in enumerate(known.names)
-    ]
-    return replace(known, families=in_families(outlines, known.names, known.flights, []))
+    facts = zip(
+        known.centres, known.landing.tolist(), runways, known.names, known.flights, strict=True
+    )
+    outlines = [Outline(from_runway(np.nan_to_num(line), f[0]), *f) for line, *f in facts]
+    return replace(known, families=in_families(outlines, known.names, []))

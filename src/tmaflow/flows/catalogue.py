@@ -5,16 +5,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmaflow.flows.paths import NO_RUNWAY, Ways, nearest, paths_of, places_of, resampled
+from tmaflow.flows.paths import (
+    NO_RUNWAY,
+    Ways,
+    distances_of_parts,
+    nearest,
+    paths_of,
+    places_of,
+    resampled,
+    seen_whole,
+)
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.compass import angle_between
 from tmaflow.support.sampling import evenly
 
 # Distances between paths are in radii of the study. A flow reaches this many times the usual
 # spacing of its flights, held between a margin for vectoring and what would take in its neighbour.
-LEAST_REACH, _MOST_REACH = 0.15, 0.35
+_LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
-MOST_EXAMPLES = 300  # of one flow
+_SPACING_RANK, _MOST_COMPANY = 3, 16  # of a flight's nearest, itself included
+_MOST_EXAMPLES, _EXAMPLES_FOR_PARTS = 200, 24  # of one flow
+_SAME_LINE = 0.02  # an example this far from a part of a flight is an eighth as like it
 
 UNNAMED_RUNWAY = "?"  # the direction of an example whose runway is known only by its course
 _SAME_RUNWAY_DEG = 30.0  # such a course may have been read from tracks that had begun to turn
@@ -22,20 +33,44 @@ _SAME_RUNWAY_DEG = 30.0  # such a course may have been read from tracks that had
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Example i belongs to flow `flow[i]`, which takes a flight within `reach[flow]` of it."""
+    """Example i belongs to flow `flow[i]`, which takes a flight within `reach[flow]` of it.
+
+    `traffic` is how many flights each flow was made from.
+    """
 
     examples: Ways
     flow: Ints
     reach: Floats
+    traffic: Ints
 
     @classmethod
     def of(cls, ways: Ways, members: list[Ints], reach: Floats | None = None) -> "Catalogue":
         """Make a flow of each of `members`, rows of `ways`. Its `reach` follows from its spread."""
-        members = [rows[evenly(len(rows), MOST_EXAMPLES)] for rows in members]
+        traffic = np.array([len(rows) for rows in members], int)
+        members = [rows[evenly(len(rows), _MOST_EXAMPLES)] for rows in members]
         if reach is None:
-            reach = np.array([reach_of(ways.paths[rows]) for rows in members])
+            reach = np.array([_reach(ways.paths[rows]) for rows in members])
         flow = np.arange(len(members)).repeat([len(rows) for rows in members])
-        return cls(ways.take(np.concatenate([np.empty(0, int), *members])), flow, reach)
+        return cls(ways.take(np.concatenate([np.empty(0, int), *members])), flow, reach, traffic)
+
+    @classmethod
+    def without_strays(
+        cls, ways: Ways, members: list[Ints], fewest: int, leftovers: bool
+    ) -> "Catalogue":
+        """Make flows of those `members` that have `fewest` within reach, themselves included.
+
+        Among `leftovers`, which other flows have refused, a flow must be tight.
+        """
+        cores, reaches, traffic = [], [], []
+        for rows in members:
+            sample = rows[evenly(len(rows), _MOST_EXAMPLES)]
+            paths, company = ways.paths[sample], round(fewest * len(sample) / len(rows))
+            reach = _LEAST_REACH if leftovers else _reach(paths)
+            if (close := _spacing(paths, min(max(company, 1), _MOST_COMPANY)) <= reach).any():
+                cores.append(sample[close])
+                reaches.append(reach)
+                traffic.append(len(rows))
+        return replace(cls.of(ways, cores, np.array(reaches)), traffic=np.array(traffic, int))
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -50,14 +85,16 @@ class Catalogue:
     def __add__(self, other: "Catalogue") -> "Catalogue":
         examples = Ways._make(map(np.concatenate, zip(self.examples, other.examples, strict=True)))
         flow = np.concatenate([self.flow, other.flow + len(self)])
-        return Catalogue(examples, flow, np.concatenate([self.reach, other.reach]))
+        reach, traffic = np.append(self.reach, other.reach), np.append(self.traffic, other.traffic)
+        return Catalogue(examples, flow, reach, traffic)
 
     def keep(self, flows: Ints) -> "Catalogue":
         """Return these `flows`, numbered in this order."""
         number = np.full(len(self), -1)
         number[flows] = np.arange(len(flows))
         rows = number[self.flow] >= 0
-        return Catalogue(self.examples.take(rows), number[self.flow[rows]], self.reach[flows])
+        examples = self.examples.take(rows)
+        return Catalogue(examples, number[self.flow[rows]], self.reach[flows], self.traffic[flows])
 
     def at_runways(self, directions: Collection[str]) -> "Catalogue":
         """Return the flows with any runway that is not among `directions` known by its course."""
@@ -80,15 +117,35 @@ class Catalogue:
         If its movement has no flow either, it is -1.
         """
         flow, strain = np.full(len(ways.paths), -1), np.full(len(ways.paths), np.inf)
+        whole = seen_whole(ways, self.examples)
         for rows in ways.groups():
             alike = self.examples.landing == ways.landing[rows[0]]
             on_runway = alike & self._serving(ways.direction[rows[0]], ways.course_deg[rows[0]])
-            if (alike := on_runway if on_runway.any() else alike).any():
-                example, distance = nearest(ways.paths[rows], self.examples.paths[alike], 1)
-                flow[rows] = self.flow[alike][example[:, 0]]
-                if on_runway.any():
-                    strain[rows] = distance[:, 0] / self.reach[flow[rows]]
+            if not (alike := on_runway if on_runway.any() else alike).any():
+                continue
+            own, parts = rows[whole[rows]], rows[~whole[rows]]
+            example, distance = nearest(ways.paths[own], self.examples.paths[alike], 1)
+            flow[own] = self.flow[alike][example[:, 0]]
+            strain[own] = distance[:, 0] / self.reach[flow[own]]
+            if len(parts):
+                flow[parts], strain[parts] = self._likeliest(ways.take(parts), alike)
+            if not on_runway.any():
+                strain[rows] = np.inf
         return flow, strain
+
+    def _likeliest(self, parts: Ways, alike: Bools) -> tuple[Ints, Floats]:
+        """Match flights seen in part. Several flows may fit, and the busier is the likelier."""
+        flows = np.unique(self.flow[alike])
+        examples = [np.flatnonzero(alike & (self.flow == k)) for k in flows]
+        examples = [rows[evenly(len(rows), _EXAMPLES_FOR_PARTS)] for rows in examples]
+        counts = np.array([len(rows) for rows in examples])
+        distances = distances_of_parts(parts, self.examples.paths[np.concatenate(examples)])
+        firsts = counts.cumsum() - counts
+        strain = np.minimum.reduceat(distances, firsts, axis=1) / self.reach[flows]
+        likeness = np.add.reduceat((1 + (distances / _SAME_LINE) ** 2) ** -3, firsts, axis=1)
+        odds = likeness / counts * np.maximum(self.traffic[flows], 1)
+        best = np.where(strain <= 1, odds, -strain).argmax(axis=1)
+        return flows[best], strain[np.arange(len(best)), best]
 
     def _serving(self, direction: str, course_deg: float) -> Bools:
         theirs = self.examples.direction
@@ -97,7 +154,11 @@ class Catalogue:
         return np.asarray(np.isin(theirs, (direction, NO_RUNWAY)) | by_course | (not direction))
 
 
-def reach_of(paths: Floats) -> float:
+def _spacing(paths: Floats, rank: int) -> Floats:
+    return nearest(paths, paths, min(rank, len(paths)))[1][:, -1]
+
+
+def _reach(paths: Floats) -> float:
     """Return how far from its `paths` a flow takes a flight: further, the more widely flown."""
-    spacing = nearest(paths, paths, min(3, len(paths)))[1][:, -1]
-    return float(np.clip(_REACH_IN_SPACINGS * np.median(spacing), LEAST_REACH, _MOST_REACH))
+    spacing = np.median(_spacing(paths, _SPACING_RANK))
+    return float(np.clip(_REACH_IN_SPACINGS * spacing, _LEAST_REACH, _MOST_REACH))

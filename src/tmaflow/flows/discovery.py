@@ -1,50 +1,45 @@
-"""The default method. A flow is the flights of one runway direction, one gate and one way."""
+"""The default method. A flow is the flights of one runway direction that go one way all along."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from tmaflow.flows import peaks
-from tmaflow.flows.catalogue import LEAST_REACH, MOST_EXAMPLES, Catalogue, reach_of
-from tmaflow.flows.density import PeaksAmong, peaks_among, strongest, ways_through_gate
-from tmaflow.flows.dtw import LANES
-from tmaflow.flows.gates import gates_of
-from tmaflow.flows.paths import NO_RUNWAY, Ways, aims_of, nearest, places_of
+from tmaflow.flows.catalogue import Catalogue
+from tmaflow.flows.paths import NO_RUNWAY, Ways, carried_on, seen_whole
+from tmaflow.flows.valleys import ways_among
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.sampling import evenly
-from tmaflow.support.threads import parallel_map
 
 FEWEST_FLIGHTS = 3
-# A flow is a share of the traffic, so that more flights of the same kind make no new one.
+_BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow needs a fourth
+# So that more flights of the same kind make no new flow, a flow is a share of the traffic, and
+# evidence counts up to a few busy days of one runway. Beyond that any ripple would be significant.
 _SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0025, 0.0075
-_REACHES_GATE = 0.75  # of the radius
+_MOST_EVIDENCE = 1500
+_MOST_SEARCHED = 6000  # flights of one runway direction
+_POINTS_BEYOND = 4
 # Two runways' flows to one gate are within each other's reach. So where many flights without a
 # runway fit the others' flows only loosely, they are from a runway that is out of sight.
 _SAME_START, _UNSEEN_RUNWAY_SHARE = 0.035, 0.1
-_MOST_FOR_PEAKS = 1200  # flights of one runway direction, when the number of flows is given
-_BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow needs a fourth
 
 
 class Discovery(NamedTuple):
-    """The flows, `Catalogue.match` of every flight, and the density peaks that were looked at."""
+    """The flows, and `Catalogue.match` of every flight."""
 
     catalogue: Catalogue
     flow: Ints
     strain: Floats
-    peaks: list[PeaksAmong]
 
 
 def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> Discovery:
     """Return the `known` flows, and new ones among the `ways` that fit none of them.
 
     `covered_m` is the radius of departures' paths, and of arrivals'. Flights with no runway, and
-    those lost before a gate, first get their chance to join the flows of the others.
+    those seen in part, first get their chance to join the flows of the others.
     """
     catalogue = Catalogue.of(ways, []) if known is None else known
-    seen: list[PeaksAmong] = []
     flow, strain = catalogue.match(ways)
-    plain, first_study = _plain(ways), not len(catalogue)
+    plain, first_study = plainly_seen(ways), not len(catalogue)
     for searched in plain, ~plain:
         before = len(catalogue)
         for group in ways.groups():
@@ -54,43 +49,46 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
             if first_study and ways.direction[group[0]] == NO_RUNWAY:
                 loose = strain[group] * np.append(catalogue.reach, 1)[flow[group]] > _SAME_START
                 unplaced = loose if loose.sum() > _UNSEEN_RUNWAY_SHARE * movement else unplaced
-            rows = group[searched[group] & unplaced]
-            if len(rows) < fewest:
-                continue
-            paths = ways.paths[rows]
-            gate = gates_of(
-                places_of(paths)[:, -1], aims_of(paths), covered_m[int(landing)], fewest
-            )
-            gates = [rows[gate == k] for k in np.flatnonzero(np.bincount(gate) >= fewest)]
-            search = partial(_flows_of_gate, ways, fewest=fewest, leftovers=not unplaced.all())
-            for flows, graph in parallel_map(search, gates):
-                catalogue, seen = catalogue + flows, [*seen, graph]
+            if len(rows := group[searched[group] & unplaced]) >= fewest:
+                members = _ways_of(ways, rows, covered_m[int(landing)], fewest)
+                catalogue += Catalogue.without_strays(ways, members, fewest, not unplaced.all())
         if len(catalogue) > before:
             flow, strain = catalogue.match(ways)
-    return Discovery(catalogue, flow, strain, seen)
+    return Discovery(catalogue, flow, strain)
 
 
-def strongest_peaks(ways: Ways, count: int) -> Discovery:
-    """Return the `count` most prominent density peaks among `ways` as flows."""
-    plain, found = _plain(ways), []
-    for rows in sorted((group[plain[group]] for group in ways.groups()), key=len, reverse=True):
-        if len(rows := rows[evenly(len(rows), _MOST_FOR_PEAKS)]) >= FEWEST_FLIGHTS:
-            neighbours = peaks.neighbour_count(len(rows))
-            found.append(peaks_among(ways.paths, rows, neighbours, FEWEST_FLIGHTS))
-    found, members = strongest(found, count), []
-    for rows, graph, centres in found:
-        labels = graph.labels(centres)
-        for k, centre in enumerate(centres):
-            own = rows[labels == k]
-            in_company = _in_company(ways.paths[own], FEWEST_FLIGHTS, reach_of(ways.paths[own]))
-            members.append(own[in_company | (own == rows[centre])])
-    catalogue = Catalogue.of(ways, members)
-    return Discovery(catalogue, *catalogue.match(ways), found)
+def rediscover(ways: Ways, covered_m: Floats, known: Catalogue, was: Ints) -> Discovery:
+    """Find flows anew among `ways`, each of which `was` in one of the flows `known`, or -1.
+
+    Each known flow keeps its number, for the new one that has most of its flights. Where two lay
+    claim to one, the smaller goes on with the flights that it had. New flows come last.
+    """
+    found, flow, strain = discover(ways, covered_m)
+    flow = np.where(strain <= 1, flow, -1)
+    shared = np.zeros((len(known) + 1, len(found) + 1), int)
+    np.add.at(shared, (was, flow), 1)
+    shared, number = shared[:-1], np.full(len(found) + 1, -1)
+    shared[:, -1] = 0
+    for old in np.argsort(shared.max(axis=1), kind="stable"):  # the largest claim is made last
+        if shared[old].any():
+            number[shared[old].argmax()] = old
+    heirless = np.setdiff1d(np.arange(len(known)), number)
+    stays = np.isin(was, heirless)
+    new = np.flatnonzero((number < 0)[:-1] & np.isin(np.arange(len(found)), flow[~stays]))
+    number[new] = len(known) + np.arange(len(new))
+    flow, plain = np.where(stays, was, number[flow]), plainly_seen(ways)
+
+    catalogue = known.keep(np.arange(0))
+    for k in range(len(known) + len(new)):
+        own = np.flatnonzero(flow == k)
+        own = own[plain[own]] if plain[own].any() else own
+        catalogue += Catalogue.of(ways, [own]) if len(own) else known.keep(np.array([k]))
+    return Discovery(catalogue, *catalogue.match(ways))
 
 
-def _plain(ways: Ways) -> Bools:
-    """Return the flights that show both their runway and their gate; if few do, only the gate."""
-    whole = np.linalg.norm(places_of(ways.paths)[:, -1], axis=1) > _REACHES_GATE
+def plainly_seen(ways: Ways) -> Bools:
+    """Return the flights that show their runway and all their way; if few do, only the way."""
+    whole = seen_whole(ways, ways)
     plain = whole & (ways.direction != NO_RUNWAY)
     return np.asarray(plain if plain.sum() >= FEWEST_FLIGHTS else whole)
 
@@ -101,27 +99,10 @@ def _fewest(movement: int, direction: int) -> int:
     return max(FEWEST_FLIGHTS + (movement >= _BUSY_FLIGHTS), int(by_share))
 
 
-def _flows_of_gate(
-    ways: Ways, rows: Ints, fewest: int, leftovers: bool
-) -> tuple[Catalogue, PeaksAmong]:
-    """Return a flow for each way through a gate that enough flights fly close together.
-
-    Among `leftovers`, which other flows have refused, a flow must be tight.
-    """
-    sample = rows[evenly(len(rows), MOST_EXAMPLES)]
+def _ways_of(ways: Ways, rows: Ints, covered_m: float, fewest: int) -> list[Ints]:
+    """Part these `rows`, or a sample of them, at every valley."""
+    sample = rows[evenly(len(rows), _MOST_SEARCHED)]
+    lines = carried_on(ways.paths[sample], _POINTS_BEYOND) * np.float32(covered_m)
     fewest = max(round(fewest * len(sample) / len(rows)), FEWEST_FLIGHTS)
-    found, graph = ways_through_gate(ways.paths, sample, fewest)
-    members, reaches = [], []
-    for own in found:
-        reach = LEAST_REACH if leftovers else reach_of(ways.paths[own])
-        if len(core := own[_in_company(ways.paths[own], fewest, reach)]):
-            members.append(core)
-            reaches.append(reach)
-    return Catalogue.of(ways, members, np.array(reaches)), graph
-
-
-def _in_company(paths: Floats, fewest: int, reach: float) -> Bools:
-    """Return which paths have `fewest` within `reach`, themselves included. Strays have not."""
-    if len(paths) < fewest:
-        return np.zeros(len(paths), bool)
-    return np.asarray(nearest(paths, paths, min(fewest, LANES))[1][:, -1] <= reach)
+    found = ways_among(lines, _POINTS_BEYOND, fewest, min(1, _MOST_EVIDENCE / len(sample)))
+    return [sample[own] for own in found]

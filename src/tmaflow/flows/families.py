@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse.csgraph import connected_components
 
-from tmaflow.flows.names import Outline, name_families, runway_of
+from tmaflow.flows.names import Outline, commonest, name_families, runway_of
 from tmaflow.support.geometry import along_m, interpolated
 from tmaflow.tracks import Y
 from tmaflow.units import NM
@@ -21,10 +21,8 @@ _TOGETHER_M = 3.5 * NM  # radar separation, and half a mile for where a median l
 _PLACES = 16
 
 
-def in_families(
-    flows: Sequence[Outline], names: list[str], flights: list[int], earlier: list[str]
-) -> list[str]:
-    """Return the family of each of `flows`, which have these `names` and counts of `flights`.
+def in_families(flows: Sequence[Outline], names: list[str], earlier: list[str]) -> list[str]:
+    """Return the family of each of `flows`, which have these `names`.
 
     Flows of one movement and runway direction are linked if they keep together near the airport.
     A family is all that are linked through one another, as across a fan. The first flows keep
@@ -44,9 +42,11 @@ def in_families(
             unnamed.append(members.tolist())
 
     def outline(members: Sequence[int]) -> Outline:
-        used = np.repeat([flows[k].runway for k in members], [flights[k] for k in members])
-        busiest = flows[max(members, key=flights.__getitem__)]
-        return busiest._replace(runway=runway_of(pl.Series(used.tolist(), dtype=pl.String)))
+        flights = [flows[k].flights for k in members]
+        used = pl.Series(np.repeat([flows[k].runway for k in members], flights).tolist(), dtype=str)
+        flown = np.repeat([flows[k].procedure for k in members], flights).tolist()
+        busiest = flows[members[int(np.argmax(flights))]]
+        return busiest._replace(runway=runway_of(used), procedure=commonest(flown))
 
     gates_deg = [np.array([flows[k].gate_deg for k in members]) for members in unnamed]
     outlines = [outline(members) for members in unnamed]

@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tmaflow.flights.features import features
+from tmaflow.flights.features import Resampled
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows import published
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.catalogue import Catalogue
 from tmaflow.flows.comparison import flown_against
-from tmaflow.flows.density import PeaksAmong
-from tmaflow.flows.discovery import FEWEST_FLIGHTS, discover, strongest_peaks
+from tmaflow.flows.density import PeaksAmong, strongest_peaks
+from tmaflow.flows.discovery import FEWEST_FLIGHTS, discover, rediscover
 from tmaflow.flows.families import in_families
-from tmaflow.flows.names import Outline, name_flows, runway_of
+from tmaflow.flows.names import name_flows, outlines_of
 from tmaflow.flows.own_methods import own_labels
-from tmaflow.flows.paths import Ways, coverage_m, ways_of
-from tmaflow.flows.profiles import profile_scores
-from tmaflow.flows.results import Flows, busiest_first, flows_from
-from tmaflow.flows.shapes import shapes_of
+from tmaflow.flows.paths import Ways, coverage_m, seen_share, seen_whole, ways_of
+from tmaflow.flows.profiles import Profiles
+from tmaflow.flows.results import Families, Flows, Placed, busiest_first
+from tmaflow.flows.shapes import Shapes, family_shapes, shapes_of
 from tmaflow.settings import OWN_METHOD, Settings
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.threads import stage
@@ -37,10 +37,25 @@ _DECISION = pl.Schema(
 )
 
 
+class _Seen(NamedTuple):
+    """Movements as flows see them, and which were seen `whole`."""
+
+    movements: Movements
+    points: Resampled
+    ways: Ways
+    whole: Bools
+
+    @classmethod
+    def of(cls, movements: Movements, points: Resampled, covered_m: Floats) -> "_Seen":
+        ways = ways_of(movements, points, covered_m)
+        return cls(movements, points, ways, seen_whole(ways, ways) & points.seen.all(axis=1))
+
+
 class _Found(NamedTuple):
     catalogue: Catalogue
     flow: Ints
     scores: Floats
+    profiles: Profiles
     peaks: list[PeaksAmong]
     names: list[str] | None = None  # if the method brings its own
 
@@ -54,38 +69,40 @@ def find_flows(
 ) -> Flows:
     """Find the flows of `movements`, by the method of `settings` or the user's `own_method`.
 
-    Flights that went around are outliers. Flows are named after any `waypoints`. Those of an
-    `earlier` study keep their names, and come first to a flight.
+    Flows are named after the procedures that their flights flew, or any `waypoints`. Those of an
+    `earlier` study keep their names and places. If the table of `movements` says which earlier
+    `flow` each was in, flows are found anew. If not, the earlier ones come first to a flight.
     """
     if settings.method not in ("auto", OWN_METHOD):
         published.check_size(settings.method, len(movements))
     stage("Finding flows")
-    flights, direct = features(movements.tracks), features(movements.without_holds())
-    before = _covering(earlier, movements, direct)
-    ways = ways_of(movements, direct, before.covered_m)
+    points = Resampled.of(movements)
+    before = _covering(earlier, movements, points.direct)
+    seen = _Seen.of(movements, points, before.covered_m)
     # The matrices are small, so threads gain nothing; and one thread always rounds alike.
     with threadpool_limits(1, "blas"):
         if settings.method == OWN_METHOD:
-            found = _as_labelled(ways, *own_labels(own_method, movements.table, direct))
-        elif settings.method == "auto" or len(flights) < FEWEST_FLIGHTS:
-            went_around = np.flatnonzero(movements.table["go_arounds"])
-            found = _by_default(ways, direct, went_around, settings.flows, before)
+            labels = own_labels(own_method, movements.table, points.direct)
+            found = _as_labelled(seen.ways, *labels)
+        elif settings.method == "auto" or len(movements) < FEWEST_FLIGHTS:
+            found = _by_default(seen, settings.flows, before)
         else:
-            found = _as_published(ways, flights, settings)
+            found = _as_published(seen.ways, points.features, settings)
+        known, flow = _learned(before, found, seen, waypoints)
+    scores = np.minimum(found.scores, _HIGHEST_SCORE)
+    return _flows(known, seen, flow, scores, _decision(found.peaks))
 
-    old, landing = len(before.names), found.catalogue.landing
-    shown, place = busiest_first(found.flow, landing)
-    shapes = shapes_of(direct, place, len(shown), movements.radius_m)
-    kept = np.concatenate([np.arange(old), shown[shown >= old]])
-    flow = np.append(np.argsort(kept), -1)[_places(found.flow, np.sort(kept))]
-    centres = np.empty((len(landing), *before.centres.shape[1:]))
-    centres[:old], centres[shown] = before.centres, shapes.centres
-    known = replace(before, centres=centres[kept], catalogue=found.catalogue.keep(kept))
-    given = found.names and [found.names[k] for k in kept]
-    known = _named(known, movements, flow, waypoints, given)
-    known = _with_traffic(known, movements, flights, direct, flow)
-    scores, described = np.minimum(found.scores, _HIGHEST_SCORE), (flights, direct, ways)
-    return flows_from(known, movements, described, flow, scores, _decision(found.peaks), shapes)
+
+def match_flows(movements: Movements, known: KnownFlows) -> Placed:
+    """Place `movements` among the `known` flows, and look for no new one."""
+    points = Resampled.of(movements)
+    ways = ways_of(movements, points, known.covered_m)
+    nearest, strain = known.catalogue.at_runways(movements.courses_deg).match(ways)
+    whole = seen_whole(ways, known.catalogue.examples) & points.seen.all(axis=1)
+    seen = _Seen(movements, points, ways, whole)
+    scores = _scores(seen, nearest, strain, known.profiles, known.landing).clip(max=_HIGHEST_SCORE)
+    shares = seen_share(points, ways.landing, known.covered_m)
+    return Placed(known, np.where(scores <= 1, nearest, -1), nearest, scores, shares)
 
 
 def flows_as_labelled(movements: Movements) -> KnownFlows:
@@ -97,16 +114,19 @@ def flows_as_labelled(movements: Movements) -> KnownFlows:
 def restore_flows(movements: Movements, known: KnownFlows, decision: pl.DataFrame) -> Flows:
     """Return a saved study's flows, from the `flow` and `outlier_score` of its `movements`, the
     flows `known` to its model, and its `decision` graph."""
-    flights, direct = features(movements.tracks), features(movements.without_holds())
-    described = flights, direct, ways_of(movements, direct, known.covered_m)
-    place = {name: k for k, name in enumerate(known.names)}
-    flow = np.array([place.get(name, -1) for name in movements.table["flow"]], int)
+    seen = _Seen.of(movements, Resampled.of(movements), known.covered_m)
+    flow = _places(movements.table["flow"], known)
+    if np.isnan(known.shapes.sides_m[flow[flow >= 0]]).any():  # format 2 has no corridors
+        profiles = Profiles.of(seen.points.direct, np.where(seen.whole, flow, -1), known.landing)
+        shapes = _shapes(known.shapes, len(known.names), seen, flow, same_lines=True)
+        known = replace(known, shapes=shapes, profiles=profiles)
     scores = movements.table["outlier_score"].cast(pl.Float64).to_numpy()
-    return flows_from(known, movements, described, flow, scores, decision)
+    return _flows(known, seen, flow, scores, decision)
 
 
-def _places(values: Ints, ordered: Ints) -> Ints:
-    return np.where(values < 0, -1, np.searchsorted(ordered, values))
+def _places(names: pl.Series, known: KnownFlows) -> Ints:
+    place = {name: k for k, name in enumerate(known.names)}
+    return np.array([place.get(name, -1) for name in names], int)
 
 
 def _covering(earlier: KnownFlows | None, movements: Movements, direct: Floats) -> KnownFlows:
@@ -121,21 +141,36 @@ def _covering(earlier: KnownFlows | None, movements: Movements, direct: Floats) 
     )
 
 
-def _by_default(
-    ways: Ways, direct: Floats, went_around: Ints, count: int | None, before: KnownFlows
-) -> _Found:
-    """An outlier is beyond every flow's reach, leaves its flow's profile, or went around."""
-    catalogue, flow, strain, peaks = (
-        strongest_peaks(ways, count)
-        if count
-        else discover(ways, before.covered_m, before.catalogue)
-    )
-    scores = np.maximum(
-        strain, profile_scores(direct, np.where(strain <= 1, flow, -1), ways.landing)
-    )
-    scores[_too_few_to_judge(ways.landing, strain > 1)] = np.nan
-    scores[went_around] = np.fmax(scores[went_around], _GO_AROUND_SCORE)
-    return _Found(catalogue, np.where(scores <= 1, flow, -1), scores, peaks)
+def _by_default(seen: _Seen, count: int | None, before: KnownFlows) -> _Found:
+    ways, table = seen.ways, seen.movements.table
+    peaks: list[PeaksAmong] = []
+    if count and not before.names:
+        catalogue, peaks = strongest_peaks(ways, count)
+        flow, strain = catalogue.match(ways)
+    elif before.names and "flow" in table:
+        was = _places(table["flow"], before)
+        catalogue, flow, strain = rediscover(ways, before.covered_m, before.catalogue, was)
+    else:
+        catalogue, flow, strain = discover(ways, before.covered_m, before.catalogue)
+    members = np.where((strain <= 1) & seen.whole, flow, -1)
+    profiles = Profiles.of(seen.points.direct, members, catalogue.landing)
+    thin = np.flatnonzero(np.isnan(profiles.length_m[: len(before.names)]))
+    for now, then in zip(profiles, before.profiles, strict=True):
+        now[thin] = then[thin]
+    unjudged = np.where(_too_few_to_judge(ways.landing, strain > 1), np.nan, strain)
+    scores = _scores(seen, flow, unjudged, profiles, catalogue.landing)
+    return _Found(catalogue, np.where(scores <= 1, flow, -1), scores, profiles, peaks)
+
+
+def _scores(seen: _Seen, flow: Ints, strain: Floats, profiles: Profiles, landing: Bools) -> Floats:
+    """An outlier is beyond every flow's reach, leaves its flow's profile, or went around.
+
+    The profile of a flight seen in part is not judged: how far it had to fly is unknown.
+    """
+    judged = np.where((strain <= 1) & seen.whole, flow, -1)
+    scores = np.maximum(strain, profiles.scores(seen.points.direct, judged, landing))
+    went_around = seen.movements.table["go_arounds"].fill_null(0).to_numpy() > 0
+    return np.where(went_around, np.fmax(scores, _GO_AROUND_SCORE), scores)
 
 
 def _too_few_to_judge(landing: Bools, unplaced: Bools) -> Bools:
@@ -160,38 +195,78 @@ def _as_labelled(ways: Ways, labels: Ints, words: list[str] | None = None) -> _F
     # The method has decided which are outliers; the score says how far each is from a flow.
     strain = catalogue.match(ways)[1]
     scores = np.where(flow >= 0, np.minimum(strain, 1), np.maximum(strain, _JUST_OUTSIDE_SCORE))
-    return _Found(catalogue, flow, scores, [], names)
+    return _Found(catalogue, flow, scores, Profiles.unknown(len(keys)), [], names)
 
 
-def _named(
-    known: KnownFlows,
-    movements: Movements,
-    flow: Ints,
-    waypoints: pl.DataFrame | None,
-    given: list[str] | None,
-) -> KnownFlows:
-    """Count the flights of each flow, and give the new ones their names and families."""
-    outlines, flights = [], np.bincount(flow + 1, minlength=len(known.centres) + 1)[1:].tolist()
-    for k, (centre, landing) in enumerate(zip(known.centres, known.landing, strict=True)):
-        own = movements.table.select("runway", "flight_id").filter(flow == k)
-        runway, first = runway_of(own["runway"]), own["flight_id"].first()
-        outlines.append(Outline.of(centre, landing, runway, str(first)))
-    taken = {*known.names, *known.families}
-    names = given or known.names + name_flows(outlines[len(known.names) :], waypoints, taken)
-    families = in_families(outlines, names, flights, known.families)
-    return replace(known, names=names, families=families, flights=flights)
-
-
-def _with_traffic(
-    known: KnownFlows, movements: Movements, flights: Floats, direct: Floats, flow: Ints
-) -> KnownFlows:
-    """Add what a later study needs in order to compare itself with this one."""
+def _learned(
+    before: KnownFlows, found: _Found, seen: _Seen, waypoints: pl.DataFrame | None
+) -> tuple[KnownFlows, Ints]:
+    """Return the earlier flows and then the new ones that have flights, and each flight's."""
+    movements, old = seen.movements, len(before.names)
+    shown = busiest_first(found.flow, found.catalogue.landing)[0]
+    kept = np.concatenate([np.arange(old), shown[shown >= old]])
+    place = np.full(len(found.catalogue) + 1, -1)
+    place[kept] = np.arange(len(kept))
+    flow, catalogue = place[found.flow], found.catalogue.keep(kept)
+    shapes = _shapes(before.shapes, len(kept), seen, flow)
+    outlines = outlines_of(shapes.centres, catalogue, movements.table, flow)
+    if found.names:
+        names = [found.names[k] for k in kept]
+    else:
+        names = name_flows(outlines, before.names, waypoints, before.families)
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()
-    return replace(
-        known,
+    known = replace(
+        before,
+        names=names,
+        families=in_families(outlines, names, before.families),
+        flights=[outline.flights for outline in outlines],
+        shapes=shapes,
+        profiles=Profiles._make(values[kept] for values in found.profiles),
+        catalogue=catalogue,
         movements=np.bincount(movements.arriving, minlength=2).tolist(),
-        flown=flown_against(movements, flights, direct, flow, known.centres),
+        flown=flown_against(movements, *seen.points[:2], flow, shapes.centres),
         period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
+    )
+    return known, flow
+
+
+def _shapes(
+    earlier: Shapes, count: int, seen: _Seen, flow: Ints, same_lines: bool = False
+) -> Shapes:
+    """Return the shapes of `count` flows. One that has no flight now keeps its `earlier` shape."""
+    shapes = Shapes.unknown(count, earlier.radius_m)
+    shapes.put(np.arange(len(earlier.centres)), earlier)
+    flown, place = busiest_first(flow, np.zeros(count, bool))
+    lines = shapes.centres[flown] if same_lines else None
+    shapes.put(flown, shapes_of(seen.points.direct, place, seen.whole, earlier.radius_m, lines))
+    return shapes
+
+
+def _flows(
+    known: KnownFlows, seen: _Seen, flow: Ints, scores: Floats, decision: pl.DataFrame
+) -> Flows:
+    """Return those of the `known` flows and families that have flights, given each one's `flow`."""
+    shown, place = busiest_first(flow, known.landing)
+    shapes, nearest = known.shapes.take(shown), place.copy()
+    nearest[place < 0] = known.catalogue.keep(shown).match(seen.ways.take(place < 0))[0]
+
+    names, first, of_known = np.unique(known.families, return_index=True, return_inverse=True)
+    order, family = busiest_first(np.append(of_known, -1)[flow], known.landing[first])
+    of_flow = np.array([order.tolist().index(k) for k in of_known[shown]], int)
+    landing = known.landing[first[order]]
+    outlines = family_shapes(seen.points.direct, family, seen.whole, landing, shapes, of_flow)
+    return Flows(
+        names=[known.names[k] for k in shown],
+        shapes=shapes,
+        flow=place,
+        families=Families(names[order].tolist(), outlines, family, of_flow),
+        flight_ids=seen.movements.table["flight_id"],
+        nearest=nearest,
+        outlier_scores=scores,
+        seen_share=seen_share(seen.points, seen.ways.landing, known.covered_m),
+        features=seen.points.features,
+        decision=decision,
+        known=known,
     )
 
 

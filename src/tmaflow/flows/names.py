@@ -1,11 +1,11 @@
 """Names that an analyst can say aloud: `ARR NW 07`, `DEP 24L SW`, `ARR SIERA 07L`.
 
-Two names always differ by something that can be seen: the gate, the turn, the length or the height.
+Two names always differ by something that can be seen: the procedure, the gate or the way.
 """
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -13,7 +13,9 @@ import numpy as np
 import polars as pl
 import shapely
 
-from tmaflow.support.arrays import Floats
+from tmaflow.flows.catalogue import Catalogue
+from tmaflow.flows.profiles import from_runway
+from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.compass import (
     angle_between,
     bearing_deg,
@@ -31,6 +33,7 @@ _BESIDE_M = 4000.0  # a waypoint is on the way though flights cut the corner at 
 _BEYOND_GATE_M = 20_000.0  # the fix that a route is known by often lies just outside the circle
 _FROM_GATE_WEIGHT = 0.1  # beside the distance from the line: of those on it, the gate's is best
 _SAME_GATE_DEG = 3.0  # 2 NM at 40 NM
+_TRANSITION_SHARE = 1 / 3  # many are sent direct before they reach theirs
 
 
 class Outline(NamedTuple):
@@ -40,11 +43,9 @@ class Outline(NamedTuple):
     landing: bool
     runway: str
     first_flight: str
-
-    @classmethod
-    def of(cls, centre: Floats, landing: bool, runway: str, first_flight: str) -> "Outline":
-        """Make an outline from a `centre` line in flying order, and the other fields."""
-        return cls(centre[::-1] if landing else centre, bool(landing), runway, first_flight)
+    flights: int = 1
+    procedure: str = ""  # that most of its flights flew
+    transition: str = ""
 
     @property
     def gate_deg(self) -> float:
@@ -61,56 +62,98 @@ class Outline(NamedTuple):
         return " ".join(filter(None, (*words, detail)))
 
 
+def outlines_of(
+    centres: Floats, catalogue: Catalogue, table: pl.DataFrame, flow: Ints
+) -> list[Outline]:
+    """Outline the flows of a `catalogue`, from their `centres` and the flights of a `table`.
+
+    A flight's procedure is the one of a chart that it flew, or else the one that it filed.
+    """
+    charted = "procedure", "transition", "sid", "star"
+    table = table.with_columns(pl.lit(None, pl.String).alias(c) for c in charted if c not in table)
+    filed = pl.when(pl.col("movement") == "arrival").then("star").otherwise("sid")
+    table = table.select("runway", "flight_id", "transition", pl.coalesce("procedure", filed))
+    outlines = []
+    for k, (centre, landing) in enumerate(zip(centres, catalogue.landing.tolist(), strict=True)):
+        own = table.filter(flow == k)
+        procedure = commonest(own["procedure"].to_list())
+        on_it = own["transition"].filter(own["procedure"] == procedure)
+        directions = pl.Series(catalogue.examples.direction[catalogue.flow == k])
+        runway = runway_of(own["runway"] if len(own) else directions)
+        facts = runway, str(own["flight_id"].first()), len(own), procedure
+        transition = commonest(on_it.to_list(), _TRANSITION_SHARE)
+        outlines.append(Outline(from_runway(centre, landing), landing, *facts, transition))
+    return outlines
+
+
+def commonest(values: Sequence[str | None], share: float = 0.5) -> str:
+    """Return the commonest of `values`, if more than this `share` of them are it."""
+    counts = Counter(filter(None, values))
+    first = max(sorted(counts), key=counts.__getitem__, default="")
+    return first if counts[first] > share * len(values) else ""
+
+
 def runway_of(runways: pl.Series) -> str:
     """Return the one of `runways` that most of a flow's flights use, or else their direction."""
-    known = runways.drop_nulls()
-    if known.is_empty():
-        return ""
-    commonest = known.mode().sort()[0]
-    if (known == commonest).sum() >= _ONE_RUNWAY_SHARE * len(known):
-        return str(commonest)
-    return str(known.str.strip_chars_end("LCR").mode().sort()[0])
+    known = runways.drop_nulls().to_list()
+    first = commonest(known, 0)
+    if known.count(first) >= _ONE_RUNWAY_SHARE * len(known):
+        return first
+    return commonest([runway.rstrip("LCR") for runway in known], 0)
 
 
 def name_flows(
-    flows: Sequence[Outline], waypoints: pl.DataFrame | None, taken: Collection[str]
+    flows: Sequence[Outline],
+    earlier: Sequence[str],
+    waypoints: pl.DataFrame | None,
+    taken: Collection[str],
 ) -> list[str]:
-    """Name `flows` after one of the `waypoints` on the way, or else the gate's bearing.
+    """Name `flows` after their procedure, one of the `waypoints` on the way, or their gate.
 
-    No name is among those `taken`.
+    The first keep their `earlier` names. No other is among those `taken`.
     """
 
     def choices(flow: Outline) -> list[str]:
-        gate, twins = flow.gate_deg, [other for other in flows if _same_gate(flow, other)]
-        rivals = [o.gate_deg for o in flows if flow.shares_runway_with(o)]
-        rivals = [bearing for bearing in rivals if angle_between(bearing, gate) >= _SAME_GATE_DEG]
+        gate = flow.gate_deg
+        alike = [o for o in flows if flow.shares_runway_with(o) and o.procedure == flow.procedure]
+        twins = [o for o in alike if angle_between(o.gate_deg, gate) < _SAME_GATE_DEG]
+        rivals = [o.gate_deg for o in alike if angle_between(o.gate_deg, gate) >= _SAME_GATE_DEG]
         places = _waypoints_on(flow.outwards[:, : Y + 1], waypoints)
         # Within one point of the compass, all flows are named with the same precision.
         beside = [other for other in rivals if compass_point(other) == compass_point(gate)]
         finer = [compass_point(bearing, 16) for bearing in (gate, *beside)]
         places += [compass_point(gate)] * (not beside) + finer[:1] * (len({*finer}) == len(finer))
         places.append(f"{compass_point(gate)} {round(gate) % 360:03}")
-        return [flow.spoken(place, _way(flow, twins) if twins else "") for place in places]
+        if flow.procedure:
+            places = [flow.transition] * bool(flow.transition or not rivals) + places
+            places = [f"{flow.procedure} {place}".strip() for place in places]
+        return [flow.spoken(place, _way(flow, twins)) for place in places]
 
-    return _distinct(flows, [choices(flow) for flow in flows], taken)
+    new = flows[len(earlier) :]
+    return [*earlier, *_distinct(new, [choices(flow) for flow in new], {*earlier, *taken})]
 
 
 def name_families(
     families: Sequence[Outline], gates_deg: Sequence[Floats], taken: Collection[str]
 ) -> list[str]:
-    """Name `families` by the span of their flows' `gates_deg`, clockwise: `DEP 01R N-ENE`.
+    """Name `families` after their procedure, or the span of their flows' `gates_deg`, clockwise:
+    `DEP 01R N-ENE`. No name is among those `taken`."""
+    spans = [span_deg(gates) for gates in gates_deg]
 
-    No name is among those `taken`.
-    """
-
-    def choices(family: Outline, gates: Floats) -> list[str]:
-        span = span_deg(gates)
-        places = [place for points in (8, 16) if "-" in (place := compass_span(span, points))]
+    def choices(family: Outline, span: tuple[float, float]) -> list[str]:
+        places = [compass_span(span, points) for points in (8, 16)]
+        alike = [
+            other
+            for other, theirs in zip(families, spans, strict=True)
+            if family.shares_runway_with(other) and compass_span(theirs) == places[0]
+        ]
         places.append("-".join(f"{round(end) % 360:03}" for end in span))
-        turns = "", _turn(family)
-        return [family.spoken(place, turn) for place, turn in product(places, turns)]
+        if family.procedure:
+            places = [f"{family.procedure} {place}".strip() for place in ("", *places)]
+        ways = "", _way(family, alike) or _turn(family)
+        return [family.spoken(place, way) for place, way in product(places, ways)]
 
-    return _distinct(families, list(map(choices, families, gates_deg)), taken)
+    return _distinct(families, list(map(choices, families, spans)), taken)
 
 
 def _distinct(
@@ -137,20 +180,30 @@ def _last_resorts(outline: Outline, name: str) -> Iterator[str]:
     yield f"{name} like {outline.first_flight}"
 
 
-def _same_gate(flow: Outline, other: Outline) -> bool:
-    apart_deg = float(angle_between(flow.gate_deg, other.gate_deg))
-    return other is not flow and flow.shares_runway_with(other) and apart_deg < _SAME_GATE_DEG
+def _way(own: Outline, twins: list[Outline]) -> str:
+    """Return the simplest words that tell apart all of `twins`, of which `own` is one."""
+    if len(twins) < 2:
+        return ""
+    lengths_m = [_length_m(twin) for twin in twins]
+    parted = (
+        np.array([twin.outwards[:, : Y + 1] for twin in twins]).var(axis=0).sum(axis=1).argmax()
+    )
 
+    def via(twin: Outline) -> str:
+        side = compass_point(bearing_deg(*twin.outwards[parted, : Y + 1]))
+        straight = side == compass_point(twin.gate_deg) and _length_m(twin) == min(lengths_m)
+        return "direct" if straight else f"via {side}"
 
-def _way(flow: Outline, twins: list[Outline]) -> str:
-    """Return how a flow differs from the others of its gate."""
-    if _turn(flow) not in map(_turn, twins):
-        return _turn(flow)
-    lengths_m = [_length_m(twin) for twin in twins if _turn(twin) == _turn(flow)]
-    turn = [_turn(flow)] * (len(lengths_m) < len(twins))
-    own_m = _length_m(flow)
-    size = "short" if own_m < min(lengths_m) else "long" if own_m > max(lengths_m) else "middle"
-    return " ".join([*turn, size])
+    def size(twin: Outline) -> str:
+        return {min(lengths_m): "short", max(lengths_m): "long"}.get(_length_m(twin), "middle")
+
+    words: list[list[Callable[[Outline], str]]]
+    words = [[_turn], [via], [size], [_turn, via], [_turn, size], [size, via]]
+
+    def said(twin: Outline, tellers: list[Callable[[Outline], str]]) -> str:
+        return " ".join(tell(twin) for tell in tellers)
+
+    return said(own, max(words, key=lambda tellers: len({said(twin, tellers) for twin in twins})))
 
 
 def _turn(outline: Outline) -> str:

@@ -1,18 +1,46 @@
 """The flows and families of a study, whichever method found them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tmaflow.flights.features import FEATURE_NAMES, POINTS
-from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
-from tmaflow.flows.paths import Ways
 from tmaflow.flows.published import train_on_flights
-from tmaflow.flows.shapes import Shapes, shapes_of
+from tmaflow.flows.shapes import Shapes
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.units import NM
+
+
+class Placed(NamedTuple):
+    """Movements among the flows that are `known`. Each has its `flow`, a place in `names` or -1;
+    the `nearest`, which for an outlier is the most like it; its score; and how much was seen."""
+
+    known: KnownFlows
+    flow: Ints
+    nearest: Ints
+    outlier_scores: Floats
+    seen_share: Floats
+
+    @property
+    def names(self) -> list[str]:
+        """Return the name of each known flow."""
+        return self.known.names
+
+    @property
+    def shapes(self) -> Shapes:
+        """Return the shape of each known flow."""
+        return self.known.shapes
+
+    def columns(self) -> list[pl.Series]:
+        """Return each movement's `flow` and `family` by name, and its `outlier_score`."""
+        return [
+            pl.Series("flow", [*self.names, None], pl.String).gather(self.flow),
+            pl.Series("family", [*self.known.families, None], pl.String).gather(self.flow),
+            pl.Series("outlier_score", self.outlier_scores, pl.Float64).fill_nan(None).round(3),
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,9 +84,9 @@ class Families(Groups):
 class Flows(Groups):
     """The flows that have flights.
 
-    `flight_ids`, `nearest`, `outlier_scores` and `features` have a row for each movement. `nearest`
-    is its own flow or, for an outlier, the most like it. `decision` is the density peak decision
-    graph: for each `flight` (a row of the movements) that took part, its `density` ρ,
+    `flight_ids` and `features` have a row for each movement, as do `nearest`, `outlier_scores` and
+    `seen_share`, which are as in `Placed`. `decision` is the decision graph of a method that uses
+    density peaks: for each `flight` (a row of the movements) that took part, its `density` ρ,
     `separation` δ, `claim`, and if it is a `centre`. `known` is what a model saves.
     """
 
@@ -66,6 +94,7 @@ class Flows(Groups):
     flight_ids: pl.Series
     nearest: Ints
     outlier_scores: Floats
+    seen_share: Floats
     features: Floats
     decision: pl.DataFrame
     known: KnownFlows
@@ -94,8 +123,8 @@ class Flows(Groups):
 
     def columns(self) -> list[pl.Series]:
         """Return each movement's `flow` and `family` by name, and its `outlier_score`."""
-        scores = pl.Series("outlier_score", self.outlier_scores, pl.Float64).fill_nan(None)
-        return [self.column("flow"), self.families.column("family"), scores.round(3)]
+        rest = self.nearest, self.outlier_scores, self.seen_share
+        return Placed(self.known, self.known_flow(), *rest).columns()
 
     def feature_table(self) -> pl.DataFrame:
         """Return `features` with a row for each flight: `flight_id`, `x_m_0` to `cos_course_99`."""
@@ -124,37 +153,3 @@ def busiest_first(group: Ints, landing: Bools) -> tuple[Ints, Ints]:
     place = np.full(len(landing) + 1, -1)
     place[shown] = np.arange(len(shown))
     return shown, place[group]
-
-
-def flows_from(
-    known: KnownFlows,
-    movements: Movements,
-    described: tuple[Floats, Floats, Ways],
-    flow: Ints,
-    scores: Floats,
-    decision: pl.DataFrame,
-    shapes: Shapes | None = None,
-) -> Flows:
-    """Return the flows of `movements`, each of which has a `flow` of those `known`, or -1.
-
-    `described` is their features, the same without holds, and their ways. `scores` and `decision`
-    are as in `Flows`, and so are `shapes`, if they have been found already.
-    """
-    flights, direct, ways = described
-    shown, place = busiest_first(flow, known.landing)
-    nearest = place.copy()
-    nearest[place < 0] = known.catalogue.keep(shown).match(ways.take(place < 0))[0]
-
-    names, first, of_known = np.unique(known.families, return_index=True, return_inverse=True)
-    order, family = busiest_first(np.append(of_known, -1)[flow], known.landing[first])
-    families = Families(
-        names[order].tolist(),
-        shapes_of(direct, family, len(order), movements.radius_m),
-        family,
-        np.array([order.tolist().index(k) for k in of_known[shown]], int),
-    )
-    return Flows(
-        [known.names[k] for k in shown],
-        shapes or shapes_of(direct, place, len(shown), movements.radius_m),
-        *(place, families, movements.table["flight_id"], nearest, scores, flights, decision, known),
-    )

@@ -1,25 +1,38 @@
 """What a flow looks like: its centre line, corridor, and profiles of altitude and speed."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
 
 from tmaflow.flights.features import POINTS, SPEED
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.flows.profiles import at_distances, from_runway
+from tmaflow.support.arrays import Bools, Floats, Ints
+from tmaflow.support.geometry import along_m
 from tmaflow.support.kernels import kernel
 from tmaflow.support.sampling import evenly
 from tmaflow.support.threads import parallel_map
 from tmaflow.tracks import X, Y, Z
 
-_MOST_FLIGHTS = 1000
+_MOST_FLIGHTS, _MOST_COMPARED = 1000, 300
+_BUNDLE_SHARE, _FEWEST_IN_BUNDLE = 0.2, 5
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
 _WITHIN_THE_ENDS = 99  # per cent: the sides have already left out their tenth
 _SLIDE = 25  # points: how far ahead or behind a flight may be when it passes a centre point
 _NARROWEST_M = 100.0  # so that a corridor has an area even where all fly one line
 
 
-class Shapes(NamedTuple):
+SHAPE_ARRAYS = {  # of `Shapes`, with the size of one flow's part
+    "centres": (POINTS, 3),
+    "sides_m": (POINTS, 2),
+    "altitudes_m": (POINTS, len(_PROFILE)),
+    "speeds_ms": (POINTS, len(_PROFILE)),
+    "overhang_m": (2,),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Shapes:
     """For each flow, 100 points in flying order."""
 
     centres: Floats  # (flows, 100, 3): x, y, z
@@ -28,6 +41,23 @@ class Shapes(NamedTuple):
     speeds_ms: Floats  # the same
     overhang_m: Floats  # (flows, 2): how far the corridor goes on past the first and last points
     radius_m: float
+    _corridors: dict[int, shapely.Geometry] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def unknown(cls, count: int, radius_m: float) -> "Shapes":
+        """Return the shapes of `count` flows, all NaN."""
+        arrays = {name: np.full((count, *size), np.nan) for name, size in SHAPE_ARRAYS.items()}
+        return cls(**arrays, radius_m=radius_m)
+
+    def take(self, flows: Ints) -> "Shapes":
+        """Return the shapes of these `flows`."""
+        arrays = {name: getattr(self, name)[flows] for name in SHAPE_ARRAYS}
+        return Shapes(**arrays, radius_m=self.radius_m)
+
+    def put(self, flows: Ints, shapes: "Shapes") -> None:
+        """Give these `flows` those `shapes`."""
+        for name in SHAPE_ARRAYS:
+            getattr(self, name)[flows] = getattr(shapes, name)
 
     @property
     def widths_m(self) -> Floats:
@@ -35,9 +65,14 @@ class Shapes(NamedTuple):
         return np.asarray(np.ptp(self.sides_m, axis=2))
 
     def corridor(self, flow: int) -> shapely.Geometry:
-        """Return the area that holds 90% of the flights of this `flow`, all along it."""
+        """Return the area that holds 90% of the flights of this `flow`, at each point of it."""
+        if flow not in self._corridors:
+            self._corridors[flow] = self._area(flow)
+        return self._corridors[flow]
+
+    def _area(self, flow: int) -> shapely.Geometry:
         centre = self.centres[flow, :, : Y + 1]
-        edges = centre[:, None] + self.sides_m[flow, :, :, None] * _rightwards(centre)[:, None]
+        edges = centre[:, None] + self.sides_m[flow, :, :, None] * rightwards(centre)[:, None]
         # Flights begin and end ahead of the line's ends as often as behind them.
         onward = _past_the_ends(centre) * self.overhang_m[flow, :, None]
         edges = np.concatenate([edges[:1] + onward[0], edges, edges[-1:] + onward[1]])
@@ -49,26 +84,81 @@ class Shapes(NamedTuple):
         return area.simplify(_NARROWEST_M / 5)
 
 
-def shapes_of(flights: Floats, flow: Ints, count: int, radius_m: float) -> Shapes:
-    """Summarise the features of the `flights` in each `flow`, of `count`, within `radius_m`."""
-    centres, altitudes_m, speeds_ms = np.empty((3, count, POINTS, 3))
-    sides_m, overhang_m = np.empty((count, POINTS, 2)), np.empty((count, 2))
-    shapes = Shapes(centres, sides_m, altitudes_m, speeds_ms, overhang_m, radius_m)
+def shapes_of(
+    flights: Floats, flow: Ints, whole: Bools, radius_m: float, centres: Floats | None = None
+) -> Shapes:
+    """Summarise the features of the `flights` in each `flow`, where they pass its centre line.
+
+    Only those seen `whole` shape a flow, if it has any. The lines are found, unless `centres` says.
+    """
+    shapes = Shapes.unknown(flow.max(initial=-1) + 1, radius_m)
 
     def summarise(k: int) -> None:
-        rows = np.flatnonzero(flow == k)
-        members = flights[rows[evenly(len(rows), _MOST_FLIGHTS)]]
-        shapes.centres[k] = centre = _smoothed(np.median(members[:, :, : Z + 1], axis=0))
+        members = _members(flights, flow == k, whole)
+        centre = _smoothed(centre_line(members[:, :, : Z + 1])) if centres is None else centres[k]
+        shapes.centres[k] = centre
         aside_m, altitude_m, speed_ms = passing(members, centre)
-        _widen_to_own_points(members, centre, _rightwards(centre), aside_m)
+        _widen_to_own_points(members, centre, rightwards(centre), aside_m)
         sides = _smoothed(np.percentile(aside_m, CORRIDOR, axis=0, method="weibull").T)
         shapes.sides_m[k] = np.clip(sides, (-np.inf, 0), (0, np.inf))
         shapes.overhang_m[k] = _overhang_m(members, centre)
         shapes.altitudes_m[k] = np.percentile(altitude_m, _PROFILE, axis=0).T
         shapes.speeds_ms[k] = np.percentile(speed_ms, _PROFILE, axis=0).T
 
-    parallel_map(summarise, range(count))
+    parallel_map(summarise, range(len(shapes.centres)))
     return shapes
+
+
+def family_shapes(
+    flights: Floats, family: Ints, whole: Bools, landing: Bools, flows: Shapes, of_flow: Ints
+) -> Shapes:
+    """Summarise the `flights` of each `family` at the same distance flown from the runway.
+
+    Its `flows` fan out, so its flights pass no one line. It is drawn as the first of them, the
+    busiest. `landing` has an entry for each family, and `of_flow` is each flow's family.
+    """
+    shapes = flows.take(np.unique(of_flow, return_index=True)[1])
+    for k in np.flatnonzero(np.bincount(of_flow) > 1):
+        members = from_runway(_members(flights, family == k, whole), landing[k])
+        marks_m = along_m(from_runway(shapes.centres[k], landing[k]))
+        values = at_distances(members, marks_m, [X, Y, Z, SPEED])
+        # Near its end, a line may be longer than most of the flights.
+        length_m = along_m(members)[:, -1:]
+        values[length_m < np.minimum(marks_m, length_m.max())] = np.nan
+        values = from_runway(values, landing[k])
+        # The width is taken the way in which the flights are most spread.
+        east, north = np.moveaxis(values - np.nanmean(values, axis=0), 2, 0)[: Y + 1]
+        across = np.angle(np.nansum((east + 1j * north) ** 2, axis=0)) / 2
+        shapes.sides_m[k] = _levels(east * np.cos(across) + north * np.sin(across), CORRIDOR)
+        shapes.altitudes_m[k] = _levels(values[:, :, Z], _PROFILE)
+        shapes.speeds_ms[k] = _levels(values[:, :, SPEED], _PROFILE)
+    return shapes
+
+
+def _levels(values: Floats, percentiles: tuple[int, ...]) -> Floats:
+    """Return these `percentiles` of what is known in each column. NumPy's own is much slower."""
+    last = np.isfinite(values).sum(axis=0) - 1
+    rows = np.rint(np.outer(percentiles, last) / 100).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), rows, axis=0).T
+
+
+def _members(flights: Floats, own: Bools, whole: Bools) -> Floats:
+    rows = np.flatnonzero(own & whole if (own & whole).any() else own)
+    return np.asarray(flights[rows[evenly(len(rows), _MOST_FLIGHTS)]])
+
+
+def centre_line(flights: Floats) -> Floats:
+    """Return the middle of the densest bundle: the fifth of `flights` that keep closest to one.
+
+    That is a line that aircraft fly. The middle of all the flights may run through empty sky.
+    """
+    flights = flights[evenly(len(flights), _MOST_COMPARED)]
+    plans = flights[:, :, : Y + 1].reshape(len(flights), -1).astype(float)
+    squares = (plans**2).sum(axis=1)
+    apart = squares[:, None] + squares - 2 * plans @ plans.T
+    size = min(max(round(_BUNDLE_SHARE * len(plans)), _FEWEST_IN_BUNDLE), len(plans))
+    peak = np.partition(apart, size - 1)[:, :size].sum(axis=1).argmin()
+    return np.asarray(np.median(flights[np.argsort(apart[peak], kind="stable")[:size]], axis=0))
 
 
 def passing(flights: Floats, centre: Floats) -> Floats:
@@ -76,7 +166,7 @@ def passing(flights: Floats, centre: Floats) -> Floats:
     passes, and at what altitude and speed."""
     found = np.empty((3, len(flights), POINTS), np.float32)
     centre = np.ascontiguousarray(centre[:, : Y + 1], np.float64)
-    _abeam(np.ascontiguousarray(flights), centre, _rightwards(centre), found)
+    _abeam(np.ascontiguousarray(flights), centre, rightwards(centre), found)
     return found
 
 
@@ -125,7 +215,7 @@ def _widen_to_own_points(flights: Floats, centre: Floats, right: Floats, aside_m
 
 def _past_the_ends(centre: Floats) -> Floats:
     """Return the unit vectors that lead on from the first and from the last point of a line."""
-    east, north = _rightwards(centre)[[0, -1]].T
+    east, north = rightwards(centre)[[0, -1]].T
     return np.asarray(np.column_stack([-north, east]) * [[-1], [1]])
 
 
@@ -135,7 +225,8 @@ def _overhang_m(flights: Floats, centre: Floats) -> Floats:
     return np.asarray(np.percentile(beyond_m, _WITHIN_THE_ENDS, axis=0).clip(min=0))
 
 
-def _rightwards(centre: Floats) -> Floats:
+def rightwards(centre: Floats) -> Floats:
+    """Return the unit vector to the right of each point of a `centre` line."""
     east, north = np.gradient(centre[:, : Y + 1], axis=0).T
     return np.asarray(np.column_stack([north, -east]) / (np.hypot(east, north)[:, None] + 1e-9))
 

@@ -7,7 +7,9 @@ import polars as pl
 _USUAL = 0.05, 0.95  # between these quantiles of its nearest flow, a value is not remarked on
 # A go-around outranks all that it causes, and being seen in part is told last.
 _GO_AROUND_SEVERITY, _OTHER_RUNWAY_SEVERITY, _PARTIAL_SEVERITY = 10.0, 2.0, 0.5
-_HOLD_UNIT_S = 120.0  # the time held that counts as a severity of 1
+# The time held, and the distance outside the corridor, that count as a severity of 1.
+_HOLD_UNIT_S, _OUTSIDE_UNIT_NM = 120.0, 2.0
+_SEEN_WHOLE = 0.9  # of its way
 
 
 class _Finding(NamedTuple):
@@ -19,18 +21,9 @@ class _Finding(NamedTuple):
     above: str | None
     below: str | None = None
     from_zero: bool = False  # the value is told as it is, not as a difference from the median
-    follows_from_circling: bool = True  # it is no news after a hold or a go-around
 
 
 _FINDINGS = (
-    _Finding(
-        "max_offset_nm",
-        2,
-        1,
-        "left {flow} by {amount} NM",
-        from_zero=True,
-        follows_from_circling=False,
-    ),
     _Finding(
         "height_offset_ft",
         1500,
@@ -55,8 +48,11 @@ _FINDINGS = (
 
 def explain(flights: pl.DataFrame) -> pl.DataFrame:
     """Return the flights that have no flow, most severe first, with an explanation of each."""
-    whole_nm = pl.when(~pl.col("partial")).then("distance_nm")  # a part compares with no whole
+    # A part compares with no whole.
+    whole_nm = pl.when(pl.col("seen_share") >= _SEEN_WHOLE).then("distance_nm")
+    used = pl.col("direction").filter(pl.col("flow").is_not_null()).drop_nulls()
     flights = flights.with_columns(
+        flow_direction=used.mode().min().over("nearest_flow"),
         speed_kt=whole_nm / pl.col("duration_s") * 3600,
         level_minutes=pl.col("level_s") / 60,
         whole_distance_nm=whole_nm,
@@ -75,8 +71,7 @@ def explain(flights: pl.DataFrame) -> pl.DataFrame:
     words = clauses.list.eval(text.sort_by(severity, descending=True, maintain_order=True))
     nothing = pl.coalesce(
         pl.format(
-            "stayed within {} NM of {}, but fits its shape poorly; no one measure stands out",
-            _amount(pl.col("max_offset_nm").ceil(), 1),
+            "kept close to {}, but fits its shape or profile poorly; no one measure stands out",
             "nearest_flow",
         ),
         pl.format("there is no flow of {}s to compare it with", "movement"),
@@ -106,16 +101,20 @@ def _events() -> list[pl.Expr]:
     times = count.replace_strict({1: "", 2: " twice"}, default=pl.format(" {} times", count))
     minutes = _amount(pl.max_horizontal(hold_s / 60, 2), 1)
     runway = pl.format("used runway {}, not {}", "direction", "flow_direction")
-    seen = pl.format(
-        "seen only from {} to {} NM out", *(_amount(pl.col(c), 1) for c in ("inner_nm", "outer_nm"))
-    )
+    ends = (_amount(pl.col(end), 1) for end in ("inner_nm", "outer_nm"))
+    share = _amount(100 * pl.col("seen_share"), 5)
+    seen = pl.format("only {}% of its way was seen, between {} and {} NM out", share, *ends)
+    # It is measured from the corridor that the flight is drawn against, and not from the line.
+    outside_nm = pl.col("outside_nm")
+    left = pl.format("left {} by {} NM", "nearest_flow", _amount(outside_nm, 1))
     return [
         _said(count > 0, count * _GO_AROUND_SEVERITY, pl.format("went around{}", times)),
         _said(hold_s > 0, hold_s / _HOLD_UNIT_S, pl.format("held for {} minutes", minutes)),
         _said(
             pl.col("direction") != pl.col("flow_direction"), pl.lit(_OTHER_RUNWAY_SEVERITY), runway
         ),
-        _said(pl.col("partial"), pl.lit(_PARTIAL_SEVERITY), seen),
+        _said(outside_nm >= 1, outside_nm / _OUTSIDE_UNIT_NM, left),
+        _said(pl.col("seen_share") < _SEEN_WHOLE, pl.lit(_PARTIAL_SEVERITY), seen),
     ]
 
 
@@ -123,7 +122,7 @@ def _clause(finding: _Finding) -> pl.Expr:
     value = pl.col(finding.column)
     low, median, high = (pl.col(f"{finding.column}_{name}") for name in ("low", "median", "high"))
     severity = (value - median).abs() / finding.unit
-    circled = (pl.sum_horizontal("holds", "go_arounds") > 0) & finding.follows_from_circling
+    circled = pl.sum_horizontal("holds", "go_arounds") > 0  # after which this is no news
     text = (
         pl.when((value > high) & (value > 0))
         .then(pl.lit(finding.above, pl.String))

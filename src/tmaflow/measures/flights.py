@@ -3,18 +3,17 @@
 import numpy as np
 import polars as pl
 
+from tmaflow.flights.features import with_holes
 from tmaflow.flights.movements import FlightEvent, Movements
-from tmaflow.flows.results import Flows
-from tmaflow.measures.offsets import offsets_from_lines
+from tmaflow.flows.results import Flows, Placed
+from tmaflow.measures.offsets import against_corridors, offsets_from_lines
 from tmaflow.reports import from_epoch
 from tmaflow.sources.aircraft_types import with_aircraft_class
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import kernel
-from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.tracks import Tracks, X, Y
 from tmaflow.units import FT, NM
 
-# A flight that lacks more is seen only in part. Final approach holds fewer surprises.
-_MOST_UNSEEN_INNER_S, _MOST_UNSEEN_OUTER_S = 150.0, 75.0
 _SHORTEST_STEP_S = 8.0  # over a shorter step, noise would add distance
 
 
@@ -39,11 +38,14 @@ def find_events(movements: Movements) -> pl.DataFrame:
     ).sort("start", "flight_id")
 
 
-def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) -> pl.DataFrame:
-    """Return the table of `movements` with every measure, given the flows' centre lines."""
+def measure_flights(
+    movements: Movements, events: pl.DataFrame, flows: Flows | Placed
+) -> pl.DataFrame:
+    """Return the table of `movements` with every measure, given the shapes of their `flows`."""
     tracks = movements.tracks
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
-    arriving = movements.arriving
+    ends_nm = np.hypot(*tracks.state[[first, last], : Y + 1].T).T.astype(float) / NM
+    inner_nm, outer_nm = np.where(movements.arriving, ends_nm[::-1], ends_nm)
     holds = events.filter(event=FlightEvent.HOLD.value).drop_nulls("flight")
     table = with_aircraft_class(movements.table).with_columns(
         continuous=pl.col("level_from_top_s") == 0,
@@ -55,10 +57,11 @@ def measure_flights(movements: Movements, events: pl.DataFrame, flows: Flows) ->
         distance_nm=_flown_m(tracks.offsets, tracks.time_s, tracks.state) / NM,
         holds=np.bincount(holds["flight"], minlength=len(first)),
         hold_s=np.bincount(holds["flight"], holds["duration_s"], len(first)).astype(float),
+        inner_nm=inner_nm,
+        outer_nm=outer_nm,
+        seen_share=flows.seen_share.astype(float).round(2),
     )
     table = _with_nearest_flow(table, tracks, flows)
-    inner, outer = np.where(arriving, last, first), np.where(arriving, first, last)
-    table = _with_extent(table, tracks.state[inner], tracks.state[outer])
     if not movements.has_altitudes:
         unknown = pl.col("^level_.*$", "^continuous.*$", "go_arounds", "height_offset_ft")
         table = table.with_columns(pl.when(False).then(unknown))
@@ -79,42 +82,16 @@ def _flown_m(offsets: Ints, time_s: Floats, state: Floats) -> Floats:
     return flown_m
 
 
-def _with_nearest_flow(table: pl.DataFrame, tracks: Tracks, flows: Flows) -> pl.DataFrame:
-    """Add each flight's own flow or, for an outlier, the nearest; and how far from it it flew."""
-    flight = np.flatnonzero(flows.nearest >= 0)
-    offsets = offsets_from_lines(tracks, flows.centres, flight, flows.nearest[flight])
-    names = pl.Series("nearest_flow", flows.names, pl.String).gather(flows.nearest[flight])
-    nearest = offsets.with_columns(names, flight=pl.Series(flight, dtype=pl.UInt32))
-    table = table.with_row_index("flight").join(nearest, "flight", "left", maintain_order="left")
-    used = pl.col("direction").filter(pl.col("flow").is_not_null()).drop_nulls()
-    return table.drop("flight").with_columns(flow_direction=used.mode().min().over("nearest_flow"))
+def _with_nearest_flow(table: pl.DataFrame, tracks: Tracks, flows: Flows | Placed) -> pl.DataFrame:
+    """Add each flight's own flow or, for an outlier, the nearest; and how far from it it flew.
 
-
-def _with_extent(table: pl.DataFrame, inner: Floats, outer: Floats) -> pl.DataFrame:
-    """Add how near and how far each flight was seen, and whether its flow is seen much further.
-
-    What it lacks is the time to go from its ends to its flow's usual ones, at the speed last seen.
+    In a hole it may have been anywhere, so only what it was seen to do is told.
     """
-    ends = pl.DataFrame(
-        {
-            "inner_nm": np.hypot(inner[:, X], inner[:, Y]) / NM,
-            "outer_nm": np.hypot(outer[:, X], outer[:, Y]) / NM,
-            "inner_speed": np.hypot(inner[:, VX], inner[:, VY]),
-            "outer_speed": np.hypot(outer[:, VX], outer[:, VY]),
-            "past_airport": (inner[:, :Z] * inner[:, VX : VY + 1]).sum(axis=1),
-        }
-    ).cast(pl.Float64)
-
-    def usual(value: pl.Expr) -> pl.Expr:
-        return value.filter(pl.col("flow").is_not_null()).median().over("nearest_flow")
-
-    outwards = pl.when(pl.col("movement") == "arrival").then(-1).otherwise(1)
-    start_m = (outwards * pl.col("past_airport") / pl.col("inner_speed")).fill_nan(0)
-    outer_m = pl.col("outer_nm") * NM
-    # The rest of a roll is short, and would seem long at the speed of taxiing.
-    inner_speed = pl.max_horizontal("inner_speed", usual(pl.col("inner_speed")))
-    lacks = (
-        (start_m - usual(start_m)) / inner_speed > _MOST_UNSEEN_INNER_S,
-        (usual(outer_m) - outer_m) / pl.col("outer_speed") > _MOST_UNSEEN_OUTER_S,
+    holed, outlier = pl.lit(pl.Series(with_holes(tracks))), table["flow"].is_null().to_numpy()
+    offsets = offsets_from_lines(tracks, flows.shapes.centres, flows.nearest)
+    corridors = against_corridors(tracks, flows.shapes, flows.nearest, outlier)
+    return table.with_columns(
+        pl.Series("nearest_flow", [*flows.names, None], pl.String).gather(flows.nearest),
+        *offsets.select(pl.when(~holed).then(pl.all())),
+        *corridors.with_columns(pl.when(~(holed & pl.col("in_corridor"))).then("in_corridor")),
     )
-    return table.hstack(ends).with_columns(partial=pl.any_horizontal(lacks).fill_null(False))

@@ -71,7 +71,9 @@ def measure_flows(flights: pl.DataFrame, corridors: pl.DataFrame) -> pl.DataFram
     widths = corridors.group_by("flow").agg(
         width_median_nm=width.median(), width_max_nm=width.max()
     )
+    inside = pl.col("in_corridor").mean().alias("in_corridor_share")
     flows = _summed_up(flights, "flow", pl.col("family").first())
+    flows = flows.join(flights.group_by("flow").agg(inside), "flow", "left", maintain_order="left")
     return flows.join(widths, "flow", "left", maintain_order="left")
 
 

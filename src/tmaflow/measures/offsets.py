@@ -1,42 +1,67 @@
-"""How far flights are from a flow's centre line."""
+"""How far flights are from a flow's centre line, and from its corridor."""
 
 import math
 
 import numpy as np
 import polars as pl
+import shapely
 
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.flows.shapes import Shapes
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import kernel
-from tmaflow.support.threads import in_batches
+from tmaflow.support.threads import in_batches, parallel_map
 from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
 from tmaflow.units import FT, NM
 
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way
 _ALONGSIDE_M = 3 * NM  # heights are compared only where the two are this near, going one way
+_CHECKED_EVERY_S = 15  # against the corridor
+_EDGE_M = 100.0  # a corridor ends at the circle, and a track a little to either side of it
 
 
-def offsets_from_lines(tracks: Tracks, lines: Floats, flight: Ints, line: Ints) -> pl.DataFrame:
-    """Compare each `flight` with its `line`. `lines` is (lines, points, xyz), in flying order."""
+def offsets_from_lines(tracks: Tracks, lines: Floats, line: Ints) -> pl.DataFrame:
+    """Compare each flight with its `line`, if it has one. `lines` is (lines, points, xyz)."""
     lines = np.ascontiguousarray(lines[:, :, : Z + 1], np.float32)
-    flight, line = np.array(flight, np.int64), np.array(line, np.int64)
-    found = np.empty((len(flight), 3))
+    flights, line = np.flatnonzero(line >= 0), line.astype(np.int64)
+    found = np.full((len(line), 3), np.nan)
 
     def compare(start: int, stop: int) -> None:
-        pairs = slice(start, stop)
-        _offsets(tracks.offsets, tracks.state, lines, flight[pairs], line[pairs], found[pairs])
+        _offsets(tracks.offsets, tracks.state, lines, flights[start:stop], line, found)
 
-    in_batches(compare, len(flight))
+    in_batches(compare, len(flights))
     names = ["mean_offset_nm", "max_offset_nm", "height_offset_ft"]
     return pl.DataFrame(found / (NM, NM, FT), names, orient="row").fill_nan(None)
+
+
+def against_corridors(tracks: Tracks, shapes: Shapes, flow: Ints, outlier: Bools) -> pl.DataFrame:
+    """Return whether each flight stayed `in_corridor` of its `flow` all the way and, for each
+    `outlier`, the furthest that it went outside."""
+    left, outside_m = np.full((2, len(flow)), np.nan)
+
+    def compare(k: int) -> None:
+        rows = np.flatnonzero(flow == k)
+        own, corridor = tracks.take(rows), shapes.corridor(k)
+        checked = np.diff(own.time_s // _CHECKED_EVERY_S, prepend=0) != 0
+        flight, (x, y) = rows[own.flight[checked]], own.state[checked, : Y + 1].T
+        out = ~shapely.contains_xy(corridor, x, y) & (np.hypot(x, y) < shapes.radius_m - _EDGE_M)
+        left[rows], outside_m[rows[outlier[rows]]] = np.isin(rows, flight[out]), 0
+        out &= outlier[flight]
+        apart_m = shapely.distance(corridor, shapely.points(x[out], y[out]))
+        np.maximum.at(outside_m, flight[out], apart_m)
+
+    drawn = np.flatnonzero(np.isfinite(shapes.sides_m).all(axis=(1, 2)))
+    parallel_map(compare, np.intersect1d(flow, drawn).tolist())
+    table = pl.DataFrame({"in_corridor": left, "outside_nm": outside_m / NM}).fill_nan(None)
+    return table.with_columns(pl.col("in_corridor") == 0)
 
 
 @kernel
 def _offsets(
     offsets: Ints, state: Floats, lines: Floats, flights: Ints, chosen: Ints, found: Floats
 ) -> None:
-    for pair in range(len(flights)):
-        line, first, stop = lines[chosen[pair]], offsets[flights[pair]], offsets[flights[pair] + 1]
+    for flight in flights:
+        line, first, stop = lines[chosen[flight]], offsets[flight], offsets[flight + 1]
         step_m = flown_m = alongside_m = apart = above = offset_m = farthest_m = 0.0
         for i in range(first, stop):
             x, y = state[i, X], state[i, Y]
@@ -59,5 +84,5 @@ def _offsets(
                 height_m = line[k - 1, Z] + along * (line[k, Z] - line[k - 1, Z])
                 alongside_m, above = alongside_m + step_m, above + step_m * (state[i, Z] - height_m)
             step_m = 0.0
-        found[pair, 0], found[pair, 1] = apart / flown_m, farthest_m
-        found[pair, 2] = above / alongside_m
+        found[flight, 0], found[flight, 1] = apart / flown_m, farthest_m
+        found[flight, 2] = above / alongside_m
