@@ -1,0 +1,82 @@
+"""A backbone and its sub-tracks, from the flights of one flow and runway.
+
+As in ECAC Doc 29, each sub-track stands for a band of the flights, from left to right. Real spreads
+are lopsided, so a sub-track is placed in the middle of its band as measured at each cross-section.
+The bands begin with Doc 29's shares. Where more flights keep to one line than those allow, as on an
+RNAV route, they are widened or narrowed until each holds the flights that are nearest to it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from scipy.ndimage import gaussian_filter1d
+
+from tmaflow.flights.features import SPEED
+from tmaflow.flows.shapes import passing
+from tmaflow.support.arrays import Floats
+from tmaflow.tracks import X, Y, Z
+
+_DOC_29 = np.array([3.1, 10.6, 22.2, 28.2, 22.2, 10.6, 3.1]) / 100
+_FEWEST_FOR_SUBTRACKS = 30  # so that an outermost one has a flight
+_NARROWEST_BAND = 0.02  # of the flights: a thinner one would follow single strays
+_ROUNDS, _CLOSE_ENOUGH = 8, 0.025
+_FAN, _SMOOTHING = 3.0, 1.5  # in points. Sections turn gently, or they would cross inside a bend
+_ABEAM_M = 200.0  # a flight that stays further from a section did not cross it
+
+
+class Spread(NamedTuple):
+    """Lines from left to right in flying order, with the backbone in the middle."""
+
+    lines: Floats  # (sub-tracks, points, 2)
+    shares: Floats  # of the flights, those that are nearest to each line
+    abeam: Floats  # (flights, points, 2): each flight's altitude and speed as it passes a point
+
+
+def spread_of(flights: Floats) -> Spread:
+    """Return the spread of `flights`, given as `features`."""
+    sections = _smoothed(np.median(flights[:, :, : Y + 1], axis=0), _FAN)
+    aside_m, *profile = passing(flights, sections)
+    abeam = np.stack(profile, axis=-1)
+    # With x and y for altitude and speed, it gives where each passes, on the section or near it.
+    located = flights.copy()
+    located[:, :, [Z, SPEED]] = flights[:, :, [X, Y]]
+    places = np.stack(list(passing(located, sections)[1:]), axis=-1)
+    abeam[((places - sections) ** 2).sum(axis=2) - aside_m**2 > _ABEAM_M**2] = np.nan
+    ranked = np.take_along_axis(places, aside_m.argsort(axis=0)[:, :, None], axis=0)
+    if len(flights) < _FEWEST_FOR_SUBTRACKS:
+        return Spread(np.median(ranked, axis=0)[None], np.ones(1), abeam)
+
+    bands, aside_m = _DOC_29, aside_m.astype(float)
+    for _ in range(_ROUNDS):
+        offsets_m = np.quantile(aside_m, bands.cumsum() - bands / 2, axis=0)
+        shares = _shares(abs(aside_m - offsets_m[:, None]))
+        if abs(shares - bands).max() < _CLOSE_ENOUGH:
+            break
+        bands = ((bands + shares) / 2).clip(_NARROWEST_BAND)
+        bands /= bands.sum()
+    lines = _middles(ranked, bands)
+    points = shapely.points(flights[:, 2::5, : Y + 1])
+    apart_m = shapely.distance(shapely.linestrings(lines)[:, None, None], points)
+    return Spread(lines, _shares(apart_m), abeam)
+
+
+def _middles(ranked: Floats, bands: Floats) -> Floats:
+    """Return the middle of each band of flights, whose places are `ranked` from left to right."""
+    parts = np.split(ranked, np.round(bands.cumsum()[:-1] * len(ranked)).astype(int))
+    lines = np.array([np.median(part, axis=0) for part in parts])
+    backbone = lines[len(lines) // 2]
+    return np.array([backbone + _smoothed(line - backbone, _SMOOTHING) for line in lines])
+
+
+def _smoothed(line: Floats, points: float) -> Floats:
+    """Smooth a line without drawing in its ends."""
+    margin = round(4 * points)
+    longer = np.pad(line, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(longer, points, axis=0)[margin:-margin])
+
+
+def _shares(apart_m: Floats) -> Floats:
+    """Return the share of flights nearest each line, from distances (lines, flights, points)."""
+    nearest = apart_m.mean(axis=2).argmin(axis=0)
+    return np.bincount(nearest, minlength=len(apart_m)) / len(nearest)
