@@ -26,8 +26,9 @@ from tmaflow.measures import Measures, summarise
 from tmaflow.measures.asma import Reference
 from tmaflow.measures.flows import airlines_of
 from tmaflow.places.low_flights import LowFlights, count_low_flights
-from tmaflow.places.passes import Sky, passes_by_hour
+from tmaflow.places.passes import Sky
 from tmaflow.places.shapes import Place
+from tmaflow.places.summary import passes_by_hour, summarise_places
 from tmaflow.procedures.matching import Keeping
 from tmaflow.procedures.tables import procedure_tables
 from tmaflow.recording.parts import PartTracks
@@ -154,8 +155,9 @@ class Analysis(Brief):
         """Why there are no flows, if there are none."""
         if self.flows.names:
             return None
+        usable = len(self.recording.usable)
         return (
-            f"Too few flights for any flow: {len(self.movements):,} usable at {self.airport.code}, "
+            f"Too few flights for any flow: {usable:,} usable at {self.airport.code}, "
             f"and a flow needs at least {FEWEST_FLIGHTS} that fly the same way."
         )
 
@@ -179,7 +181,7 @@ class Analysis(Brief):
         return Traffic(found.table["flight_id"], found.tracks), self.recorded.traffic
 
     def tracks_of(self, flight_ids: pl.Series) -> tuple[Traffic, Traffic]:
-        """Return the tracks of any flights, held or not: the usable movements, and the rest."""
+        """Return the tracks of any `flight_ids`, held or not: the usable movements, and the rest."""
         tracks = PartTracks.of(self.recording.with_tracks(flight_ids))
         return tracks.usable, tracks.others
 
@@ -222,11 +224,20 @@ class Analysis(Brief):
         in_order = pl.col("place").cast(pl.Enum([*dict.fromkeys(p.name for p in self.places)]))
         return passes.sort(in_order, "timestamp", "flight_id")
 
-    @property
+    @cached_property
     def place_hours(self) -> pl.DataFrame | None:
-        """How many passes each of `places` had in each local hour of the day."""
-        passes = self.place_passes
-        return None if passes is None else passes_by_hour(passes, self.places, self.time_zone)
+        """The passes by each of `places` in each local hour of the day; null if never recorded."""
+        if (passes := self.place_passes) is None:
+            return None
+        return passes_by_hour(passes, self.places, self.time_zone, self.measures.hours_recorded)
+
+    @property
+    def place_summary(self) -> pl.DataFrame | None:
+        """The passes a day and a night by each of `places`, and how low: place_summary.csv."""
+        passes, hours = self.place_passes, self.place_hours
+        if passes is None or hours is None:
+            return None
+        return summarise_places(passes, hours, self.places, self.measures.days)
 
     @cached_property
     def low_flights(self) -> LowFlights | None:

@@ -13,8 +13,8 @@ import polars as pl
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
-from tmaflow.flows.mining import find_flows
-from tmaflow.flows.results import Flows
+from tmaflow.flows.mining import find_flows, match_flows
+from tmaflow.flows.results import Flows, Placed
 from tmaflow.measures import Rows, measure_tracks
 from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
@@ -71,7 +71,7 @@ def discover(
     if len(movements) == len(recording.usable):
         rows = measure_tracks(with_flows(movements, flows), sample.table, flows)
     else:
-        rows = _matched(recording, list(recording.parts), settings, flows.known, None)
+        rows = _matched(recording, list(recording.parts), flows.known, None)
     flight_ids = movements.table["flight_id"][flows.decision["flight"]]
     decision = flows.decision.drop("flight").insert_column(0, flight_ids)
     return Findings(flows.known, rows, decision, Tally.of(rows)), flows
@@ -87,7 +87,7 @@ def extended(
     """Return the `findings` of a `recording` whose parts are new from the `first_part` on."""
     old = findings.rows.only(recording.table.filter(pl.col("part") < first_part)["flight_id"])
     parts = [number for number in recording.parts if number >= first_part]
-    findings = findings._replace(rows=_matched(recording, parts, settings, findings.known, old))
+    findings = findings._replace(rows=_matched(recording, parts, findings.known, old))
     if settings.method != "auto" or settings.flows or not _worth_discovering(findings):
         return findings
     sample = recording.sample(MOST_HELD, findings.flows_in(recording))
@@ -106,7 +106,6 @@ def _worth_discovering(findings: Findings) -> bool:
 def _matched(
     recording: Recording,
     parts: list[int],
-    settings: Settings,
     known: KnownFlows,
     earlier: Rows | None,
 ) -> Rows:
@@ -114,7 +113,7 @@ def _matched(
     stretches = [earlier] if earlier else []
     for number in parts:
         found = recording.with_tracks(recording.ids_of(number))
-        placed = find_flows(found.movements, settings, None, known)
+        placed = match_flows(found.movements, known)
         before = stretches[-1] if stretches else None
         stretches.append(
             measure_tracks(with_flows(found.movements, placed), found.table, placed, before)
@@ -126,6 +125,6 @@ def _matched(
     )
 
 
-def with_flows(movements: Movements, flows: Flows) -> Movements:
+def with_flows(movements: Movements, flows: Flows | Placed) -> Movements:
     """Return `movements` with each one's flow, family and outlier score."""
     return replace(movements, table=movements.table.with_columns(flows.columns()))

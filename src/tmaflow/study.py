@@ -24,6 +24,7 @@ from tmaflow.growing import described, files_of, grown, tell_of_runways
 from tmaflow.intent.facts import Facts, learn_routes
 from tmaflow.intent.past import MOST_FLIGHTS
 from tmaflow.measures.asma import Reference
+from tmaflow.measures.changes import largest_changes
 from tmaflow.model import Model
 from tmaflow.places.shapes import Place, Position, Source, find_places
 from tmaflow.procedures.chart import read_procedures
@@ -122,7 +123,7 @@ class Study(Analysis):
             places: Instead, a GeoJSON file or dictionary of points, lines and areas. With neither,
                 the places that were given to `mine`.
             within: How near to a point a flight must come, such as `"2km"`.
-            below: The altitude above sea level that it must be under, such as `"5000ft"`.
+            below: The altitude above sea level that it must pass under, such as `"5000ft"`.
             start: The earliest time, or day, as ISO text or a `datetime`.
             end: The time before which it must pass, or the last day.
             time_zone: Of times without an offset. UTC if left out.
@@ -293,6 +294,8 @@ def mine(
         study.recorded, study.flows = sample, found
     if earlier:
         study.comparison = compare(earlier, study.flows, study.movements)
+        rows = findings.rows.flights
+        study.changes = largest_changes(earlier, rows, study.comparison, study.movements)
     return study
 
 

@@ -167,7 +167,7 @@ def test_a_failure_while_writing_leaves_the_earlier_result_whole(
 def test_a_users_file_with_the_name_of_a_result_is_not_replaced(run, tmp_path):
     small_traffic().write_csv(own := tmp_path / "flights.csv")
     before = contents(tmp_path)
-    assert "flights.csv is not from an earlier" in run("mine", own, "-o", tmp_path, status=2).stderr
+    assert "flights.csv is also an input" in run("mine", own, "-o", tmp_path, status=2).stderr
     assert contents(tmp_path) == before
 
 

@@ -47,7 +47,8 @@ def test_a_loaded_study_is_the_one_that_was_saved(study, loaded):
     assert loaded.flows.centres == pytest.approx(study.flows.centres, abs=50)
     assert_frame_equal(loaded.flights, study.flights)
     for name, table in study.measures.tables().items():
-        assert_frame_equal(loaded.measures.tables()[name], table)
+        shapes = name in ("corridors", "crossings")  # these are of tracks that have been rounded
+        assert_frame_equal(loaded.measures.tables()[name], table, abs_tol=0.1 * shapes)
     assert_frame_equal(loaded.modes.periods, study.modes.periods)
     told = "flight_id", "distance_nm"
     assert len(study.passes()) > 50

@@ -62,6 +62,7 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
         "comparison.csv": study.comparison,
         "changes.csv": study.changes,
         "place_passes.csv": study.place_passes,
+        "place_summary.csv": study.place_summary,
     }
     always = {f"{stem}.csv": table for stem, table in tables.items()}
     return always | {name: table for name, table in asked.items() if table is not None}

@@ -99,6 +99,8 @@ def _why(inputs: Inputs, flights: pl.DataFrame, airport: Airport) -> str:
         listed = ", ".join(f"{code} ({count:,})" for code, count in served)
         return f"Its flights use {listed}. Choose one with --airport."
     causes, code = set(flights["cause"]), airport.code
+    if Cause.LOST in causes:
+        return f"Its tracks end too high over {code} to tell where they land or take off."
     if Cause.PASSES in causes:
         return f"No flight lands or takes off: those near {code} pass by, or are lost while high."
     if Cause.TOO_BRIEF in causes:
