@@ -181,7 +181,7 @@ class Analysis(Brief):
         return Traffic(found.table["flight_id"], found.tracks), self.recorded.traffic
 
     def tracks_of(self, flight_ids: pl.Series) -> tuple[Traffic, Traffic]:
-        """Return the tracks of any `flight_ids`, held or not: the usable movements, and the rest."""
+        """Return the tracks of any `flight_ids`, held or not: usable movements, and the rest."""
         tracks = PartTracks.of(self.recording.with_tracks(flight_ids))
         return tracks.usable, tracks.others
 

@@ -48,7 +48,9 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
         return study
     _check_same_traffic(study, inputs.name, fresh)
     tell_of_runways(end for end in recording.runways if end not in old.runways)
-    first_part, passes = max(old.parts) + 1, study.place_passes
+    first_part, searched = max(old.parts) + 1, study.searched
+    if searched is None and study.place_passes is not None:
+        searched = Searched(study.place_passes, first_part)
     findings = extended(
         study.findings, recording, first_part, study.settings, study.chart.waypoints
     )
@@ -74,7 +76,7 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
         comparison=None,
         changes=None,
         additions=(*study.additions, f"{len(fresh)} flights {Window.around(fresh)}"),
-        searched=None if passes is None else Searched(passes, first_part),
+        searched=searched,
         stated={},
     )
 
@@ -91,21 +93,13 @@ def news(before: Analysis, after: Analysis) -> list[str]:
     if len(times):
         start, end = times.sort()[[0, -1]]
         lines += against_usual(after.flights, start, end, after.time_zone).lines()
+    periods = after.modes.periods.unique("configuration", keep="first", maintain_order=True)
     new = {
-        "flows": (after.summary["flows"], before.findings.known.names),
-        "runways": (
-            [end.name for end in after.recording.runways],
-            [end.name for end in before.recording.runways],
-        ),
-        "configurations": (
-            after.summary["configurations"],
-            before.modes.configurations["configuration"].to_list(),
-        ),
+        "flows": after.findings.known.names[len(before.findings.known.names) :],
+        "runways": [r.name for r in after.recording.runways if r not in before.recording.runways],
+        "configurations": periods.filter(pl.col("start").is_in(times.implode()))["configuration"],
     }
-    for kind, (now, then) in new.items():
-        if names := [name for name in now if name not in then]:
-            lines.append(f"New {kind}: {', '.join(names)}.")
-    return lines
+    return lines + [f"New {kind}: {', '.join(names)}." for kind, names in new.items() if len(names)]
 
 
 def _reading(own: ReadOptions, asked: ReadOptions) -> ReadOptions:
