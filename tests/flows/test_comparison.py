@@ -1,14 +1,17 @@
 """Then and now, and the saved flows that it rests on."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from hand_made import START_S, along, as_reports, towards
+import shapely
+from hand_made import START_S, ZURICH, along, as_reports, departure, stream, towards
 
 import tmaflow
 from tmaflow.flows.baseline import KnownFlows
+from tmaflow.measures.changes import largest_changes
 from tmaflow.units import FT, NM
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "model_format_1"
@@ -60,6 +63,30 @@ def test_width_and_time_are_measured(then):
 def test_chance_is_not_called_a_change(then, seed):
     found = change(then, seed=seed)
     assert found["changed"] is None and found["lateral_shift_nm"] != 0
+
+
+def test_periods_that_overlap_are_refused(then):
+    later = traffic(0).with_columns(pl.col("timestamp") + timedelta(hours=6))
+    with pytest.raises(tmaflow.InputError, match=r"overlap, from 2024-03-31 06:.*--from and --to"):
+        tmaflow.mine(later, model=then[1])
+
+
+def test_the_largest_change_of_any_sort_comes_first(then):
+    turned = stream(departure, "N", 30, 340, runway=320, at=3 * 86_400, interval_s=12)
+    study = tmaflow.mine(pl.concat([traffic(2, speed_ms=84), turned]), model=then[1])
+    flights = study.movements.table
+    changes = largest_changes(KnownFlows.load(then[1]), flights, study.comparison, study.movements)
+    new, (old,) = study.comparison.filter("new")["flow"].item(), then[0].flows.names
+    assert set(changes["text"].head(5)) == {
+        "Configuration DEP 32 went from 0% to 43% of flights.",
+        "Configuration DEP 14 went from 100% to 57% of flights.",
+        "Take-offs from 32 went from 0% to 43% of departures.",
+        "Take-offs from 14 went from 100% to 57% of departures.",
+        f"30 departures (43%) are in a new flow, {new}.",
+    }
+    assert changes["name"][5] == old and changes["text"][5].endswith("s slower.")
+    line = shapely.from_wkt(study.comparison.filter(flow=old)["line_then"].item())
+    assert line.coords[0] == pytest.approx((ZURICH.longitude, ZURICH.latitude), abs=0.02)
 
 
 def test_saved_flows_match_new_tracks_as_the_study_did(then):

@@ -1,7 +1,7 @@
 """Runway configurations, and when each was in use."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import product
 
 import numpy as np
@@ -10,8 +10,11 @@ import pytest
 from hand_made import departure
 
 import tmaflow
+from tmaflow.flows.modes import modes_of
 from tmaflow.runways import in_use
 from tmaflow.simulation import AIRPORT, simulate
+
+MIDNIGHT, KINDS = datetime(2024, 1, 1, tzinfo=UTC), {"a": "arrival", "d": "departure"}
 
 
 def departing(courses, hole_after=None):
@@ -43,6 +46,33 @@ def test_time_that_was_not_recorded_belongs_to_no_configuration():
     found = departing([140] * 12, hole_after=5).modes
     assert len(found.periods) == 2
     assert found.configurations["hours"].to_list() == pytest.approx([50 / 60], abs=0.01)
+
+
+def modes(*runs):
+    """Each run is of flights 5 minutes apart, from an hour, such as `(7, "a19 d10 d?")`."""
+    rows = [
+        (MIDNIGHT + timedelta(hours=hour, minutes=5 * k), KINDS[use[0]], use[1:].strip("?") or None)
+        for hour, uses in runs
+        for k, use in enumerate(uses.split())
+    ]
+    flights = pl.DataFrame(rows, ["runway_time", "movement", "direction"], orient="row")
+    same = {"start": "runway_time", "end": "runway_time", "flow": "movement", "family": "movement"}
+    return modes_of(flights.with_columns(**same), {"01": 14, "10": 104, "19": 194, "28": 284})
+
+
+def test_runways_used_one_after_the_other_are_no_configuration_and_a_silence_is_of_none():
+    found = modes((0, "d28 " * 8), (1.8, "a19 a19 d10 a19 d10"), (7, "d19 a19 " * 30))
+    assert found.periods["configuration"].to_list() == ["DEP 28", "ARR 19", "ARR 19 / DEP 19"]
+    assert found.periods["hours"].to_list() == pytest.approx([35 / 60, 20 / 60, 295 / 60], abs=0.01)
+
+
+def test_the_few_flights_with_a_known_runway_do_not_speak_for_the_rest():
+    found = modes((0, "a28 d? a28 d? a28 d? a28 d? a28 d28 " * 8))
+    assert found.configurations["configuration"].to_list() == ["ARR 28"]
+    assert found.runways_known == pytest.approx({"arrival": 1, "departure": 0.2})
+    found = modes((0, "d28 " * 30 + "d? " * 21))
+    assert found.of_flight.to_list() == ["DEP 28"] * 30 + [None] * 21
+    assert found.configurations["time_share"].to_list() == [0.6]
 
 
 def test_a_simulated_change_of_runway():

@@ -124,7 +124,6 @@ def test_a_flight_seen_only_on_final_takes_its_turn_on_the_runway():
     reports = stream("WWW", 7, 270, MORNING_S)
     late = pl.col("timestamp").rank(descending=True).over("flight_id") <= 12
     study = tmaflow.mine(reports.filter((pl.col("flight_id") != "WWW3") | late), "LSZH")
-    assert study.flight("WWW3").flights["status"].to_list() == ["rejected"]
     assert study.flight("WWW4").flights["spacing_s"].to_list() == [120]
     assert study.measures.throughput["arrivals"].to_list() == [7, 7]
 

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 import pyproj
+import shapely
 from naive_measures import level_seconds
 
 from tmaflow.units import FT, NM
@@ -62,6 +63,9 @@ def additional_times(flights, sectors, fewest):
         entries = np.flatnonzero((abs(place[:-1]) > 40 * NM) & (abs(place[1:]) <= 40 * NM))
         if not len(entries) or not 7 <= flight["local"].hour < 22:
             continue
+        after = flight["time_s"].searchsorted(seconds[entries[0]] + 0.5)
+        if flight["time_s"][after] - flight["time_s"][after - 1] > 150:
+            continue  # it entered unseen
         transit_s = flight["runway_s"] - seconds[entries[0]] - 0.5
         bearing = (90 - np.degrees(np.angle(place[entries[0]]))) % 360
         for first, last in sectors:
@@ -118,6 +122,47 @@ def peaks(flights, runways):
     return {runway: np.percentile(list(counts.values()), 95) for runway, counts in hours.items()}
 
 
+def level_inside_s(flights, place, radius_m, floor_m):
+    """Return the time that the flights of a row of `level_places` flew level at its height."""
+    total_s = 0
+    for flight in flights:
+        if flight["family"] == place["family"]:
+            altitude_m = flight["altitude_m"] + (flight["pressure_correction_ft"] or 0) * FT
+            at, level = level_seconds(flight["time_s"], altitude_m)
+            where = np.interp(
+                flight["time_s"][0] + np.arange(len(at)), flight["time_s"], flight["place"]
+            )
+            near = (abs(where - place["at"]) < 15 * NM) & (abs(where) < radius_m)
+            total_s += (
+                level & near & (at > floor_m) & (abs(at / FT - place["altitude_ft"]) < 500)
+            ).sum()
+    return total_s
+
+
+def meetings(flights, crossing):
+    """Return each upper flight's gaps in feet and seconds, to all lower ones of its time."""
+    lines = defaultdict(list)
+    for flight in flights:
+        near = abs(flight["place"] - crossing["at"]) < 5 * NM
+        if flight["family"] in (crossing["upper"], crossing["lower"]) and near.sum() > 1:
+            place = flight["place"][near]
+            line = shapely.linestrings(place.real, place.imag)
+            along = np.append(0, abs(np.diff(place)).cumsum())
+            feet = flight["altitude_m"][near] / FT + (flight["pressure_correction_ft"] or 0)
+            lines[flight["family"]].append((line, along, feet, flight["time_s"][near]))
+
+    def at(point, line, along, *columns):
+        return np.array([np.interp(line.project(point), along, column) for column in columns])
+
+    found = defaultdict(list)
+    for k, upper in enumerate(lines[crossing["upper"]]):
+        for lower in lines[crossing["lower"]]:
+            if abs(upper[-1][0] - lower[-1][0]) < 1200:
+                for point in shapely.points(shapely.get_coordinates(upper[0] & lower[0])):
+                    found[k].append(at(point, *upper) - at(point, *lower))
+    return [np.array(gaps) for gaps in found.values()]
+
+
 class Figure(NamedTuple):
     """A mean by tmaflow and by the definition, and the share of cases that agree to `slack`."""
 
@@ -164,6 +209,25 @@ def compared(study, reports, zone):
         own = [f for f in flights if f["movement"] == "arrival" and f[column] is not None]
         pairs = [(f[column], plain.get(f["flight_id"], (None, None))[k]) for f in own]
         yield figure(f"Spacing of arrivals, {column[8:].replace('nm', 'NM')}", pairs, slack)
+
+    def placed(table):
+        for row in table.head(1).to_dicts():
+            here = study.airport.longitude, study.airport.latitude
+            bearing, _, range_m = EARTH.inv(*here, row["longitude"], row["latitude"])
+            yield row | {"at": range_m * np.exp(1j * np.radians(90 - bearing))}
+
+    for crossing in placed(study.measures.crossings.filter(pl.col("gap_ft_p10") > 0)):
+        gaps = meetings(flights, crossing)
+        plain = np.percentile(np.vstack(gaps)[:, 0], (10, 50, 90))
+        ours = [crossing[f"gap_ft_{name}"] for name in ("p10", "median", "p90")]
+        yield figure("Gap at the busiest crossing, ft", list(zip(ours, plain, strict=True)), 400)
+        together = np.mean([abs(each[:, 1]).min() <= 120 for each in gaps])
+        yield figure("Both there within 2 minutes", [(crossing["together_share"], together)], 0.1)
+        for place in placed(study.measures.level_places):
+            floor_m = study.airport.elevation_m + 1800 * FT
+            level_s = level_inside_s(flights, place, study.settings.radius_m, floor_m)
+            hours = place["level_total_s"] / 3600, level_s / 3600
+            yield figure("Level time at its chief place, h", [hours], round(0.1 * hours[1], 1))
 
     ours = dict(study.measures.throughput.select("runway", "peak_arrivals_per_hour").rows())
     yield figure(

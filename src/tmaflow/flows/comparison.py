@@ -12,6 +12,7 @@ from tmaflow.errors import InputError
 from tmaflow.flights.features import POINTS, features
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
+from tmaflow.flows.paths import NO_RUNWAY
 from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
 from tmaflow.flows.shapes import CORRIDOR, passing
@@ -30,6 +31,7 @@ _FEWEST_FLIGHTS = 8  # of a flow in each study: resamples of fewer say nothing o
 # hours; and failing that, flights.
 _BLOCKS_S, _FEWEST_BLOCKS = (86_400, 3600), 8
 _CHANCE = 0.05
+_SEEN_WHOLE = 0.9
 _GREAT = 10  # a change of so many times the least worth a word makes a flow another one
 _MOST_OVERLAP = 0.05  # of a study's flights: at midnight, two days' files may share a few
 
@@ -71,11 +73,17 @@ class _Estimate(NamedTuple):
 
 
 def flown_against(
-    movements: Movements, flights: Floats, unheld: Floats, flow: Ints, centres: Floats
+    movements: Movements,
+    flights: Floats,
+    unheld: Floats,
+    flow: Ints,
+    centres: Floats,
+    seen_share: Floats | None = None,
 ) -> Flown:
     """Measure a sample of `movements`, against `centres[flow]`.
 
-    `flights` are their features, and `unheld` the same without holds.
+    `flights` are their features, and `unheld` the same without holds. A flight that was
+    seen only in part counts towards shares, but has no shape: its `distance_m` is 0.
     """
     rows, tracks = evenly(len(flow), _MOST_FLOWN), movements.tracks
     flow, landing = flow[rows], movements.arriving[rows]
@@ -95,7 +103,10 @@ def flown_against(
     parallel_map(measure, np.unique(flow[flow >= 0]).tolist())
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
-    return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s)
+    if seen_share is not None:
+        distance_m[seen_share[rows] < _SEEN_WHOLE] = 0
+    direction = movements.table["direction"].fill_null(NO_RUNWAY).to_numpy()[rows].astype(str)
+    return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s, direction)
 
 
 def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFrame:
@@ -107,7 +118,8 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
     old = len(then.names)
     _refuse_overlap(then, now)
     direct = features(movements.without_holds())
-    later = flown_against(movements, flights, direct, np.where(flow < old, flow, -1), then.centres)
+    flow = np.where(flow < old, flow, -1)
+    later = flown_against(movements, flights, direct, flow, then.centres, flows.seen_share)
     flights_then = np.pad(then.flights, (0, len(now.names) - old)).astype(int)
     shares = [
         _shares(known, counts, now)
@@ -129,7 +141,9 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
             "share_now": round(after.value[0], _SHARE.digits),
         }
         changes = [(_SHARE, after.since(before), 0, 1)]
-        samples = [flown.take(flown.flow == k) for flown in (then.flown, later)]
+        samples = [
+            flown.take((flown.flow == k) & (flown.distance_m > 0)) for flown in (then.flown, later)
+        ]
         if min(len(sample.flow) for sample in samples) >= _FEWEST_FLIGHTS:
             change = _shape(samples[1]).since(_shape(samples[0]))
             section = _most_moved(change)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from tmaflow.flights.movements import Movements, at_runway
+from tmaflow.flights.movements import at_runway
 from tmaflow.runways.in_use import configurations_in_hindsight
 
 LEAST_SHARE_KNOWN = 0.5  # the few flights whose runway is known are no sample of the rest
@@ -38,11 +38,6 @@ class Modes:
             "mode_periods": self.periods,
             "mode_flows": self.flows,
         }
-
-
-def find_modes(movements: Movements) -> Modes:
-    """Return the configurations of `movements`, whose table has `flow` and `family`."""
-    return modes_of(movements.table, movements.courses_deg)
 
 
 def modes_of(flights: pl.DataFrame, courses_deg: dict[str, float]) -> Modes:

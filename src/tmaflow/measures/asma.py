@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from tmaflow.measures.entries import SECTORS, find_sectors, sector_of
+from tmaflow.measures.lookup import looked_up
 from tmaflow.reports import to_epoch
 from tmaflow.support.archive import Arrays, read_archive, require, write_archive
 
@@ -50,14 +51,14 @@ class Reference:
     def of(cls, flights: pl.DataFrame) -> Self:
         """Take it from the last year of flights that have been through `with_transits`."""
         landed = pl.col("runway_time")
-        sample = flights.filter("eligible").filter(landed > landed.max() - _REFERENCE_PERIOD)
+        sample = _eligible(flights).filter(landed > landed.max() - _REFERENCE_PERIOD)
         sectors = find_sectors(sample["entry_deg"].drop_nulls().to_numpy())
         period = sample.select(start=landed.min(), end=landed.max()).row(0)
         return cls(sectors, _references(sample, sectors), *period)
 
     def completed(self, flights: pl.DataFrame) -> Self:
         """Give the groups that it lacks, such as a runway not used then, one from these flights."""
-        own = _references(flights.filter("eligible"), self.sectors)
+        own = _references(_eligible(flights), self.sectors)
         lacking = own.join(self.groups, _GROUP, "anti").with_columns(provisional=True)
         return replace(self, groups=pl.concat([self.groups, lacking]).sort(_GROUP))
 
@@ -75,6 +76,12 @@ class Reference:
             if path.is_file():
                 return read_archive(path, _FORMAT, _from_archive)
         return None
+
+
+def _eligible(flights: pl.DataFrame) -> pl.DataFrame:
+    return flights.select("runway", "runway_time", "entry_deg", "transit_s").filter(
+        flights["eligible"]
+    )
 
 
 def _references(flights: pl.DataFrame, sectors: pl.DataFrame) -> pl.DataFrame:
@@ -114,7 +121,7 @@ def with_transits(flights: pl.DataFrame) -> pl.DataFrame:
 def with_additional_time(flights: pl.DataFrame, reference: Reference) -> pl.DataFrame:
     """Add each arrival's sector and, where its group has a reference, its time over that."""
     flights = flights.with_columns(entry_sector=sector_of(pl.col("entry_deg"), reference.sectors))
-    flights = flights.join(reference.groups, _GROUP, "left", maintain_order="left")
+    flights = looked_up(flights, reference.groups, *_GROUP)
     reference_s = pl.when("eligible").then("reference_s")
     return flights.with_columns(reference_s, additional_s=pl.col("transit_s") - reference_s)
 
@@ -122,7 +129,8 @@ def with_additional_time(flights: pl.DataFrame, reference: Reference) -> pl.Data
 def asma_groups(flights: pl.DataFrame, reference: Reference) -> pl.DataFrame:
     """Return the flights that count, by sector and runway, with their reference if any."""
     return (
-        flights.filter("eligible")
+        flights.select(*_GROUP, "additional_s")
+        .filter(flights["eligible"])
         .group_by(_GROUP)
         .agg(flights=pl.len(), additional_s_mean=pl.col("additional_s").mean())
         .join(reference.sectors, "entry_sector", "left")

@@ -19,7 +19,7 @@ from tmaflow.units import FT, NM
 PLACE_M = 5 * NM  # vectors spread a crossing this far from its middle
 
 _MOST_SUBJECTS = 100  # of each family. Each is paired with all the traffic of its time
-_SAME_TIME_S = 1200.0  # between two flights' times at the runway
+_SAME_TIME_S = 1200.0  # between the middles of two flights
 _TOGETHER_S = 120.0
 _STEP_S = 20.0
 # Tracks that merge, or part, weave across each other. Those that cross keep at an angle.
@@ -36,7 +36,8 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     `movements` has the tracks of some of them. Only hours in which it has all are looked at.
     """
     tracked = movements.table.select("flight_id", track=pl.int_range(pl.len()))
-    flights = flights.select("flight_id", "movement", "family", "time", "hour_start")
+    middle = pl.col("start") + (pl.col("end") - pl.col("start")) / 2
+    flights = flights.select("flight_id", "movement", "family", "hour_start", time=middle)
     flights = flights.join(tracked, "flight_id", "left", maintain_order="left")
     whole = pl.col("track").is_not_null().all().over("hour_start")
     flights = flights.filter(whole, pl.col("family").is_not_null())

@@ -8,6 +8,7 @@ import polars as pl
 from tmaflow.airport.local_time import local_clock, local_text, utc_offset
 from tmaflow.flows.modes import Modes
 from tmaflow.measures.indicators import rates_by
+from tmaflow.measures.lookup import looked_up
 from tmaflow.measures.recording import hour_start
 
 Period = Literal["hour", "day", "week", "month"]
@@ -83,7 +84,7 @@ def _in_periods(
     )
     periods = hours.group_by("start", maintain_order=True).len("hours_recorded")
     hours = hours.select("hour_start", "start", night_recorded=pl.col("night").any().over("start"))
-    return flights.drop("start", "night_recorded").join(hours, "hour_start"), periods
+    return looked_up(flights, hours, "hour_start"), periods
 
 
 def _counts(flights: pl.DataFrame, periods: pl.DataFrame, *names: str) -> pl.DataFrame:

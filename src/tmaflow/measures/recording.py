@@ -27,7 +27,7 @@ def recorded_hours(movements: pl.Series, others: pl.Series, zone: str) -> pl.Dat
     It has its local `date` and `hour`, and whether that is at `night`. The recording is known by
     the times of its `movements`, and of the `others` between them.
     """
-    others = others.filter(others.is_between(movements.min(), movements.max()))
+    others = others.filter(others.is_between(pl.lit(movements).min(), pl.lit(movements).max()))
     times, start = pl.concat([movements, others]).to_frame("time"), pl.col("hour_start")
     seen = times.group_by(hour_start=hour_start(pl.col("time"), zone)).len().sort(start)
     stretch = (start.diff().dt.total_hours() > _NIGHT_H).fill_null(False).cum_sum()

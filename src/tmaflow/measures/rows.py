@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-import numpy as np
 import polars as pl
 
+from tmaflow.flights.features import with_holes
 from tmaflow.flights.level_flight import level_stretches
-from tmaflow.flights.movements import Movements, before_holes
+from tmaflow.flights.movements import Movements
 from tmaflow.flights.screen import Cause
-from tmaflow.flows.results import Flows
+from tmaflow.flows.results import Flows, Placed
 from tmaflow.measures.flights import find_events, measure_flights
 from tmaflow.measures.runway_capacity import runway_users, with_spacing
 from tmaflow.reports import from_epoch
@@ -48,7 +48,7 @@ class Rows(NamedTuple):
 
 
 def measure_tracks(
-    movements: Movements, listed: pl.DataFrame, flows: Flows, earlier: Rows | None = None
+    movements: Movements, listed: pl.DataFrame, flows: Flows | Placed, earlier: Rows | None = None
 ) -> Rows:
     """Measure movements whose table has a `flow` and a `family`, null for outliers.
 
@@ -70,8 +70,7 @@ def measure_tracks(
 
 def _without_unseen(flights: pl.DataFrame, tracks: Tracks) -> pl.DataFrame:
     """Empty the totals that a hole hides. A hold that was seen is still a hold."""
-    holes = tracks.offsets.searchsorted(np.flatnonzero(before_holes(tracks)), "right") - 1
-    whole = ~pl.int_range(pl.len()).is_in(pl.Series(holes).implode())
+    whole = pl.lit(pl.Series(~with_holes(tracks)))
     return flights.with_columns(
         pl.when(whole).then(pl.col("distance_nm", "hold_s")),
         pl.when(whole | (pl.col("holds") > 0)).then("holds"),

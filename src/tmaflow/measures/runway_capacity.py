@@ -79,8 +79,9 @@ def spacing_by_wake(flights: pl.DataFrame) -> pl.DataFrame:
     """Return the spread of spacing on each runway, for each common pair of wake categories."""
     keys = ["movement", "runway", "leader_wake", "follower_wake"]
     return (
-        flights.drop_nulls("spacing_s")
-        .rename({"wake": "follower_wake"})
+        flights.rename({"wake": "follower_wake"})
+        .select(*keys, "spacing_s", "spacing_nm")
+        .drop_nulls("spacing_s")
         .group_by(keys)
         .agg(pl.len().alias("pairs"), *spread("spacing_s", "spacing_nm"))
         .filter(pl.col("pairs") >= FEWEST_FLIGHTS)
@@ -116,7 +117,6 @@ def throughput(
             departures=(count - arrivals).sum(),
             hours=pl.len(),
             mean_per_hour=count.mean(),
-            peak_per_hour=peak(count),
             most_per_hour=count.max(),
             peak_arrivals_per_hour=peak(arrivals),
             peak_departures_per_hour=peak(count - arrivals),

@@ -1,6 +1,6 @@
 """Every measure of a study, as tables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from tmaflow.measures.flows import (
 )
 from tmaflow.measures.indicators import rates_by
 from tmaflow.measures.levels import level_places
+from tmaflow.measures.lookup import looked_up
 from tmaflow.measures.over_time import Period, by_hour_of_day, trends, use_over_time
 from tmaflow.measures.places import in_degrees
 from tmaflow.measures.recording import hour_start, recorded_days, recorded_hours
@@ -41,6 +42,7 @@ _FLIGHT_COLUMNS = (
     *("level_s", "level_from_top_s", "level_low_s", "continuous", "continuous_low"),
     *("spacing_s", "spacing_nm", "holds", "hold_s", "go_arounds", "nearest_flow", "nearest_family"),
     *("mean_offset_nm", "max_offset_nm", "height_offset_ft", "explanation"),
+    *("seen_share", "in_corridor"),
 )
 _SEGMENT_COLUMNS = (
     *("flight_id", "start", "duration_s", "altitude_ft", "latitude", "longitude"),
@@ -69,15 +71,15 @@ class Measures:
     runway_use: pl.DataFrame
     configurations: pl.DataFrame
     period: Period  # of the last three
+    level_segments: pl.DataFrame
+    level_places: pl.DataFrame
+    crossings: pl.DataFrame
+    trends: pl.DataFrame
+    trend_period: Period
     days: float  # that were recorded, and at least 1
     reference: Reference  # of additional time
     asma_summary: dict[str, Any]
-    level_segments: pl.DataFrame = field(default_factory=pl.DataFrame)
-    level_places: pl.DataFrame = field(default_factory=pl.DataFrame)
-    crossings: pl.DataFrame = field(default_factory=pl.DataFrame)
-    trends: pl.DataFrame = field(default_factory=pl.DataFrame)
-    trend_period: Period = "day"
-    hours_recorded: tuple[int, ...] = (1,) * 24  # how often each local hour of the day was
+    hours_recorded: tuple[int, ...]  # how often each local hour of the day was
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return, by the stem of its file, each table but those of flights and of flows."""
@@ -86,19 +88,6 @@ class Measures:
 
     def __repr__(self) -> str:
         return f"Measures(flights, flows, {', '.join(self.tables())})"
-
-
-def measure(
-    movements: Movements,
-    rejected: pl.DataFrame,
-    flows: Flows,
-    zone: str,
-    earlier: Reference | None = None,
-) -> Measures:
-    """Measure one stretch of time and sum it up."""
-    listed = rejected.with_columns(status=pl.lit("rejected"))
-    rows = measure_tracks(movements, listed, flows)
-    return summarise(rows, modes_of(rows.flights, movements.courses_deg), movements, flows, earlier)
 
 
 def summarise(
@@ -122,9 +111,10 @@ def summarise(
     corridors = corridor_widths(flights, flows.names, flows.centres, flows.widths_m)
     outliers, use = explain(flights), use_over_time(flights, hours, modes, zone)
     trend_period, trend = trends(flights, hours, zone)
-    explained = _joined(flights, outliers.select("flight_id", "explanation"))
+    explained = looked_up(flights, outliers.select("flight_id", "explanation"), "flight_id")
     nearest = flights.select("flight_id", "nearest_flow", "nearest_family")
-    levels = _joined(rows.levels, flights.select("flight_id", "movement", family="nearest_family"))
+    whose = flights.select("flight_id", "movement", family="nearest_family")
+    levels = looked_up(rows.levels, whose, "flight_id")
     crossings, users = find_crossings(flights, movements), runway_users(rows.flights, rows.others)
     tables = {
         "flights": explained.select(_FLIGHT_COLUMNS),
@@ -132,7 +122,7 @@ def summarise(
         "families": measure_families(flights),
         "corridors": corridors,
         "users": count_users(flights, "flow").join(families, "flow", maintain_order="left"),
-        "events": _joined(rows.events, nearest),
+        "events": looked_up(rows.events, nearest, "flight_id"),
         "outliers": outliers,
         "indicators": rates_by(flights, ("airport", "runway", "family", "flow", "airline")),
         "asma": groups,
@@ -158,24 +148,20 @@ def summarise(
     )
 
 
-def _joined(table: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
-    return table.join(facts, "flight_id", "left", maintain_order="left")
-
-
 def _with_labels(
     flights: pl.DataFrame, families: pl.DataFrame, hours: pl.DataFrame, zone: str
 ) -> pl.DataFrame:
     """Add what flights are grouped by."""
     time = pl.lit(at_runway(flights))
     nearest = families.select(pl.all().name.prefix("nearest_"))
-    flights = flights.join(nearest, "nearest_flow", "left", maintain_order="left").with_columns(
+    flights = looked_up(flights, nearest, "nearest_flow").with_columns(
         airlines_of(flights["callsign"]),
         time=time,
         hour_start=hour_start(time, zone),
         night_recorded=hours["night"].any(),
     )
     clock = hours.select("hour_start", "hour", "night")
-    return flights.join(clock, "hour_start", "left", maintain_order="left")
+    return looked_up(flights, clock, "hour_start")
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:
@@ -187,3 +173,9 @@ def _rounded(table: pl.DataFrame) -> pl.DataFrame:
         cs.matches("_nm(_|$)").round(2),
         cs.ends_with("share").round(_SHARE_DIGITS),
     )
+
+
+def measure(movements: Movements, listed: pl.DataFrame, flows: Flows, _: str) -> Measures:
+    """Measure one stretch of time and sum it up."""
+    rows = measure_tracks(movements, listed, flows)
+    return summarise(rows, modes_of(rows.flights, movements.courses_deg), movements, flows)

@@ -90,8 +90,8 @@ def against_usual(flights: pl.DataFrame, start: datetime, end: datetime, zone: s
         return counts.with_columns(pl.col(name) / pl.col(name).sum()).drop_nulls()
 
     value = pl.col("value")
-    ranges = by_day(usual).group_by("figure")
-    ranges = ranges.agg(median=value.median(), least=value.min(), most=value.max())
+    extent = {"median": value.median(), "least": value.min(), "most": value.max()}
+    ranges = by_day(usual).group_by("figure").agg(**extent)
     figures = by_day(own).join(ranges, "figure", "left", maintain_order="left")
     used = shares(own, "share").join(shares(usual, "usual"), "configuration", "left")
     outliers = own.filter(status="outlier").drop_nulls("outlier_score")
