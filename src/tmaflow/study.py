@@ -1,10 +1,11 @@
 """The main job: from reports to an airport's flows, outliers, measures and model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -47,6 +48,9 @@ from tmaflow.support.threads import Task
 from tmaflow.support.workers import workers_at
 from tmaflow.units import NM, parse_distance
 from tmaflow.window import Moment, Window
+
+if TYPE_CHECKING:
+    from tmaflow.backbones import Backbones
 
 
 class Study(Analysis):
@@ -132,6 +136,17 @@ class Study(Analysis):
         if near is not None or places is not None or not chosen:
             chosen = find_places(near, places, within, self.airport, self.settings.radius_m)
         return self.sky.passes(chosen, below, Window.of(start, end, time_zone))
+
+    def backbones(self, periods: str | Sequence[int] = (7, 19, 23)) -> "Backbones":
+        """Return a noise model's tracks, operations and profiles, as `tmaflow backbones` does.
+
+        Args:
+            periods: The local hours at which day, evening and night begin.
+        """
+        from tmaflow.backbones import find_backbones
+
+        recorded = self.measures.hours_recorded
+        return find_backbones(self.movements, self.flights, periods, self.time_zone, recorded)
 
     def flow(self, name: str) -> Excerpt:
         """Return the flow, or else the family of flows, of this `name`."""

@@ -9,6 +9,7 @@ import click
 
 from tmaflow import __version__
 from tmaflow.cli.add import add
+from tmaflow.cli.backbones import backbones
 from tmaflow.cli.console import Commands
 from tmaflow.cli.convert import convert
 from tmaflow.cli.demo import demo
@@ -34,6 +35,7 @@ main.add_command(mine)
 main.add_command(add)
 main.add_command(report)
 main.add_command(passes)
+main.add_command(backbones)
 main.add_command(evaluate)
 main.add_command(convert)
 main.add_command(predict)
