@@ -12,7 +12,7 @@ import polars as pl
 from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
-from tmaflow.findings import Findings
+from tmaflow.findings import OF_EACH_CONFIGURATION, OF_EACH_FLOW, Findings
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEG_FACTS, Movements, Traffic
 from tmaflow.flights.screen import cause_in_words
@@ -109,7 +109,10 @@ class Analysis(Brief):
     @cached_property
     def recorded(self) -> Flights:
         """Every flight's row, and the tracks that are held."""
-        return self.recording.sample(self.most_held, self.findings.flows_in(self.recording))
+        last, held = self.findings.last_of_each, self.most_held
+        of_flows = last("flow", held * OF_EACH_FLOW)
+        whole_hours = last(self.modes.of_flight, held * OF_EACH_CONFIGURATION)
+        return self.recording.sample(held, pl.concat([of_flows, whole_hours]))
 
     @cached_property
     def flows(self) -> Flows:
@@ -122,7 +125,8 @@ class Analysis(Brief):
     @cached_property
     def modes(self) -> Modes:
         """The runway configurations, when each was in use, and the flows of each."""
-        return modes_of(self.findings.rows.flights, self.recorded.movements.courses_deg)
+        courses_deg = {end.direction: end.course_deg for end in self.recording.runways}
+        return modes_of(self.findings.rows.flights, courses_deg)
 
     @cached_property
     def measures(self) -> Measures:

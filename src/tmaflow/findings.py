@@ -20,6 +20,7 @@ from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
 
 MOST_HELD = 40_000  # movements whose tracks are in memory at once: a month at the largest airports
+OF_EACH_FLOW, OF_EACH_CONFIGURATION = 1 / 200, 1 / 20  # shares of a sample, however old they are
 
 _GROWTH = 1.15
 # Outliers beyond their usual share that may be a new flow: so many deviations, and so many more.
@@ -51,10 +52,10 @@ class Findings(NamedTuple):
         table = movements.table.join(labels, "flight_id", "left", maintain_order="left")
         return replace(movements, table=table)
 
-    def flows_in(self, recording: Recording) -> pl.Series:
-        """Return the flow of each usable movement."""
-        labels = self.rows.flights.select("flight_id", "flow")
-        return recording.usable.join(labels, "flight_id", "left", maintain_order="left")["flow"]
+    def last_of_each(self, group: str | pl.Series, count: float) -> pl.Series:
+        """Return the ids of the last so many movements of each `group`."""
+        age = pl.int_range(pl.len()).reverse().over("group")
+        return self.rows.flights.select("flight_id", group=group).filter(age < count)["flight_id"]
 
 
 def discover(
@@ -90,7 +91,7 @@ def extended(
     findings = findings._replace(rows=_matched(recording, parts, findings.known, old))
     if settings.method != "auto" or settings.flows or not _worth_discovering(findings):
         return findings
-    sample = recording.sample(MOST_HELD, findings.flows_in(recording))
+    sample = recording.sample(MOST_HELD, findings.last_of_each("flow", MOST_HELD * OF_EACH_FLOW))
     sample = replace(sample, movements=findings.labelled(sample.movements, "flow", "family"))
     return discover(recording, sample, settings, waypoints, findings.known)[0]
 

@@ -12,7 +12,7 @@ from tmaflow.sources.options import ReadOptions
 if TYPE_CHECKING:
     pass
 
-_DRAWN = 8000  # movements whose tracks are read again, for the maps and the flows' shapes
+_DRAWN = 5000  # movements whose tracks are read again, for the maps and the flows' shapes
 
 
 @click.command()

@@ -12,7 +12,7 @@ from tmaflow.export.lines import profiles, write_lines
 from tmaflow.export.record import RECORD, write_record
 from tmaflow.export.restoring import record_of
 from tmaflow.export.saved_tracks import SavedPart
-from tmaflow.export.tracks import write_tracks
+from tmaflow.export.tracks import WrittenPart, write_tracks
 from tmaflow.support.locking import MODEL_FOLDER, sole_writer
 from tmaflow.support.manifest import MANIFEST, Manifest, digest
 from tmaflow.support.progress import step
@@ -31,13 +31,8 @@ def save_while_held(study: Analysis, folder: Path) -> None:
     check_replaceable(folder, study)
     with drafting(folder) as drafts:
         stage("Writing tables")
-        study.flights  # noqa: B018  both threads need it
-        tracks = Task(write_tracks, study, drafts, folder)
-        try:
-            _write_results(study, drafts)
-        finally:
-            parts = tracks.result()
-        write_record(record_of(study, parts), drafts)
+        study.summary  # noqa: B018  every thread needs what this is made of
+        parts = _write_all(study, drafts, folder)
         facts = {RECORD: None} | {n: d for part in parts.values() for n, d in part.files.items()}
         digests = {name: known or digest(drafts / name) for name, known in facts.items()}
         listed = Manifest(dict.fromkeys(drafted(drafts)) | digests, list(study.additions))
@@ -47,6 +42,22 @@ def save_while_held(study: Analysis, folder: Path) -> None:
         if isinstance(part := study.recording.parts[number], SavedPart):
             files = {folder.absolute() / name: listed.files[name] for name in written.files}
             study.recording.parts[number] = replace(part, files=files, labels=written.labels)
+
+
+def _write_all(study: Analysis, drafts: Path, folder: Path) -> dict[int, WrittenPart]:
+    """Write tracks, tables and the report side by side."""
+    tracks, tables = Task(write_tracks, study, drafts, folder), Task(_write_results, study, drafts)
+    try:
+        from tmaflow.views import report_page
+
+        step("Drawing the report")
+        (drafts / "report.html").write_text(report_page(study), encoding="utf-8")
+        write_record(record_of(study, tracks.result()), drafts)
+        tables.result()
+    finally:
+        tracks.abandon()
+        tables.abandon()
+    return tracks.result()
 
 
 def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
@@ -69,16 +80,12 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
 
 
 def _write_results(study: Analysis, folder: Path) -> None:
-    from tmaflow.views import report_page
-
     for name, table in _tables(study).items():
         write_table(table, folder / name)
     write_lines(study, folder)
     summary = json.dumps(study.summary, indent=2, allow_nan=False, default=lambda t: t.isoformat())
     (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
     study.model.save(folder / MODEL_FOLDER)
-    step("Drawing the report")
-    (folder / "report.html").write_text(report_page(study), encoding="utf-8")
 
 
 def _decision(study: Analysis) -> pl.DataFrame:

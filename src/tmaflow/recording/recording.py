@@ -14,8 +14,6 @@ from tmaflow.recording.parts import NewPart, Part, PartTracks
 from tmaflow.recording.seams import Coverage
 from tmaflow.window import Window
 
-_OF_EACH_FLOW = 1 / 200  # of a sample
-
 
 @dataclass(frozen=True, repr=False)
 class Recording:
@@ -110,17 +108,15 @@ class Recording:
             return self.table["flight_id"]
         return self.table.filter(pl.col("start") >= self.usable["start"][-movements])["flight_id"]
 
-    def sample(self, movements: int, flows: pl.Series | None = None) -> Flights:
-        """Return all the tracks if there are only so many `movements`, or else some of them.
+    def sample(self, movements: int, some: pl.Series | None = None) -> Flights:
+        """Return all the tracks if there are only so many `movements`, or else a sample.
 
-        Those are the latest half as many, and the last few of each of the `flows` of `usable`.
-        Before flows are known, the other half is spread over all the time. `table` lists all.
+        That has the latest half as many, and `some` ids or else as many again from all the time.
+        Its `table` still lists all.
         """
         if len(self.usable) <= movements:
             return self.with_tracks()
-        table = self.usable.select("flight_id", flow=flows)
-        age = pl.int_range(pl.len()).reverse().over("flow")
-        few = table.filter(age < movements * _OF_EACH_FLOW)
-        earlier = table.sample(movements // 2, seed=0) if flows is None else few
-        ids = pl.concat([earlier["flight_id"], self.latest(movements // 2)])
+        if some is None:
+            some = self.usable["flight_id"].sample(movements // 2, seed=0)
+        ids = pl.concat([some, self.latest(movements // 2)])
         return replace(self.with_tracks(ids), table=self.table.drop("part"))
