@@ -1,8 +1,10 @@
 """An airport, and the flat plane around it in which everything is measured."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import airportsdata
 import numpy as np
@@ -13,6 +15,8 @@ from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import signed_deg
 from tmaflow.units import FT, KT, check_on_earth
 
+# Places and elevations from the table of runways, where `airportsdata` disagrees with it.
+CORRECTIONS = Path(__file__).with_name("corrections.json")
 EARTH_RADIUS_M = 6_371_000.0
 _SAME_AIRPORT_M = 4000.0  # a position on a large airfield is within this of its reference point
 
@@ -66,7 +70,8 @@ def _projection(latitude: float, longitude: float) -> pyproj.Proj:
 
 @cache
 def _database() -> tuple[tuple[Airport, ...], tuple[str, ...]]:
-    listed = airportsdata.load().values()
+    corrections = json.loads(CORRECTIONS.read_bytes())
+    listed = [a | corrections[c] if c in corrections else a for c, a in airportsdata.load().items()]
     airports = tuple(
         Airport(a["icao"], a["name"], a["lat"], a["lon"], a["elevation"] * FT, a["iata"])
         for a in listed

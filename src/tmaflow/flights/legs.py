@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.flights.dips import find_dips
 from tmaflow.flights.points import PROFILE_STEP_S
 from tmaflow.flights.recorder import TAXIING, FinishedFlights
 from tmaflow.flights.repair import credible_altitudes, credible_positions, repair, settle_velocities
 from tmaflow.runways.assign import LOW_POINT, Low
+from tmaflow.runways.likelihood import UNCALIBRATED_SIGMA_M
 from tmaflow.runways.segments import SEGMENT_POINTS, SEGMENT_STEP_M, TIME, end_segment
 from tmaflow.runways.times import ROLL_HEIGHT_M
 from tmaflow.settings import Repair
@@ -25,6 +27,7 @@ _JUMP_M = 750.0  # a smaller repair is only noise
 _OVERFLIGHT_M = 3000.0  # a leg that stays above this passes over, and most of an archive may
 GROUND_GAP_S = 1800.0  # the longest gap across which the ground still tells of a flight
 _DESCENDED_M = 1500.0  # an end this far below its leg's highest point leads to or from a runway
+_LONGEST_ROLL_M = 2500.0  # from 100 ft up. What moves fast after that is noise on the ground
 _LONE_S, _LONE_INTERVALS = 30.0, 4.0  # a report is alone if no other is within both
 
 
@@ -67,7 +70,7 @@ def repair_legs(finished: FinishedFlights, elevation_m: float, settings: Repair)
     placed &= moved[:, X] ** 2 + moved[:, Y] ** 2 <= _JUMP_M**2
     rates = updates["state"][rows, VX:].astype(np.float16)
 
-    low_points, lowest = _low_points(tracks, find_dips(tracks))
+    low_points, lowest = _low_points(tracks, find_dips(tracks), elevation_m)
     stood = np.flatnonzero(credible & ((updates["marks"] & GROUNDED > 0) | (leg == TAXIING)))
     prior, ground = low_points["prior"], _ground(whole, flight, stood, starts, stops)
     ends = slice(len(ground))
@@ -144,7 +147,7 @@ def _ground(whole: Tracks, flight: Ints, stood: Ints, starts: Ints, stops: Ints)
     return np.where((near & (low <= rows) & (rows <= high))[:, None], found, np.nan)
 
 
-def _low_points(tracks: Tracks, dips: Ints) -> tuple[Records, Ints]:
+def _low_points(tracks: Tracks, dips: Ints, elevation_m: float) -> tuple[Records, Ints]:
     """Return each `LOW_POINT`, and its row."""
     count, (leg, low, top) = tracks.flight_count, dips.T
     points = np.zeros(2 * count + len(dips), LOW_POINT)
@@ -153,12 +156,36 @@ def _low_points(tracks: Tracks, dips: Ints) -> tuple[Records, Ints]:
     points["prior"]["ground_x"] = points["prior"]["ground_y"] = points["ground_s"] = np.nan
     points["top_s"][2 * count :] = tracks.time_s[top]
     points["rolling"][2 * count :] = tracks.state[low - 1, Z] - tracks.state[low, Z] < ROLL_HEIGHT_M
-    rows = np.concatenate([tracks.offsets[:-1], tracks.offsets[1:] - 1, low])
+    ends = _ends_of_rolls(tracks.offsets, tracks.state, elevation_m + UNCALIBRATED_SIGMA_M)
+    rows = np.concatenate([tracks.offsets[:-1], ends, low])
     _take_segments(*tracks, rows, points)
     summit_m = np.fmax.reduceat(tracks.state[:, Z], tracks.offsets[:-1])[points["leg"]]
     points["prior"]["descended"] = summit_m - tracks.state[rows, Z] > _DESCENDED_M
     points["prior"]["descended"][2 * count :] = False
     return points, rows
+
+
+@kernel
+def _ends_of_rolls(offsets: Ints, state: Floats, down_m: float) -> Ints:
+    """Return each leg's last row; or if it wanders on once it is down, the last of its roll."""
+    ends = offsets[1:] - 1
+    for leg in range(len(ends)):
+        i = ends[leg]
+        while i > offsets[leg] and math.isnan(state[i, Z]):
+            i -= 1
+        level_m, rolled_m = state[i, Z], 0.0
+        while i > offsets[leg] and abs(state[i - 1, Z] - level_m) < 2 * ROLL_HEIGHT_M:
+            i -= 1
+        if (
+            level_m < down_m
+            and math.hypot(state[i, X], state[i, Y]) < AIRFIELD_M
+            and i > offsets[leg]
+        ):
+            while i < ends[leg] and rolled_m < _LONGEST_ROLL_M:
+                rolled_m += math.hypot(state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y])
+                i += 1
+            ends[leg] = i
+    return ends
 
 
 @kernel

@@ -17,6 +17,7 @@ from tmaflow.runways.airfields import Airfields
 from tmaflow.runways.assign import Certainty, Low
 from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
+from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks, X, Y, Z
 from tmaflow.units import FT
 
@@ -44,6 +45,10 @@ def outcomes_of(
     found, names = points["assignment"], _runway_names(points["assignment"], runways)
     origin, destination = found["field"][: 2 * count].reshape(2, count)
     starts, lasts, range_m = offsets[:-1], offsets[1:] - 1, np.hypot(state[:, X], state[:, Y])
+    # One that has been in view ever since it landed here can only have left from here.
+    same = (legs.table["name"] == legs.table["name"].shift()).fill_null(False).to_numpy()
+    in_view = time_s[starts] - points["ground_s"][:count] < HOLE_S
+    origin = np.where((origin < 0) & same & in_view & (np.roll(destination, 1) == 0), 0, origin)
     pressure_m = points["prior"]["pressure_m"][
         np.arange(count) + count * (destination == 0)
     ].round()

@@ -20,7 +20,7 @@ _SAMPLE_S, _MOST_SAMPLES, _NEAREST = 10.0, 200_000, 40  # enough for the votes o
 _FEWEST_FLIGHTS, _AGREEMENT = 3, 0.9
 _LEAST_NAMED = 0.4  # of the flights alike. Fewer may have been named by chance
 _CLEAR_LEAD = 2.0  # of an end's own evidence, which precedents then do not overturn
-_LEVEL_M = 40.0  # a track that ends in a greater climb does not land, whatever others did there
+_SUNK_M = 120.0  # a track that begins by sinking so far has not just taken off, whoever else had
 
 
 def follow_precedents(batches: Sequence[Legs], points: Records, airfields: Airfields) -> None:
@@ -32,8 +32,9 @@ def follow_precedents(batches: Sequence[Legs], points: Records, airfields: Airfi
         state, own = np.concatenate([_end_states(legs, kind) for legs in batches]), found[ends]
         low, ours = (state[:, Z] < top_m) & (points["points"][ends] > 1), own["field"] == 0
         heights_m = points["segment"][ends, :, Z]
-        away = heights_m[:, 0] - heights_m[range(len(ends)), points["points"][ends] - 1] > _LEVEL_M
-        open_field = low & ~away & ((own["field"] < 0) | (own["lead"] < _CLEAR_LEAD))
+        heights_m[np.arange(heights_m.shape[1]) >= points["points"][ends, None]] = np.nan
+        sinks = (kind == Low.START) & (state[:, Z] - np.fmin.reduce(heights_m, axis=1) > _SUNK_M)
+        open_field = low & ~sinks & ((own["field"] < 0) | (own["lead"] < _CLEAR_LEAD))
         direction = np.where(ours & (own["certainty"] > 0), directions[own["runway"]], -1)
         by_chance = (kind == Low.START) & (state[:, Z] > ground_m + TURNED_M)
         if not len(

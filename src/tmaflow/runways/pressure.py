@@ -57,7 +57,9 @@ def _glide_gradient(runway: Records, segment: Floats) -> float:
 def read_pressure_m(runway: Records, segment: Floats, landing: bool) -> float:
     """Return how far altitudes lie above true ones, on the roll or else the glide path; or NaN."""
     readings, gradient = np.empty(len(segment)), _glide_gradient(runway, segment)
-    rolls = glides = 0
+    rolls, glides, lowest_m = 0, 0, np.inf
+    for z_m in segment[:, Z]:
+        lowest_m = z_m if z_m < lowest_m else lowest_m
     # One that has not come down to a runway, or climbed away from it, only flies over it.
     for k in range((len(segment) - 1) * (slope(segment) > SLOPING / 2)):
         along_m = along_and_aside(runway, segment[k, X], segment[k, Y])[0]
@@ -70,6 +72,7 @@ def read_pressure_m(runway: Records, segment: Floats, landing: bool) -> float:
             reading_m -= glide_height_m(0.0) - gradient * along_m
         else:
             usable = along_m < runway.length_m and abs(rise_m) < ROLL_HEIGHT_M
+            usable &= segment[k, Z] < lowest_m + 2 * ROLL_HEIGHT_M
         if usable and _LEAST_M < reading_m < _MOST_M:
             readings[rolls + glides], on_glide = reading_m, landing and along_m <= 0
             rolls, glides = rolls + (not on_glide), glides + on_glide

@@ -37,6 +37,7 @@ LEG = record(
     time_s=float,
     flown_before=int,  # the last leg in which it flew, or 0; and when that ended
     stopped_s=float,
+    stopped_aloft=bool,
 )
 
 
@@ -75,8 +76,11 @@ def extend_leg(
     if leg.number and (slow or not spans_silence(leg, motion.time_s, state[Z], elevation_m)):
         if leg.flown_m >= SHORTEST_FLIGHT_M:
             leg.flown_before, leg.stopped_s = leg.number, leg.time_s
+            leg.stopped_aloft = slow and aloft
         leg.number, leg.flying = 0, False
-    paused = leg.flown_before and motion.time_s < leg.stopped_s + _PAUSE_S
+    # A stop in mid-air is a position that has stuck, or a hover.
+    pause_s = LONGEST_HOLE_S if leg.stopped_aloft and aloft else _PAUSE_S
+    paused = leg.flown_before and motion.time_s < leg.stopped_s + pause_s
     if leg.number == 0 and not slow and paused:
         leg.number, leg.flown_before, leg.flown_m = leg.flown_before, 0, SHORTEST_FLIGHT_M
     elif leg.number == 0 and not slow:
