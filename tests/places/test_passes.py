@@ -1,6 +1,8 @@
 """Passes by points, lines and areas, from Python and from the command line."""
 
 import json
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import hand_made as made
 import numpy as np
@@ -11,6 +13,8 @@ from polars.testing import assert_frame_equal
 
 import tmaflow
 from tmaflow.airport import geojson
+from tmaflow.flights.movements import Traffic
+from tmaflow.places.summary import passes_by_hour, summarise_places
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.units import FT, NM
 
@@ -79,7 +83,7 @@ def test_a_pass_names_its_runway_and_flow_and_is_counted_in_its_local_hour(study
     # Zurich's clocks went from 02:00 to 03:00 at 01:00 UTC that night.
     before = sum(s < 1800 for s in seconds(passes))
     hours = study.place_hours.filter(place="final")["passes"].to_list()
-    assert 0 < before < 6 and hours == [0, before, 0, 6 - before] + [0] * 20
+    assert 0 < before < 6 and hours == [None, before, None, 6 - before] + [None] * 20
 
 
 def test_distance_ceiling_and_window_each_choose(study):
@@ -89,7 +93,9 @@ def test_distance_ceiling_and_window_each_choose(study):
         return len(study.passes(school, **choices))
 
     assert (count(within="1010m"), count(within="990m")) == (1, 0)
-    assert (count(below="11400ft"), count(below="11200ft"), count(below="3500m")) == (1, 0, 1)
+    # It is at 11,289 ft abeam the school, and at 11,232 as it comes within 2 km.
+    assert (count(below="11240ft"), count(below="11220ft"), count(below="3500m")) == (1, 0, 1)
+    assert count(below="11240ft", within="1100m") == 0
     assert (count(start="2024-03-31T00:41"), count(start="2024-03-31T00:42")) == (1, 0)
     assert (count(end="2024-03-31T01:42+01:00"), count(end="2024-03-31T00:41Z")) == (1, 0)
     assert count(start="2024-03-31 01:41", end="2024-03-31 01:42", time_zone="Europe/Zurich") == 1
@@ -182,13 +188,15 @@ def test_passes_are_those_that_shapely_finds(simulated, shape):
     assert len(expected) > 10 and set(passes["flight_id"]) == set(expected)
     for (name,), own in passes.group_by("flight_id"):
         track, met = expected[name], expected[name] & region
+        lowest_m = shapely.get_coordinates(met, include_z=True)[:, 2].min()
+        if shape.geom_type != "LineString":
+            assert own["lowest_ft"].min() == pytest.approx(lowest_m / FT, abs=2)
         if shape.geom_type == "Point":
             assert own["distance_nm"].min() == pytest.approx(track.distance(shape) / NM, abs=0.002)
         elif shape.geom_type == "LineString":
             along_nm = np.sort(shape.project(shapely.get_parts(met))) / NM
             assert own["offset_nm"].sort().to_numpy() == pytest.approx(along_nm, abs=0.002)
         else:
-            lowest_m = shapely.get_coordinates(met, include_z=True)[:, 2].min()
             inside = shapely.contains_xy(shape, *shapely.get_coordinates(track).T)
             assert own["altitude_ft"].min() == pytest.approx(lowest_m / FT, abs=2)
             assert len(own) >= np.sum(np.diff(inside.astype(int), prepend=0) == 1)
@@ -237,3 +245,38 @@ def test_a_flight_that_leaves_the_circle_is_not_taken_to_cut_across_it(tmp_path,
         said = run("passes", tmp_path / "study", "--near", near, "-o", tmp_path / "passes.csv")
         assert f"Passes: {count}." in said.stdout
         assert len(study.passes(near)) == len(loaded.passes(near)) == count
+
+
+def test_no_pass_is_made_up_in_a_hole_and_no_height_where_there_is_none(study):
+    ids, tracks = study.traffic[1]
+
+    def passes(changed, **choices):
+        sky = replace(study.sky, tracks_near=lambda _: [Traffic(ids, changed)])
+        return sky.passes(study.places, **choices)
+
+    assert passes(tracks.only(abs(tracks.state[:, 0]) > 9000)).is_empty()
+    state = tracks.state.copy()
+    state[state[:, 0] < 3000, 2] = np.nan
+    unmeasured = tracks._replace(state=state)
+    heights = passes(unmeasured).select("place", pl.col("altitude_ft", "lowest_ft").is_null())
+    assert heights.rows() == [("school", True, True), ("gate", False, False), ("park", True, True)]
+    assert passes(unmeasured, below="50000ft")["place"].to_list() == ["gate"]
+
+
+def test_a_place_is_summed_up_by_the_hours_that_were_recorded(study):
+    hours = [12] * 18 + [23] * 3 + [2] * 2
+    times = [datetime(2024, 1, 1, hour, tzinfo=UTC) for hour in hours]
+    passes = pl.DataFrame(
+        {"place": "school", "timestamp": times, "lowest_ft": [*range(1000, 3100, 100), None, None]}
+    )
+
+    def summary(passes, recorded):
+        by_hour = passes_by_hour(passes, study.places, "UTC", recorded)
+        return summarise_places(passes, by_hour, study.places, 2).rows()[:2]
+
+    assert summary(passes, [1] * 7 + [2] * 17) == [
+        ("school", "point", 23, 11.5, 5, 3 / 2 + 2, 21, 1000, 1200, 2000),
+        ("gate", "line", 0, 0, 0, 0, 0, None, None, None),
+    ]
+    by_day = summary(passes[:18], [0] * 7 + [2] * 15 + [0] * 2)
+    assert [row[2:6] for row in by_day] == [(18, 9, None, None), (0, 0, None, None)]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.airport.local_time import local_hour, local_text
+from tmaflow.airport.local_time import local_text
 from tmaflow.errors import InputError
 from tmaflow.flights.movements import Traffic
 from tmaflow.places.meetings import Meetings, between, check_count, meetings
@@ -98,11 +98,3 @@ class Sky:
         passes = passes.join(flights, "flight_id", "left", maintain_order="left")
         passes = passes.with_columns(local_time=local_text(pl.col("timestamp"), self.time_zone))
         return passes.select(*_FIRST, pl.exclude(_FIRST))
-
-
-def passes_by_hour(passes: pl.DataFrame, places: Sequence[Place], zone: str) -> pl.DataFrame:
-    """Return how many passes each place had in each of the 24 local hours of the day."""
-    names = pl.Series("place", [place.name for place in places], pl.String).to_frame()
-    hours = names.join(pl.DataFrame({"hour": range(24)}), how="cross", maintain_order="left_right")
-    counts = passes.group_by("place", hour=local_hour(pl.col("timestamp"), zone)).len("passes")
-    return hours.join(counts, ["place", "hour"], "left", maintain_order="left").fill_null(0)
