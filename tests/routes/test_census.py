@@ -1,16 +1,23 @@
 """How forks divide, and what routes are called."""
 
+import re
+from collections import Counter
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from route_traffic import EAST, NORTH, fly, routes_flown
+from route_traffic import EAST, NORTH, WEST, fly, routes_flown
 
 import tmaflow
-from tmaflow.airport.runways import Runway
+from tmaflow.airport import find_airport
+from tmaflow.flights.loading import find_movements
 from tmaflow.reports import ARRIVAL, DEPARTURE
-from tmaflow.routes.census import count_flights
+from tmaflow.routes.census import count_flights, visits
+from tmaflow.routes.learning import learn_routes
+from tmaflow.routes.names import Place
 from tmaflow.routes.tree import RouteTree
+from tmaflow.tracks import Tracks
 
-RUNWAYS = Runway("09L", 0, 0, 3000, 0, 0), Runway("27R", 3000, 0, 0, 0, 0)
 JOINING = [(35, 12), (35, 60)]  # first seen on the northern branch, beyond the fork
 
 
@@ -29,35 +36,76 @@ def test_a_forks_shares_are_of_the_flights_that_reach_it(tree):
 def test_shares_follow_what_is_learned_later(tree):
     later = RouteTree.from_arrays(tree.to_arrays())
     later.learn(fly([EAST] * 80, start_s=1.7e9 + 20_000), DEPARTURE)
-    assert later.routes.table().filter(name="to E")["share"].item() == pytest.approx(
-        0.875, abs=0.02
-    )
+    assert later.routes.table().filter(route=routes_flown(tree, EAST)[1])[
+        "share"
+    ].item() == pytest.approx(0.875, abs=0.02)
 
 
 def test_counts_that_do_not_fit_are_refused(tree):
     with pytest.raises(ValueError, match="counts"):
         RouteTree.from_arrays(tree.to_arrays() | {"census.turns": np.zeros((1, 1), int)})
+    with pytest.raises(ValueError, match="names"):
+        RouteTree.from_arrays(tree.to_arrays() | {"names": tree.to_arrays()["names"][:-9]})
 
 
-def test_a_flight_takes_the_first_branch_that_it_is_seen_on():
-    follows = np.array([[0, 1, 1], [0, 0, 0], [0, 0, 0]], bool)
-    rows = np.array([0, 0, -1, 1, 2, 1, 0, 2, 2, 0])
-    flights, turns = count_flights(np.array([0, 6, 8, 9, 10]), rows, follows)
-    assert flights.tolist() == [3, 1, 3] and turns[0].tolist() == [-1, 1, 1]
+def test_routes_are_linked_only_where_flights_go_from_one_to_the_other():
+    """1 meets 2 and 3, but none of its flights takes 3. Most of 4's come from 1, across a gap."""
+    flown = [[1, 1, 0, 2, 1]] * 30 + [[1, 4]] * 3 + [[4], [3], [2, 4]]
+    offsets, route = np.cumsum([0, *map(len, flown)]), np.concatenate(flown)
+    meet = np.zeros((4, 4), bool)
+    meet[0, 1:3] = True
+    rows = visits(Tracks(offsets, np.zeros(len(route)), None), route)
+    flights, turns = count_flights(rows, np.arange(1, 5), meet)
+    assert flights.tolist() == [33, 31, 1, 5]
+    assert turns[0].tolist() == [-1, 30, 0, 3] and (turns[1:] == -1).all()
 
 
-def test_routes_are_named_for_where_they_lead(tree):
-    assert set(tree.routes.names(RUNWAYS)) == {"09 to NE-E", "09 to E", "09 to NE"}
-    beside = Runway("08", 0, -3000, 3000, -3000, 0)
-    assert tree.routes.names((beside, *RUNWAYS)) == tree.routes.names(RUNWAYS)
-    inbound = RouteTree().fit(fly([EAST[::-1], NORTH[::-1]] * 30), ARRIVAL).routes
-    assert set(inbound.names(RUNWAYS)) == {"NE-E to 27", "E to 27", "NE to 27"}
-    assert set(inbound.names()) == {"from NE-E", "from E", "from NE"}
+def named_tree():
+    tree = RouteTree()
+    tree.names.places = [
+        Place("Upton", 36e3, 40e3),
+        Place("Farley", 0, 30e3),
+        Place("Lea", 12e3, 0),
+    ]
+    return tree.fit(fly([EAST, NORTH] * 20), DEPARTURE, ["09", "09", "09", "08"] * 10)
 
 
-def test_hong_kongs_eastern_fork(real_data):
-    study = tmaflow.mine(real_data / "tracks" / "hong_kong.parquet", "VHHH", radius="120km")
-    table = study.model.tree.routes.table()
-    east = table.filter(table["parent"].is_null()).sort("flights")["route"][-1]
-    assert sorted(table.filter(parent=east)["share"]) == pytest.approx([0.29, 0.71], abs=0.02)
-    assert table["name"].is_unique().all()
+def test_a_name_has_a_runway_only_if_nearly_all_its_flights_used_it():
+    assert set(named_tree().routes.table()["name", "runways"].rows()) == {
+        ("out via Lea", "09 75%, 08 25%"),
+        ("09 to E", "09 100%"),
+        ("out via Upton", "08 50%, 09 50%"),
+    }
+    inbound = RouteTree().fit(fly([EAST[::-1], NORTH[::-1]] * 30), ARRIVAL, ["27", None] * 30)
+    assert {"E to 27", "from NE"} < set(inbound.routes.names())
+
+
+def test_a_name_lasts_until_it_is_no_longer_true():
+    tree = RouteTree.from_arrays(named_tree().to_arrays())
+    east, north = routes_flown(tree, EAST)[1], routes_flown(tree, NORTH)[1]
+    tree.names.places.insert(0, Place("Newtown", 35e3, 35e3))
+    tree.learn(fly([WEST, EAST] * 20, start_s=1.7e9 + 1e4), DEPARTURE, ["27", "08"] * 20)
+    names = dict(tree.routes.table()["route", "name"].rows())
+    assert (names[east], names[north]) == ("to E", "out via Upton")
+    assert names[routes_flown(tree, WEST)[0]] == "27 to W"
+
+
+@pytest.mark.parametrize(("name", "code"), [("hong_kong", "VHHH"), ("paris", "LFPG")])
+def test_real_names_and_shares_are_those_of_the_flights_that_follow(real_data, name, code):
+    reports = tmaflow.read(real_data / "tracks" / f"{name}.parquet")
+    movements = find_movements(reports, find_airport(code), 74_080).movements
+    tree, tracks = learn_routes(movements), movements.without_holds()
+    ids = np.split(tree.follow_tracks(tracks, movements.arriving), tracks.offsets[1:-1])
+    flown = [list(dict.fromkeys(own[own > 0].tolist())) for own in ids]
+    steps = Counter(step for own in flown for step in pairwise(own))
+    table = tree.routes.table()
+    assert table["name"].is_unique().all() and table["name"].str.contains("via [A-Z]").any()
+    for row in table.to_dicts():
+        used = movements.table["direction"].filter([row["route"] in own for own in flown])
+        assert row["flights"] == len(used)
+        for runway in re.findall(r"\b\d\d\b", row["name"]):
+            assert (used == runway).mean() >= 0.9
+        if row["parent"]:
+            taken = steps[row["parent"], row["route"]]
+            assert row["share"] == pytest.approx(taken / row["fork_flights"], abs=1e-6)
+            assert taken > 0

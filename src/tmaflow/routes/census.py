@@ -7,9 +7,12 @@ side, only a count of whole flights tells how those that reach the fork divide.
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.kernels import kernel
+from tmaflow.tracks import Tracks
+
+LEAST_SHARE = 0.05  # what fewer flights do is not where a route leads
 
 
 class Census(NamedTuple):
@@ -47,34 +50,35 @@ class Census(NamedTuple):
         grown[now] = weight[now] / self.centroid_weight[then]
         counted = np.full(estimated.shape, -1)
         counted[np.ix_(now, now)] = self.turns[np.ix_(then, then)]
-        turns = np.where(estimated > 0, counted * grown, 0)
-        whole = (turns >= 0).all(axis=1) & (turns.sum(axis=1) > 0)
-        return flights.clip(min=1), np.where(whole[:, None], turns, estimated)
+        changed = ((estimated > 0) & (counted < 0)).any(axis=1, keepdims=True)
+        return flights.clip(min=0), np.where(changed, estimated, counted.clip(min=0) * grown)
 
 
-@kernel
-def count_flights(offsets: Ints, rows: Ints, follows: Bools) -> tuple[Ints, Ints]:
-    """Return the flights on each route, and those that go from each to each that `follows` it.
+def visits(tracks: Tracks, route: Ints) -> pl.DataFrame:
+    """Return each `flight`'s routes in the order flown, given the `route` at each point or 0.
 
-    `rows` is the route at each point, or -1, of the flights between `offsets`. A flight takes the
-    first branch that it is seen on, even if it strays before that.
+    `time_s` is when it was first on that `route`, and `before` the one that it came from.
     """
-    count = len(follows)
-    flights, turns = np.zeros(count, np.int64), np.where(follows, 0, -1)
-    flown, undecided = np.empty(count, np.int64), np.empty(count, np.bool_)
-    for flight in range(len(offsets) - 1):
-        length, last = 0, -1
-        for row in rows[offsets[flight] : offsets[flight + 1]]:
-            if row < 0 or row == last:
-                continue
-            last, new = row, True
-            for k in range(length):
-                new &= flown[k] != row
-                if undecided[k] and follows[flown[k], row]:
-                    turns[flown[k], row] += 1
-                    undecided[k] = False
-            if new:
-                flown[length], undecided[length] = row, True
-                flights[row] += 1
-                length += 1
-    return flights, turns
+    changes = np.diff(route, prepend=0) != 0
+    changes[tracks.offsets[:-1][tracks.lengths > 0]] = True
+    rows = np.flatnonzero(changes & (route > 0))
+    flight = tracks.offsets.searchsorted(rows, "right") - 1
+    found = pl.DataFrame({"flight": flight, "route": route[rows], "time_s": tracks.time_s[rows]})
+    found = found.filter(pl.struct("flight", "route").is_first_distinct())
+    return found.with_columns(before=pl.col("route").shift().over("flight"))
+
+
+def count_flights(flown: pl.DataFrame, ids: Ints, meet: Bools) -> tuple[Ints, Ints]:
+    """Return the `flights` and `turns` of a census of the routes `ids`, from their `visits`.
+
+    Routes that `meet` at a junction are linked only if flights do go that way. Others are linked
+    if most flights of either go straight from the one to the other.
+    """
+    flights = np.bincount(ids.searchsorted(flown["route"].to_numpy()), minlength=len(ids))
+    turns = np.zeros(meet.shape, np.int64)
+    np.add.at(turns, tuple(ids.searchsorted(flown["before", "route"].drop_nulls().to_numpy().T)), 1)
+    fewer = np.minimum(turns.sum(axis=1, keepdims=True), flights)
+    linked = np.where(
+        meet, turns >= LEAST_SHARE * fewer, 2 * turns > np.minimum.outer(flights, flights)
+    )
+    return flights, np.where(linked, turns, np.where(meet, 0, -1))

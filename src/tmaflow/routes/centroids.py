@@ -142,6 +142,12 @@ def update(centroids: Floats, tally: Records, j: int, point: Point, limits: Limi
     return True
 
 
+def rhythm(waits: Ints) -> float:
+    """Return what `update` would make of all the `waits` between the uses of a route."""
+    latest = waits[-round(1 / _LEAST_RHYTHM_RATE) :]
+    return float(latest.clip(max=_LONGEST_WAIT * (np.median(latest) + 1)).mean())
+
+
 @inner
 def _cells(at_m: float, reach_m: float) -> tuple[int, int]:
     return int(np.floor((at_m - reach_m) / CELL_M)), int(np.floor((at_m + reach_m) / CELL_M)) + 1

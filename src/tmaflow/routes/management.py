@@ -1,4 +1,4 @@
-"""The periodic pass over the tree: fade, promote, delete, merge, split, and name the routes."""
+"""The periodic pass over the tree: fade, promote, delete, merge, split, and number the routes."""
 
 from collections import Counter
 
@@ -24,14 +24,7 @@ _FORGOTTEN = 0.25  # of a flight
 _LONGEST_FADE_DAYS = 2  # a gap in the recording says nothing against any route
 
 
-def manage(
-    pool: Pool,
-    routes: list[Route],
-    settings: RouteSettings,
-    limits: Limits,
-    *,
-    recounted: bool = False,
-) -> list[Route]:
+def manage(pool: Pool, routes: list[Route], settings: RouteSettings, limits: Limits) -> list[Route]:
     """Return the routes as they now should be. Their lines are views of the pool, as before."""
     tally = pool.tally.view(np.recarray)[0]
     centroids = pool.centroids[: int(tally.used)]
@@ -45,7 +38,7 @@ def manage(
     for movement in (DEPARTURE, ARRIVAL):
         own = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
         own_trails = all_trails[all_trails[:, c.MOVEMENT] == movement]
-        if recounted or tally.news[movement]:
+        if tally.news[movement]:
             own, own_trails = _reshape(own, own_trails, movement, tally, settings, limits)
         # Junctions are numbered afresh, those of departures even and those of arrivals odd.
         numbers = {at: i for i, at in enumerate(at for r in own for at in (r.start, r.end))}
@@ -56,7 +49,7 @@ def manage(
         trails.append(own_trails)
 
     links_before = _links(routes)
-    _name(managed, tally)
+    _number(managed, tally)
     managed.sort(key=lambda route: route.line[0, c.ROUTE])
     tally.version += _links(managed) != links_before
     tally.managed_s, tally.new, tally.news = tally.now_s, 0, 0
@@ -111,7 +104,7 @@ def _reshape(
     return routes, trails
 
 
-def _name(routes: list[Route], tally: Records) -> None:
+def _number(routes: list[Route], tally: Records) -> None:
     """Give each id to the route that has most of its centroids, and new ids to the others."""
     claims = [
         (-count, former, i)

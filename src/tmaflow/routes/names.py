@@ -1,77 +1,135 @@
-"""Names that say where a route leads: `01 to NE`, `SW-N to 07`, `24 to E via 12 NM S`."""
+"""Names that say where a route goes, and from which runway: `01 via Oakland`, `SE to 07`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import NamedTuple, Self
 
+import msgspec
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
 
-from tmaflow.airport.runways import Runway
-from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.compass import (
-    angle_between,
-    bearing_deg,
-    compass_point,
-    compass_span,
-    span_deg,
-)
-from tmaflow.units import NM
+from tmaflow.reports import DEPARTURE
+from tmaflow.routes import centroids as c
+from tmaflow.routes.graph import Route
+from tmaflow.support.arrays import Floats
+from tmaflow.support.compass import bearing_deg, compass_point
+from tmaflow.tracks import X, Y, Z
 
-_AT_RUNWAY_M = 15_000.0  # a route may begin or end this far out, where coverage does
-_ALIGNED_DEG = 35.0  # a departure may have begun its turn by the first centroid
-_LEAST_SHARE = 0.02  # of a fork: what so few flights do does not say where a route leads
+_REACH_M = 6000.0  # a route that passes further from a town is not named after it
+# A runway enters a name at the first share of the route's flights, and stays down to the second.
+_NAMING_SHARE, _KEPT_SHARE = 0.9, 0.85
 
 
-def name_routes(
-    ids: Ints, lines: list[Floats], landing: Bools, turns: Floats, runways: Sequence[Runway]
-) -> list[str]:
-    """Return a different name for each route, given their `ids`, their centre `lines`, which are
-    of arrivals (`landing`), the flights of their `turns`, and the airport's `runways`."""
-    if not lines:
-        return []
-    leads = turns > _LEAST_SHARE * turns.sum(axis=1, keepdims=True)
-    outward = np.where(landing[:, None], leads.T, leads)
-    reaches = np.isfinite(shortest_path(outward.astype(float), unweighted=True))
-    outwards = [line[::-1] if lands else line for line, lands in zip(lines, landing, strict=True)]
-    gates = np.array([bearing_deg(*line[-1, :2]) for line in outwards])
-    used = np.array([_runway(*pair, runways) for pair in zip(outwards, landing, strict=True)])
-    outermost, innermost = ~outward.any(axis=1), ~outward.any(axis=0)
+class Place(NamedTuple):
+    """What a route that passes within `reach_m` can be named after."""
 
-    def choices(k: int) -> list[str]:
-        ends = span_deg(gates[reaches[k] & outermost])
-        runway = "+".join(sorted(set(used[reaches[:, k] & innermost]) - {""}))
-        east, north = lines[k][len(lines[k]) // 2, :2]
-        via, bearing = f" via {np.hypot(east, north) / NM:.0f} NM", bearing_deg(east, north)
-
-        def spoken(points: int) -> str:
-            gate = compass_span(ends, points)
-            if landing[k]:
-                return f"{gate} to {runway}" if runway else f"from {gate}"
-            return f"{runway} to {gate}".strip()
-
-        exact = f"{spoken(8)}{via} at {round(bearing) % 360:03}"
-        by_way = f"{spoken(8)}{via} {compass_point(bearing)}"
-        return [spoken(8), spoken(16), by_way, exact, f"{exact} (route {ids[k]})"]
-
-    options = [choices(k) for k in range(len(lines))]
-    while max((wanted := Counter(names[0] for names in options)).values()) > 1:
-        options = [names[wanted[names[0]] > 1 and len(names) > 1 :] for names in options]
-    return [names[0] for names in options]
+    name: str
+    x_m: float
+    y_m: float
+    reach_m: float = _REACH_M
+    is_bearing: bool = False
 
 
-def _runway(outwards: Floats, landing: bool, runways: Sequence[Runway]) -> str:
-    """Return the direction of the runway at the inner end of a line, if there is one."""
-    inner, step = outwards[0, :2], outwards[1, :2] - outwards[0, :2]
-    course = bearing_deg(*(-step if landing else step))
-    aligned = [end for end in runways if angle_between(end.course_deg, course) < _ALIGNED_DEG]
-    if not aligned or np.hypot(*inner) > _AT_RUNWAY_M:
-        return ""
+@dataclass
+class Label:
+    """A route's `place`, its flights by runway direction, and the `runway` of nearly all."""
 
-    def misfit_m(end: Runway) -> float:
-        """Parallel runways may have different numbers, so the place counts as well."""
-        east, north = inner - (end.x_m, end.y_m)
-        angle = np.radians(end.course_deg)
-        turn = np.radians(angle_between(end.course_deg, course))
-        return float(abs(east * np.cos(angle) - north * np.sin(angle)) + turn * _AT_RUNWAY_M)
+    place: Place
+    runways: dict[str, float] = field(default_factory=dict)
+    runway: str = ""
 
-    return min(aligned, key=misfit_m).direction
+    def spoken(self, departing: bool) -> str:
+        name, runway = self.place.name, self.runway
+        if self.place.is_bearing:
+            if departing:
+                return f"{runway} to {name}".lstrip()
+            return f"{name} to {runway}" if runway else f"from {name}"
+        if departing:
+            return f"{runway or 'out'} via {name}"
+        return f"via {name} to {runway}" if runway else f"in via {name}"
+
+    def runways_in_words(self) -> str | None:
+        """Return such as `01 74%, 28 26%`."""
+        total = sum(self.runways.values())
+        parts = [(name, round(100 * n / total)) for name, n in Counter(self.runways).most_common()]
+        return ", ".join(f"{name} {percent}%" for name, percent in parts if percent) or None
+
+    def count(self, flights: Mapping[str, float], weight: float) -> None:
+        """Add `flights` by runway. Earlier ones have faded to the route's `weight` at most."""
+        faded = min(1.0, weight / max(sum(self.runways.values()), 1.0))
+        earlier = Counter({name: faded * known for name, known in self.runways.items()})
+        self.runways = {name: float(n) for name, n in sorted((earlier + Counter(flights)).items())}
+        runway = max(self.runways, key=self.runways.__getitem__)
+        share = self.runways[runway] / sum(self.runways.values())
+        least = _KEPT_SHARE if runway == self.runway else _NAMING_SHARE
+        self.runway = runway if share >= least else ""
+
+
+@dataclass
+class Names:
+    """The `places` around an airport, the best known first, and the label of each route's id."""
+
+    places: list[Place] = field(default_factory=list)
+    labels: dict[int, Label] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Undo `to_bytes`. Damaged `data` raises ValueError."""
+        try:
+            return msgspec.json.decode(data, type=cls)
+        except msgspec.DecodeError as error:
+            raise ValueError(f"the names of the routes are damaged: {error}") from None
+
+    def update(self, routes: list[Route]) -> None:
+        """Label the `routes` that are new, or that no longer pass their place. Forget the rest."""
+        lines = {int(route.line[0, c.ROUTE]): route.line for route in routes}
+        self.labels = {route: self.labels[route] for route in lines if route in self.labels}
+        for departing in (True, False):
+            own = {k: v for k, v in lines.items() if (v[0, c.MOVEMENT] == DEPARTURE) == departing}
+            self._name(own, departing)
+
+    def _name(self, lines: dict[int, Floats], departing: bool) -> None:
+        taken, nameless = set(), []
+        for route, line in lines.items():
+            place = self.labels[route].place if route in self.labels else None
+            if place and _distances_m([place], line)[0] < 2 * place.reach_m:
+                taken.add(place.name)
+            else:
+                nameless.append(route)
+        if not nameless:
+            return
+        # Their ends are shared with other routes.
+        middles = {
+            k: line[len(line) // 5 : len(line) - len(line) // 5] for k, line in lines.items()
+        }
+        apart_m = {route: _distances_m(self.places, line) for route, line in middles.items()}
+        nearest_m = np.min(list(apart_m.values()), axis=0)
+        reach_m = np.array([place.reach_m for place in self.places])
+        for route in sorted(nameless, key=lambda route: -lines[route][:, c.WEIGHT].mean()):
+            # A place that another route passes closer would mislead, unless this one is overhead.
+            near = apart_m[route] < np.where(apart_m[route] > nearest_m, reach_m / 3, reach_m)
+            outwards = lines[route] if departing else lines[route][::-1]
+            choices = chain((self.places[k] for k in np.flatnonzero(near)), _bearings(outwards))
+            place = next(place for place in choices if place.name not in taken)
+            self.labels.setdefault(route, Label(place)).place = place
+            taken.add(place.name)
+
+
+def _distances_m(places: list[Place], line: Floats) -> Floats:
+    at = np.array([complex(place.x_m, place.y_m) for place in places])
+    return np.asarray(abs(at[:, None] - (line[:, X] + 1j * line[:, Y])).min(axis=1))
+
+
+def _bearings(outwards: Floats) -> Iterator[Place]:
+    """Yield ever less handsome names for a line over the sea, by its bearing from the airport."""
+    end, middle = outwards[-1, :Z].tolist(), outwards[len(outwards) // 2, :Z].tolist()
+    for at, points in (end, 8), (end, 16), (middle, 16):
+        yield Place(compass_point(bearing_deg(*at), points), at[X], at[Y], is_bearing=True)
+    for number in count(2):
+        yield Place(
+            f"{compass_point(bearing_deg(*middle))} {number}", middle[X], middle[Y], is_bearing=True
+        )

@@ -1,6 +1,7 @@
 """The routes of a tree at one moment: arrays, a table, and GeoJSON."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,8 +12,9 @@ from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.reports import DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
-from tmaflow.routes.census import Census
+from tmaflow.routes.census import LEAST_SHARE, Census
 from tmaflow.routes.graph import Route, meeting
+from tmaflow.routes.names import Label
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.geometry import along_m
 from tmaflow.units import NM
@@ -36,12 +38,16 @@ class Routes:
     rhythm: Floats  # the usual number of such flights from one use to the next
     transitions: Floats  # weight from the route of each row on to that of each column
     turns: Floats  # flights that do so: the same, but counted one by one where that was done
+    parent: Ints  # the row of the route that `share` is of; -1 for a root
+    labels: Mapping[int, Label]  # by id
     offsets: Ints
     points: Floats  # x, y, z of the centre lines, which meet at their junctions
 
     @classmethod
-    def of(cls, routes: list[Route], tally: Records, census: Census) -> Self:
-        """Summarise a tree's `routes`, given its `tally` and its last `census`."""
+    def of(
+        cls, routes: list[Route], tally: Records, census: Census, labels: Mapping[int, Label]
+    ) -> Self:
+        """Summarise a tree's `routes`, given its `tally`, last `census` and `labels`."""
         middle = np.array([np.median(route.line, axis=0) for route in routes])
         middle = middle.reshape(-1, c.COLUMNS)
         movement, weight = middle[:, c.MOVEMENT].astype(np.int64), middle[:, c.WEIGHT]
@@ -50,18 +56,18 @@ class Routes:
         forks = np.where(follows.any(axis=0), starts, -1 - movement)
         siblings, ids = forks[:, None] == forks, middle[:, c.ROUTE].astype(np.int32)
         onward = follows * weight / (siblings @ weight)
-        flights = middle[:, c.FLIGHTS]
+        flights = middle[:, c.FLIGHTS].round()
         flights, turns = census.brought_up(ids, flights, weight, onward * flights[:, None])
-        taken = flights.copy()
-        for child in np.flatnonzero(follows.any(axis=0)):
-            taken[child] = turns[(follows[:, child] * turns.sum(axis=1)).argmax(), child]
+        parent, share = _parents(turns, flights, movement)
         lines = _centre_lines(routes)
         return cls(
             id=ids,
             movement=movement,
             flights=flights.round().astype(np.int64),
             weight=weight,
-            share=taken / (siblings @ taken),
+            share=share,
+            parent=parent,
+            labels=copy.deepcopy(labels),
             last_used_s=middle[:, c.LAST_S],
             idle=tally.turns[movement] - middle[:, c.LAST_TURN],
             rhythm=middle[:, c.RHYTHM],
@@ -106,53 +112,46 @@ class Routes:
         return int(np.flatnonzero(self.id == route)[0])
 
     def children(self, route: int) -> Ints:
-        """Return the routes that may follow this one, the busiest first."""
-        row = self._row(route)
-        return self.id[self._busiest_first(self.transitions[row] > 0, self.turns[row])]
+        """Return the routes to which this one's flights go on, the busiest first."""
+        return self.id[_busiest_first(self.turns[self._row(route)])]
 
     def parents(self, route: int) -> Ints:
         """Return the routes that lead to this one, the busiest first."""
-        linked = self.transitions[:, self._row(route)] > 0
-        return self.id[self._busiest_first(linked, self.turns.sum(axis=1))]
-
-    @staticmethod
-    def _busiest_first(linked: Bools, flights: Floats) -> Ints:
-        rows = np.flatnonzero(linked)
-        return rows[np.argsort(-flights[rows], kind="stable")]
+        return self.id[_busiest_first(self.turns[:, self._row(route)])]
 
     def names(self, runways: Sequence[Runway] = ()) -> list[str]:
-        """Return a name for each route that says where it leads, and from which of `runways`."""
-        from tmaflow.routes.names import name_routes  # SciPy is slow to import
-
-        lines = [self.line(row) for row in range(len(self))]
-        return name_routes(self.id, lines, self.movement != DEPARTURE, self.turns, runways)
+        """Return each route's name: a place on it, and the runway of nearly all its flights."""
+        pairs = zip(self.id.tolist(), self.movement.tolist(), strict=True)
+        return [self.labels[route].spoken(movement == DEPARTURE) for route, movement in pairs]
 
     def line(self, row: int) -> Floats:
         """Return x, y and z along the route of this row."""
         return self.points[self.offsets[row] : self.offsets[row + 1]]
 
     def table(self, runways: Sequence[Runway] = ()) -> pl.DataFrame:
-        """Return a row for each route, named with the help of the airport's `runways`.
+        """Return a row for each route.
 
-        Where routes join, `parent` is the busiest of `parents`, and `share` is of its flights.
+        Where routes join, `parent` is a busy one of `parents`, and `share` is of its flights.
         """
         length_m = np.array([along_m(self.line(row))[-1] for row in range(len(self))])
         ids = pl.List(pl.Int32)
         parents = pl.Series([self.parents(route).tolist() for route in self.id], dtype=ids)
         going_on = pl.Series(self.turns.sum(axis=1).round().astype(np.int64))
-        parent_rows = parents.list.first().replace_strict(self.id, range(len(self)), default=None)
+        parent = pl.Series(self.parent).replace(-1, None)
+        said = [self.labels[route].runways_in_words() for route in self.id.tolist()]
         last_used = pl.Series(self.last_used_s.astype(np.int64) * 1000, dtype=pl.Int64)
         return pl.DataFrame(
             {
                 "route": self.id,
                 "name": pl.Series(self.names(runways), dtype=pl.String),
                 "movement": pl.Series([MOVEMENTS[m] for m in self.movement], dtype=pl.String),
-                "parent": parents.list.first(),
+                "runways": pl.Series(said, dtype=pl.String),
+                "parent": pl.Series(self.id).gather(parent),
                 "parents": parents,
                 "children": pl.Series([self.children(r).tolist() for r in self.id], dtype=ids),
                 "flights": self.flights,
                 "share": self.share.round(6),
-                "fork_flights": going_on.gather(parent_rows.cast(pl.UInt32)),
+                "fork_flights": going_on.gather(parent),
                 "length_nm": (length_m / NM).round(1),
                 "length_km": (length_m / 1000).round(1),
                 "in_use": self.in_use,
@@ -169,6 +168,25 @@ class Routes:
         )
         lines = (geojson.line(airport, self.line(row)) for row in range(len(self)))
         return [geojson.feature(line, row) for line, row in zip(lines, rows, strict=True)]
+
+
+def _busiest_first(flights: Floats) -> Ints:
+    return np.argsort(-flights, kind="stable")[: np.count_nonzero(flights)]
+
+
+def _parents(turns: Floats, flights: Floats, movement: Ints) -> tuple[Ints, Floats]:
+    """Return the `parent` and `share` of each route.
+
+    That is the busiest to send a fair part of its flights this way, or else the one to send most.
+    """
+    going_on = turns.sum(axis=1, keepdims=True)
+    shares = turns / going_on.clip(min=1e-9)
+    is_fair = shares >= LEAST_SHARE
+    rank = np.where(is_fair.any(axis=0), is_fair * going_on, turns)
+    is_root, rows = ~turns.any(axis=0), np.arange(len(flights))
+    parent = np.where(is_root, -1, rank.argmax(axis=0) if len(rows) else rows)
+    on_roots = np.bincount(movement, flights * is_root)[movement]
+    return parent, np.where(is_root, flights / on_roots.clip(min=1), shares[parent, rows])
 
 
 def _centre_lines(routes: list[Route]) -> list[Floats]:

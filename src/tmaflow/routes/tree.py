@@ -1,27 +1,35 @@
 """The route tree: what callers use."""
 
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from tmaflow.reports import ARRIVAL, DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
-from tmaflow.routes.census import Census, count_flights
+from tmaflow.routes.census import Census, count_flights, visits
 from tmaflow.routes.graph import Route
 from tmaflow.routes.management import CAPACITY, lay_out, manage
+from tmaflow.routes.names import Names
 from tmaflow.routes.rules import CURSOR, advance, new_cursors
 from tmaflow.routes.settings import UNKNOWN, RouteSettings
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats, Ints, Records
+from tmaflow.support.sampling import evenly
 from tmaflow.tracks import Tracks, Z
 
 _SILENT_S = 3600.0  # after which `learn_one` forgets an aircraft that was never finished
-# Flights' worth of news between two passes of management. In a long `fit` nobody waits for a new
-# route, so there it may reach a share of all the flights.
-_LEAST_NEWS, _MOST_NEWS, _NEWS_SHARE_IN_FIT = 16.0, 400.0, 0.1
+# Flights' worth of news between two passes of management.
+_LEAST_NEWS, _MOST_NEWS = 16.0, 400.0
+# In `fit` nobody waits for a new route, so the passes come after these parts of the sample.
+_PASSES = 1 / 64, 1 / 32, 1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4, 7 / 8
+_MOST_FITTED = 6000  # flights: the thinnest route that is kept has a dozen of them
+
+Runways = Sequence[str | None]
 
 
 class RouteTree:
@@ -46,6 +54,7 @@ class RouteTree:
         self._tally = self._pool.tally.view(np.recarray)[0]
         self._routes: list[Route] = []
         self._census = Census.none()
+        self.names = Names()
         self._summary: Routes | None = None
         self._flying: dict[Hashable, tuple[Records, float]] = {}
 
@@ -57,7 +66,7 @@ class RouteTree:
     def routes(self) -> Routes:
         """The routes as they are now."""
         if self._summary is None:
-            self._summary = Routes.of(self._routes, self._tally, self._census)
+            self._summary = Routes.of(self._routes, self._tally, self._census, self.names.labels)
         return self._summary
 
     @property
@@ -90,59 +99,80 @@ class RouteTree:
         """End a flight given to `learn_one`, so that its `key` can be used again."""
         self._flying.pop(key, None)
 
-    def learn(self, tracks: Tracks, movement: ArrayLike) -> None:
+    def learn(self, tracks: Tracks, movement: ArrayLike, runways: Runways = ()) -> None:
         """Learn from whole flights. The tree is as if `learn_one` had their reports in time order.
 
         Args:
             tracks: Such as `study.movements.tracks`.
             movement: 0 for a departure and 1 for an arrival: one for each flight, or one for all.
+            runways: Each flight's runway direction or None, for the names of routes.
         """
-        self._learn(tracks, movement, _MOST_NEWS)
-
-    def _learn(self, tracks: Tracks, movement: ArrayLike, most_news: float) -> None:
         order = np.argsort(tracks.time_s, kind="stable")
-        self._advance(*_as_reports(tracks, movement), learn=True, most_news=most_news, order=order)
+        route = self._advance(*_as_reports(tracks, movement), learn=True, order=order)
+        if any(runways):
+            self._count_runways(visits(tracks, route), runways)
 
-    def fit(self, tracks: Tracks, movement: ArrayLike) -> Self:
-        """Learn a new tree from whole flights, and then judge each route by all of them.
+    def fit(self, tracks: Tracks, movement: ArrayLike, runways: Runways = ()) -> Self:
+        """Learn a new tree from a sample of whole flights, and then count all of them along it.
 
-        A route's own count misses the flights that came before it was made, and favours a route
-        that was made in a busy hour. Later learning moves the counts through each fork in step
-        with those of the centroids, in which recent flights weigh more.
+        Each batch is spread over the whole period, so that a way which was busy for an hour is
+        judged by all the flights. Later learning moves each fork's counts with the centroids'.
 
         Args:
             tracks: As for `learn`.
             movement: As for `learn`.
+            runways: As for `learn`.
         """
-        self._learn(tracks, movement, max(_MOST_NEWS, _NEWS_SHARE_IN_FIT * tracks.flight_count))
-        self.manage()
-        self._recount(tracks, movement)
-        self._routes = manage(self._pool, self._routes, self.settings, self._limits, recounted=True)
-        self._take_census(tracks, movement)
+        movement = np.broadcast_to(np.asarray(movement, int), tracks.flight_count)
+        if not len(tracks.time_s):
+            return self
+        count, last_s = min(tracks.flight_count, _MOST_FITTED), float(np.nanmax(tracks.time_s))
+        sizes = {round(count * part) for part in _PASSES}
+        sample = np.empty(0, np.int64)
+        for size in sorted({count, *(size for size in sizes if size >= _LEAST_NEWS)}):
+            sample, before = evenly(tracks.flight_count, size), sample
+            flights = np.setdiff1d(sample, before)
+            batch = tracks.take(flights)
+            # All end at one time, so that none has faded.
+            end_s = batch.time_s[batch.offsets[1:] - 1].repeat(batch.lengths)
+            batch = batch._replace(time_s=batch.time_s - end_s + last_s)
+            self._advance(*_as_reports(batch, movement[flights]), learn=True, managing=False)
+            self._routes = manage(self._pool, self._routes, self.settings, self._limits)
+        self._pool.centroids[:, c.FLIGHTS] *= tracks.flight_count / count
+        flown = visits(tracks, self.follow_tracks(tracks, movement))
+        self._date_routes(flown, movement)
+        self._take_census(flown)
+        self.names.labels.clear()
+        self.names.update(self._routes)
+        self._count_runways(flown, runways)
         return self
 
-    def _take_census(self, tracks: Tracks, movement: ArrayLike) -> None:
-        before = Routes.of(self._routes, self._tally, Census.none())
-        rows = before.rows(self.follow_tracks(tracks, movement))
-        flights, turns = count_flights(tracks.offsets, rows, before.transitions > 0)
-        self._census = Census(
-            before.id, flights, before.flights.astype(float), before.weight, turns
-        )
+    def _date_routes(self, flown: pl.DataFrame, movement: Ints) -> None:
+        """Note when each route was last `flown` and how often, which the sample cannot tell."""
+        arrivals = np.cumsum(movement == ARRIVAL)
+        turn = np.where(movement == ARRIVAL, arrivals, np.arange(1, len(movement) + 1) - arrivals)
+        self._tally.turns = np.bincount(movement, minlength=len(MOVEMENTS))
+        for route in self._routes:
+            if len(own := flown.filter(route=route.line[0, c.ROUTE])):
+                turns = turn[own["flight"]]
+                route.line[:, c.LAST_S], route.line[:, c.LAST_TURN] = own["time_s"].max(), turns[-1]
+                route.line[:, c.RHYTHM] = c.rhythm(np.diff(turns, prepend=0))
+
+    def _take_census(self, flown: pl.DataFrame) -> None:
+        held = Routes.of(self._routes, self._tally, Census.none(), {})
+        flights, turns = count_flights(flown, held.id, held.transitions > 0)
+        self._census = Census(held.id, flights, held.flights.astype(float), held.weight, turns)
         self._summary = None
 
-    def _recount(self, tracks: Tracks, movement: ArrayLike) -> None:
-        on_routes = sum(len(route.line) for route in self._routes)
-        counter = self.from_arrays(self.to_arrays())
-        counter._limits = self._limits._replace(joining=1.0)
-        counts = counter._pool.centroids[:on_routes, c.FLIGHTS]
-        counts[:] = 0
-        counter._advance(*_as_reports(tracks, movement), learn=True, most_news=None)
-        centroids = self._pool.centroids[: int(self._tally.used)]
-        centroids[:on_routes, c.WEIGHT] *= counts.clip(min=1) / centroids[:on_routes, c.FLIGHTS]
-        centroids[:on_routes, c.FLIGHTS] = counts.clip(min=1)
-        for code in (DEPARTURE, ARRIVAL):
-            own = centroids[:, c.MOVEMENT] == code
-            centroids[own, c.SEEN] = centroids[own, c.SEEN].max(initial=0)
+    def _count_runways(self, flown: pl.DataFrame, runways: Runways) -> None:
+        used: dict[int, Counter[str]] = defaultdict(Counter)
+        for flight, route in flown["flight", "route"].iter_rows() if any(runways) else ():
+            if runway := runways[flight]:
+                used[route][runway] += 1
+        for own in self._routes:
+            if (route := int(own.line[0, c.ROUTE])) in used:
+                self.names.labels[route].count(used[route], own.line[:, c.WEIGHT].max())
+        self._summary = None
 
     def learn_reports(
         self,
@@ -184,6 +214,7 @@ class RouteTree:
     def manage(self) -> None:
         """Add, delete and merge routes now. Learning does so by itself every so many flights."""
         self._routes = manage(self._pool, self._routes, self.settings, self._limits)
+        self.names.update(self._routes)
         self._summary = None
 
     def _advance(
@@ -195,7 +226,7 @@ class RouteTree:
         movement: ArrayLike,
         *,
         learn: bool,
-        most_news: float | None = _MOST_NEWS,
+        managing: bool = True,
         order: Ints | None = None,
     ) -> Ints:
         columns = (slot, np.int32), (time_s, np.float64), (state, np.float32), (movement, np.int8)
@@ -216,7 +247,7 @@ class RouteTree:
         while len(order):
             # A young tree changes quickly, and is managed often.
             learned = float(self._tally.turns.sum())
-            due = min(max(learned / 2, _LEAST_NEWS), most_news) if most_news else np.inf
+            due = min(max(learned / 2, _LEAST_NEWS), _MOST_NEWS) if managing else np.inf
             done = advance(self._pool, cursors, reports, order, routes, learn, due, self._limits)
             order = order[abs(done) :]
             if done < 0:
@@ -234,6 +265,7 @@ class RouteTree:
                 f"settings.{name}": np.array(value) for name, value in asdict(self.settings).items()
             },
             **{f"census.{name}": array for name, array in self._census._asdict().items()},
+            "names": np.frombuffer(self.names.to_bytes(), np.uint8),
             "tally": pool.tally.view(float).copy(),
             "centroids": pool.centroids[: int(self._tally.used)].copy(),
             "routes": np.array(ends, dtype=np.int64).reshape(-1, 3),
@@ -259,6 +291,9 @@ class RouteTree:
         if not tree._census.is_whole():
             raise ValueError("the counts of the route tree do not fit together")
         lay_out(tree._pool, tree._routes, trails)
+        if "names" in arrays:  # released models have none
+            tree.names = Names.from_bytes(arrays["names"].tobytes())
+        tree.names.update(tree._routes)
         return tree
 
 
