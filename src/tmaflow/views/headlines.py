@@ -116,20 +116,18 @@ def _additional_time(study: Analysis) -> str:
 
 
 def _events(study: Analysis) -> str:
-    events = study.summary["events"]
-    held, around = events["held_flights"], events["go_arounds"]
-    if not study.summary["runways"]["arrival"]:
+    """Holes, and tracks that end high, may hide more than are seen."""
+    flights = usable(study)
+    if "arrival" not in flights["movement"]:
         return ""
+    held, around = ((flights[event] > 0).sum() for event in ("holds", "go_arounds"))
     holds = (
-        f"{counted(held, 'flight') if held else 'No flight'} held after coming within "
-        f"{_radius(study)}."
+        f"{counted(int(held), 'flight was', 'flights were') if held else 'No flight was'} "
+        f"seen to hold within {_radius(study)}"
     )
-    if around is None:
-        return f"{holds} Without altitudes, go-arounds cannot be told."
-    return (
-        f"{holds} There {'was' if around == 1 else 'were'} "
-        f"{counted(around, 'go-around') if around else 'no go-arounds'}."
-    )
+    if not study.has_altitudes:
+        return f"{holds}. Without altitudes, go-arounds cannot be told."
+    return f"{holds}, and {f'{around:,}' if around else 'none'} to go around."
 
 
 def _held_level(study: Analysis) -> str:

@@ -1,6 +1,7 @@
 // Then and now, on one map.
 
-const THEN_COLOUR = "#555d69";
+const THEN_COLOUR = "#a3abb8";
+const THEN_WIDER_PX = 3; // so that it shows on both sides of a line that has not moved
 const MOST_NAMED_CHANGES = 5;
 
 function drawChanges(view, movement) {
@@ -11,15 +12,17 @@ function drawChanges(view, movement) {
   for (const when of ["then", "now"]) {
     for (const row of rows.filter((row) => row[`share_${when}`]).toReversed()) {
       const flow = flowsByName.get(row.flow);
-      const shares = `${percent(row.share_then)} then, ${percent(row.share_now)} now`;
+      const before = row.new ? "new" : `${percent(row.share_then)} then`;
+      const shares = `${before}, ${percent(row.share_now)} now`;
       const target = { tip: `${row.flow}\n${shares}`, pick: flow && (() => toggle(flow)) };
       const look = {
-        ...(when === "then" ? { colour: THEN_COLOUR, dash: "5 4" } : { colour: COLOURS[movement] }),
-        width: 0.8 + 4 * Math.sqrt(row[`share_${when}`] / most),
+        colour: when === "then" ? THEN_COLOUR : COLOURS[movement],
+        width:
+          0.6 + 4 * Math.sqrt(row[`share_${when}`] / most) + (when === "then" ? THEN_WIDER_PX : 0),
         opacity: dimmed(flow) ? 0.15 : 0.85,
-        faint: true,
       };
-      const along = view.line(when === "now" ? flow.line : row.then, { ...look, target, kind: when });
+      const line = when === "now" ? flow.line : row.then;
+      const along = view.line(line, { ...look, target, kind: when });
       lines.set(row, { along, target, text: `${row.flow}\n${shares}`, colour: look.colour });
     }
   }
@@ -27,7 +30,7 @@ function drawChanges(view, movement) {
     if (!lines.has(row)) return;
     const { along, ...label } = lines.get(row);
     const anchors = whereAlone(movement === "arrival" ? along : along.toReversed(), []);
-    view.labels.add({ ...label, anchors, gaps: [8, 20, 36], kind: "boxed", rank: named.length - k });
+    view.labels.add({ ...label, anchors, gaps: [8, 20, 36, 56], kind: "boxed", rank: named.length - k });
   });
 }
 
