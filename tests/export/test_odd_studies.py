@@ -25,24 +25,24 @@ def ordinary(tmp_path_factory):
     lake = {"type": "Point", "coordinates": [8.6, 47.3]}
     own_map = {"type": "Feature", "geometry": lake, "properties": {"name": "Our lake"}}
     folder = tmp_path_factory.mktemp("ordinary")
-    tmaflow.mine(made.together(*landings(4)), "LSZH", map=own_map).save(folder)
+    tmaflow.mine(made.together(*landings(12)), "LSZH", map=own_map).save(folder)
     return folder
 
 
 def test_without_altitudes_go_arounds_are_unknown_and_not_none(ordinary, tmp_path):
-    assert "There were no go-arounds" in (ordinary / "report.html").read_text(encoding="utf-8")
+    assert "and none going around" in (ordinary / "report.html").read_text(encoding="utf-8")
     study = tmaflow.mine(made.together(*landings(4)).drop("altitude"), "LSZH")
     assert "go-arounds cannot be told" in report_of(study, tmp_path)
     assert json.loads((tmp_path / "summary.json").read_text())["events"]["go_arounds"] is None
 
 
 def test_no_share_of_descents_is_told_where_few_are_seen_from_above(ordinary, tmp_path):
-    told = "of descents below FL075"
-    assert f"100% {told}" in (ordinary / "report.html").read_text(encoding="utf-8")
-    whole, *others = landings(4)
-    low = [each.filter(pl.col("altitude") < 7000) for each in others]
-    study = tmaflow.mine(made.together(whole, *low), "LSZH")
-    assert study.flights["continuous_low"].count() == 1
+    told = "descents below FL075"
+    assert f"100% of 12 {told}" in (ordinary / "report.html").read_text(encoding="utf-8")
+    flights = landings(24)
+    low = [each.filter(pl.col("altitude") < 7000) for each in flights[10:]]
+    study = tmaflow.mine(made.together(*flights[:10], *low), "LSZH")
+    assert study.flights["continuous_low"].count() == 10
     assert told not in report_of(study, tmp_path)
 
 
@@ -54,7 +54,7 @@ def test_an_earlier_study_may_be_named_by_its_models_file(ordinary):
     later = tmaflow.mine(
         next_day(made.together(*landings(3))), model=ordinary / "model" / "model.npz"
     )
-    assert later.comparison["flights_then"].to_list() == [4]
+    assert later.comparison["flights_then"].to_list() == [12]
 
 
 def test_one_flight_goes_through_every_command(run, tmp_path):

@@ -140,10 +140,10 @@ def test_a_few_findings_come_first_and_the_method_is_folded_until_asked_for(page
     assert all(page.locator(link.get_attribute("href")).count() == 1 for link in links.all())
     assert all(each.text in page.inner_text("main") for each in findings(study))
 
-    assert page.locator("#routes [data-name], #decision .chart").count() == 0
+    assert page.locator("#routes [data-name], #repairs svg path").count() == 0
     page.focus("#method summary")
     page.keyboard.press("Enter")
-    expect(page.locator("#decision .chart")).to_have_count(2)
+    expect(page.locator("#repairs .chart")).to_have_count(1)
     assert all(re.search(r"\(.+\)$", t) for t in page.locator(".axis").all_text_contents())
 
 

@@ -21,6 +21,7 @@ import shapely
 from pytest import approx
 
 from tmaflow.airport import find_airport
+from tmaflow.airport.geojson import feature
 from tmaflow.runways.airfields import runways_of
 
 NM, FT, HOLE_S = 1852, 0.3048, 150
@@ -31,8 +32,8 @@ PALO_ALTO = {"type": "Point", "coordinates": [-122.143, 37.442]}
 class Traffic:
     """A study's flights. Each has `t` in seconds, `at` in NM as x + iy, and `ft`."""
 
-    def __init__(self, folder, then=None):
-        self.folder, self.then = folder, then
+    def __init__(self, folder, then, chart):
+        self.folder, self.then, self.chart = folder, then, chart and pl.read_csv(chart)
         summary = json.loads((folder / "summary.json").read_text())
         self.airport, self.zone = SimpleNamespace(**summary["airport"]), summary["time_zone"]
         self.ground_ft = self.airport.elevation_m / FT
@@ -79,7 +80,7 @@ class Traffic:
         for runway in self.runways:
             along = np.exp(1j * np.radians(90 - runway.course_deg))
             offset = (at[0] - complex(runway.x_m, runway.y_m)) / along
-            if abs(np.angle(course / along)) < np.radians(25) and abs(offset) < 5 * NM:
+            if abs(np.angle(course / along)) < np.radians(25) and abs(offset) < 13 * NM:
                 aside[runway.name] = abs(offset.imag)
         return min(aside, key=aside.get) if aside and min(aside.values()) < 1000 else None
 
@@ -93,7 +94,7 @@ class Traffic:
 
 
 def count(text):
-    return 0 if text in (None, "No", "none") else int(text.replace(",", ""))
+    return 0 if text in (None, "no", "none") else int(text.replace(",", ""))
 
 
 def share(text):
@@ -136,12 +137,23 @@ def turned_deg(flight):
     return np.ptp(course)
 
 
+def outside_s(flight):
+    """Return the time that a flight spent on a loop beyond the circle, where no track is saved."""
+    step_s = np.diff(flight.t)
+    return 0 if flight.unseen_s else step_s[step_s > HOLE_S].sum()
+
+
+def flown_nm(flight):
+    seen = np.diff(flight.t) <= HOLE_S
+    return abs(np.diff(flight.at))[seen].sum() + outside_s(flight) * 250 / 3600
+
+
 def line(points):
     return shapely.LineString(np.column_stack([points.real, points.imag]))
 
 
 CHECKS = {}
-N, P, NAME = r"([\d,]+|No|none)", r"([<>]?[\d.]+%)", r"(.+?)"
+N, P, NAME = r"([\d,]+|no|none)", r"([<>]?[\d.]+%)", r"(.+?)"
 
 
 def says(pattern):
@@ -160,7 +172,7 @@ def account(traffic, *numbers):
 def poor_tracks(traffic, part, some, of, fault):
     lost = [f for f in traffic.others if f.status == "rejected" or "too high" in f.reason]
     plain = {
-        "have a hole": lambda f: np.diff(f.t).max() > HOLE_S,
+        "have a hole": lambda f: np.diff(f.t).max() > HOLE_S and not outside_s(f),
         "end too high": lambda f: (
             f.runway is None
             and not (abs(f.at[f.low]) < 1 and f.ft[f.low] < traffic.ground_ft + 300)
@@ -177,7 +189,7 @@ def poor_tracks(traffic, part, some, of, fault):
 
 @says(r"Figures that need what it hides are left empty\.")
 def holes_hide_figures(traffic):
-    holed = [f for f in traffic.usable if np.diff(f.t).max() > HOLE_S]
+    holed = [f for f in traffic.usable if np.diff(f.t).max() > HOLE_S and not outside_s(f)]
     assert holed and all(f.distance_nm is f.level_s is None for f in holed)
 
 
@@ -252,15 +264,16 @@ def held_level(traffic, family, altitude, range_nm, total, part, movement):
     place = traffic.table("level_places")[0]
     traffic.held = family, traffic.place(place["longitude"], place["latitude"]), count(altitude)
     floor_ft = traffic.ground_ft + (1800 if movement == "arrival" else 3000)
-    there, everywhere = [], 0
+    there, everywhere, outside = [], 0, 0
     for flight in traffic.where(movement=movement):
-        if np.diff(flight.t).max() <= HOLE_S:
+        if not flight.unseen_s:
+            outside += outside_s(flight)
             at, ft = level_seconds(flight)
             everywhere += (ft > floor_ft).sum()
             near = (abs(ft - count(altitude)) <= 500) & (abs(at - traffic.held[1]) < 13)
             there += list(at[near & (flight.family == family)])
     assert seconds(total) == approx(len(there), rel=0.25)
-    assert share(part) == approx(len(there) / everywhere, rel=0.25)
+    assert 0.75 / (everywhere + outside) < share(part) / len(there) < 1.25 / everywhere
     assert int(range_nm) == approx(abs(np.mean(there)), abs=2.5)
 
 
@@ -303,12 +316,13 @@ def additional_time(traffic, mean, flights, strict_flights, strict_mean):
             assert seconds(said) == approx(np.mean(plain), rel=0.1, abs=10)
 
 
-@says(rf"{N} flights? \w+ seen to hold within \d+ NM(?:, and {N} to go around)?\.")
+@says(rf"The tracks show {N} flights? holding within \d+ NM(?:, and {N} going around)?\.")
 def holds_and_go_arounds(traffic, held, around):
     holding = [f for f in traffic.usable if f.holds]
     assert count(held) == len(holding) and all(turned_deg(f) > 270 for f in holding)
     arrivals = traffic.where(movement="arrival")
-    assert count(held) >= 0.5 * sum(turned_deg(f) > 720 and not f.go_arounds for f in arrivals) - 2
+    high = [f for f in arrivals if np.median(f.ft) > traffic.ground_ft + 3000]
+    assert count(held) >= 0.5 * sum(turned_deg(f) > 720 for f in high) - 2
     if around:
         sure, perhaps = (
             sum(dips(f, traffic.ground_ft + under_ft, by_ft) > 0 for f in arrivals)
@@ -381,6 +395,68 @@ def most_unusual(traffic, name, words):
         assert dips(flight, traffic.ground_ft + 2600, 150)
 
 
+@says(
+    rf"{NAME} has ([\d,.]+) passes a day(?:, ([\d,.]+) of them at night)?"
+    rf"(?:, and half are at {N} ft or lower)?\."
+)
+def overhead(traffic, _, a_day, a_night, altitude):
+    place, passes = traffic.place(*PALO_ALTO["coordinates"]), []
+    for flight in traffic.usable + traffic.others:
+        t = np.arange(flight.t[0], flight.t[-1])
+        near = t[abs(np.interp(t, flight.t, flight.at) - place) < 2000 / NM]
+        for each in np.split(near, np.flatnonzero(np.diff(near) > 1) + 1) if len(near) else ():
+            passes.append((traffic.at_night(each[0]), np.interp(each, flight.t, flight.ft).min()))
+    days = np.ptp([f.t[0] for f in traffic.usable]) / 86_400
+    nightly, lowest_ft = np.transpose(passes)
+    assert float(a_day) == approx(len(passes) / days, rel=0.1)
+    assert float(a_night) == approx(nightly.sum() / days, rel=0.15)
+    assert count(altitude) == approx(np.median(lowest_ft), abs=50)
+
+
+def chart_of(traffic, procedure):
+    points = traffic.chart.filter(procedure=procedure)
+    ways = points.partition_by("transition", "runway")
+    places = (traffic.place(w["longitude"].to_numpy(), w["latitude"].to_numpy()) for w in ways)
+    return shapely.MultiLineString([line(each) for each in places if len(each) > 1])
+
+
+def near_nm(flight, chart):
+    """Return how far a flight flew within a mile of a chart's lines."""
+    near = shapely.dwithin(shapely.points(flight.at.real, flight.at.imag), chart, 1)
+    return abs(np.diff(flight.at))[near[1:] & near[:-1]].sum()
+
+
+@says(rf"{P} of flights follow a charted procedure\.")
+def procedures(traffic, part):
+    flown = [f for f in traffic.usable if f.procedure]
+    assert share(part) == approx(len(flown) / len(traffic.usable), abs=0.006)
+    charts = {name: chart_of(traffic, name) for name in {f.procedure for f in flown}}
+    assert np.mean([near_nm(f, charts[f.procedure]) > 1 for f in flown]) > 0.9
+
+
+@says(rf"Of {N} departures judged, {P} stay within ([\d.]+) km of it up to {N} ft\.")
+def track_keeping(traffic, flights, part, within_km, ceiling):
+    judged, kept = [f for f in traffic.usable if f.kept_track is not None], []
+    charts = {name: chart_of(traffic, name) for name in {f.procedure for f in judged}}
+    for f in judged:
+        low = np.maximum.accumulate(f.ft) < traffic.ground_ft + count(ceiling)
+        points = shapely.points(f.at.real, f.at.imag)[low]
+        apart_km = shapely.distance(points, charts[f.procedure]) * NM / 1000
+        # The chart draws nothing before its first waypoint.
+        kept.append(apart_km[np.argmax(apart_km < float(within_km)) :].max() <= float(within_km))
+    assert count(flights) == len(judged)
+    assert share(part) == approx(np.mean(kept), abs=0.05)
+
+
+@says(r"Nobody flies (.+)\.")
+def unflown(traffic, listed):
+    unflown = set(traffic.chart["procedure"]) - {f.procedure for f in traffic.usable}
+    assert set(re.split(", | or ", listed)) in (
+        unflown,
+        {f"{len(unflown)} procedures of the chart"},
+    )
+
+
 @says(rf"{N} flights? stayed in the circuit\.")
 def circuits(traffic, flights):
     def is_down(flight, end):
@@ -408,12 +484,12 @@ def family_row(traffic, family, flows, flights, part, time, distance):
     own = traffic.where(family=family)
     assert (count(flows), count(flights)) == (len({f.flow for f in own}), len(own))
     assert share(part) == approx(len(own) / len(traffic.where(movement=own[0].movement)), abs=6e-4)
-    whole = [f for f in own if np.diff(f.t).max() <= HOLE_S]
+    whole = [f for f in own if not f.unseen_s]
     if time != "–":
         said_s = seconds(time.replace(":", " min ") + " s")
         assert len(own) >= 10 and said_s == approx(np.median([np.ptp(f.t) for f in own]), rel=0.03)
     if distance != "–":
-        plain = np.median([abs(np.diff(f.at)).sum() for f in whole])
+        plain = np.median([flown_nm(f) for f in whole])
         assert len(whole) >= 10 and int(distance) == approx(plain, rel=0.05, abs=0.7)
 
 
@@ -474,7 +550,7 @@ def flow_change(traffic, flow, changed):
         assert float(points) * (1 if way == "up" else -1) == approx(100 * (after - before), abs=0.1)
     measures = {
         ("slower", "quicker"): lambda f: np.ptp(f.t),
-        ("longer", "shorter"): lambda f: abs(np.diff(f.at)).sum(),
+        ("longer", "shorter"): flown_nm,
         ("higher", "lower"): lambda f: f.ft.mean(),
     }
     for (more, less), measure in measures.items():
@@ -514,10 +590,10 @@ def said_on_console(printed, traffic):
             yield from sentences(re.sub(heading, "", text).replace("<", "&lt;"))
 
 
-def check_all(printed, folder, then=None):
-    """Return the traffic and what was said of it, having checked that."""
-    traffic, faults = Traffic(folder, then), []
-    said = dict.fromkeys([*said_in_report(folder), *said_on_console(printed, traffic)])
+def check_all(printed, traffic):
+    """Return all that was said of the traffic, having checked it."""
+    faults = []
+    said = dict.fromkeys([*said_in_report(traffic.folder), *said_on_console(printed, traffic)])
     for sentence in said:
         found = ((check, re.fullmatch(pattern, sentence)) for pattern, check in CHECKS.items())
         check, match = next((pair for pair in found if pair[1]), (None, None))
@@ -527,7 +603,7 @@ def check_all(printed, folder, then=None):
         except AssertionError as fault:
             faults.append(f"{sentence}\n    {str(fault)[:300]}")
     assert not faults, "\n".join(faults)
-    return traffic, "\n".join(said)
+    return "\n".join(said)
 
 
 def between(reports, first_day, last_day):
@@ -538,21 +614,23 @@ def between(reports, first_day, last_day):
 
 @pytest.fixture
 def mined(run, tmp_path):
-    def mine(reports, airport, *options, then=None):
+    def mine(reports, airport, *options, then=None, chart=None):
         folder = tmp_path / ("now" if then else "then")
         reports.write_parquet(tmp_path / "reports.parquet")
         options += ("--model", then.folder) if then else ()
+        options += ("--procedures", chart) if chart else ()
         done = run(
             "mine", tmp_path / "reports.parquet", "--airport", airport, *options, "-o", folder
         )
-        return check_all(done.stdout, folder, then)
+        traffic = Traffic(folder, then, chart)
+        return traffic, check_all(done.stdout, traffic)
 
     return mine
 
 
 @pytest.fixture(scope="module")
 def san_francisco(real_data):
-    return between(pl.read_parquet(real_data / "tracks" / "san_francisco.parquet"), 14, 24)
+    return between(pl.read_parquet(real_data / "tracks" / "san_francisco.parquet"), 12, 24)
 
 
 @pytest.mark.parametrize(
@@ -564,7 +642,7 @@ def san_francisco(real_data):
         ("butler", "KBTP", None, r"made 2\d\d touch-and-goes", "Additional time"),
         ("atlanta", "KATL", 1, "Without altitudes", "level"),
         ("heathrow", "EGLL", None, r"\A[^\n]*have a hole", "departures"),
-        ("heathrow_fused", "EGLL", None, "seen to hold", "departures"),
+        ("heathrow_fused", "EGLL", None, "holding", "departures"),
         ("monterey", "KMRY", None, r"\A[^\n]*(too high|sparse|hole)", "Additional time"),
     ],
 )
@@ -576,8 +654,15 @@ def test_all_that_is_said_is_so(mined, real_data, name, airport, first_days, mus
     assert re.search(must, said) and must_not not in said
 
 
-def test_san_francisco_is_held_level_and_then_turns_round(mined, san_francisco):
-    then, said = mined(between(san_francisco, 14, 16), "KSFO")
+def test_san_francisco_is_held_level_and_then_turns_round(
+    mined, san_francisco, real_data, tmp_path
+):
+    (places := tmp_path / "places.geojson").write_text(
+        json.dumps(feature(PALO_ALTO, {"name": "Palo Alto"}))
+    )
+    chart = real_data / "tracks" / "san_francisco.procedures.csv"
+    then, said = mined(between(san_francisco, 12, 14), "KSFO", "--places", places, chart=chart)
+    assert "Palo Alto has" in said and "departures judged" in said
     assert re.search(r"flies level at 11,000 ft.*\nThere it passes over DEP", said)
     _, said = mined(between(san_francisco, 19, 19), "KSFO", then=then)
     assert re.match(r"(Landings on|Take-offs from|Configuration) .* went from", said)

@@ -23,6 +23,7 @@ from tmaflow.views.colours import looks
 from tmaflow.views.conflicts import conflicts
 from tmaflow.views.diagnostics import diagnostics, labels
 from tmaflow.views.geometry import in_nm
+from tmaflow.views.procedures import chart_lines
 from tmaflow.views.scenes import scenes
 from tmaflow.views.tables import HANDFUL, group_table
 from tmaflow.views.trends import trends
@@ -110,6 +111,7 @@ def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_P
         "chart": ground | {"simulated": study.simulated, "reach": _reach_m(tracks, radius_m) / NM},
         "families": _families_or_flows(study, "family"),
         "flows": _families_or_flows(study, "flow"),
+        "procedures": chart_lines(study),
         "scenes": scenes(study),
         "tracks": geometry.packed(tracks, points),
         "sample": {

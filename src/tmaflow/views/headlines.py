@@ -8,13 +8,14 @@ from tmaflow.analysis import Analysis
 from tmaflow.flights.coverage import coverage_warnings
 from tmaflow.units import NM
 from tmaflow.views.circuits import circuit_counts
+from tmaflow.views.procedures import adherence
 from tmaflow.views.tables import HANDFUL, indicator_table, usable
 from tmaflow.views.words import counted, duration, feet, hours, listed, percent
 
 _LEADING = 5  # findings; the others wait in their sections
 _NAMED = 3  # things in one sentence
 _TELLING = 0.1  # of the traffic: what concerns less does not open a report
-_MOSTLY = 2 / 3
+_NIGHT_ROUTE = 0.5  # the share of its flights at night is so much above its runway's
 _CONTINUOUS = {"arrival": "descents below FL075", "departure": "climbs below FL105"}
 
 
@@ -67,8 +68,10 @@ def findings(study: Analysis) -> list[Finding]:
     circuits = circuit_counts(study)
     found = [
         Finding("Then and now", "changes", _changes(study)),
+        Finding("Overhead", "places", _overhead(study)),
         Finding("Held level", "level", _held_level(study)),
         Finding("Time lost", "indicators", _sentences(_additional_time(study), _events(study))),
+        Finding("Procedures", "procedures", adherence(study)),
         Finding("At night", "time", _night(study)),
         Finding("Continuous flight", "indicators", _continuous(study)),
         Finding(
@@ -122,12 +125,26 @@ def _events(study: Analysis) -> str:
         return ""
     held, around = ((flights[event] > 0).sum() for event in ("holds", "go_arounds"))
     holds = (
-        f"{counted(int(held), 'flight was', 'flights were') if held else 'No flight was'} "
-        f"seen to hold within {_radius(study)}"
+        f"The tracks show {counted(int(held), 'flight') if held else 'no flight'} holding "
+        f"within {_radius(study)}"
     )
     if not study.has_altitudes:
         return f"{holds}. Without altitudes, go-arounds cannot be told."
-    return f"{holds}, and {f'{around:,}' if around else 'none'} to go around."
+    return f"{holds}, and {f'{around:,}' if around else 'none'} going around."
+
+
+def _overhead(study: Analysis) -> str:
+    if study.place_summary is None:
+        return ""
+    place = study.place_summary.sort("passes", descending=True, maintain_order=True).row(
+        0, named=True
+    )
+    said = f"{place['place']} has {place['passes_per_day']:,.1f} passes a day"
+    if place["passes_per_night"] is not None:
+        said += f", {place['passes_per_night']:,.1f} of them at night"
+    if place["with_height"] >= HANDFUL:
+        said += f", and half are at {feet(place['median_ft'])} or lower"
+    return f"{said}."
 
 
 def _held_level(study: Analysis) -> str:
@@ -172,19 +189,25 @@ def _continuous(study: Analysis) -> str:
 
 def _night(study: Analysis) -> str:
     """With no flight at night nothing is said, since the night may not have been recorded."""
-    indicators, night = study.measures.indicators, pl.col("night_flights")
-    airport = indicators.filter(night > 0, by="airport")
-    if airport.is_empty():
+    flights, night = usable(study), pl.col("night")
+    counts = flights.filter(night)["movement"].value_counts().sort("movement")
+    if counts.is_empty():
         return ""
-    parts = [counted(*row) for row in airport["night_flights", "movement"].rows()]
+    parts = [counted(count, movement) for movement, count in counts.rows()]
     said = f"{listed(parts)} flew from 22:00 to 07:00, local time."
-    nightly = night >= pl.max_horizontal(HANDFUL, _MOSTLY * pl.col("flights"))
+    # Against its runway's share, or a wind that turned for one night would make a night route.
+    excess = night - night.mean().over("movement", "direction")
     families = (
-        indicators.filter(nightly, by="family").drop_nulls("name").sort(-night.cast(int), "name")
+        flights.with_columns(excess=excess)
+        .drop_nulls("family")
+        .group_by("family")
+        .agg(night.sum(), pl.len(), pl.col("excess").mean())
+        .filter(night >= HANDFUL, pl.col("excess") >= _NIGHT_ROUTE)
+        .sort("night", "family", descending=[True, False])
     )
-    for name, at_night, flights in families["name", "night_flights", "flights"].head(1).rows():
-        share = percent(at_night / flights)
-        said += f" {name} is a night route: {share} of its {flights:,} flights flew then."
+    for name, nightly, count, _ in families.head(1).rows():
+        share = percent(nightly / count)
+        said += f" {name} is a night route: {share} of its {count:,} flights flew then."
     return said
 
 

@@ -34,10 +34,11 @@ def low_flights(study: Analysis) -> Json | None:
 def places(study: Analysis) -> list[Json]:
     """Return a `study`'s places, with their passes by hour and, for a line, where they crossed."""
     found: list[Json] = []
-    every, hours = study.place_passes, study.place_hours
-    if every is None or hours is None:
+    every, hours, summary = study.place_passes, study.place_hours, study.place_summary
+    if every is None or hours is None or summary is None:
         return found
-    for place in study.places[:MOST_PLACES]:
+    rows = summary.iter_rows(named=True)
+    for place, row in zip(study.places[:MOST_PLACES], rows, strict=False):
         passes = every.filter(place=place.name)
         crossings = passes.drop_nulls(["offset_nm", "height_ft"])
         dots = crossings[evenly(len(crossings), _MOST_DOTS)].select(
@@ -46,11 +47,10 @@ def places(study: Analysis) -> list[Json]:
         found.append(
             {
                 **named_shape(place.name, place.shape),
-                "kind": place.kind,
+                **row,
                 "within": place.within_m / NM,
                 "length": place.shape.length / NM,
-                "passes": len(passes),
-                "hours": hours.filter(place=place.name)["passes"].to_list(),
+                "hours": hours.filter(place=place.name)["per_day"].round(3).to_list(),
                 "crossings": len(crossings),
                 "dots": dots.to_dicts(),
             }

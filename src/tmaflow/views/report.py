@@ -8,6 +8,7 @@ from tmaflow.views.colours import looks
 from tmaflow.views.figures import MOST_SEARCHED, figures
 from tmaflow.views.headlines import cautions, findings, headline
 from tmaflow.views.page import render
+from tmaflow.views.procedures import procedure_rows
 from tmaflow.views.tables import HANDFUL, indicator_table
 
 _LISTED = 100  # rejected flights, and periods of a configuration
@@ -31,6 +32,7 @@ def report_page(study: Analysis) -> str:
         changes=[]
         if study.changes is None
         else study.changes["text"].head(_CHANGES_LISTED).to_list(),
+        charted=procedure_rows(study),
         handful=HANDFUL,
         circuits=circuit_counts(study).to_dicts(),
         periods=study.modes.periods.tail(_LISTED).to_dicts(),

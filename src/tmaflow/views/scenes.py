@@ -4,6 +4,7 @@ import polars as pl
 
 from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
+from tmaflow.flows.modes import LEAST_SHARE_KNOWN
 from tmaflow.views.tables import usable
 from tmaflow.views.words import counted, listed, percent
 
@@ -52,13 +53,17 @@ def _scene(flights: pl.DataFrame, name: str, when: str, opening: str) -> Json:
 
 
 def _runways(flights: pl.DataFrame, least_share: float) -> list[str]:
-    """Return the runways with `least_share`. Beside 28L, `28` for an unknown side adds nothing.
+    """Return the runways with `least_share`, or their direction where most sides are unknown.
 
-    Where most are unknown there are none: a recording that sees few runways sees certain ones.
+    Where most runways are unknown there are none: a recording that sees few sees certain ones.
     """
     known = flights["runway"].drop_nulls()
-    if 2 * len(known) < len(flights):
+    if len(known) < LEAST_SHARE_KNOWN * len(flights):
         return []
+    runway = pl.col("runway")
+    direction = runway.str.strip_chars_end("LCR")
+    has_sides = (runway != direction).mean().over(direction) >= LEAST_SHARE_KNOWN
+    known = known.to_frame().select(pl.when(has_sides).then(runway).otherwise(direction))["runway"]
     shares = known.value_counts(normalize=True).iter_rows()
     used = sorted(name for name, share in shares if share >= least_share)
     return [name for name in used if not any(other[:-1] == name for other in used)]

@@ -9,7 +9,8 @@ HANDFUL = 10  # a mean, share or percentile of fewer flights says more about cha
 
 # Each count of flights, and the figures that rest on it.
 _RESTING = {
-    "flights": "^(duration_s|distance_nm|level_s|mean_offset_nm)_",
+    "flights": "^(duration_s_|mean_offset_nm_|in_corridor_share)",
+    "whole_flights": "^(distance_nm|level_s)_",
     "asma_flights": "^additional_s_",
     "low_flights": "^(continuous_low_share|level_low_s_mean)$",
     "top_flights": "^(continuous_share|level_from_top_s_mean)$",
@@ -30,8 +31,11 @@ def group_table(study: Analysis, level: str) -> pl.DataFrame:
     """Return a row for each flow or each family of a `study`, as `level` says."""
     measures = study.measures
     table = measures.flows if level == "flow" else measures.families
-    counts = measures.indicators.filter(by=level).select(
-        pl.col("name").alias(level), *_RESTING.keys() - table.columns
+    counts = study.flights.group_by(level).agg(
+        whole_flights=pl.col("distance_nm").count(),
+        asma_flights=pl.col("additional_s").count(),
+        low_flights=pl.col("continuous_low").count(),
+        top_flights=pl.col("continuous").count(),
     )
     return without_handfuls(table.join(counts, level, "left", maintain_order="left"))
 
@@ -41,4 +45,5 @@ def without_handfuls(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(
         pl.when(pl.col(count) >= HANDFUL).then(cs.matches(figures))
         for count, figures in _RESTING.items()
+        if count in table
     )

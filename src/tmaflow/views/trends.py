@@ -4,11 +4,13 @@ import polars as pl
 
 from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
-from tmaflow.views.tables import without_handfuls
+from tmaflow.flights.movements import at_runway
+from tmaflow.views.tables import HANDFUL, usable, without_handfuls
 
 _FEWEST_PERIODS = 3
 _LEAST_DAYS = 0.75  # recorded: a count of less says nothing of a whole day
 _MOST_LINES = 5
+_KEYS = ["by", "name", "movement"]
 _RATES = "share", "additional_s_mean", "continuous_low_share"
 
 
@@ -36,18 +38,28 @@ def trends(study: Analysis) -> Json | None:
 
     rates = {name: pl.col(name) for name in _RATES} | {"share": pl.col("share").fill_null(0)}
     night = pl.when(pl.col("flights").is_null()).then(0).otherwise("night_flights") / pl.col("days")
-    found = {
+    found: Json = {
         "period": study.measures.trend_period,
         "starts": periods["start"].dt.epoch("s").to_list(),
         "series": series(
             table.drop_nulls("name"),
-            ["by", "name", "movement"],
+            _KEYS,
             **rates,
             flights=a_day("flights"),
             night=night,
         ),
+        "keeping": [],
         "passes": [],
     }
+    if study.chart.procedures is not None:
+        judged = (
+            usable(study).drop_nulls("kept_track").with_columns(airport=pl.lit(study.airport.code))
+        )
+        judged = in_periods(judged.with_columns(time=at_runway(judged)), "time")
+        kept = pl.when(pl.len() >= HANDFUL).then(pl.col("kept_track").mean())
+        for by in "airport", "family", "flow":
+            shares = judged.group_by("start", "movement", name=by).agg(kept=kept, by=pl.lit(by))
+            found["keeping"] += series(shares, _KEYS, kept=pl.col("kept"))
     if study.place_passes is not None:
         passes = in_periods(study.place_passes, "timestamp").group_by("place", "start").len()
         busiest = study.place_passes["place"].value_counts(sort=True).head(_MOST_LINES)

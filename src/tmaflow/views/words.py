@@ -66,9 +66,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(parts: list[str]) -> str:
-    """Join with commas and a last "and"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def listed(parts: list[str], last: str = "and") -> str:
+    """Join `parts` with commas, and with a word before the `last`."""
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 FILTERS = {say.__name__: say for say in (number, signed, percent, minutes, moment, counted)}

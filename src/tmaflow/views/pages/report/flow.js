@@ -14,6 +14,8 @@ function drawFlow(panel, flow) {
   const facts = [
     flow.flows.length > 1 && `A family of ${flow.flows.length} flows`,
     shareWords(flow),
+    flow.in_corridor_share != null &&
+      `${percent(flow.in_corridor_share)} stay inside ${flow.flows.length > 1 ? "their flow's" : "its"} corridor all the way`,
     flow.go_arounds && counted(flow.go_arounds, "go-around"),
     flow.nearby_outliers && `${counted(flow.nearby_outliers, "outlier")} nearby`,
   ];

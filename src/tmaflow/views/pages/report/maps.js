@@ -174,6 +174,7 @@ function showFlowMaps() {
       const groups = byFlow(tracks, data.sample, movement, isInScene);
       if (layerIsOn("low")) drawLowFlights(view);
       else drawTracks(view, groups, (flow) => layerIsOn(flow ? "tracks" : "outliers"));
+      if (layerIsOn("procedures")) drawProcedures(view, movement);
       drawFlows(view, shown(), layerIsOn("corridors") && !layerIsOn("low"));
     };
     const options = {

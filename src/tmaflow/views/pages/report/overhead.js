@@ -67,7 +67,7 @@ function showPlaces() {
     });
     keepDrawn(() => {
       view.draw();
-      drawHours(hours, "Passes (in all)", place.hours, DARK);
+      drawHours(hours, "Passes (a day)", place.hours.map((passes) => passes ?? NaN), DARK);
       if (crossings) drawCrossings(crossings, place);
     });
   });

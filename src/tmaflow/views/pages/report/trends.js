@@ -11,11 +11,11 @@ const largest = (lines) =>
 
 /** Return each chart's title and lines: of the airport, or of the family or flow that is chosen. */
 function trendCharts() {
-  const { series, passes } = data.trends;
+  const { series, keeping, passes } = data.trends;
   const of = (level) => series.filter(({ by }) => by === level);
-  const own = chosen ? series.filter(({ by, name }) => `${by}:${name}` === chosen.key) : of("airport");
-  const lines = (valuesOf) =>
-    own.map((each) => ({
+  const isOwn = ({ by, name }) => (chosen ? `${by}:${name}` === chosen.key : by === "airport");
+  const lines = (valuesOf, rows = series) =>
+    rows.filter(isOwn).map((each) => ({
       name: chosen?.name ?? `${each.movement}s`,
       colour: chosen?.colour ?? COLOURS[each.movement],
       values: valuesOf(each),
@@ -34,7 +34,7 @@ function trendCharts() {
     ["Night flights (a day)", lines((each) => each.night)],
     ["Mean additional time (s)", lines((each) => each.additional_s_mean)],
     ["No level stretch in the low part (%)", lines((each) => percents(each.continuous_low_share))],
-    ["Track keeping (% of those judged)", lines((each) => percents(each.kept_share ?? []))],
+    ["Track keeping (% of those judged)", lines((each) => percents(each.kept), keeping)],
     [`Configurations (% of ${MOVEMENTS[0]}s)`, coloured(largest(configurations.map(shares)))],
     ...MOVEMENTS.map(mainFamilies),
     ["Passes (a day)", coloured(passes.map(({ place, passes }) => ({ name: place, values: passes })))],

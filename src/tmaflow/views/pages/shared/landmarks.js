@@ -116,9 +116,12 @@ function drawLandmarks(view) {
       view.labels.add({ text: name, anchors, gaps: [0], kind: "strong", rank: -0.5 });
     }
   }
-  for (const { name, at } of view.isSmall && !view.zoomable ? [] : waypoints) {
-    const [x, y] = view.toPixels(at);
-    view.svg.append(svg("path", { d: `M${x} ${y - 4}l3.5 6.5h-7z`, class: "waypoint" }));
-    if (!view.isSmall) view.labels.add({ text: name, anchors: [[x, y]], kind: "soft", rank: -0.7 });
-  }
+  for (const waypoint of view.isSmall && !view.zoomable ? [] : waypoints)
+    markWaypoint(view, waypoint, !view.isSmall);
+}
+
+function markWaypoint(view, { name, at }, isNamed) {
+  const [x, y] = view.toPixels(at);
+  view.svg.append(svg("path", { d: `M${x} ${y - 4}l3.5 6.5h-7z`, class: "waypoint" }));
+  if (isNamed) view.labels.add({ text: name, anchors: [[x, y]], kind: "soft", rank: -0.7 });
 }

@@ -132,7 +132,7 @@ class PlanView {
    * A `target` has a `tip` for the pointer and may have a `pick` for a click. Labels keep off a
    * line unless it is `faint`.
    */
-  line(points, { colour, width = 1.5, dash, opacity, arrows = [], cased, target, name, faint }) {
+  line(points, { colour, width = 1.5, dash, opacity, arrows = [], cased, target, name, faint, kind }) {
     const pixels = points.map(this.toPixels);
     const [d, along] = [pathThrough(pixels), alongLine(pixels, 4)];
     const size = 3 + 0.8 * width;
@@ -150,7 +150,7 @@ class PlanView {
     this.svg.append(
       svg(
         "g",
-        { opacity, "data-name": name },
+        { opacity, "data-name": name, class: kind },
         cased && svg("path", { d, stroke: "#fff", "stroke-width": width + 2, opacity: 0.85 }),
         svg("path", { d, stroke: colour, "stroke-width": width, "stroke-dasharray": dash }),
         heads,
