@@ -26,6 +26,16 @@ class Chart(NamedTuple):
     own_map: tuple[Feature, ...] = ()
     procedures: pl.DataFrame | None = None
 
+    @property
+    def fixes(self) -> pl.DataFrame | None:
+        """The `waypoints` with those of the procedures, each name once."""
+        tables = [] if self.waypoints is None else [self.waypoints["name", "x_m", "y_m"]]
+        if self.procedures is not None:
+            tables.append(self.procedures.select(pl.col("waypoint").alias("name"), "x_m", "y_m"))
+        if not tables:
+            return None
+        return pl.concat(tables).drop_nulls().unique("name", keep="first", maintain_order=True)
+
 
 def read_chart(
     waypoints: Any, runways: Any, airport: Airport, radius_m: float, options: ReadOptions
