@@ -465,3 +465,10 @@ def test_a_head_that_ends_within_a_letter_does_not_change_the_encoding(tmp_path)
     for shift in ("", " "):  # one of the two cuts a letter
         reports, _ = read_bytes(tmp_path, shift + wide.write_csv())
         assert reports["flight_id"].equals(wide["flight_id"])
+
+
+def test_a_column_of_dates_may_hold_a_spreadsheets_days_but_no_other_small_number(tmp_path):
+    of_day = TIME.dt.strftime("%T")
+    assert_clean(read_bytes(tmp_path, changed(timestamp=of_day, date=pl.lit(45366)))[0])
+    with pytest.raises(tmaflow.InputError, match="that are not dates"):
+        read_bytes(tmp_path, changed(timestamp=of_day, day=pl.lit(15)))

@@ -18,7 +18,6 @@ from tmaflow.sources import limits
 from tmaflow.sources.lines import count_of, cut_short, whole_lines
 from tmaflow.sources.streams import Stream, UnknownKindError
 from tmaflow.sources.tables.nested import NESTED_START, Record, unnested
-from tmaflow.sources.tables.steps import CHECKED_ROWS
 from tmaflow.sources.tables.table import Table, frame_table, typed_series
 from tmaflow.sources.tables.traces import TRACE_START, trace_frame
 
@@ -26,6 +25,7 @@ JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[][{])')
 _JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*\{")
 _NOT_SPACE = re.compile(r"\S")
 _RECORD = msgspec.json.Decoder(Record)
+_RECORDS_AT_ONCE = 50_000
 _VALUES_OF = {b",": 1, b"[": 4, b"{": 4}  # a list or an object takes the memory of several values
 
 
@@ -47,15 +47,16 @@ def json_table(stream: Stream, tally: Counter[str]) -> Table:
     head = stream.head.removeprefix(codecs.BOM_UTF8).lstrip()
     is_nested = NESTED_START.match(head) or TRACE_START.match(head)
     if head.startswith(b"{") and _JSON_LINES.match(head) and not is_nested:
-        blocks = (_text(stream, block).splitlines() for block in whole_lines(stream))
-        return _table(stream.stem, chain.from_iterable(_parsed(b, tally) for b in blocks))
+        blocks = (_lines(_text(stream, block), tally) for block in whole_lines(stream))
+        return _table(stream.stem, chain.from_iterable(blocks))
     data = _text(stream, b"".join(_bounded(stream)))
     if TRACE_START.match(head):
         return frame_table(trace_frame(data), stream.stem)
     if re.match(rb"\[\s*\{", head) and not is_nested:
         with suppress(msgspec.DecodeError):  # as for NaN, which Python writes though JSON has none
             texts = _batches(msgspec.json.decode(data, type=list[msgspec.Raw]))
-            return _table(stream.stem, chain.from_iterable(_parsed(t, tally) for t in texts))
+            blocks = (_lines(b"\n".join(batch), tally) for batch in texts)
+            return _table(stream.stem, chain.from_iterable(blocks))
     documents = _documents(data.decode(), cut_short(stream), tally)
     return _table(stream.stem, chain.from_iterable(map(_records, documents)))
 
@@ -78,14 +79,15 @@ def _bounded(stream: Stream) -> Iterator[bytes]:
 
 def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
     left = iter(items)
-    return iter(lambda: list(islice(left, CHECKED_ROWS)), [])
+    return iter(lambda: list(islice(left, _RECORDS_AT_ONCE)), [])
 
 
 def _table(name: str, records: Iterable[Record]) -> Table:
     headers: list[str] = []
 
     def piece(batch: list[Record]) -> _Records:
-        headers[:] = dict.fromkeys(chain(headers, chain.from_iterable(batch)))
+        if not set(headers).issuperset(set().union(*batch)):
+            headers[:] = dict.fromkeys(chain(headers, chain.from_iterable(batch)))
         if len(headers) > limits.COLUMNS:
             raise InputError(
                 f"its records have over {limits.COLUMNS:,} different keys, the limit. "
@@ -117,11 +119,11 @@ def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
         yield document
 
 
-def _parsed(texts: list[Any], tally: Counter[str]) -> list[Record]:
-    """Parse records quickly or else leniently, so that a broken one costs only itself."""
+def _lines(block: bytes, tally: Counter[str]) -> list[Record]:
+    """Parse lines of records quickly or else one by one, so that a broken one costs only itself."""
     with suppress(msgspec.DecodeError):
-        return [_RECORD.decode(text) for text in texts if text]
-    filled, records = [text for text in map(bytes, texts) if text.strip()], []
+        return _RECORD.decode_lines(block)
+    filled, records = [line for line in block.splitlines() if line.strip()], []
     for text in filled:
         with suppress(ValueError):
             if isinstance(record := json.loads(text), dict):

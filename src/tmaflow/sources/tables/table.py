@@ -73,8 +73,9 @@ def typed_series(values: list[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64, strict=False)
     if not kinds <= {str}:
         values = [v if v is None or type(v) is str else reprlib.repr(v) for v in values]
-    texts = [value and value[: limits.TEXT_CHARACTERS] for value in values]
-    return pl.Series(texts, dtype=pl.String, strict=False)
+    if max(map(len, filter(None, values)), default=0) > limits.TEXT_CHARACTERS:
+        values = [value and value[: limits.TEXT_CHARACTERS] for value in values]
+    return pl.Series(values, dtype=pl.String, strict=False)
 
 
 def parquet_table(stream: Stream) -> Table:

@@ -85,7 +85,7 @@ class TimeReader:
             if dates is None:
                 clock_ns = self._dated(clock_ns, flights)
             else:
-                days_ns = self._parse(dates, decimal_comma)["ns"] // DAY_NS * DAY_NS
+                days_ns = self._days_ns(dates, decimal_comma)
                 self.has_days_only = False
                 account_for(dates, days_ns, "dates", "Write them as 2024-01-31.", self.tally)
                 clock_ns += days_ns
@@ -102,6 +102,14 @@ class TimeReader:
             if len(own):
                 utc_ns.scatter(own, self._in_zone(clock_ns[own], zone))
         return utc_ns.cast(TIME)
+
+    def _days_ns(self, dates: pl.Series, decimal_comma: bool) -> pl.Series:
+        """A small number is not seconds here: it is a spreadsheet's day, or else no date."""
+        ns = pl.col("ns")
+        serial = ns // 10**9 - _SERIAL_1970
+        days = pl.when(ns >= 2 * DAY_NS).then(ns // DAY_NS).when(serial > 0).then(serial)
+        days = days.clip(upper_bound=_LATEST_NS // DAY_NS)
+        return self._parse(dates, decimal_comma).select(days * DAY_NS).to_series()
 
     def _in_zone(self, clock_ns: pl.Series, stated: str | None) -> pl.Series:
         given = self.options.time_zone
