@@ -37,13 +37,16 @@ def test_evaluate_scores_every_method(run, tmp_path):
     assert "simulated traffic" in said.stdout and (tmp_path / "out" / "intent_forks.csv").exists()
 
 
-def test_scaling_by_column_changes_only_the_published_methods(run, tmp_path):
+def test_scaling_changes_only_the_published_methods_and_answers_come_back(run, tmp_path):
     write(Scenario(60, seed=2, runway="07"), day := tmp_path / "day.parquet")
     scores = []
-    for scaling in "feature", "column":
-        run("evaluate", day, "--airport", AIRPORT.code, "--scaling", scaling, "-o", tmp_path)
+    again = "--answers", tmp_path / "tmaflow_answers.parquet"
+    for options in ("--scaling", "feature"), ("--scaling", "column", *again):
+        run("evaluate", day, "--airport", AIRPORT.code, *options, "-o", tmp_path)
         scores.append(pl.read_csv(tmp_path / "flow_methods.csv")["silhouette_as_published"])
     assert (scores[0] == scores[1]).to_list() == [True, False, False, False]
+    ours, theirs = pl.read_csv(tmp_path / "intent_position.csv").partition_by("predictor")
+    assert ours[:, 1:].equals(theirs[:, 1:])
 
 
 def test_evaluate_with_too_few_flights(run, tmp_path):

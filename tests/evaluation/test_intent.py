@@ -4,13 +4,27 @@ import numpy as np
 import polars as pl
 import pytest
 from intent_traffic import labelled_movements, simulation, split
+from polars.testing import assert_frame_equal
 
-from tmaflow.evaluation.intent import evaluate_intent
+from tmaflow.errors import InputError
+from tmaflow.evaluation.intent import Trial, evaluate_intent
+from tmaflow.evaluation.questions import read_answers, reports_of, with_causal_speeds
+from tmaflow.sources.options import ReadOptions
 
 
 @pytest.fixture(scope="module")
-def tables():
-    return evaluate_intent(labelled_movements(simulation().reports))
+def trial():
+    return Trial.of(labelled_movements(simulation().reports))
+
+
+@pytest.fixture(scope="module")
+def tables(trial):
+    return trial.tables()
+
+
+@pytest.fixture(scope="module")
+def exercise(trial):
+    return trial.exercise()
 
 
 def test_forecasts_halve_dead_reckoning_and_their_radius_holds(tables):
@@ -60,3 +74,61 @@ def test_evaluating_too_few_flights_gives_tables_without_rows(tables, count):
         name: table.columns for name, table in tables.items()
     }
     assert few["intent_forks"].is_empty()
+
+
+def test_forks_are_named(trial, tables):
+    names = dict(trial.model.tree.routes.table()["route", "name"].rows())
+    forks = tables["intent_forks"]
+    for column in "route", "branch":
+        assert forks[f"{column}_name"].to_list() == [names[route] for route in forks[column]] != []
+
+
+def test_its_own_answers_fed_back_give_its_own_rows(trial, tables, exercise, tmp_path):
+    exercise["tmaflow_answers"].reverse().write_csv(tmp_path / "own.csv")
+    both = trial.tables(read_answers(tmp_path / "own.csv", ReadOptions()))
+    for name in "intent_summary", "intent_calibration", "intent_position", "intent_landing":
+        for predictor in "tmaflow", "answers":
+            assert_frame_equal(both[name].filter(predictor=predictor)[:, 1:], tables[name])
+    assert both["intent_forks"]["answers"].equals(tables["intent_forks"]["auto"])
+
+
+def test_dead_reckoning_from_the_questions_scores_as_the_baseline(trial, exercise):
+    asked, airport = exercise["questions"].drop_nulls("groundspeed")[::3], trial.model.airport
+    assert {"flow", "runway", "runway_time"} <= set(exercise["learned"].columns) - set(
+        asked.columns
+    )
+    assert not set(asked["flight_id"]) & set(exercise["learned"]["flight_id"])
+    now = asked["latitude", "longitude", "groundspeed", "track"].to_numpy().T
+    ahead = np.add(airport.to_plane(*now[:2]), 120 * np.array(airport.to_velocity(*now[1:])))
+    latitude, longitude = airport.to_degrees(*ahead)
+    said = asked.select("flight_id", "timestamp", latitude_120s=latitude, longitude_120s=longitude)
+    tables = trial.tables(read_answers(said, ReadOptions()))
+    ours, theirs = tables["intent_position"].filter(seconds=120).to_dicts()
+    assert theirs["mean_km"] == pytest.approx(ours["dead_reckoning_mean_km"], rel=0.002)
+    assert theirs["reports"] == ours["reports"] < len(asked)
+    assert tables["intent_position"].filter(predictor="answers")["answered"].to_list() == [0, 1, 0]
+    summary = dict(tables["intent_summary"].filter(predictor="answers")[:, 1:].rows())
+    assert summary["flow right over the whole flight"] is None
+
+
+def test_speeds_do_not_depend_on_later_reports(trial):
+    flights = trial.later.take(np.arange(20))
+    reports = reports_of(flights).drop("groundspeed", "track", "vertical_rate")
+    whole, part = (with_causal_speeds(r, flights) for r in (reports, reports[: len(reports) // 2]))
+    assert_frame_equal(whole[: len(part)], part)
+    assert whole["groundspeed"].is_between(100, 450).sum() > 0.95 * len(whole)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda a: a.drop("timestamp"), "no column of timestamp"),
+        (lambda a: a["flight_id", "timestamp"], "no column of flow or"),
+        (lambda a: pl.concat([a, a[:1]]), "twice"),
+        (lambda a: a.with_columns(flow_probability=87), "must be from 0 to 1"),
+        (lambda a: a.with_columns(flight_id="X" + pl.col("flight_id")), "no flight_id and time"),
+    ],
+)
+def test_answers_that_cannot_be_scored_are_refused(trial, exercise, change, message):
+    with pytest.raises(InputError, match=message):
+        trial.tables(read_answers(change(exercise["tmaflow_answers"][:50]), ReadOptions()))

@@ -26,11 +26,13 @@ _SHOWN = {
 @click.command()
 @study_options
 @click.option("--labels", type=Path, metavar="FILE", help="Each flight's true class, for ARI.")
+@click.option("--answers", type=Path, metavar="FILE", help="Another predictor's, to score.")
 @reading_options
 def evaluate(
     inputs: tuple[Path, ...],
     output: Path,
     labels: Path | None,
+    answers: Path | None,
     scaling: str,
     reading: ReadOptions,
     **choices: Any,
@@ -40,7 +42,8 @@ def evaluate(
         from threadpoolctl import threadpool_limits
 
         from tmaflow.evaluation.flows import try_methods
-        from tmaflow.evaluation.intent import evaluate_intent
+        from tmaflow.evaluation.intent import Trial
+        from tmaflow.evaluation.questions import read_answers
         from tmaflow.sources.attributes import read_labels
         from tmaflow.study import mine
         from tmaflow.support.threads import Task
@@ -48,20 +51,24 @@ def evaluate(
 
         check_folder(output)
         truth = read_labels(labels, reading) if labels else None
+        others = read_answers(answers, reading) if answers else None
         study = mine(inputs, **choices, **asdict(reading))
         trial = try_methods(study, truth, scaling)
         # Scoring fills the core that intent often leaves idle, so BLAS has none to spare.
         with threadpool_limits(1, "blas"):
-            methods, of_intent = Task(trial.table), evaluate_intent(study.movements)
-            tables = {"flow_methods": methods.result(), **of_intent}
+            methods, forecasts = Task(trial.table), Trial.of(study.movements)
+            exercise = Task(forecasts.exercise)
+            tables = {"flow_methods": methods.result(), **forecasts.tables(others)}
+        files = {f"{name}.csv": table for name, table in tables.items()}
+        files |= {f"{name}.parquet": table for name, table in exercise.result().items()}
         with replacing_files(output) as draft:
-            for name, table in tables.items():
+            for name, table in files.items():
                 marked = table.with_columns(simulated=True) if study.simulated else table
-                write_table(marked, draft / f"{name}.csv")
+                write_table(marked, draft / name)
     for name, title in _SHOWN.items():
         click.echo(f"\n{title}{' (simulated traffic)' if study.simulated else ''}")
         _show(tables[name])
-    click.echo(f"\nThese and {len(tables) - len(_SHOWN)} more tables are in {output}")
+    click.echo(f"\nThese and {len(files) - len(_SHOWN)} more tables are in {output}")
 
 
 def _show(table: "pl.DataFrame") -> None:

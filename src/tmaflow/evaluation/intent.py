@@ -1,18 +1,27 @@
 """How well intent is predicted for the last flights of a study, by a model of the earlier ones."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import polars as pl
 
 from tmaflow.evaluation.intent_forks import fork_tables, with_route_flown
+from tmaflow.evaluation.questions import (
+    ANSWERS,
+    KEYS,
+    reports_of,
+    side_by_side,
+    with_causal_speeds,
+)
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.states import HORIZONS_S
 from tmaflow.model import Model
-from tmaflow.reports import ATTRIBUTES, from_epoch, to_epoch
+from tmaflow.reports import to_epoch
 from tmaflow.support.arrays import Floats
 from tmaflow.support.progress import step, tell
-from tmaflow.tracks import VX, VY, VZ, Tracks, X, Y, Z
-from tmaflow.units import FT, FT_PER_MIN, KT, NM
+from tmaflow.tracks import Tracks, X, Y, Z
+from tmaflow.units import FT, NM
 
 HELD_OUT = 1 / 3
 
@@ -22,60 +31,91 @@ _TO_GO_NM = np.array([0, 5, 10, 20, 30, 40, 60, 80, 120])
 _SURE = 0.9  # a probability that a user would act on
 
 
-def evaluate_intent(movements: Movements, held_out: float = HELD_OUT) -> dict[str, pl.DataFrame]:
-    """Return tables by name. `movements.table` has each flight's `flow`, null for outliers.
+class Trial(NamedTuple):
+    """A `model` of the `earlier` flights, and its `answers` to the `reports` of `later` ones."""
 
-    A table has no rows where there is nothing to measure, as when no route forks.
-    """
-    count = len(movements)
-    first = count - min(round(count * held_out), _MOST_HELD_OUT)
-    model = Model.fit(
-        movements.take(np.arange(first)), KnownFlows.empty(movements.airport, movements.radius_m)
-    )
-    later = movements.take(np.arange(first, count))
-    flows = movements.table["flow"]
-    if unseen := (~flows[first:].drop_nulls().is_in(flows[:first].implode())).sum():
-        tell(
-            f"{unseen:,} of the {len(later):,} held-out flights are in flows that no earlier one "
-            "flew, as after a change of runway. No method can name those."
+    model: Model
+    earlier: Movements
+    later: Movements
+    reports: pl.DataFrame
+    answers: pl.DataFrame
+
+    @classmethod
+    def of(cls, movements: Movements, held_out: float = HELD_OUT) -> Self:
+        """Hold out the last of the `movements`, whose table has each one's `flow` or null."""
+        count = len(movements)
+        first = count - min(round(count * held_out), _MOST_HELD_OUT)
+        earlier, later = map(movements.take, np.split(np.arange(count), [first]))
+        model = Model.fit(earlier, KnownFlows.empty(movements.airport, movements.radius_m))
+        flows = movements.table["flow"]
+        if unseen := (~flows[first:].drop_nulls().is_in(flows[:first].implode())).sum():
+            tell(
+                f"{unseen:,} of the {len(later):,} held-out flights are in flows that no earlier "
+                "one flew, as after a change of runway. No method can name those."
+            )
+        step("Predicting the held-out flights")
+        reports = reports_of(later)
+        answers = model.predictor().answer(reports).drop_nulls("movement")
+        return cls(model, earlier, later, reports, answers)
+
+    def exercise(self) -> dict[str, pl.DataFrame]:
+        """Return, by name, what another predictor may learn from, is asked, and has to beat."""
+        outcomes = self.earlier.table["flight_id", "movement", "flow", "runway", "runway_time"]
+        learned = with_causal_speeds(reports_of(self.earlier), self.earlier)
+        asked = with_causal_speeds(self.reports, self.later)
+        asked = asked.cast({"timestamp": self.answers.schema["timestamp"]})
+        return {
+            "learned": learned.join(outcomes, "flight_id", maintain_order="left"),
+            "questions": asked.join(self.answers[*KEYS, "route"], KEYS, maintain_order="left"),
+            "tmaflow_answers": self.answers.select(*KEYS, *ANSWERS),
+        }
+
+    def tables(self, others: pl.DataFrame | None = None) -> dict[str, pl.DataFrame]:
+        """Return the scores by name. With the `others`' answers, each has a column `predictor`.
+
+        A table has no rows where there is nothing to measure, as when no route forks.
+        """
+        flights = self.later.table.select("flight_id", "start", "end", flow_flown="flow")
+        rows = self.answers.join(
+            flights.with_row_index("flight"), "flight_id", maintain_order="left"
         )
-    step("Predicting the held-out flights")
-    answers = with_route_flown(_answers(model, later))
-    claims, landings = _claims(answers), _landings(later, answers)
-    return {
-        "intent_summary": _summary(claims, answers, landings, first, len(later)),
-        **fork_tables(model, later.table, answers),
-        "intent_calibration": _calibration(claims),
-        "intent_position": _position(later, answers),
-        "intent_landing": _by_distance(landings),
-    }
+        rows = rows.with_columns(
+            time_s=to_epoch(pl.col("timestamp")),
+            progress=(pl.col("timestamp") - pl.col("start")) / (pl.col("end") - pl.col("start")),
+        )
+        own = with_route_flown(rows)
+        if others is None:
+            return fork_tables(self.model, self.later.table, own) | self._scores(own)
+        both = side_by_side(own, others)
+        scores = {predictor: self._scores(said) for predictor, said in both.items()}
+        rival = both["answers"]["next_route"]
+        return fork_tables(self.model, self.later.table, both["tmaflow"], rival) | {
+            name: pl.concat(
+                each[name].select(pl.lit(predictor).alias("predictor"), pl.all())
+                for predictor, each in scores.items()
+            )
+            for name in scores["tmaflow"]
+        }
+
+    def _scores(self, answers: pl.DataFrame) -> dict[str, pl.DataFrame]:
+        claims, landings = _claims(answers), _landings(self.later, answers)
+        sizes = len(self.earlier), len(self.later)
+        return {
+            "intent_summary": _summary(claims, answers, landings, *sizes),
+            "intent_calibration": _calibration(claims),
+            "intent_position": _position(self.later, answers),
+            "intent_landing": _by_distance(landings),
+        }
 
 
-def _answers(model: Model, movements: Movements) -> pl.DataFrame:
-    """Answer the reports as they came, and add each one's `flight` row, `time_s` and `progress`."""
-    airport, reported = movements.airport, movements.reported or movements.tracks
-    state = reported.state.astype(float)
-    latitude, longitude = airport.to_degrees(state[:, X], state[:, Y])
-    values = {
-        "timestamp": reported.time_s,
-        "latitude": latitude,
-        "longitude": longitude,
-        "altitude": state[:, Z] / FT,
-        "groundspeed": np.hypot(state[:, VX], state[:, VY]) / KT,
-        "track": airport.to_track_deg(longitude, state[:, VX], state[:, VY]),
-        "vertical_rate": state[:, VZ] / FT_PER_MIN,
-    }
-    flight = np.repeat(np.arange(len(movements)), reported.lengths)
-    reports = movements.table.select("flight_id", *ATTRIBUTES)[flight]
-    reports = reports.hstack(pl.DataFrame(values, nan_to_null=True))
-    reports = reports.with_columns(timestamp=from_epoch(pl.col("timestamp")))
-    answers = model.predictor().answer(reports.sort("timestamp", "flight_id"))
-    flights = movements.table.select("flight_id", "start", "end", flow_flown="flow")
-    answers = answers.join(flights.with_row_index("flight"), "flight_id", maintain_order="left")
-    return answers.drop_nulls("movement").with_columns(
-        time_s=to_epoch(pl.col("timestamp")),
-        progress=(pl.col("timestamp") - pl.col("start")) / (pl.col("end") - pl.col("start")),
-    )
+def evaluate_intent(movements: Movements) -> dict[str, pl.DataFrame]:
+    """Return the tables of a `Trial` of these `movements`."""
+    return Trial.of(movements).tables()
+
+
+def _if_given(column: str, score: pl.Expr) -> pl.Expr:
+    """A question left open is answered wrongly, unless the predictor never answers its kind."""
+    return pl.when(pl.col(column).count() > 0).then(score)
 
 
 def _claims(answers: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +125,7 @@ def _claims(answers: pl.DataFrame) -> pl.DataFrame:
         "flow": ("flow", "flow_probability", "flow_flown"),
     }
     return pl.concat(
-        answers.drop_nulls(said).select(
+        answers.drop_nulls([said, probability]).select(
             question=pl.lit(question),
             stated=probability,
             right=pl.col(said).eq_missing(pl.col(flown)),
@@ -109,11 +149,11 @@ def _summary(
     gap = ((pl.col("stated") - pl.col("observed")).abs() * pl.col("reports")).sum()
     errors = dict(bins.group_by("question").agg(gap / pl.col("reports").sum()).rows())
     sure = claims.filter(pl.col("stated") > _SURE, question="flow")
-    in_flow = answers.drop_nulls("flow_flown")
-    right = pl.col("flow").eq_missing(pl.col("flow_flown")).mean()
+    right = _if_given("flow", pl.col("flow").eq_missing(pl.col("flow_flown")))
+    in_flow = answers.drop_nulls("flow_flown").with_columns(right=right)
 
     def by_flight(rows: pl.DataFrame) -> object:
-        return rows.group_by("flight").agg(right)["flow"].mean()
+        return rows.group_by("flight").agg(pl.mean("right"))["right"].mean()
 
     figures = {
         "flights learned": learned,
@@ -159,9 +199,9 @@ def _landings(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
         "flight",
         to_go_nm=to_go_m / NM,
         missed_s=(pl.col("landing_time") - landed).dt.total_seconds(fractional=True).abs(),
-        within=landed.is_between(earliest, latest).fill_null(False),
+        within=_if_given("landing_latest", landed.is_between(earliest, latest).fill_null(False)),
         interval_s=(latest - earliest).dt.total_seconds(),
-        runway_right=runway.str.starts_with(pl.col("runway_flown")),
+        runway_right=_if_given("landing_runway", runway.str.starts_with(pl.col("runway_flown"))),
     )
 
 
@@ -200,9 +240,10 @@ def _position(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
                 height=(pl.col(f"altitude_{horizon_s}s") - z / FT).abs(),
             )
         )
-    table = pl.concat(misses).group_by("seconds", maintain_order=True)
+    table = pl.concat(misses).fill_nan(None).group_by("seconds", maintain_order=True)
     return table.agg(
         reports=pl.len(),
+        answered=pl.col("missed").is_not_null().mean(),
         mean_km=pl.col("missed").mean(),
         median_km=pl.col("missed").median(),
         dead_reckoning_mean_km=pl.col("reckoned").mean(),

@@ -32,23 +32,36 @@ def with_route_flown(answers: pl.DataFrame) -> pl.DataFrame:
 
 
 def fork_tables(
-    model: Model, flights: pl.DataFrame, answers: pl.DataFrame
+    model: Model, flights: pl.DataFrame, answers: pl.DataFrame, rival: pl.Series | None = None
 ) -> dict[str, pl.DataFrame]:
-    """Judge the reports made before a fork by flights that went on along one of its branches."""
-    branches = _branches(model.fitted.forks)
+    """Judge the reports made before a fork by flights that went on along one of its branches.
+
+    Another predictor's next route at each of the `answers`, `rival`, is the method "answers".
+    """
+    methods = list(METHODS)
+    if rival is not None and rival.count():
+        methods, answers = [*METHODS, "answers"], answers.with_columns(answers=rival.fill_null(0))
+    forks = model.fitted.forks
+    branches = _branches(forks)
     asked = answers.drop("movement").rename({"next_flown": "branch"})
     asked = asked.join(branches, ["route", "branch"], maintain_order="left")
     asked = asked.with_columns(**_choices(model, flights, asked))
-    right = [(pl.col(method) == pl.col("branch")).mean() for method in METHODS]
+    right = [(pl.col(method) == pl.col("branch")).mean() for method in methods]
     sizes = pl.col("flight").n_unique().alias("flights"), pl.len().alias("reports")
 
     by_branch = asked.group_by(branches.columns).agg(*sizes, *right).sort("route", "branch")
+    names = dict(zip(forks.routes.id.tolist(), forks.routes.names(), strict=True))
+
+    def named(*columns: str) -> pl.Expr:
+        spoken = pl.col(columns).replace_strict(names, default=None, return_dtype=pl.String)
+        return spoken.name.suffix("_name")
+
     said = asked.unpivot(
-        list(METHODS),
+        methods,
         index=["route", "branch", "turning"],
         variable_name="method",
         value_name="said",
-    ).with_columns(pl.col("method").cast(pl.Enum(METHODS)))
+    ).with_columns(pl.col("method").cast(pl.Enum(methods)))
     is_right = pl.col("said") == pl.col("branch")
     by_method = said.group_by("method").agg(
         all_branches=is_right.mean(),
@@ -56,12 +69,20 @@ def fork_tables(
         turning_branches=is_right.filter("turning").mean(),
     )
     confusion = said.group_by("method", "route", flown="branch", said="said").len("reports")
+    confusion = confusion.sort(pl.all()).cast({"method": pl.String})
     since = _BEFORE_S[_BEFORE_S.searchsorted(asked["before_s"].to_numpy(), "right") - 1]
     by_time = asked.group_by(pl.Series("at_least_s", since)).agg(*sizes, *right)
     return {
         "intent_methods": by_method.sort("method").cast({"method": pl.String}),
-        "intent_forks": by_branch,
-        "intent_confusion": confusion.sort(pl.all()).cast({"method": pl.String}),
+        "intent_forks": by_branch.select(
+            "movement",
+            "route",
+            named("route"),
+            "branch",
+            named("branch"),
+            pl.exclude("movement", "route", "branch"),
+        ),
+        "intent_confusion": confusion.with_columns(named("route", "flown", "said")),
         "intent_before_fork": by_time.sort("at_least_s"),
     }
 

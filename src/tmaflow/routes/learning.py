@@ -31,9 +31,9 @@ def learn_more(tree: RouteTree, movements: Movements) -> None:
 
 def _places(movements: Movements, waypoints: pl.DataFrame | None) -> list[Place]:
     """Return the waypoints, the outermost first, and then the towns, the largest first."""
-    from tmaflow.airport.basemap import basemap  # Shapely is slow to import
+    from tmaflow.airport.basemap import towns_around  # Shapely is slow to import
 
-    towns = basemap(movements.airport, movements.radius_m).towns
+    towns = towns_around(movements.airport, movements.radius_m)
     speakable = towns.filter(pl.col("name").str.contains(_SPEAKABLE))
     fixes = [] if waypoints is None else waypoints["name", "x_m", "y_m"].rows()
     fixes.sort(key=lambda fix: -np.hypot(*fix[1:]))

@@ -128,7 +128,7 @@ class RouteTree:
             return self
         count, last_s = min(tracks.flight_count, _MOST_FITTED), float(np.nanmax(tracks.time_s))
         sizes = {round(count * part) for part in _PASSES}
-        sample = np.empty(0, np.int64)
+        sample: Ints = np.empty(0, np.int64)
         for size in sorted({count, *(size for size in sizes if size >= _LEAST_NEWS)}):
             sample, before = evenly(tracks.flight_count, size), sample
             flights = np.setdiff1d(sample, before)
@@ -155,7 +155,8 @@ class RouteTree:
         for route in self._routes:
             if len(own := flown.filter(route=route.line[0, c.ROUTE])):
                 turns = turn[own["flight"]]
-                route.line[:, c.LAST_S], route.line[:, c.LAST_TURN] = own["time_s"].max(), turns[-1]
+                route.line[:, c.LAST_S] = own["time_s"].to_numpy().max()
+                route.line[:, c.LAST_TURN] = turns[-1]
                 route.line[:, c.RHYTHM] = c.rhythm(np.diff(turns, prepend=0))
 
     def _take_census(self, flown: pl.DataFrame) -> None:
