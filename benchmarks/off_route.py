@@ -30,7 +30,7 @@ def announced(model: tmaflow.Model, reports: pl.DataFrame) -> float:
         flights.update(json.loads(event)["flight_id"] for event in events)
 
     feed = Replay("", [reports], 0)
-    Watcher(model, model.predictor(), feed, note).run(threading.Event())
+    Watcher(model, model.predictor, feed, note).run(threading.Event())
     feed.close()
     return len(flights) / reports["flight_id"].n_unique()
 

@@ -173,7 +173,7 @@ def test_unknown_attributes_and_a_flights_own_say_nothing():
 def test_published_inference_follows_its_equations(method):
     known, reports = model().fitted, split()[1].head(25_000)
     said = model().predict(reports, method=method).drop_nulls("next_route")
-    table = model().past.flights
+    table = model().past.with_routes(model().past.routes_at_points(model().tree)).flights
 
     def static(flight, movement):
         levels = flight.levels(AIRPORT, movement)

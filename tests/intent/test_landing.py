@@ -59,10 +59,17 @@ def reports_of(flight, time_s):
     )
 
 
+def sequenced(now, runway, to_go_s):
+    reports = np.zeros(len(runway), queue.EXPECTED)
+    reports["time_s"], reports["flight"], reports["runway"] = now.time_s, now.flight, runway
+    reports["due_s"] = now.time_s[:, None] + to_go_s
+    return queue.ArrivalQueue().sequence(reports)
+
+
 def test_one_runway_keeps_its_spacing_and_the_order_is_that_of_the_times():
     now, runway = reports_of([1, 2, 3, 4, 5], [0] * 5), np.array([0, 0, 1, 0, 0])
     to_go_s = np.array([300.0, 310, 320, 330, 100])[:, None] + [0, -20, 20]
-    times_s, place = queue.ArrivalQueue().sequence(now, runway, to_go_s)
+    times_s, place = sequenced(now, runway, to_go_s)
     assert (times_s[:, 0] - 1e9).tolist() == [300, 360, 320, 420, 100]
     assert place.tolist() == [1, 2, 2, 4, 1]
 
@@ -75,7 +82,7 @@ def test_intervals_widen_or_narrow_until_they_hold(margin_s, least, most):
     to_go_s = np.column_stack([300 + off_s, np.full(count, 10)]).reshape(-1, 1)
     now = reports_of(np.repeat(np.arange(count) + 1, 2), time_s.ravel())
     asked = np.zeros(2 * count, int), to_go_s + np.array([0, -margin_s, margin_s])
-    times_s, _ = queue.ArrivalQueue().sequence(now, *asked)
+    times_s, _ = sequenced(now, *asked)
     assert least <= times_s[-2, 2] - times_s[-2, 0] <= most
 
 
@@ -108,7 +115,7 @@ def test_two_arrivals_that_fly_as_one_are_told_to_land_apart(flown):
 def test_two_that_keep_swapping_places_wait_only_for_each_other():
     now = reports_of([1, 2] * 10, np.arange(20))
     to_go_s = np.full((20, 3), 300.0)  # so each report puts its flight behind the other
-    times_s, place = queue.ArrivalQueue().sequence(now, np.zeros(20, int), to_go_s)
+    times_s, place = sequenced(now, np.zeros(20, int), to_go_s)
     assert (times_s[1:, 0] - now.time_s[1:]).tolist() == [299 + queue.SPACING_S] * 19
     assert place.tolist() == [1] + [2] * 19
 

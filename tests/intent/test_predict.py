@@ -128,8 +128,11 @@ def test_predicting_leaves_the_model_as_it_was(reports, tmp_path):
 
 
 @pytest.mark.parametrize("from_nothing", [False, True])
-def test_learning_is_causal_and_the_same_in_any_batches(reports, tmp_path, from_nothing):
-    reports = reports.head(9000)  # enough flights for a model from nothing to be fitted
+def test_learning_is_causal_and_the_same_in_any_batches(
+    reports, tmp_path, from_nothing, monkeypatch
+):
+    monkeypatch.setattr("tmaflow.intent.learning._NEW_SHARE", 1 / 32)
+    reports = reports.head(12_000)  # enough flights for a model from nothing to be fitted
     start = Model.empty(AIRPORT, RADIUS_M) if from_nothing else model()
     whole, cut = copy_of(start, tmp_path / "a"), copy_of(start, tmp_path / "b")
     said = whole.predict(reports, learn=True)

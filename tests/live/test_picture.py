@@ -28,7 +28,7 @@ def model(traffic):
 def watched(model, reports):
     """Return the state after these reports, and the flights that were announced as astray."""
     said, feed = [], Replay("", [reports], 0)
-    watcher = Watcher(model, model.predictor(), feed, said.append)
+    watcher = Watcher(model, model.predictor, feed, said.append)
     watcher.run(threading.Event())
     feed.close()
     lines = b"".join(said).splitlines()
@@ -59,13 +59,13 @@ def test_an_aircraft_goes_when_it_lands_or_leaves_and_the_clock_runs_on(
 ):
     flight = one(traffic, movement)
     x, y = AIRPORT.to_plane(flight["latitude"].to_numpy(), flight["longitude"].to_numpy())
-    reports = with_time_passing(flight.filter(np.hypot(x, y) < model.radius_m), 40)
+    reports = with_time_passing(flight.filter(np.hypot(x, y) < model.radius_m), 130)
     state, _ = watched(model, reports)
     assert (state["aircraft"], state["gone"]) == ([], {flight["flight_id"][0]: fate})
     assert state["time"].startswith(f"{reports['timestamp'][-1]:%FT%T}")
 
 
-@pytest.mark.parametrize(("silent_s", "shown"), [(15, ["flying"]), (60, ["silent"]), (200, [])])
+@pytest.mark.parametrize(("silent_s", "shown"), [(15, ["flying"]), (60, ["silent"]), (260, [])])
 def test_an_aircraft_that_falls_silent_loses_its_forecast_and_goes(model, traffic, silent_s, shown):
     flight = one(traffic, "arrival")
     state, _ = watched(model, with_time_passing(flight.head(len(flight) // 2), silent_s))
@@ -95,7 +95,7 @@ def test_few_of_a_models_own_flights_are_astray_but_one_moved_5_nm_is(model, tra
     assert watched(model, flight)[1] == []
     moved = flight.with_columns(latitude=latitude, longitude=longitude).drop("track", "groundspeed")
     (event,) = watched(model, moved)[1]
-    assert event["route_name"] in model.tree.routes.names(model.runways)
+    assert event["route_name"] in model.tree.routes.names()
     assert f"left the route {event['route_name']}" in event["text"]
 
 

@@ -38,7 +38,7 @@ class HeldFeed(Feed):
 @contextmanager
 def watching(model, reports=None, port=0):
     """Yield a running watcher that has a `url`, and a `send` that waits for the answers."""
-    watch, stop = watcher.Watcher(model, model.predictor(), HeldFeed(), len), threading.Event()
+    watch, stop = watcher.Watcher(model, model.predictor, HeldFeed(), len), threading.Event()
 
     def send(reports):
         total = watch.reports + len(reports)
@@ -85,9 +85,8 @@ def rush(tab, model, hour):
 
 
 def landing_order(state):
-    return sorted(
-        (a for a in state["aircraft"] if a["landing_time"]), key=lambda a: a["landing_time"]
-    )
+    aircraft = {each["id"]: each for each in state["aircraft"]}
+    return [aircraft[each["id"]] for each in state["landing_order"]]
 
 
 def pixel_of(page, aircraft, state):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from tmaflow.cli.console import working
+from tmaflow.cli.mine import window_options
 from tmaflow.cli.reading import reading_options
 from tmaflow.sources.options import ReadOptions
 
@@ -23,6 +24,7 @@ from tmaflow.sources.options import ReadOptions
     show_default=True,
     help="How to infer the next route. All but auto are as published.",
 )
+@window_options
 @reading_options
 def predict(
     model: Path,
@@ -31,6 +33,8 @@ def predict(
     attributes: Path | None,
     learn: bool,
     method: str,
+    start: str | None,
+    end: str | None,
     reading: ReadOptions,
 ) -> None:
     """Tell, at every report, where the aircraft is going, from what was known by then."""
@@ -38,8 +42,10 @@ def predict(
         from tmaflow.export.answers import predict_files
         from tmaflow.export.keeping import learning_into
         from tmaflow.sources.folders import check_output
+        from tmaflow.window import Window
 
+        window = Window.of(start, end, reading.time_zone)
         check_output(output, inputs)
         if learn:
             stack.enter_context(learning_into(model))
-        predict_files(model, inputs, output, reading, attributes, learn, method)
+        predict_files(model, inputs, output, reading, attributes, learn, method, window)

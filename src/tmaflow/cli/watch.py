@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tmaflow.cli.console import working
+from tmaflow.cli.mine import window_options
 from tmaflow.cli.reading import reading_options
 from tmaflow.errors import InputError
 from tmaflow.settings import DEFAULT_RADIUS
@@ -16,6 +17,7 @@ from tmaflow.sources.options import ReadOptions
 
 if TYPE_CHECKING:
     from tmaflow.live.feeds import Feed
+    from tmaflow.window import Window
 
 _LOCAL = "127.0.0.1"
 _DEFAULT_MODEL = Path("tmaflow-model")
@@ -54,6 +56,7 @@ _DEMO_SPEED = 10.0
 @click.option("--http", metavar="[ADDRESS:]PORT", help=f"Serve the live page, on {_LOCAL}.")
 @click.option("--map", "own_map", type=Path, metavar="FILE.geojson", help="Draw these on the page.")
 @click.option("-o", "--output", type=Path, metavar="FILE.jsonl", help="[default: standard output]")
+@window_options
 @reading_options
 def watch(
     model: Path | None,
@@ -71,6 +74,8 @@ def watch(
     http: str | None,
     own_map: Path | None,
     output: Path | None,
+    start: str | None,
+    end: str | None,
     reading: ReadOptions,
 ) -> None:
     """Follow live traffic: a line of JSON for each report and event, and a page to look at.
@@ -81,6 +86,8 @@ def watch(
         _check_choices(udp, sbs, replay, speed, interface, output)
         if allow_from and udp is None:
             raise InputError("--allow-from goes with --udp.")
+        if (start or end) and replay is None:
+            raise InputError("--from and --to go with --replay. A live feed is taken as it comes.")
         if own_map and http is None:
             raise InputError("--map goes with --http.")
         from tmaflow.export.keeping import learning_into
@@ -89,15 +96,16 @@ def watch(
         from tmaflow.live.logs import lines_to
         from tmaflow.live.watcher import Checkpoints
         from tmaflow.sources.attributes import read_attributes
+        from tmaflow.window import Window
 
+        window = Window.of(start, end, reading.time_zone)
         speed = 1.0 if speed is None else speed
         folder = (model or _DEFAULT_MODEL) if learn else model
         if learn and folder:
             stack.enter_context(learning_into(folder))
-        start = session.starting_model(folder, airport, radius, create=learn)
         session.watch(
-            start,
-            partial(_open_feed, udp, sbs, replay, speed, interface, allow_from, reading),
+            session.starting_model(folder, airport, radius, create=learn),
+            partial(_open_feed, udp, sbs, replay, speed, interface, allow_from, reading, window),
             partial(lines_to, output, append=replay is None),
             learn=learn or folder is None,
             checkpoints=Checkpoints(folder, checkpoint) if learn and folder else None,
@@ -136,7 +144,9 @@ def _open_feed(
     interface: str | None,
     allow_from: tuple[str, ...],
     reading: ReadOptions,
+    window: "Window",
 ) -> "Feed":
+    from tmaflow.export.answers import during
     from tmaflow.live.addresses import Address
     from tmaflow.live.feeds import SbsFeed, UdpFeed
     from tmaflow.live.replay import Replay
@@ -146,7 +156,8 @@ def _open_feed(
         return UdpFeed(Address.parse(udp, "--udp", "0.0.0.0"), reading, interface, allow_from)
     if sbs is not None:
         return SbsFeed(Address.parse(sbs, "--sbs"), reading)
-    return Replay(f"a replay of {replay}", read_each(replay, reading, Counter()), speed)
+    pieces = during(read_each(replay, reading, Counter()), window, str(replay))
+    return Replay(f"a replay of {replay}", pieces, speed)
 
 
 def watch_simulation(model: Path, http: str) -> None:

@@ -1,7 +1,7 @@
 """Files of reports to a file of answers, in bounded memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tmaflow.sources.time_order import SortedReports
 from tmaflow.support.progress import step, tell
 from tmaflow.support.threads import Task, stage
 from tmaflow.support.writing import check_table_output, spilled, write_table
+from tmaflow.window import Window
 
 
 def predict_files(
@@ -26,13 +27,15 @@ def predict_files(
     attributes: Path | None,
     learn: bool,
     method: str,
+    window: Window,
 ) -> None:
     """Write the answers of the model in `folder`, and save it again if it is to learn."""
     check_table_output(output, [*inputs, *filter(None, [attributes])])
+    named = ", ".join(map(str, inputs))
     with ExitStack() as stack:
         loading = Task(Model.load, folder)
         try:
-            pieces = read_each(inputs, options, Counter())
+            pieces = during(read_each(inputs, options, Counter()), window, named)
             if attributes is not None:
                 pieces = with_attributes(pieces, read_attributes(attributes, options))
             ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
@@ -46,7 +49,7 @@ def predict_files(
         rows, flights = counts.collect(engine="streaming").row(0)
         if not rows:
             raise InputError(
-                f"No report in {', '.join(map(str, inputs))} is within "
+                f"No report in {named} is within "
                 f"{model.radius_m / 1000:.0f} km of {model.airport.code}, the model's airport. "
                 "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
             )
@@ -72,3 +75,18 @@ def _spans(ordered: SortedReports) -> Iterator[pl.DataFrame]:
     for done in range(count):
         step("Predicting", done / count)
         yield ordered.take()
+
+
+def during(pieces: Iterable[pl.DataFrame], window: Window, name: str) -> Iterator[pl.DataFrame]:
+    """Yield the reports in a `window` of the recording of this `name`. Refuse if it has none."""
+    if not window:
+        yield from pieces
+        return
+    spans, found = [], 0
+    for piece in pieces:
+        spans.append(piece.select(start=pl.col("timestamp").min(), end=pl.col("timestamp").max()))
+        if len(kept := piece.filter(window.holds(pl.col("timestamp")))):
+            found += len(kept)
+            yield kept
+    if spans and not found:
+        raise window.refusal(f"report in {name}", pl.concat(spans))

@@ -35,10 +35,10 @@ _GAP_UNITS = {
     "gain": 50.0,  # m/s
     "flown": 15_000.0,  # m
 }
-GAPS, CLUES = len(_GAP_UNITS), 8
+GAPS, CLUES = len(_GAP_UNITS), 9
 ALONG, ACROSS, BEARING, HEIGHT, FASTER, DRIFT, CLIMB, RATE, TURN, LONG_TURN, GAIN, FLOWN = range(12)
 # A clue is larger the more it speaks for the analogue.
-ENTRY, GATE, RUNWAY, RECENT, AGE, AIRLINE, SIZE, PLACE = range(CLUES)
+ENTRY, GATE, RUNWAY, RECENT, AGE, HOUR, AIRLINE, SIZE, PLACE = range(CLUES)
 EXCLUDED = -1000.0
 
 # One report beside its analogues, with those of the library first.
@@ -102,13 +102,14 @@ class AnalogueFinder:
         gates = Gates(evidence, expected[told], is_told[told])
         old = library.search(now.states, now.movement, gates, self._directions[now.runway])
         new = self._recent.search(now)
+        hours = library.time_of_day.evidence[library.time_of_day.hours(now.time_s)]
         block = np.empty(min(BLOCK, len(told)), COMPARISON)
         for start in range(0, len(told), BLOCK):
             rows = slice(start, min(start + BLOCK, len(told)))
             aircraft, pairs = now.take(rows), block[: rows.stop - start]
             clues = evidence.take(told[rows], 0), self._runways[aircraft.runway, aircraft.movement]
             _copy_points(_as_words(library.leaves), old[rows], _as_words(pairs))
-            _gather_library(library.leaves, library.flights, old[rows], *clues, pairs)
+            _gather_library(library.leaves, library.flights, old[rows], *clues, hours[rows], pairs)
             _gather_recent(self._recent.points, new[rows], aircraft.time_s, aircraft.points, pairs)
             _compare(aircraft.states, float(library.radius_m), pairs)
             yield rows, pairs
@@ -141,9 +142,15 @@ def _copy_points(leaves: Ints, found: Ints, pairs: Ints) -> None:
 
 @vector_kernel
 def _gather_library(
-    leaves: Records, flights: Records, found: Ints, gates: Floats, runways: Floats, pairs: Records
+    leaves: Records,
+    flights: Records,
+    found: Ints,
+    gates: Floats,
+    runways: Floats,
+    hours: Floats,
+    pairs: Records,
 ) -> None:
-    """`gates` and `runways` have, for each report, the evidence by sector."""
+    """`gates` and `runways` have, for each report, the evidence by sector, and `hours` by flow."""
     for i in range(len(found)):
         pair = pairs[i]
         for n in range(LEAVES):
@@ -154,6 +161,7 @@ def _gather_library(
             flight = flights[pair.flight[j]]
             pair.clues[GATE, j] = gates[i, flight.gate]
             pair.clues[RUNWAY, j] = runways[i, flight.runway]
+            pair.clues[HOUR, j] = hours[i, flight.flow]
             pair.clues[RECENT, j] = pair.clues[AGE, j] = 0
             pair.prior[j] = EXCLUDED if pair.flight[j] < 0 else flight.log_weight
             for h in range(HORIZONS):
@@ -172,7 +180,7 @@ def _gather_recent(
             for k in range(st.STATE):
                 pair.state[k, j] = _F(0) if absent else point.state[k]
             age_s = _NEWEST_S if absent else _F(max(time_s[i] - point.time_s, _NEWEST_S))
-            pair.clues[GATE, j] = pair.clues[RUNWAY, j] = 0
+            pair.clues[GATE, j] = pair.clues[RUNWAY, j] = pair.clues[HOUR, j] = 0
             pair.clues[RECENT, j], pair.clues[AGE, j] = 1, math.log(age_s / _USUAL_AGE_S)
             pair.prior[j] = EXCLUDED if absent else 0
             for h in range(HORIZONS):  # what a later report of the batch has shown is not yet known

@@ -8,24 +8,37 @@ import polars as pl
 
 from tmaflow.airport.graticule import to_degrees
 from tmaflow.intent.belief import Belief
+from tmaflow.intent.movement import AT_REST, OTHER
 from tmaflow.intent.position import dead_reckoning
-from tmaflow.intent.states import HORIZONS_S
+from tmaflow.intent.states import HORIZONS, HORIZONS_S, Situation
 from tmaflow.intent.training import FittedModel
-from tmaflow.reports import ARRIVAL, DEPARTURE, MOVEMENTS
-from tmaflow.support.arrays import Bools, Floats, Ints, Records
-from tmaflow.tracking.updates import Phase, TrackUpdates
-from tmaflow.tracks import VX, VY, VZ, X, Y, Z
+from tmaflow.reports import ARRIVAL, MOVEMENTS
+from tmaflow.support.arrays import Bools, Floats, Ints, Records, record
+from tmaflow.support.kernels import kernel
+from tmaflow.tracking.updates import TrackUpdates
+from tmaflow.tracks import VX, VY, VZ, Z
 from tmaflow.units import FT, KT
 
-OTHER, AT_REST = 2, 3  # movements, after DEPARTURE and ARRIVAL
 MOVEMENT_NAMES = [*MOVEMENTS, "other", None]
-_MOVEMENT_OF_PHASE = {Phase.GROUND: AT_REST, Phase.DEPARTING: DEPARTURE, Phase.FOREIGN: OTHER}
-_CLIMBING_MS = 2.5  # 500 ft/min, the least that counts as a climb
 LANDING_TIMES = ("landing_time", "landing_earliest", "landing_latest")
 
 _LEAST_PROBABLE = 0.05  # a flow less likely than this is not worth naming
 _BEYOND_M = 80_000.0  # the radius: as far as anything flies in three minutes
 _SHOWN = ("latitude", "longitude", "altitude")
+
+
+# What the analogues said at one report, which holds for the flight's next few.
+FORECAST = record(
+    time_s=float,
+    due_s=(float, len(LANDING_TIMES)),  # before landings are spaced
+    motion=("f4", VZ + 1),
+    positions_m=("f4", (HORIZONS, 3)),
+    radii_m=("f4", HORIZONS),
+    **dict.fromkeys(("flow_probability", "next_probability"), float),
+    **dict.fromkeys(("flow", "next_route", "landing_runway", "likeliest_runway"), "i4"),
+    familiar=bool,
+    astray=bool,
+)
 
 
 class RunwayNames(dict[str, int]):
@@ -40,6 +53,7 @@ class Answers(NamedTuple):
     """A row for each report. Where there is no answer, ids are 0, rows -1 and numbers NaN."""
 
     movement: Ints
+    arrival_probability: Floats
     runway_in_use: Ints  # this and `landing_runway` are positions in `RunwayNames`
     route: Ints
     next_route: Ints
@@ -54,30 +68,27 @@ class Answers(NamedTuple):
     astray: Bools
 
 
-def by_dead_reckoning(model: FittedModel, updates: TrackUpdates, names: RunwayNames) -> Answers:
-    """Return the answers for aircraft of which the model can say nothing.
-
-    Where the tracker is unsure, the movement is the only one that the flight could be making here.
-    """
-    rows, count = updates.rows, len(updates.rows)
+def by_dead_reckoning(
+    model: FittedModel, updates: TrackUpdates, movements: Records, names: RunwayNames
+) -> Answers:
+    """Return the answers for aircraft, each with its `MOVEMENT`, of which no more can be said."""
+    rows, count, movement = updates.rows, len(updates.rows), movements["movement"].copy()
     state = rows["state"]
-    movement = np.array([_MOVEMENT_OF_PHASE.get(phase, ARRIVAL) for phase in Phase])[rows["phase"]]
-    x, y, vx, vy, vz = (state[:, k] for k in (X, Y, VX, VY, VZ))
-    movement[(rows["phase"] == Phase.UNSURE) & (vz > _CLIMBING_MS) & (x * vx + y * vy > 0)] = (
-        DEPARTURE
-    )
     leaving, landing = (
         names.numbers([belief.name for belief in beliefs])[rows["in_use"][:, k]]
         for k, beliefs in enumerate(updates.in_use)
     )
     positions_m = dead_reckoning(state)
-    way_m = np.hypot(vx, vy)[:, None] * np.array(HORIZONS_S, np.float32)
+    way_m = np.hypot(state[:, VX], state[:, VY])[:, None] * np.array(HORIZONS_S, np.float32)
     radii_m = way_m * model.parameters.position.drift_share
     # Neither taxiing nor a first report without a velocity says where an aircraft will be.
     at_rest = movement == AT_REST
     positions_m[at_rest], radii_m[at_rest] = state[at_rest, None, :VX], np.nan
     return Answers(
         movement=movement,
+        arrival_probability=np.where(
+            at_rest, np.nan, movements["arrival_probability"].astype(float)
+        ),
         runway_in_use=np.where(movement == ARRIVAL, landing, leaving),
         route=np.zeros(count, np.int64),
         next_route=np.zeros(count, np.int64),
@@ -93,15 +104,43 @@ def by_dead_reckoning(model: FittedModel, updates: TrackUpdates, names: RunwayNa
     )
 
 
-def add_belief(answers: Answers, rows: Ints, belief: Belief) -> None:
-    """Put in the positions and flows of those of these rows that are like past flights."""
-    usual, answers.astray[rows] = belief.familiar, belief.astray
-    answers.positions_m[rows[usual]] = belief.positions_m[usual]
-    answers.radii_m[rows[usual]] = belief.radii_m[usual]
-    likeliest = belief.flows.max(axis=1, initial=0)
-    if (named := usual & (likeliest > _LEAST_PROBABLE)).any():
-        answers.flow[rows[named]] = belief.flows.argmax(axis=1)[named]
-        answers.flow_probability[rows[named]] = likeliest[named]
+def forecasts_of(belief: Belief, now: Situation) -> Records:
+    """Return a `FORECAST` for each report, short of its next route and its landing."""
+    forecasts, likeliest = np.zeros(len(now.time_s), FORECAST), belief.flows.max(axis=1, initial=0)
+    forecasts["time_s"], forecasts["motion"] = now.time_s, now.states[:, : VZ + 1]
+    for name in "familiar", "astray", "positions_m", "radii_m":
+        forecasts[name] = getattr(belief, name)
+    named = belief.familiar & (likeliest > _LEAST_PROBABLE)
+    forecasts["flow"] = np.where(named, belief.flows.argmax(axis=1) if named.any() else -1, -1)
+    forecasts["flow_probability"] = np.where(named, likeliest, np.nan)
+    forecasts["due_s"], forecasts["landing_runway"] = np.nan, -1
+    return forecasts
+
+
+def add_forecasts(answers: Answers, rows: Ints, now: Situation, forecasts: Records) -> None:
+    """Put in, for each of these rows, its flight's latest forecast."""
+    for name in "astray", "flow", "flow_probability", "next_route", "next_probability":
+        getattr(answers, name)[rows] = forecasts[name]
+    answers.landing_runway[rows] = forecasts["landing_runway"]
+    _carry_forward(forecasts, now.time_s, rows, answers.positions_m, answers.radii_m)
+
+
+@kernel
+def _carry_forward(
+    forecasts: Records, time_s: Floats, rows: Ints, positions_m: Floats, radii_m: Floats
+) -> None:
+    """Move each position on along the forecast path, by the time since the forecast was made."""
+    for i in range(len(rows)):
+        forecast, row = forecasts[i], rows[i]
+        path = forecast.positions_m
+        steps = min(abs(time_s[i] - forecast.time_s) / HORIZONS_S[0], 1.0)
+        for h in range(HORIZONS if forecast.familiar else 0):
+            radii_m[row, h] = forecast.radii_m[h]
+            for k in range(3):
+                came = path[h, k] - (path[h - 1, k] if h else forecast.motion[k])
+                goes = path[h + 1, k] - path[h, k] if h + 1 < HORIZONS else came
+                bend = (goes - came) * (1 - steps) / 2  # a parabola through the three
+                positions_m[row, h, k] = path[h, k] + steps * (goes - bend)
 
 
 def place(model: FittedModel, positions_m: Floats, rows: Records) -> tuple[Floats, ...]:
@@ -155,6 +194,7 @@ def as_table(
     columns["landing_runway"] = answers.landing_runway
     columns["landing_order"] = np.where(answers.landing_order > 0, answers.landing_order, np.nan)
     columns["astray"] = answers.astray & ours & (answers.route == 0)
+    columns["arrival_probability"] = answers.arrival_probability.round(2)
     names: dict[str, Sequence[str | None]] = {
         "flight_id": [each.flight_id for each in updates.descriptions],
         "callsign": [each.callsign for each in updates.descriptions],

@@ -1,6 +1,7 @@
 """The arrivals in the air, in the order in which they are expected to land."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 
@@ -25,6 +26,10 @@ FIGURES = record(
     witnesses="f4",  # the weight of those
 )
 
+# A report of an arrival, with its landing as expected, earliest and latest: NaN if it is none.
+# `ended` is a flight that has just ceased to be an arrival, or 0.
+EXPECTED = record(time_s=float, flight=int, runway=int, landed=bool, ended=int, due_s=(float, 3))
+
 _CLOSE_S, _FAR_S, _LATELY_S = 120.0, 400.0, 600.0  # one place in the queue, a few, and a dozen
 _BUSY_SPACING_S = 75.0
 _SAME_ENTRY = 0.3  # of the radius; flights from one entry are delayed alike
@@ -32,6 +37,7 @@ _ANY_ENTRY = 0.1  # the weight of one from another entry
 _NO_WITNESS = 0.25  # the weight of the presumption that there is no delay
 
 _SILENT_S, _OVERDUE_S = 240.0, 30.0  # after either, a flight has left the queue
+_LATE_S = 5.0  # one that is this long past its time, and unheard, is no longer ahead of others
 _MOST, _MINUTES = 256, 64
 _SEEN_DOWN_S = 180.0  # a flight last seen this near its landing shows how good its forecasts were
 _ADAPTING = 0.25  # how far one flight moves the log of the intervals' width
@@ -40,6 +46,7 @@ _WIDTHS = math.log(0.5), math.log(5)
 _ARRIVAL = record(
     flight=int,
     runway=int,
+    in_order=bool,
     **dict.fromkeys(("first_s", "heard_s", "first_due_s", "due_s", "spaced_s"), float),
     entry=(float, 2),
     due_by_minutes_to_go=(float, _MINUTES),  # this and the next are 0 where unknown
@@ -63,16 +70,23 @@ class ArrivalQueue:
         _others(self._queue, now, now.time_s + to_go_s, np.ascontiguousarray(entry), figures)
         return figures
 
-    def sequence(self, now: Situation, runway: Ints, to_go_s: Floats) -> tuple[Floats, Ints]:
+    def sequence(self, reports: Records) -> tuple[Floats, Ints]:
         """Space the landings on each runway, and fit the intervals to how the last ones held.
 
-        `to_go_s` has for each report the time expected, the least and the most. Return the same
-        as times since 1970, and each report's place in the order: from 1, and 0
-        once it has crossed the threshold.
+        Return the `due_s` of each `EXPECTED` as it then is, and its place in the order: from 1,
+        and 0 if it has none.
         """
-        times_s, place = now.time_s[:, None] + to_go_s, np.empty(len(runway), np.int64)
-        _sequence(self._queue, now, runway.astype(np.int64), times_s, place)
+        times_s, place = reports["due_s"].copy(), np.zeros(len(reports), np.int64)
+        _sequence(self._queue, reports, times_s, place)
         return times_s, place
+
+    def order(self, now_s: float) -> list[tuple[int, float]]:
+        """Return the flights that are still to land, and when, in the order of `sequence`."""
+        arrivals, order, totals = self._queue
+        waiting = arrivals[order[: totals["count"][0]]]
+        heard = abs(now_s - waiting["heard_s"]) <= _SILENT_S
+        waiting = waiting[waiting["in_order"] & heard & (waiting["spaced_s"] > now_s - _LATE_S)]
+        return sorted(waiting[["flight", "spaced_s"]].tolist(), key=itemgetter(1))
 
 
 @inner
@@ -179,33 +193,36 @@ def _space(arrivals: Records, order: Ints, runway: int, time_s: float) -> None:
     free_s = -np.inf
     for row in order:
         each = arrivals[row]
-        if each.runway == runway:
+        if each.runway == runway and each.in_order:
             can_yield = each.due_s - time_s > SPACING_S
             each.spaced_s = max(each.due_s, free_s) if can_yield else each.due_s
             free_s = each.spaced_s + SPACING_S
 
 
 @kernel
-def _sequence(queue: _Queue, now: Situation, runway: Ints, times_s: Floats, turn: Ints) -> None:
-    arrivals, order, totals, flight, time_s = (
-        queue[0],
-        queue[1],
-        queue[2][0],
-        now.flight,
-        now.time_s,
-    )
-    for i in range(len(flight)):
-        due_s = times_s[i, 0]
-        own = arrivals[order[_place(arrivals, order, totals, flight[i], time_s[i], due_s)]]
-        own.runway, width = runway[i], math.exp(totals.log_width)
-        _space(arrivals, order[: totals.count], runway[i], time_s[i])
-        spaced_s, turn[i] = own.spaced_s, due_s >= time_s[i]
-        for each in range(totals.count):
-            turn[i] += time_s[i] < arrivals[order[each]].spaced_s < spaced_s
+def _sequence(queue: _Queue, reports: Records, times_s: Floats, turn: Ints) -> None:
+    arrivals, order, totals = queue[0], queue[1], queue[2][0]
+    for i in range(len(reports)):
+        report = reports[i]
+        time_s, due_s = report.time_s, report.due_s[0]
+        for each in range(totals.count if report.ended else 0):
+            arrivals[order[each]].in_order &= arrivals[order[each]].flight != report.ended
+        if math.isnan(due_s):
+            continue
+        # One that is a little late has not landed until the tracker says so.
+        waiting = not report.landed and due_s >= time_s - _OVERDUE_S
+        due_s = max(due_s, time_s) if waiting else min(due_s, time_s)
+        own = arrivals[order[_place(arrivals, order, totals, report.flight, time_s, due_s)]]
+        own.runway, own.in_order, own.spaced_s = report.runway, waiting, due_s
+        _space(arrivals, order[: totals.count], report.runway, time_s)
+        spaced_s, turn[i], width = own.spaced_s, waiting, math.exp(totals.log_width)
+        for each in range(totals.count if waiting else 0):
+            other = arrivals[order[each]]
+            turn[i] += other.in_order and time_s - _LATE_S < other.spaced_s < spaced_s
 
-        earliest_s = max(due_s + width * (times_s[i, 1] - due_s), min(time_s[i], due_s))
+        earliest_s = max(due_s + width * min(times_s[i, 1] - due_s, 0), min(time_s, due_s))
         latest_s = max(due_s + width * (times_s[i, 2] - due_s), spaced_s)
         times_s[i, 0], times_s[i, 1], times_s[i, 2] = spaced_s, earliest_s, latest_s
-        minute = min(max(int((time_s[i] - own.first_s) / 60), 0), _MINUTES - 1)
+        minute = min(max(int((time_s - own.first_s) / 60), 0), _MINUTES - 1)
         intervals = own.interval_by_minutes_flown
         intervals[minute, 0], intervals[minute, 1] = earliest_s, latest_s

@@ -26,7 +26,8 @@ _ONE_VOICE = 0.25  # the discount on a vote that one analogue decides
 # Much ordinary traffic is vectored well off every route. A way is usual if enough analogues pass
 # within a little over a route's width, which grows with range and stays well short of 5 NM.
 _REACH_M, _REACH_PER_M, _MOST_REACH_M = 1400.0, 0.045, 6000.0
-_ENOUGH_ANALOGUES, _FLIGHTS_AN_ANALOGUE = 4, 100  # one stray is no precedent, but in a small model
+_ENOUGH_ANALOGUES = 4  # one stray is no precedent
+_ENOUGH_FLIGHTS = 100  # on a runway, before a way to or from it that none has flown is unusual
 
 
 class ForecastInputs(NamedTuple):
@@ -96,7 +97,8 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
 
     columns = zip(*in_batches(work, len(fork), TASK), strict=True)
     novelty, flows, runways, branches, near, positions_m, radii_m = map(np.concatenate, columns)
-    astray = near < min(1 + len(library.past) // _FLIGHTS_AN_ANALOGUE, _ENOUGH_ANALOGUES)
+    known = _flights_on(library, inputs.beliefs)[now.runway, now.movement]
+    astray = (near < _ENOUGH_ANALOGUES) & (known >= _ENOUGH_FLIGHTS)
 
     # The further from every past flight, and the fewer of them, the likelier a way never seen.
     usual = 1 / (1 + novelty**2)
@@ -109,6 +111,12 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
     return Belief(novelty < UNLIKE, astray, flows, runways, branches, positions_m, radii_m)
 
 
+def _flights_on(library: Library, beliefs: Floats) -> Floats:
+    """Return, by belief and movement, the model's flights on that runway, or else its busiest."""
+    beliefs = np.where(beliefs.any(axis=1, keepdims=True), beliefs, 1)
+    return np.asarray((beliefs[:, None] * library.runway_flights).max(axis=2))
+
+
 def _runway_credit(library: Library, beliefs: Floats) -> Floats:
     """Return, by belief, movement and sector, how far a past flight on that runway is a guide.
 
@@ -116,7 +124,7 @@ def _runway_credit(library: Library, beliefs: Floats) -> Floats:
     the runway in use. If it hardly does, that it finds no analogue there means nothing.
     """
     total = beliefs.sum(axis=1)[:, None] + 1e-9
-    flights = (beliefs[:, None] * library.runway_flights).max(axis=2)
+    flights = _flights_on(library, beliefs)
     model = flights / (flights + _WELL_KNOWN)
     credit = np.maximum(np.minimum(beliefs[:, None] / _IN_USE, 1) ** 2, model[:, :, None])
     return np.where(total[:, :, None] < 1e-6, _ANY_WIND, credit).astype(np.float32)

@@ -11,7 +11,7 @@ from tmaflow.intent.answers import MOVEMENT_NAMES, Answers, moment, place
 from tmaflow.intent.attributes import LEVELS, attributes_of, level, level_keys, tags
 from tmaflow.intent.belief import ForecastInputs, predict_belief
 from tmaflow.intent.runways import UNKNOWN
-from tmaflow.intent.states import AIRLINE, HORIZONS_S
+from tmaflow.intent.states import AIRLINE, HORIZONS_S, Situation
 from tmaflow.intent.training import FittedModel
 from tmaflow.intent.way_on import way_on
 from tmaflow.reports import ARRIVAL
@@ -39,6 +39,7 @@ class LatestReport(NamedTuple):
     updates: TrackUpdates
     inputs: ForecastInputs
     answers: Answers
+    searched: tuple[Situation, int]  # where, and at which row, its analogues were last found
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,19 @@ class WaysOn:
 
 def ways_on(model: FittedModel, latest: LatestReport, runways: list[str]) -> WaysOn:
     """Explain a flight's latest report, by answering it again with less known."""
-    flight_id, row, updates, inputs, answers = latest
+    flight_id, row, updates, latest_inputs, answers, (searched, searched_row) = latest
     answers = Answers._make(column[row] for column in answers)
-    airport, forks, movement = model.facts.airport, model.forks, int(inputs.now.movement[row])
+    airport, forks, movement = model.facts.airport, model.forks, int(answers.movement)
     attributes = attributes_of([updates.descriptions[updates.rows["description"][row]]])
     depth = np.array([0, 0, *(level(last) + 1 for last in _CLUES.values())])
     keys = level_keys(attributes, np.array([movement]), airport)
     keys = keys * (np.arange(len(LEVELS)) < depth[:, None])
-    now = inputs.now.take(np.full(len(depth), row))
-    now.states[:, AIRLINE:], now.runway[0] = tags(keys), UNKNOWN
+    now = searched.take(np.full(len(depth), searched_row))
+    now.states[:, AIRLINE:], now.runway[:] = tags(keys), latest_inputs.now.runway[row]
+    now.runway[0] = UNKNOWN
     at = forks.routes.rows(np.full(len(depth), answers.route)).astype(np.int64)
     gates = model.library.gate_model.predict(keys, now.movement)
-    inputs = inputs._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
+    inputs = latest_inputs._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
     belief = predict_belief(model, inputs)
     familiar = bool(belief.familiar[-1])
     branches, flows = belief.branches * (forks.branches[at[0]] >= 0), belief.flows * familiar
@@ -100,9 +102,12 @@ def ways_on(model: FittedModel, latest: LatestReport, runways: list[str]) -> Way
         return pl.DataFrame({"seconds": seconds, **placed}, nan_to_null=True).filter(familiar)
 
     runway = names[answers.landing_runway]
+    inputs = inputs._replace(now=latest_inputs.now.take(np.full(len(depth), row)))
     way = table(*way_on(model, inputs, len(depth) - 1, answers, runway))
     path = table(np.array(HORIZONS_S), answers.positions_m)
-    stamps = way.select(timestamp=pl.col("seconds") + now.time_s[0]).select(moment("timestamp"))
+    stamps = way.select(timestamp=pl.col("seconds") + inputs.now.time_s[0]).select(
+        moment("timestamp")
+    )
     landing = pl.DataFrame({"at": answers.landing_s[:1]}, nan_to_null=True).select(moment("at"))
     return WaysOn(
         flight_id=flight_id,

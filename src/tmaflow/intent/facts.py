@@ -13,6 +13,7 @@ from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.past import PastFlights, worth_remembering
+from tmaflow.routes.learning import learn_more, learn_routes
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.threads import Task, stage
 
@@ -43,12 +44,13 @@ class Facts:
         flows: KnownFlows,
         routes: Task[RouteTree] | None = None,
         recorded: Flights | None = None,
+        waypoints: pl.DataFrame | None = None,
     ) -> Self:
         """Learn from as many movements as a model remembers. `routes` may have been begun."""
         stage("Learning routes")
         if not (wanted := worth_remembering(movements.table)).all():
             movements = movements.take(np.flatnonzero(wanted))
-        tree = routes.result() if routes else learn_routes(movements)
+        tree = routes.result() if routes else learn_routes(movements, waypoints)
         area, past = (movements.airport, movements.radius_m), PastFlights.of(movements)
         return cls(*area, flows, movements.runways, tree, past, OtherTraffic.of(recorded))
 
@@ -62,9 +64,8 @@ class Facts:
     def remember(self, movements: Movements) -> None:
         """Add `unknown` movements, whose table has each one's `flow`, to the tree and the past."""
         if len(movements):
-            new = PastFlights.of(movements)
-            self.tree.learn(movements.without_holds(), new.movement)
-            self.past += new
+            learn_more(self.tree, movements)
+            self.past += PastFlights.of(movements)
 
     def relabel(self, labels: pl.DataFrame) -> None:
         """Give remembered flights the `flow` that `labels` has for their `flight_id`."""
@@ -73,9 +74,3 @@ class Facts:
         )
         past = self.past
         self.past = PastFlights(past.flights.with_columns(flow=flow), past.time_s, past.motion)
-
-
-def learn_routes(movements: Movements) -> RouteTree:
-    """Return the route tree of some movements."""
-    tracks, movement = movements.without_holds(), movements.arriving.astype(int)
-    return RouteTree().fit(tracks, movement) if len(movements) else RouteTree()

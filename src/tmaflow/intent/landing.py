@@ -11,6 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from tmaflow.intent import states as st
 from tmaflow.intent.arrival_queue import FIGURES, ArrivalQueue
+from tmaflow.intent.go_arounds import USUAL_CIRCUIT_S, usual_circuit_s
 from tmaflow.intent.network import LossGradient, Network
 from tmaflow.intent.runways import Aim
 from tmaflow.intent.states import COVERAGE, Situation
@@ -43,6 +44,7 @@ class LandingModel(NamedTuple):
     usual: Network = Network.zeros(_ALL_INPUTS, 1)
     queued: Network = Network.zeros(_ALL_INPUTS, 3)
     widening: float = 2.0  # of the intervals
+    circuit_s: float = USUAL_CIRCUIT_S  # from a go-around to the landing
 
     def fit(self, now: Situation, aim: Aim, to_go_s: Floats, radius_m: float) -> Self:
         """Learn from arrivals' points in time order, with their times to go: NaN if unknown."""
@@ -59,6 +61,7 @@ class LandingModel(NamedTuple):
         return model._replace(
             queued=Network.fit(inputs, 3, loss, decay, self.steps, timed),
             widening=float(min(1 + _OTHER_DAYS / flights**0.5, _MOST_WIDENING)),
+            circuit_s=usual_circuit_s(now, to_go_s),
         )
 
     def predict(self, queue: ArrivalQueue, now: Situation, aim: Aim, radius_m: float) -> Floats:

@@ -13,7 +13,7 @@ from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.position import FEWEST_FLIGHTS
 from tmaflow.intent.training import FittedModel
 from tmaflow.settings import Settings
-from tmaflow.tracking.legs import GAP_S
+from tmaflow.tracking.legs import LONGEST_HOLE_S
 from tmaflow.tracking.updates import TrackUpdates
 from tmaflow.tracks import Z
 
@@ -28,7 +28,7 @@ class Learner:
     """Adds the flights of one stream to a `model`, in place."""
 
     def __init__(self, model: FittedModel) -> None:
-        self._model, self._recorder = model, Recorder(GAP_S)
+        self._model, self._recorder = model, Recorder(LONGEST_HOLE_S)
         self.due_s, self.flights, self._waiting = 0.0, 0, 0
 
     def add(self, updates: TrackUpdates) -> None:

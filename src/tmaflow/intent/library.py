@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from tmaflow.airport import Airport
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import GateModel, Gates, attributes_of, level_keys, tags
+from tmaflow.intent.hours import TimeOfDay
 from tmaflow.intent.past import PastFlights, futures
 from tmaflow.reports import ARRIVAL
 from tmaflow.runways.in_use import SAME_RUNWAY
@@ -26,7 +27,7 @@ _LEAF = record(
     ahead=("f4", (st.HORIZONS, 3, LEAF)),
     flight=("i4", LEAF),  # -1 is none
 )
-_FLIGHT = record(gate="u1", runway="u1", log_weight="f4")
+_FLIGHT = record(gate="u1", runway="u1", flow="u2", log_weight="f4")
 
 # The coordinates in which points are searched, and the metres that a unit of each is worth.
 # A height counts twice. Gate and runway only break ties among points some km apart.
@@ -61,6 +62,8 @@ class Library:
         self.flights = np.zeros(len(past) + 1, _FLIGHT)  # the last stands for none
         gate, runway = (sector(table[c].to_numpy()) for c in ("gate_deg", "runway_course_deg"))
         self.flights["gate"][:-1], self.flights["runway"][:-1] = gate, runway
+        self.flights["flow"][:-1] = self.flows.numbers
+        self.time_of_day = TimeOfDay(table, self.flows.numbers, len(self.flows.names) + 1, airport)
         # A track also stands for the flights of its flow whose tracks are not kept.
         weight = (pl.len() / (pl.col("points") > 0).sum().clip(1)).over("flow", "movement").log()
         self.flights["log_weight"][:-1] = table.select(weight).to_series().to_numpy()

@@ -1,6 +1,6 @@
 """Answers for a stream of reports. A file and a live feed both come this way."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,21 +9,25 @@ import polars as pl
 
 from tmaflow.errors import InputError
 from tmaflow.intent.answers import (
-    OTHER,
+    FORECAST,
     Answers,
     RunwayNames,
-    add_belief,
+    add_forecasts,
     as_table,
     by_dead_reckoning,
+    forecasts_of,
 )
-from tmaflow.intent.arrival_queue import ArrivalQueue
+from tmaflow.intent.arrival_queue import EXPECTED, ArrivalQueue
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import Belief, ForecastInputs, predict_belief
 from tmaflow.intent.explain import LatestReport, WaysOn, ways_on
 from tmaflow.intent.forks import PUBLISHED, Weights
+from tmaflow.intent.go_arounds import GoArounds
 from tmaflow.intent.learning import Learner
+from tmaflow.intent.movement import OTHER, MovementTracker
 from tmaflow.intent.recent import BATCH, RecentTraffic
-from tmaflow.intent.runways import aims, runway_beliefs
+from tmaflow.intent.runways import RunwayChoice, aims, runway_beliefs
+from tmaflow.intent.schedule import Schedule
 from tmaflow.intent.states import AIRLINE, Histories, Situation
 from tmaflow.intent.training import FittedModel
 from tmaflow.reports import ARRIVAL, complete
@@ -31,29 +35,46 @@ from tmaflow.routes.rules import new_cursors
 from tmaflow.runways.assign import Certainty
 from tmaflow.runways.in_use import RunwayChange
 from tmaflow.sources.attributes import apply_attributes
-from tmaflow.support.arrays import Floats, Ints
+from tmaflow.support.arrays import Bools, Ints, Records
 from tmaflow.support.compass import bearings_deg
 from tmaflow.support.progress import tell
 from tmaflow.support.threads import prefetch
+from tmaflow.tracking.plots import Label
 from tmaflow.tracking.tracker import Tracker
-from tmaflow.tracking.updates import Fix, Phase, TrackUpdates
+from tmaflow.tracking.updates import EventKind, Fix, Phase, TrackUpdates
 from tmaflow.tracks import VX, VY, VZ, Z
 
 METHODS = ("auto", *PUBLISHED)
 
-_LIKELY_RUNWAY = 0.5  # with less of the vote than this, only the direction in use is named
+_LOOPING = 1.5  # radii, within which an arrival that leaves the area keeps its place in the order
+_REMEMBERED = 1000  # arrivals, and batches of their events
+
+
+class Landing(NamedTuple):
+    """A landing, or a go-around, as the tracker told it. The time is that of the threshold or of
+    the lowest point. A landing is not `seen` if the aircraft fell silent on final."""
+
+    kind: EventKind
+    time_s: float
+    flight_id: str
+    callsign: str | None
+    runway: str | None
+    seen: bool
 
 
 class _Part(NamedTuple):
     """Some reports on their way to being answered."""
 
     reports: pl.DataFrame  # their batch
-    updates: TrackUpdates  # of those inside the radius, with the pressure taken out of `state`
+    updates: TrackUpdates  # with the pressure taken out of `state`
+    inside: Bools  # the others are of arrivals, which are forecast but not answered
+    ended: Ints  # as in `MOVEMENT`
     answers: Answers
-    flying: Ints  # those that may be arriving or departing. The next two have a row for each
+    flying: Ints  # the arrivals and departures. The next three have a row for each
     inputs: ForecastInputs | None
     keys: Ints
-    left: list[int]  # the slots of aircraft that are outside by the end
+    due: Bools  # whether analogues are searched for
+    left: list[int]  # the slots of aircraft that are no longer followed by the end
 
 
 class Predictor:
@@ -81,6 +102,11 @@ class Predictor:
         self._names = RunwayNames()
         self._histories = Histories(facts.airport.elevation_m)
         self._recent = RecentTraffic(model.parameters.recent_s)
+        self._movements, self._schedule = (
+            MovementTracker(facts.airport.elevation_m),
+            Schedule(FORECAST),
+        )
+        self._runways, self._go_arounds = RunwayChoice(facts.runways), GoArounds()
         self._usual_queue, self._queue = ArrivalQueue(), ArrivalQueue()
         # By a leg's number. Far more than ever begin while one is still in the area.
         self._cursors, self._following = new_cursors(BATCH), np.zeros(BATCH, int)
@@ -88,6 +114,8 @@ class Predictor:
         self._learned_before = facts.past
         self._outside = self._known_flights = 0
         self._latest: dict[int, LatestReport] = {}
+        self._arrivals: dict[int, Label] = {}  # by leg: the latest, who may yet land
+        self._events: deque[Records] = deque(maxlen=_REMEMBERED)
 
     @property
     def skipped(self) -> Counter[str]:
@@ -134,6 +162,25 @@ class Predictor:
             (each.popleft() for each in waiting for _ in range(len(each))), key=lambda c: c[:2]
         )
 
+    def take_landings(self) -> list[Landing]:
+        """Return the landings and go-arounds since the last call."""
+        ends, landings = self.model.facts.runways, []
+        for event in (each for _ in range(len(self._events)) for each in self._events.popleft()):
+            if who := self._arrivals.get(int(event["leg"])):
+                end = ends[event["runway"]] if event["runway"] >= 0 else None
+                runway = end and (
+                    end.name if event["certainty"] == Certainty.LETTER else end.direction
+                )
+                happened = EventKind(event["kind"]), float(event["time_s"])
+                named = str(who.flight_id), who.callsign, runway
+                landings.append(Landing(*happened, *named, bool(event["seen"])))
+        return landings
+
+    def landing_order(self) -> dict[str, float]:
+        """Return each arrival's id and landing time, in the order that an answer would give now."""
+        order = self._queue.order(self.clock_s or 0.0)
+        return {str(self._arrivals[leg].flight_id): time_s for leg, time_s in order}
+
     def ways_on(self, flight_id: str) -> WaysOn | None:
         """Return what is believed of a flight and why, or None if it is not flying in the area."""
         own = [latest for latest in self._latest.values() if latest.flight_id == flight_id]
@@ -163,12 +210,15 @@ class Predictor:
         if self._learner:
             ahead = iter  # learning changes what the other stages read
         parts = ahead(part for each in tracked for part in self._parts(*each))
-        beliefs = ahead((p, p.inputs and predict_belief(self.model, p.inputs)) for p in parts)
-        for part, belief in beliefs:
-            if part.inputs:
-                self._add_forecasts(part, part.inputs, belief)
+        believed = ahead((part, self._believe(part)) for part in parts)
+        for part, belief in believed:
+            self._add_forecasts(part, belief)
             self._remember(part)
-            yield as_table(self.model, part.reports, part.updates, part.answers, list(self._names))
+            updates, answers = part.updates, part.answers
+            if not part.inside.all():
+                updates = updates._replace(rows=updates.rows.compress(part.inside))
+                answers = Answers._make(column.compress(part.inside, 0) for column in answers)
+            yield as_table(self.model, part.reports, updates, answers, list(self._names))
 
     def _batches(self, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for reports in pieces:
@@ -183,30 +233,52 @@ class Predictor:
         """Yield a batch whole or, while learning, cut wherever the model changes."""
         if self._learner:
             self._learner.add(updates)
+        kinds, radius_m = updates.events["kind"], self._tracker.radius_m
+        self._events.append(updates.events[kinds >= EventKind.WENT_AROUND])
         rows, usable = updates.rows, np.flatnonzero(updates.rows["fix"] >= Fix.STALE)
-        inside = np.hypot(*rows["reported"][:, :Z].T)[usable] <= self._tracker.radius_m
-        self._outside += int((~inside).sum())
+        range_m = np.hypot(*rows["reported"][:, :Z].T)[usable]
+        self._outside += int((~(range_m <= radius_m)).sum())
         slot, clock_s, start = rows["slot"][usable], rows["clock_s"][usable], 0
-        last = _last_rows(slot)
-        left = slot[last[~inside[last]]].tolist()
+        last, near = _last_rows(slot), range_m <= _LOOPING * radius_m
+        left = slot[last[~near[last]]].tolist()
         while True:
             stop = len(usable)
             if self._learner and stop:
                 self._learner.catch_up(float(clock_s[start]))
                 stop = int(clock_s.searchsorted(self._learner.due_s))
-            own = updates._replace(rows=rows.take(usable[start:stop][inside[start:stop]]))
-            own.rows["state"][:, Z] -= own.rows["pressure_m"]  # as it is in past flights
-            answers = by_dead_reckoning(self.model, own, self._names)
-            flying = np.flatnonzero(answers.movement < OTHER)
-            inputs, keys = self._inputs(own, flying, answers) if len(flying) else (None, flying)
-            yield _Part(reports, own, answers, flying, inputs, keys, left * (stop == len(usable)))
+            chosen = start + np.flatnonzero(near[start:stop])
+            own, inside = rows.take(usable[chosen]), range_m[chosen] <= radius_m
+            gone = left * (stop == len(usable))
+            yield self._part(reports, updates._replace(rows=own), inside, gone)
             if (start := stop) == len(usable):
                 return
 
+    def _part(
+        self, reports: pl.DataFrame, updates: TrackUpdates, inside: Bools, left: list[int]
+    ) -> _Part:
+        """Tell each update's movement, and gather the inputs of the airport's own flights."""
+        updates.rows["state"][:, Z] -= updates.rows["pressure_m"]  # as it is in past flights
+        movements = self._movements.update(self.model.traffic, updates, inside)
+        wanted = inside | (movements["movement"] == ARRIVAL) | (movements["ended"] > 0)
+        if not wanted.all():
+            last = _last_rows(updates.rows["slot"])
+            left = left + updates.rows["slot"][last[~wanted[last]]].tolist()
+            updates = updates._replace(rows=updates.rows.compress(wanted))
+            movements, inside = movements.compress(wanted), inside[wanted]
+        answers = by_dead_reckoning(self.model, updates, movements, self._names)
+        flying = np.flatnonzero(answers.movement < OTHER)
+        asked = (
+            self._inputs(updates, flying, answers) if len(flying) else (None, flying, flying > 0)
+        )
+        return _Part(reports, updates, inside, movements["ended"], answers, flying, *asked, left)
+
     def _inputs(
         self, updates: TrackUpdates, flying: Ints, answers: Answers
-    ) -> tuple[ForecastInputs, Ints]:
-        """Add all that the stream has shown to reports in flight. Also return their attributes."""
+    ) -> tuple[ForecastInputs, Ints, Bools]:
+        """Add all that the stream has shown to reports in flight.
+
+        Also return their attributes, and at which of them to search for analogues.
+        """
         model, rows, movement = self.model, updates.rows.take(flying), answers.movement[flying]
         slot, leg, time_s = rows["slot"].astype(int), rows["leg"].astype(int), rows["time_s"].copy()
         cases, case = np.unique(rows["description"] * 2 + movement, return_inverse=True)
@@ -233,74 +305,102 @@ class Predictor:
                 who.flight_id, who.callsign, time_s[row]
             )
         route = model.tree.follow(self._cursors, cursor, time_s, states[:, : VZ + 1], movement)
-        gates, route = (
-            model.library.gate_model.predict(keys, cases % 2),
-            model.forks.routes.rows(route),
-        )
-        return ForecastInputs(now, self._recent, beliefs, gates, case, route), keys[case]
+        route = model.forks.routes.rows(route)
+        route[model.forks.movement[route] != movement] = -1
+        said = keys.view(np.int64).sum(axis=1)[case]
+        final = rows["runway"], rows["certainty"], rows["landed"], rows["went_around"]
+        due = self._schedule.due(rows, movement, route, said, *final, len(model.library.past))
+        gates = model.library.gate_model.predict(keys, cases % 2)
+        return ForecastInputs(now, self._recent, beliefs, gates, case, route), keys, due
 
-    def _add_forecasts(self, part: _Part, inputs: ForecastInputs, belief: Belief) -> None:
-        forks, answers, flying, now = self.model.forks, part.answers, part.flying, inputs.now
-        add_belief(answers, flying, belief)
-        # What the tracker cannot place is the airport's only if past flights flew that way.
-        ours = (part.updates.rows["phase"][flying] != Phase.UNSURE) | belief.familiar
-        answers.movement[flying[~ours]] = OTHER
-        route = np.where(ours & (forks.movement[inputs.route] == now.movement), inputs.route, -1)
-        branches = belief.branches
-        if self._weights is not None:
-            course = np.arctan2(now.states[:, VX], now.states[:, VY], dtype=float)
-            logs = forks.log_probabilities(route, part.keys, now.states[:, :Z], course)
-            branches = forks.published(route, logs, self._weights)
-        answers.route[flying] = forks.ids[route]
-        answers.next_route[flying], answers.next_probability[flying] = forks.likeliest(
-            route, branches
-        )
-        if len(at := np.flatnonzero(ours & (now.movement == ARRIVAL))):
-            self._add_landings(
-                part, flying[at], inputs.take(at), belief.runways[at] * belief.familiar[at, None]
-            )
+    def _believe(self, part: _Part) -> Belief | None:
+        if part.inputs is None or not part.due.any():
+            return None
+        return predict_belief(self.model, part.inputs.take(np.flatnonzero(part.due)))
 
-    def _add_landings(self, part: _Part, at: Ints, inputs: ForecastInputs, votes: Floats) -> None:
-        """The runway is the arrival's own, or else that of its analogues, or else that in use."""
-        model, answers, now, numbers = self.model, part.answers, inputs.now, self._names.numbers
-        rows, ends = part.updates.rows.take(at), model.facts.runways
-        own, in_use = rows["runway"], [belief.direction for belief in part.updates.in_use[ARRIVAL]]
-        voted = np.pad(votes, ((0, 0), (0, 1))).argmax(axis=1)
-        sure, likely = rows["certainty"] == Certainty.LETTER, votes.sum(axis=1) > _LIKELY_RUNWAY
-        choices = [
-            numbers([end.name for end in ends])[own],
-            numbers(model.library.runways.names)[voted],
-            numbers([end.direction for end in ends])[own],
-        ]
-        runway = np.select(
-            [sure, likely, own >= 0], choices, numbers(in_use)[rows["in_use"][:, ARRIVAL]]
+    def _add_forecasts(self, part: _Part, belief: Belief | None) -> None:
+        """Answer each flying report from its flight's latest search, and queue the arrivals."""
+        rows, answers, flying, inputs = part.updates.rows, part.answers, part.flying, part.inputs
+        expected = np.zeros(len(rows), EXPECTED)
+        expected["time_s"], expected["flight"] = rows["time_s"], rows["leg"]
+        expected["landed"], expected["ended"], expected["due_s"] = (
+            rows["landed"],
+            part.ended,
+            np.nan,
         )
-        aim = aims(ends, model.library.runway_flights[ARRIVAL], inputs.beliefs, now.runway, own)
-        to_go_s = model.parameters.landing.predict(
-            self._usual_queue, now, aim, model.facts.radius_m
+        if inputs:
+            fresh = self._forecasts(part, inputs, belief) if belief else np.zeros(0, FORECAST)
+            forecasts = self._schedule.spread(rows["slot"][flying], part.due, fresh)
+            add_forecasts(answers, flying, inputs.now, forecasts)
+            answers.route[flying] = self.model.forks.ids[inputs.route]
+            expected["due_s"][flying] = forecasts["due_s"]
+            expected["runway"][flying] = forecasts["likeliest_runway"]
+            if self._weights is not None:
+                self._add_published(part, inputs, self._weights)
+        answers.landing_s[:], answers.landing_order[:] = self._queue.sequence(expected)
+
+    def _add_published(self, part: _Part, inputs: ForecastInputs, weights: Weights) -> None:
+        """The published inference of the next route needs no analogues, so every report has it."""
+        forks, states, route = self.model.forks, inputs.now.states, inputs.route
+        course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
+        logs = forks.log_probabilities(route, part.keys[inputs.told], states[:, :Z], course)
+        likeliest = forks.likeliest(route, forks.published(route, logs, weights))
+        part.answers.next_route[part.flying], part.answers.next_probability[part.flying] = likeliest
+
+    def _forecasts(self, part: _Part, inputs: ForecastInputs, belief: Belief) -> Records:
+        """Return a `FORECAST` for each report at which analogues were searched for."""
+        model, numbers, due = self.model, self._names.numbers, np.flatnonzero(part.due)
+        forecasts = forecasts_of(belief, now := inputs.now.take(due))
+        likeliest = model.forks.likeliest(inputs.route[due], belief.branches)
+        forecasts["next_route"], forecasts["next_probability"] = likeliest
+        if not len(at := np.flatnonzero(now.movement == ARRIVAL)):
+            return forecasts
+        now, rows = now.take(at), part.updates.rows.take(part.flying[due[at]])
+        votes, in_use = belief.runways[at] * belief.familiar[at, None], part.updates.in_use[ARRIVAL]
+        named, forecasts["likeliest_runway"][at] = self._runways.name(
+            rows, votes, model.library.runways.names, in_use
         )
-        answers.landing_s[at], answers.landing_order[at] = self._queue.sequence(
-            now, runway, to_go_s
-        )
-        answers.landing_runway[at] = runway
+        last_used = numbers([each.direction for each in in_use])[rows["in_use"][:, ARRIVAL]]
+        named = np.where(named >= 0, numbers(self._runways.names)[named], last_used)
+        usual = model.library.runway_flights[ARRIVAL]
+        aim = aims(model.facts.runways, usual, inputs.beliefs, now.runway, rows["runway"])
+        landing = model.parameters.landing
+        to_go_s = landing.predict(self._usual_queue, now, aim, model.facts.radius_m)
+        to_go_s = self._go_arounds.delayed(rows, to_go_s, landing.circuit_s)
+        forecasts["landing_runway"][at] = named
+        forecasts["due_s"][at] = now.time_s[:, None] + to_go_s
+        return forecasts
 
     def _remember(self, part: _Part) -> None:
-        """Keep each aircraft's latest report for `ways_on`."""
-        slots = part.updates.rows["slot"]
+        """Keep each aircraft's latest report for `ways_on`, and who each arrival is."""
+        rows, descriptions, flying = part.updates.rows, part.updates.descriptions, part.flying
+        slots, searched = rows["slot"], {}
         last = _last_rows(slots)
-        for slot in slots[last].tolist():
-            self._latest.pop(slot, None)
+        before = {slot: self._latest.pop(slot, None) for slot in slots[last].tolist()}
         if part.inputs:
-            last = last[np.isin(last, part.flying)]
-            updates = part.updates._replace(rows=part.updates.rows[last])
+            arrivals = flying[part.inputs.now.movement == ARRIVAL]
+            arrivals = arrivals[_last_rows(rows["leg"][arrivals])]
+            for leg, who in rows[["leg", "description"]][arrivals].tolist():
+                self._arrivals.pop(leg, None)
+                self._arrivals[leg] = descriptions[who]
+            due = np.flatnonzero(part.due)
+            due = due[_last_rows(slots[flying[due]])]
+            asked = part.inputs.now.take(due)
+            searched = {slot: (asked, k) for k, slot in enumerate(slots[flying[due]].tolist())}
+            last = last[np.isin(last, flying)]
+            updates = part.updates._replace(rows=rows[last])
             answers = Answers._make(column[last] for column in part.answers)
-            kept = updates, part.inputs.take(part.flying.searchsorted(last)), answers
+            kept = updates, part.inputs.take(flying.searchsorted(last)), answers
             for row, (slot, who) in enumerate(updates.rows[["slot", "description"]].tolist()):
+                earlier = was.searched if (was := before[slot]) else (kept[1].now, row)
+                flight_id = str(descriptions[who].flight_id)
                 self._latest[slot] = LatestReport(
-                    str(updates.descriptions[who].flight_id), row, *kept
+                    flight_id, row, *kept, searched.get(slot, earlier)
                 )
         for slot in part.left:
             self._latest.pop(slot, None)
+        for leg in list(self._arrivals)[: -max(_REMEMBERED, len(rows))]:
+            del self._arrivals[leg]
 
 
 def _last_rows(slot: Ints) -> Ints:

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 from threadpoolctl import threadpool_limits
 
-from tmaflow.intent.facts import Facts, learn_routes  # noqa: F401
+from tmaflow.intent.facts import Facts
 from tmaflow.intent.forks import Forks
 from tmaflow.intent.landing import LandingModel
 from tmaflow.intent.library import Library
+from tmaflow.intent.movement import TrafficIndex
 from tmaflow.intent.position import FEWEST_FLIGHTS, PositionModel
 from tmaflow.intent.replay import TrainingReplay
 from tmaflow.intent.weights import AnalogueWeights
@@ -17,7 +18,7 @@ from tmaflow.support.arrays import Ints
 from tmaflow.support.threads import Task
 
 # Raise this whenever the same parameters would mean something else. Cached ones are fitted again.
-PARAMETERS_VERSION = 3
+PARAMETERS_VERSION = 4
 
 
 class FittedParameters(NamedTuple):
@@ -50,6 +51,7 @@ class FittedModel:
     tree: RouteTree
     library: Library
     forks: Forks
+    traffic: TrafficIndex
     parameters: FittedParameters
 
     @classmethod
@@ -60,7 +62,4 @@ class FittedModel:
         library, route = Library(facts.past, facts.airport, facts.radius_m), following.result()
         forks = Forks(tree, facts.past.with_routes(route), library.keys)
         parameters = parameters or FittedParameters().fit(facts, library, forks, route)
-        return cls(facts, tree, library, forks, parameters)
-
-
-train = Facts.of
+        return cls(facts, tree, library, forks, TrafficIndex(facts.past, facts.others), parameters)

@@ -42,7 +42,7 @@ def initial_coefficients() -> Floats:
     gaps, clues = coefficients[:, :GAPS], coefficients[:, GAPS:]
     gaps[:] = -1
     gaps[POSITION, [an.FASTER, an.DRIFT]] = 1.5, 0  # only at one speed do two fly alike for long
-    clues[:, [an.GATE, an.RUNWAY]] = 1  # as Bayes' rule has it
+    clues[:, [an.GATE, an.RUNWAY, an.HOUR]] = 1  # as Bayes' rule has it
     clues[:, an.ENTRY] = 1, 8, 2  # the entry is half of what makes a flow
     clues[:, [an.AIRLINE, an.SIZE, an.PLACE]] = 0.2
     clues[POSITION, [an.GATE, an.RUNWAY, an.AGE]] = 0.6, 0.4, -1  # minutes ahead, they say less

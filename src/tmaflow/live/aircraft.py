@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from tmaflow.intent.answers import LANDING_TIMES
+from tmaflow.intent.predictor import Landing
 from tmaflow.live.events import iso
 from tmaflow.units import KT
 
-Status = Literal["flying", "silent", "lost", "landed", "left", "on the ground"]
+Status = Literal["flying", "silent", "outside", "lost", "landed", "left", "on the ground"]
 
 LOST_S = 150.0  # two reports missed by the sparsest of feeds, which gives one a minute
 _SILENT_S = 12.0  # a turn of the slowest radar; a faster feed may drop this much unremarked
 _MISSED = 2.2  # usual waits: one report missed, and the next one late
-_SHORT_FINAL_S = 120.0  # an arrival last heard this near its landing is below the coverage
 _TRAIL_STEP_S, _TRAIL_POINTS = 10.0, 24
 
 
@@ -34,6 +34,8 @@ class Answer(NamedTuple):
     groundspeed: float | None
     track: float | None
     movement: str | None
+    arrival_probability: float | None
+    runway_in_use: str | None
     route: int | None
     next_route: int | None
     next_probability: float | None
@@ -51,7 +53,7 @@ class Aircraft:
     wait_s: float  # from one of its reports to the next
     answered_s: float = 0.0
     settled: bool = False
-    has_flown: bool = False
+    landing: Landing | None = None  # once the tracker has told of it
     trail: deque[tuple[int, int]] = field(default_factory=lambda: deque(maxlen=_TRAIL_POINTS))
     trail_s: float = -math.inf
     flown: list[int] = field(default_factory=list)  # routes, in the order last settled on
@@ -69,34 +71,40 @@ class Aircraft:
             return
         if 0 < (waited_s := answer.time_s - self.latest.time_s) < LOST_S:
             self.wait_s = waited_s
-        self.latest, self.has_flown = answer, self.has_flown or answer.movement is not None
+        self.latest = answer
+        if answer.movement == "departure":  # under the id with which it landed
+            self.landing = None
         if abs(answer.time_s - self.trail_s) >= _TRAIL_STEP_S:
             self.trail.append((answer.x, answer.y))
             self.trail_s = answer.time_s
         if (answer.route, answer.astray) != (self.since.route, self.since.astray):
             self.since, self.settled = answer, False
 
-    def status(self, now_s: float, radius_m: float) -> Status:
-        """Return what has become of it by `now_s`. Nothing is answered beyond `radius_m`."""
+    def status(self, now_s: float, radius_m: float, in_order: bool) -> Status:
+        """Return what has become of it by `now_s`. Nothing is answered beyond `radius_m`.
+
+        One that is `in_order`, to land, has neither left nor been lost.
+        """
         answer = self.latest
-        if answer.movement is None:
-            return "landed" if self.has_flown else "on the ground"
-        silent_s, overdue_s = now_s - answer.time_s, max(_MISSED * self.wait_s, _SILENT_S)
-        if answer.landing_time and answer.landing_time < min(now_s, answer.time_s + _SHORT_FINAL_S):
+        if self.landing:
             return "landed"
+        if answer.movement is None:
+            return "on the ground"
+        silent_s, overdue_s = now_s - answer.time_s, max(_MISSED * self.wait_s, _SILENT_S)
         flown_m = (_finite(answer.groundspeed) or 0) * KT * min(max(silent_s, 0), overdue_s)
         course = math.radians(_finite(answer.track) or 0)
         x, y = answer.x + flown_m * math.sin(course), answer.y + flown_m * math.cos(course)
         if math.hypot(x, y) > radius_m:
-            return "left"
-        return "lost" if abs(silent_s) > LOST_S else "silent" if silent_s > overdue_s else "flying"
+            return "outside" if in_order else "left"
+        if abs(silent_s) > LOST_S and not in_order:
+            return "lost"
+        return "silent" if silent_s > overdue_s else "flying"
 
     def shown(self, now_s: float, status: Status) -> dict[str, Any]:
         """Return it as the page wants it at `now_s`. Only a `status` of flying has a forecast."""
         answer = self.latest
         times = {name: getattr(answer, name) for name in LANDING_TIMES}
         landing = {name: time_s and iso(time_s) for name, time_s in times.items()}
-        landing["landing_runway"] = answer.landing_runway
         return {
             "id": answer.flight_id,
             "label": answer.callsign or answer.flight_id,
@@ -109,6 +117,7 @@ class Aircraft:
             "groundspeed_kt": _finite(answer.groundspeed),
             "track_deg": _finite(answer.track),
             "movement": answer.movement,
+            "arrival_probability": answer.arrival_probability,
             "route": answer.route,
             "off_route": answer.route is None,
             "astray": answer.astray and self.settled,
@@ -117,6 +126,7 @@ class Aircraft:
             "flow": answer.flow,
             "flow_probability": answer.flow_probability,
             **(landing if status == "flying" else dict.fromkeys(landing)),
+            "landing_runway": answer.landing_runway,
             "trail": list(self.trail),
         }
 

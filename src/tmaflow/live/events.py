@@ -3,7 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from tmaflow.intent.predictor import Landing
 from tmaflow.runways.in_use import RunwayChange
+from tmaflow.tracking.updates import EventKind
 
 Event = dict[str, Any]
 
@@ -39,3 +41,15 @@ def runway_changed(change: RunwayChange) -> Event:
     time_s, movement, before, after = change
     text = f"{movement.capitalize()}s changed from runway {before} to {after}"
     return _event("runway_changed", time_s, text, movement=movement, before=before, after=after)
+
+
+def at_runway(landing: Landing) -> Event:
+    """Announce a `landing`, or a go-around."""
+    kind, time_s, flight_id, callsign, runway, seen = landing
+    name, details = callsign or flight_id, {"flight_id": flight_id, "callsign": callsign}
+    if kind == EventKind.WENT_AROUND:
+        text = f"{name} went around" + (f" from runway {runway}" if runway else "")
+        return _event("went_around", time_s, text, **details, runway=runway)
+    text = f"{name} landed" if seen else f"{name} fell silent on final, and is taken to have landed"
+    text += f" on runway {runway}" if runway else ""
+    return _event("landed", time_s, text, **details, runway=runway, seen=seen)

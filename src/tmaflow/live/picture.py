@@ -7,18 +7,19 @@ import numpy as np
 import polars as pl
 
 from tmaflow.intent.answers import LANDING_TIMES
+from tmaflow.intent.predictor import Landing
 from tmaflow.intent.training import FittedModel
 from tmaflow.live import events
 from tmaflow.live.aircraft import LOST_S, Aircraft, Answer
 from tmaflow.live.events import Event
 from tmaflow.live.route_use import RouteUse
 from tmaflow.reports import MOVEMENTS
-from tmaflow.routes.table import Routes
+from tmaflow.tracking.updates import EventKind
 
 _SETTLED_S = 20.0  # on a route, or astray, before that is believed
 _BACK_S = 180.0  # on routes again before leaving is news again; a lap of a hold is not
 _REVIEW_S = 5.0  # between looks at which routes are open, however many aircraft there are
-_REMEMBERED_S = 900.0
+_REMEMBERED_S = 1800.0  # longer than an arrival's loop outside the area
 _TIMES = ("timestamp", *LANDING_TIMES)
 _AS_ANSWERED = Answer._fields[Answer._fields.index("flight_id") :]
 
@@ -31,10 +32,9 @@ class Picture:
         self._aircraft: dict[str, Aircraft] = {}
         self._swept_s = self._reviewed_s = self._wait_s = 0.0
         self._use_changed = False
-        self._named: tuple[Routes | None, dict[int, str]] = None, {}
 
-    def take(self, answers: pl.DataFrame, now_s: float) -> list[Event]:
-        """Take `answers` up to `now_s`, and return what is new."""
+    def take(self, answers: pl.DataFrame, landings: list[Landing], now_s: float) -> list[Event]:
+        """Take `answers` and `landings` up to `now_s`, and return what is new."""
         news: list[Event] = []
         for answer in self._as_seen(answers):
             aircraft = self._aircraft.get(answer.flight_id)
@@ -51,8 +51,14 @@ class Picture:
             if self._use_changed and abs(answer.time_s - self._reviewed_s) >= _REVIEW_S:
                 self._use_changed, self._reviewed_s = False, answer.time_s
                 news += self.use.review(self.model.tree.routes, self._names(), answer.time_s)
+        for landing in landings:
+            if aircraft := self._aircraft.get(landing.flight_id):
+                has_landed = landing.kind == EventKind.LANDED
+                aircraft.landing = (
+                    landing if has_landed and aircraft.latest.movement != "departure" else None
+                )
         self._forget(now_s)
-        return news
+        return [*news, *map(events.at_runway, landings)]
 
     def _as_seen(self, answers: pl.DataFrame) -> list[Answer]:
         degrees = (answers[name].to_numpy() for name in ("latitude", "longitude"))
@@ -67,10 +73,7 @@ class Picture:
 
     def _names(self) -> dict[int, str]:
         routes = self.model.tree.routes
-        if routes is not self._named[0]:
-            names = routes.names(self.model.facts.runways)
-            self._named = routes, dict(zip(routes.id.tolist(), names, strict=True))
-        return self._named[1]
+        return dict(zip(routes.id.tolist(), routes.names(), strict=True))
 
     def _settle(self, aircraft: Aircraft) -> list[Event]:
         answer = aircraft.latest
@@ -85,11 +88,18 @@ class Picture:
             self.use.count_flight(answer.movement)
         if answer.route in aircraft.flown:
             aircraft.flown.remove(answer.route)
-        else:
+        elif self._serves(answer.route, answer.runway_in_use):
             self.use.count_use(answer.route, answer.movement, answer.time_s)
         aircraft.flown.append(answer.route)
         self._use_changed = True
         return []
+
+    def _serves(self, route: int, in_use: str | None) -> bool:
+        """A flight may share some miles with another runway's route, and does not open that."""
+        label = self.model.tree.routes.labels.get(route)
+        if not (label and label.runway and in_use):
+            return True
+        return bool({*label.runway.split("+")} & {*in_use.split("+")})
 
     def _gone_astray(self, aircraft: Aircraft) -> list[Event]:
         answer, route = aircraft.latest, aircraft.flown[-1] if aircraft.flown else None
@@ -108,16 +118,22 @@ class Picture:
                 if abs(now_s - aircraft.answered_s) <= _REMEMBERED_S
             }
 
-    def traffic(self, now_s: float) -> dict[str, Any]:
-        """Return the `aircraft` in the air at `now_s`, and which have lately `gone`, and how."""
-        shown, gone = [], {}
+    def traffic(self, now_s: float, order: dict[str, float]) -> dict[str, Any]:
+        """Return the `aircraft` in the air at `now_s`, and which have lately `gone`, and how.
+
+        `order` is the predictor's landing order.
+        """
+        shown, gone, landings = [], {}, {}
         for flight_id, aircraft in self._aircraft.items():
-            status = aircraft.status(now_s, self.model.facts.radius_m)
-            if status in ("flying", "silent"):
+            status = aircraft.status(now_s, self.model.facts.radius_m, flight_id in order)
+            if status in ("flying", "silent", "outside"):
                 shown.append(aircraft.shown(now_s, status))
-            elif status in ("landed", "left"):
+            elif status != "lost":
                 gone[flight_id] = status
-        return {"aircraft": shown, "gone": gone}
+            if aircraft.landing:
+                landings[flight_id] = events.at_runway(aircraft.landing)
+        queue = [{"id": each, "landing_time": events.iso(at_s)} for each, at_s in order.items()]
+        return {"aircraft": shown, "landing_order": queue, "gone": gone, "landings": landings}
 
     def routes(self, now_s: float) -> list[dict[str, Any]]:
         """Return the routes with their use at `now_s`, as the page wants them."""

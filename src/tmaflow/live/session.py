@@ -87,8 +87,14 @@ def watch(
         feed = stack.enter_context(closing(open_feed()))
         write = stack.enter_context(open_output())
         stop = stack.enter_context(_stopped_by_signals())
-        predictor = Predictor(model.fitted, learn, attributes)
-        watcher = Watcher(model, predictor, feed, write, learn, checkpoints)
+        watcher = Watcher(
+            model,
+            lambda: Predictor(model.fitted, learn, attributes),
+            feed,
+            write,
+            learn,
+            checkpoints,
+        )
         if checkpoints:
             model.save(checkpoints.folder)
         if http:

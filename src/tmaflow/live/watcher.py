@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from tmaflow.support.progress import Loss
 QUIET_S = 15.0  # longer than a turn of any terminal radar
 _BATCH_S = 0.015  # a batch costs about the same however small, so reports gather for this long
 _EVENTS_SHOWN, _CHANGES_SHOWN = 30, 2  # the latter of runway: one for arrivals, one for departures
+_BUSY_S = 3.0  # longer than any batch takes, once all is compiled
 _LULL_S = 1.0  # without a report, after which the page's clock runs by itself
 
 
@@ -40,16 +42,16 @@ class Watcher:
     def __init__(
         self,
         model: Model,
-        predictor: Predictor,
+        make_predictor: Callable[[], Predictor],
         feed: Feed,
         write: Write,
         learning: bool = False,
         checkpoints: Checkpoints | None = None,
     ) -> None:
-        self.model, self.predictor, self.feed = model, predictor, feed
+        self.model, self.feed, self._make_predictor = model, feed, make_predictor
+        self._ready = False
         self.reports = self.answered = 0
         self._write, self._learning, self._checkpoints = write, learning, checkpoints
-        self._picture = Picture(predictor.model)
         self._events: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
         self._runway_changes: deque[Event] = deque(maxlen=_CHANGES_SHOWN)
         self._started = events.iso(time.time())
@@ -60,6 +62,8 @@ class Watcher:
 
     def run(self, stop: threading.Event, past_the_end: bool = False) -> None:
         """Answer until stopped, or until the feed ends. What was learned is saved in any case."""
+        self.predictor = self._make_predictor()  # which may take a while: the page says so
+        self._picture, self._ready = Picture(self.predictor.model), True
         try:
             while not stop.is_set() and (past_the_end or not self.feed.ended):
                 reports = self.feed.take()
@@ -84,10 +88,11 @@ class Watcher:
             answers = self.predictor.answer(reports)
             changes = self.predictor.take_runway_changes()
             runway_news = [events.runway_changed(change) for change in changes if change.before]
-            news = self._picture.take(answers, self.predictor.clock_s or 0.0) + runway_news
+            landings, now_s = self.predictor.take_landings(), self.predictor.clock_s or 0.0
+            news = self._picture.take(answers, landings, now_s) + runway_news
             self._runway_changes.extendleft(runway_news)
             news.sort(key=lambda event: event["timestamp"])
-            self._events.extendleft(news)
+            self._events.extendleft(event for event in news if event["event"] != "landed")
             self.reports += len(reports)
             self.answered += len(answers)
             self._heard_s = time.monotonic()
@@ -103,8 +108,10 @@ class Watcher:
             self._saved_s, self._saved_flights = time.monotonic(), learned
 
     def state(self) -> dict[str, Any]:
-        """Return all that the page shows."""
-        with self._lock:
+        """Return all that the page shows or, while it fits or compiles, only that it is `busy`."""
+        if not (self._ready and self._lock.acquire(timeout=_BUSY_S)):
+            return {"started": self._started, "busy": True}
+        try:
             airport, now_s = self.model.airport, self._now_s()
             return {
                 "started": self._started,
@@ -116,10 +123,12 @@ class Watcher:
                 "feed": self._feed_state(),
                 "runways": self.predictor.runways_in_use(),
                 "routes": self._picture.routes(now_s or 0.0),
-                **self._picture.traffic(now_s or 0.0),
+                **self._picture.traffic(now_s or 0.0, self.predictor.landing_order()),
                 "events": list(self._events),
                 "runway_changes": list(self._runway_changes),
             }
+        finally:
+            self._lock.release()
 
     def _now_s(self) -> float | None:
         """Return the time of the traffic, which goes on while no report comes."""
@@ -148,7 +157,7 @@ class Watcher:
     def flight(self, flight_id: str) -> dict[str, Any] | None:
         """Return a flight's likely ways on and why, or None if it is not in the air."""
         with self._lock:
-            ways = self.predictor.ways_on(flight_id)
+            ways = self.predictor.ways_on(flight_id) if self._ready else None
         if ways is None:
             return None
         tables = {

@@ -33,6 +33,8 @@ _LINED_UP_M = 12_000.0  # from the field. Further out, an aircraft may yet chang
 _THRESHOLD_HEIGHT_M = 60.0
 _ROLLING_MS = 50.0  # slower than an airliner flies; a light aircraft is told by not climbing
 _SILENT_S = 90.0  # on final, an aircraft not heard for this long has sunk below the coverage
+_SEEN_DOWN_S = 10.0  # from its last position to the threshold
+_CLIMB_S = 6.0  # no aircraft climbs out of a dip sooner, so its altitudes are false
 _LOOK_AHEAD_S = 5.0  # a first report is a segment only with its velocity
 _NOISE_GAIN = 0.2  # a source's noise follows the last five movements
 # For plain constants, Numba would compile the assignment once for each.
@@ -42,7 +44,7 @@ _TAKE_OFF: Any = np.False_
 _TRACK_STATE = record(
     flight=int,
     leg=int,
-    clock_s=float,
+    clock_s=float,  # of its last new position
     points=int,  # how many have been sampled. The first and the last few are kept
     first=(float, (SEGMENT_POINTS, 4)),
     last=(float, (SEGMENT_POINTS, 4)),
@@ -52,6 +54,7 @@ _TRACK_STATE = record(
     destination=ASSIGNMENT,
     dip=DIP,
     **dict.fromkeys(("origin_tried", "origin_settled", "approached", "lined_up", "landed"), bool),
+    went_around=bool,
 )
 _CALIBRATION = record(
     prior=PRIOR,
@@ -59,6 +62,7 @@ _CALIBRATION = record(
     read_s=(float, READINGS),
     read_m=(float, READINGS),
     swept_s=float,
+    resumed_s=float,  # when the feed last came back after a silence
     any_real=bool,  # whether any report has not been simulated
     row=int,  # the update in hand, and the events so far
     events=int,
@@ -113,7 +117,9 @@ def _update(
         if update.leg != track.leg:
             _land(track, air, scene)
             _change_leg(track, update)
-        track.flight, track.clock_s = update.flight, update.clock_s
+        track.flight = update.flight
+        if update.fix > Fix.STALE:
+            track.clock_s = update.clock_s
         grounded, update.pressure_m = update.marks & GROUNDED > 0, air.prior.pressure_m
         if update.leg == 0 or (grounded and track.points == 0):
             track.ground_x, track.ground_y = update.state[X], update.state[Y]
@@ -123,7 +129,7 @@ def _update(
         if update.state[Z] == update.reported[Z]:  # the altitude passed the gate
             lowest_s = dip_ended(track.dip, float(update.state[Z]), update.time_s)
             if not math.isnan(lowest_s):
-                _note_dip(track, air, scene, lowest_s)
+                _note_dip(track, air, scene, lowest_s, update.time_s)
         if not update.flying or track.points == 0:
             continue
         if (moved or not track.origin_tried) and not track.origin_settled:
@@ -133,6 +139,9 @@ def _update(
             air.prior.filed = plan.destination
             _assign_destination(track, air, scene)
         update.phase = _phase(track, scene.fields, update.state, grounded, plan.destination == 0)
+        if track.landed and update.clock_s - track.clock_s > _SILENT_S:
+            update.phase = Phase.GROUND  # its position has frozen
+        update.landed, update.went_around = track.landed, track.went_around
         assigned = track.origin if update.phase == Phase.DEPARTING else track.destination
         if assigned.certainty and (update.phase == Phase.DEPARTING or update.phase == Phase.FINAL):
             update.runway, update.certainty = assigned.runway, assigned.certainty
@@ -141,10 +150,15 @@ def _update(
 
 @inner
 def _sweep(tracks: Records, air: Records, scene: _Scene, clock_s: float) -> None:
-    """Land those that have fallen silent on final, and let the pressure age."""
+    """Land those that have fallen silent on final, and let the pressure age.
+
+    A silence of the whole feed says nothing of any one aircraft.
+    """
+    if clock_s - air.swept_s > _SILENT_S:
+        air.resumed_s = clock_s
     air.swept_s = clock_s
     for track in tracks:
-        if track.lined_up and clock_s - track.clock_s > _SILENT_S:
+        if track.lined_up and clock_s - max(track.clock_s, air.resumed_s) > _SILENT_S:
             _land(track, air, scene)
     estimate_pressure(air.read_s[: air.readings], air.read_m, clock_s, air.prior)
 
@@ -156,7 +170,7 @@ def _change_leg(track: Records, update: Records) -> None:
     if update.leg != 0:  # after a pause, the last leg may resume
         track.leg, track.points, track.origin.field, track.destination.field = update.leg, 0, -1, -1
         track.origin_tried = track.origin_settled = track.approached = False
-        track.lined_up = track.landed = False
+        track.lined_up = track.landed = track.went_around = False
         reset_dip(track.dip, np.nan, update.time_s)
 
 
@@ -200,6 +214,8 @@ def _emit(track: Records, air: Records, events: Records, kind: int, time_s: floa
     start, end = (track.first[0], track.first[1]) if leaving else (track.last[1], track.last[0])
     event.row, event.kind, event.flight, event.leg = air.row, kind, track.flight, track.leg
     event.runway = assigned.runway if assigned.certainty and assigned.field == 0 else -1
+    event.certainty = assigned.certainty
+    event.seen = time_s <= track.last[0, TIME] + _SEEN_DOWN_S
     event.course_deg = math.degrees(math.atan2(end[X] - start[X], end[Y] - start[Y])) % 360
     event.time_s, air.events = time_s, air.events + 1
 
@@ -233,10 +249,11 @@ def _land(track: Records, air: Records, scene: _Scene) -> None:
 
 
 @inner
-def _note_dip(track: Records, air: Records, scene: _Scene, lowest_s: float) -> None:
+def _note_dip(track: Records, air: Records, scene: _Scene, lowest_s: float, time_s: float) -> None:
     _emit(track, air, scene.events, EventKind.DIPPED, lowest_s)
-    if track.lined_up:
+    if track.lined_up and time_s - lowest_s >= _CLIMB_S:
         _emit(track, air, scene.events, EventKind.WENT_AROUND, lowest_s)
+        track.went_around = True
         track.lined_up = track.landed = False
 
 

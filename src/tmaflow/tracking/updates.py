@@ -66,6 +66,8 @@ UPDATE = record(
     new=bool,  # the first of its flight
     flying=bool,
     flown=bool,  # its leg is now too long for anything but a flight
+    landed=bool,  # this and the next are what events have told of its leg
+    went_around=bool,
 )
 
 EVENT = record(
@@ -74,6 +76,8 @@ EVENT = record(
     flight=int,
     leg=int,
     runway=int,  # or -1 if it cannot be told
+    certainty=int,
+    seen=bool,  # false for a landing that is inferred from silence on final
     time_s=float,  # of lift-off, of the threshold (still expected, if LINED_UP) or lowest point
     course_deg=float,
 )

@@ -1,7 +1,10 @@
 // The lists beside the live map: matches, the landing order, other aircraft and events.
 
 const MOST_MATCHES = 12;
+const SURE = 0.9; // an arrival less likely than this is shown with its probability
 
+const doubt = ({ arrival_probability: chance }) =>
+  chance < SURE ? `${percent(chance)} likely` : "";
 const secondsOf = (time) => Date.parse(time) / 1000;
 const note = (words) => html("p", { class: "note" }, words);
 
@@ -53,26 +56,29 @@ function showLists(aircraft, chosen) {
   const none = typed && !found.length ? note("No such aircraft now.") : null;
   update($("#matches"), [...found.slice(0, MOST_MATCHES).map(button), none]);
 
-  const landing = aircraft.filter((each) => each.landing_time);
-  landing.sort((a, b) => secondsOf(a.landing_time) - secondsOf(b.landing_time));
-  const rows = landing.map((each, place) =>
-    html(
+  const { landing_order, time, feed } = now.state;
+  const byId = new Map(aircraft.map((each) => [each.id, each]));
+  const landing = landing_order.filter(({ id }) => byId.has(id));
+  const rows = landing.map(({ id, landing_time }, place) => {
+    const [each, dueS] = [byId.get(id), secondsOf(landing_time)];
+    const remark = { silent: "not heard", outside: "outside the area" }[each.status] ?? doubt(each);
+    const figures = [
+      each.landing_runway ?? "–",
+      clock.minute(dueS),
+      each.status === "silent" ? "–" : minutes(Math.max(dueS - secondsOf(time), 0)),
+    ];
+    return html(
       "tr",
       {},
-      html("td", {}, `${place + 1}. `, button(each)),
-      html("td", { class: "figure" }, each.landing_runway ?? "–"),
-      html("td", { class: "figure" }, clock.minute(secondsOf(each.landing_time))),
-      html(
-        "td",
-        { class: "figure" },
-        minutes(Math.max(secondsOf(each.landing_time) - secondsOf(now.state.time), 0)),
-      ),
-    ),
-  );
+      html("td", {}, `${place + 1}. `, button(each), html("span", { class: "note" }, ` ${remark}`)),
+      figures.map((words) => html("td", { class: "figure" }, words)),
+    );
+  });
   const order = table(["Flight", "Runway", "Expected", "In min:s"], rows);
-  update($("#order"), [order || note("No arrival is expected.")]);
+  const unknown = feed.state !== "live" && "Unknown, since no reports are coming.";
+  update($("#order"), [order || note(unknown || "No arrival is heard.")]);
 
-  const others = aircraft.filter((each) => !each.landing_time);
+  const others = aircraft.filter((each) => !landing.some(({ id }) => id === each.id));
   update($("#others"), others.sort((a, b) => a.label.localeCompare(b.label)).map(button));
 }
 

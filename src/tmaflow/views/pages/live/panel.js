@@ -61,14 +61,20 @@ function describe(aircraft) {
     : route
       ? ` on the route ${routeName(route)}`
       : "";
-  const doing = movement in COLOURS ? capital(movement) + where : "Other traffic";
+  const chance = aircraft.arrival_probability;
+  const unsure = chance > 1 - SURE && chance < SURE ? ` (${percent(chance)} that it lands here)` : "";
+  const doing = (movement in COLOURS ? capital(movement) + where : "Other traffic") + unsure;
+  const unheard =
+    aircraft.status === "outside"
+      ? "Outside the area, on its way in"
+      : `Last heard ${Math.round(silent_s)} s ago`;
   const figures = [
     [altitude_ft, "ft"],
     [groundspeed_kt, "kt"],
   ].filter(([value]) => value !== null);
   return [
     label,
-    isFlying(aircraft) ? doing : `Last heard ${Math.round(silent_s)} s ago`,
+    isFlying(aircraft) ? doing : unheard,
     figures.map(([value, unit]) => `${number(Math.round(value))} ${unit}`).join(", "),
   ];
 }
@@ -78,6 +84,17 @@ function landingWords({ landing_time, landing_earliest, landing_latest, landing_
     clock.second(secondsOf(each)),
   );
   return `Lands${landing_runway ? ` on ${landing_runway}` : ""} at ${time}: nine times in ten, from ${from} to ${to}.`;
+}
+
+function fateOf(id) {
+  const landing = now.state.landings[id];
+  if (!landing) {
+    const fates = { left: "It has left the area.", "on the ground": "It is on the ground." };
+    return fates[now.state.gone[id]] ?? "It is no longer heard.";
+  }
+  const where = landing.runway ? ` on ${landing.runway}` : "";
+  const landed = landing.seen ? "It has landed" : "It fell silent on final, and is taken to have landed";
+  return `${landed}${where} at ${clock.second(secondsOf(landing.timestamp))}.`;
 }
 
 /** Show the chosen aircraft as it is now or, if it is off the map, say what became of it. */
@@ -91,13 +108,7 @@ function showFlight(chosen, aircraft, ways) {
     html("button", { class: "close", value: "" }, "Close"),
     html("h3", {}, chosen.label),
   ];
-  if (!aircraft) {
-    const fates = { landed: "It has landed.", left: "It has left the area." };
-    return update($("#flight"), [
-      ...parts,
-      note(fates[now.state.gone[chosen.id]] ?? "It is no longer heard."),
-    ]);
-  }
+  if (!aircraft) return update($("#flight"), [...parts, note(fateOf(chosen.id))]);
   const [, doing, figures] = describe(aircraft);
   parts.push(
     html("p", {}, doing, html("br"), figures),

@@ -37,7 +37,7 @@ function paintTraffic(view, state, chosen, ways) {
   const order = (aircraft) => (aircraft === chosen ? 2 : Number(colourOf(aircraft) !== GREY));
   for (const aircraft of state.aircraft.toSorted((a, b) => order(b) - order(a))) {
     const pixel = view.toPixels(inNm([aircraft.x, aircraft.y]));
-    if (!view.labels.holds([...pixel, ...pixel])) continue;
+    if (aircraft.status === "outside" || !view.labels.holds([...pixel, ...pixel])) continue;
     const target = { tip: describe(aircraft).join("\n"), pick: () => choose(aircraft.id) };
     paintAircraft(view, aircraft, pixel, aircraft === chosen);
     view.targets.push({ ...target, pixels: [pixel] });

@@ -2,6 +2,7 @@
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
+const STARTING = "Starting. A first run takes up to a minute";
 const SAME_AIRCRAFT_M = 5000; // about as far as one flies while a watch restarts
 
 // `chosen` is the chosen aircraft as it was last seen, and `run` tells one watch from the next.
@@ -35,8 +36,14 @@ async function choose(id) {
   const aircraft = now.state.aircraft.find((each) => each.id === id);
   Object.assign(now, { chosen: aircraft ? { ...aircraft, run: now.run } : null, ways: null });
   draw();
+  if (aircraft) bringIntoView();
   await askWays();
   draw();
+}
+
+/** On a phone, scroll the map to the top, where the chosen aircraft's sheet does not reach. */
+function bringIntoView() {
+  if (getComputedStyle($("#flight")).position === "fixed") $("#map").scrollIntoView();
 }
 
 /** Keep up with the chosen aircraft. Another watch gives it another id, and its old id to anyone. */
@@ -67,13 +74,15 @@ function startMap(chart) {
     centre,
   });
   $("#map").replaceChildren(view.element);
-  clock = clockIn(chart.timeZone);
+  clock = clockIn(chart.offsets);
   say($("#credit"), chart.credit);
 }
 
 async function poll() {
   try {
     const state = await ask("state");
+    if (state?.busy)
+      return showFeed(state.started === now.run ? "Busy: this picture is old" : STARTING, false);
     const chart = state && (state.started === now.run ? view.chart : await ask("chart"));
     if (!chart) return showFeed("No answer from tmaflow watch: this picture is old", false);
     if (state.started !== now.run) startMap(chart);

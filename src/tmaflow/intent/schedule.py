@@ -1,0 +1,67 @@
+"""Costly questions are asked of only some of a flight's reports, and answered for the rest alike.
+
+Each report is judged from those before it, so how they are batched makes no difference.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tmaflow.support.arrays import Bools, Ints, Records, record, with_room
+from tmaflow.support.kernels import kernel
+from tmaflow.tracking.updates import Fix
+from tmaflow.tracks import VX, VY
+
+EVERY_S = 15.0
+_TURN = math.radians(8.0)  # more than a filtered course wanders on a straight leg
+_MIXER = 1_000_003
+
+_ASKED = record(case=int, time_s=float, vx=float, vy=float)
+
+
+class Schedule:
+    """Chooses the reports at which to ask, and keeps each aircraft's latest answer of a `kind`."""
+
+    def __init__(self, kind: np.dtype[Any]) -> None:
+        self._asked, self._answers = np.zeros(0, _ASKED), np.zeros(0, kind)
+
+    def due(self, updates: Records, *case: Ints | int) -> Bools:
+        """Return at which updates a flight has moved on or turned, or its `case` has changed."""
+        self._asked, mixed = with_room(self._asked, updates["slot"]), updates["leg"].astype(int)
+        for part in case:
+            mixed = mixed * _MIXER + part
+        return _due(self._asked, updates, mixed)
+
+    def spread(self, slot: Ints, due: Bools, answers: Records) -> Records:
+        """Return the latest answer at each report, given the `answers` at those that are `due`."""
+        self._answers = with_room(self._answers, slot)
+        latest = len(answers) + np.arange(len(self._answers))
+        table = np.concatenate([answers, self._answers])
+        spread = table.take(_sources(latest, slot, due))
+        self._answers = table.take(latest)
+        return spread
+
+
+@kernel
+def _due(asked: Records, updates: Records, case: Ints) -> Bools:
+    due = np.zeros(len(case), np.bool_)
+    for i in range(len(case)):
+        update = updates[i]
+        last, vx, vy = asked[update.slot], update.state[VX], update.state[VY]
+        turned = math.atan2(vx * last.vy - vy * last.vx, vx * last.vx + vy * last.vy)
+        moved = abs(update.time_s - last.time_s) >= EVERY_S or abs(turned) > _TURN
+        if case[i] != last.case or (moved and update.fix > Fix.STALE):
+            last.case, last.time_s, last.vx, last.vy = case[i], update.time_s, vx, vy
+            due[i] = True
+    return due
+
+
+@kernel
+def _sources(latest: Ints, slot: Ints, due: Bools) -> Ints:
+    sources, count = np.empty(len(slot), np.int64), 0
+    for i in range(len(slot)):
+        if due[i]:
+            latest[slot[i]], count = count, count + 1
+        sources[i] = latest[slot[i]]
+    return sources
