@@ -13,7 +13,8 @@ from tmaflow.simulation import AIRPORT
 def year(scratch: Path) -> Iterator[Figure]:
     """450,000 flights: a simulated month over and over, with new ids."""
     month, added = pl.read_parquet(simulated("hub_month.parquet")), {}
-    first_day = month.filter(pl.col("timestamp").dt.date() == pl.col("timestamp").min().dt.date())
+    time = pl.col("timestamp")
+    first_day = month.filter(time.min().over("flight_id") < time.min() + pl.duration(days=1))
 
     def write(reports: pl.DataFrame, days: int, name: str) -> Path:
         (path := scratch / name).parent.mkdir(exist_ok=True)

@@ -83,12 +83,12 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
 
 def news(before: Analysis, after: Analysis) -> list[str]:
     """Return a few lines on what was added: how it compares with what is usual, and what is new."""
-    added = after.recording.table.filter(pl.col("part") > max(before.recording.parts))
+    added = after.recording.table.join(before.recording.table, "flight_id", "anti")
     times = at_runway(after.recording.usable.join(before.recording.usable, "flight_id", "anti"))
     airport = "Simulated traffic" if after.simulated else after.airport.code
+    period = f" {Window.around(added)}" if len(added) else ""
     lines = [
-        f"{airport}: added {len(after.recording.table) - len(before.recording.table):,} flights "
-        f"{Window.around(added)}. The study has {len(after.recording.table):,}."
+        f"{airport}: added {len(added):,} flights{period}. The study has {len(after.recording.table):,}."
     ]
     if len(times):
         start, end = times.sort()[[0, -1]]

@@ -22,7 +22,7 @@ from tmaflow.flows.baseline import KnownFlows
 from tmaflow.flows.comparison import compare
 from tmaflow.flows.own_methods import named_or_own
 from tmaflow.growing import described, files_of, grown, tell_of_runways
-from tmaflow.intent.facts import Facts, learn_routes
+from tmaflow.intent.facts import Facts
 from tmaflow.intent.past import MOST_FLIGHTS
 from tmaflow.measures.asma import Reference
 from tmaflow.measures.changes import largest_changes
@@ -32,6 +32,7 @@ from tmaflow.procedures.chart import read_procedures
 from tmaflow.procedures.matching import Keeping
 from tmaflow.recording.joining import Joined, record
 from tmaflow.recording.seams import Coverage
+from tmaflow.routes.learning import learn_routes
 from tmaflow.settings import (
     DEFAULT_KEEP_UP_TO,
     DEFAULT_KEEP_WITHIN,
@@ -289,7 +290,7 @@ def mine(
         tell(f"Taking the {len(recording.table):,} flights {window}, of {count:,}.")
     sample, routes = recording.sample(MOST_HELD), None
     if eager and len(recording.usable) <= MOST_FLIGHTS:  # of more, flows choose those of a model
-        routes = Task(learn_routes, sample.movements)
+        routes = Task(learn_routes, sample.movements, chart.fixes)
     findings, found = discover(recording, sample, settings, chart.waypoints, earlier, own_method)
 
     def make_model(study: Analysis) -> Model:

@@ -64,7 +64,7 @@ def _tables(study: Analysis) -> dict[str, pl.DataFrame]:
     """Return each table by the name of its file."""
     tables = {"flights": study.flights, "flows": study.measures.flows, **study.measures.tables()}
     routes = study.model.tree.routes
-    tables["routes"] = routes.table(study.movements.runways).with_columns(
+    tables["routes"] = routes.table().with_columns(
         pl.col(pl.List).list.eval(pl.element().cast(pl.String)).list.join(" ")
     )
     tables |= study.modes.tables() | study.procedures

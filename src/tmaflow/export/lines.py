@@ -41,7 +41,7 @@ def _flows(study: Analysis) -> tuple[list[geojson.Json], list[kml.Line]]:
 
 def _routes(study: Analysis) -> tuple[list[geojson.Json], list[kml.Line]]:
     routes, lines = study.model.tree.routes, []
-    features = routes.features(study.airport, study.movements.runways)
+    features = routes.features(study.airport)
     for k, facts in enumerate(feature["properties"] for feature in features):
         name, movement = facts["name"], facts["movement"]
         lines.append(kml.Line(name, movement, f"{movement.capitalize()}s", routes.line(k), facts))
