@@ -87,9 +87,8 @@ def news(before: Analysis, after: Analysis) -> list[str]:
     times = at_runway(after.recording.usable.join(before.recording.usable, "flight_id", "anti"))
     airport = "Simulated traffic" if after.simulated else after.airport.code
     period = f" {Window.around(added)}" if len(added) else ""
-    lines = [
-        f"{airport}: added {len(added):,} flights{period}. The study has {len(after.recording.table):,}."
-    ]
+    total = len(after.recording.table)
+    lines = [f"{airport}: added {len(added):,} flights{period}. The study has {total:,}."]
     if len(times):
         start, end = times.sort()[[0, -1]]
         lines += against_usual(after.flights, start, end, after.time_zone).lines()

@@ -270,12 +270,17 @@ def test_a_result_that_cannot_be_replaced_stays_all_old(run, monkeypatch, held, 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 @pytest.mark.parametrize(
     "command",
-    ["convert data -o a.parquet", "convert data -o a.csv", "predict study data -o a.parquet"],
+    [
+        "convert data -o a.parquet",
+        "convert data -o a.csv",
+        "predict study data -o a.parquet",
+        "add study data/tuesday.parquet",
+    ],
 )
 def test_a_full_disk_gets_one_message(run, command):
     import resource
 
-    run(*command.split())
+    run(*command.replace("tuesday", "monday").split())
     before, limits = contents("."), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
