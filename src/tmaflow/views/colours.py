@@ -5,12 +5,12 @@ from typing import NamedTuple
 from tmaflow.flows.baseline import KnownFlows
 
 # From the colour-blind safe sets of Okabe and Ito and of Paul Tol, without those too pale for a
-# line. Arrivals and departures never share a map, so each can use all of them.
+# line. Departures take them in another order, so that the busiest of each differ.
 _ARRIVALS = (
     *("#0072B2", "#E69F00", "#009E73", "#882255", "#56B4E9", "#D55E00", "#332288", "#CC79A7"),
     *("#999933", "#661100", "#AA4499", "#117733"),
 )
-_DEPARTURES = tuple(_ARRIVALS[k] for k in (5, 6, 2, 3, 4, 1, 0, 7, 8, 9, 10, 11))
+_DEPARTURES = tuple(_ARRIVALS[k] for k in (5, 6, 11, 7, 8, 10, 9, 4, 3, 2, 1, 0))
 _DASHES = ("none", "7 4", "2 3", "9 3 2 3", "14 4")
 
 

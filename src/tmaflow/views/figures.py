@@ -31,7 +31,7 @@ from tmaflow.views.words import percent
 
 MOST_TRACKS = 4000
 MOST_UNUSUAL = {"outliers": 500, "holds": 100, "go_arounds": 100}
-MOST_SEARCHED = 150_000
+MOST_SEARCHED = 75_000
 _TRACK_POINTS, _ONE_TRACK_POINTS = 120, 2000
 # Of flights that are no movement: their causes, and how many are drawn, with how many points.
 _OTHERS = {"circuits": (VISITS, 400, 400), "neighbours": ((Cause.SERVES,), 1500, 60)}
@@ -55,8 +55,9 @@ def figures(study: Analysis) -> Json:
     carried = np.append(sample, np.setdiff1d(rows["row"], sample)).astype(np.int64)
     others = {kind: _others(study, causes, most) for kind, (causes, most, _) in _OTHERS.items()}
     ids = table["flight_id"].gather(carried), *(own.flight_id for own in others.values())
-    flights = _cards(study, pl.concat(ids))
-    near = {kind: own.join(flights, "flight_id")["nearest_flow"] for kind, own in unusual.items()}
+    tracked = pl.concat(ids)
+    every = study.flights.select("flight_id", "nearest_flow")
+    near = {kind: own.join(every, "flight_id")["nearest_flow"] for kind, own in unusual.items()}
     return {
         **_drawn(study, sample, study.movements.tracks.take(carried)),
         "others": {
@@ -66,11 +67,13 @@ def figures(study: Analysis) -> Json:
             kind: {
                 "total": len(unusual[kind]),
                 "byFlow": near[kind].value_counts().sort("nearest_flow").rows(),
-                "listed": own.join(flights, "flight_id", maintain_order="left").to_dicts(),
+                "listed": _cards(
+                    study, own.join(study.flights, "flight_id", maintain_order="left"), tracked
+                ).to_dicts(),
             }
             for kind, own in listed.items()
         },
-        "flights": _compressed(flights.tail(MOST_SEARCHED)),
+        "flights": _compressed(_cards(study, study.flights.tail(MOST_SEARCHED), tracked)),
         "use": _use(study),
         "changes": _then_and_now(study),
         "trends": trends(study),
@@ -92,7 +95,7 @@ def one_flight(study: Analysis, flight_id: str) -> Json:
     found = study.tracks_of(pl.Series("flight_id", [flight_id]))
     ids, tracks = next((part for part in found if flight_id in part[0]), found[0])
     own = np.flatnonzero(ids == flight_id)[:1]
-    (card,) = _cards(study, ids.gather(own)).filter(flight_id=flight_id).to_dicts()
+    (card,) = _cards(study, study.flights.filter(flight_id=flight_id), ids.gather(own)).to_dicts()
     return _drawn(study, own[:0], tracks.take(own), _ONE_TRACK_POINTS) | {"flight": card}
 
 
@@ -139,11 +142,11 @@ def _reach_m(tracks: Tracks, radius_m: float) -> float:
     return min(float(np.percentile(furthest_m, _FRAMED)), radius_m)
 
 
-def _cards(study: Analysis, carried: pl.Series) -> pl.DataFrame:
-    """Return what a card says of each flight, and where its track is among those carried."""
+def _cards(study: Analysis, flights: pl.DataFrame, carried: pl.Series) -> pl.DataFrame:
+    """Return what a card says of these `flights`, and where its track is among those carried."""
     track = carried.to_frame("flight_id").with_row_index("track")
     day = local_clock(pl.col("start"), study.time_zone).dt.date().cast(int)
-    flights = study.flights.select(*_FLIGHT_COLUMNS, pl.col("start").dt.epoch("s"), day=day)
+    flights = flights.select(*_FLIGHT_COLUMNS, "^rank$", pl.col("start").dt.epoch("s"), day=day)
     return flights.join(track, "flight_id", "left", maintain_order="left")
 
 
@@ -210,7 +213,7 @@ def _then_and_now(study: Analysis) -> list[Json]:
 def _compressed(flights: pl.DataFrame) -> str:
     """Return a table as JSON columns, which the page unpacks only when someone searches."""
     columns = flights.select(pl.all().implode()).write_ndjson().encode()
-    return base64.b64encode(gzip.compress(columns, compresslevel=4, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(columns, compresslevel=1, mtime=0)).decode()
 
 
 def _use(study: Analysis) -> Json:

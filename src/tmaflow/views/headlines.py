@@ -78,8 +78,10 @@ def findings(study: Analysis) -> list[Finding]:
             "Outliers", "outliers" if len(study.measures.outliers) else "flows", _outliers(study)
         ),
     ]
-    trains = circuits.drop("runway").sum_horizontal().sum() >= _TELLING * len(usable(study))
-    found.insert(1 if trains else len(found), Finding("Circuits", "circuits", _circuits(circuits)))
+    uses = circuits.drop("runway").sum_horizontal().sum()
+    place = 1 if uses >= max(HANDFUL, _TELLING * len(usable(study))) else len(found)
+    section = "circuits" if uses >= HANDFUL else "indicators"
+    found.insert(place, Finding("Circuits", section, _circuits(circuits)))
     said = [each for each in found if each.text]
     return [each._replace(leads=place < _LEADING) for place, each in enumerate(said)]
 

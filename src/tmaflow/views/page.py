@@ -47,6 +47,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each is filled once, and optimising takes longer than that
     )
     templates.filters.update(words.FILTERS)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

@@ -11,11 +11,11 @@ function showFlow() {
 
 function drawFlow(panel, flow) {
   const [map, altitude, speed, width] = [0, 1, 2, 3].map(() => html("div"));
+  const inCorridor = flow.flows.length === 1 ? flow.flows[0].in_corridor_share : null;
   const facts = [
     flow.flows.length > 1 && `A family of ${flow.flows.length} flows`,
     shareWords(flow),
-    flow.in_corridor_share != null &&
-      `${percent(flow.in_corridor_share)} stay inside ${flow.flows.length > 1 ? "their flow's" : "its"} corridor all the way`,
+    inCorridor != null && `${percent(inCorridor)} stay inside its corridor all the way`,
     flow.go_arounds && counted(flow.go_arounds, "go-around"),
     flow.nearby_outliers && `${counted(flow.nearby_outliers, "outlier")} nearby`,
   ];

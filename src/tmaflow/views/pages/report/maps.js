@@ -2,6 +2,7 @@
 
 const CLEAR_PX = 22;
 const RIVAL = 0.05; // of a line's flights: with fewer, a line beside it cannot be taken for it
+const RARE = 0.005; // of a configuration's arrivals, or departures
 const FEW_TRACKS = 100;
 const LEAST_DRAWN = 3; // flights of a flow in a configuration; fewer are strays at a change of runway
 
@@ -164,11 +165,18 @@ function drawKey(element, shown, total) {
   entries.find(({ value }) => value === focused)?.focus();
 }
 
+/** A rare flow has a line only as the busiest of a family that is not rare, or when asked for. */
+function isDrawn(flow) {
+  const count = flightsIn(scene, flow);
+  if (count < (isChosen(flow) ? 1 : Math.min(LEAST_DRAWN, flow.flights))) return false;
+  if (layerIsOn("flows") || flow.family === chosen?.family) return true;
+  const isBusiest = flow.family.flows.every((other) => flightsIn(scene, other) <= count);
+  return flightsIn(scene, isBusiest ? flow.family : flow) >= RARE * scene.totals[flow.movement];
+}
+
 function showFlowMaps() {
   const drawers = $$("[data-flows]").map((element) => {
     const movement = element.dataset.flows;
-    const isDrawn = (flow) =>
-      flightsIn(scene, flow) >= (isChosen(flow) ? 1 : Math.min(LEAST_DRAWN, flow.flights));
     const shown = () => flows.filter((flow) => flow.movement === movement && isDrawn(flow));
     const paint = (view) => {
       const groups = byFlow(tracks, data.sample, movement, isInScene);

@@ -1,6 +1,5 @@
 // The published procedures, drawn under the flows.
 
-const CHART_COLOUR = "#2b2b2b";
 const NAMED_ZOOM = 2; // from which a busy map has room for the waypoints' names
 
 /** Draw the lines of a movement's chart that serve the runways of the configuration on the maps. */
@@ -11,14 +10,16 @@ function drawProcedures(view, movement) {
     !runway ||
     scene === data.scenes.at(-1) ||
     used.some((name) => name.startsWith(runway) || runway.startsWith(name));
-  const waypoints = new Map();
+  const [lines, waypoints] = [[], new Map()];
   for (const each of data.procedures) {
     if ((each.movement ?? movement) !== movement || !serves(each)) continue;
     const tip = [each.procedure, each.transition && `${each.transition} transition`];
-    const target = { tip: tip.filter(Boolean).join(", ") };
-    const look = { colour: CHART_COLOUR, width: 0.9, faint: true, target };
-    view.line(each.line, { ...look, kind: "procedure" });
+    const pixels = alongLine(each.line.map(view.toPixels), 2 * CELL_PX);
+    view.targets.push({ tip: tip.filter(Boolean).join(", "), pixels });
+    lines.push(each.line);
     each.waypoints.forEach((name, k) => name && waypoints.set(name, each.line[k]));
   }
+  // As one path, the legs that transitions share are no darker than the rest.
+  view.ground.append(svg("path", { d: outlines(view, lines), class: "procedure" }));
   for (const [name, at] of waypoints) markWaypoint(view, { name, at }, isNamed);
 }

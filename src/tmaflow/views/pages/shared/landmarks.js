@@ -54,7 +54,8 @@ function markNeighbours(view) {
     view.svg.append(svg("path", { d: ticks, class: "neighbour" }));
     view.circle(at, 3.5, { class: "neighbour" });
     view.targets.push({ tip: `${name} (${code})`, pixels: [[x, y]] });
-    const label = { text: code, anchors: [[x, y]], gaps: [6, 14, 24], rank: -0.6 };
+    view.labels.boxes.push([x - 3, y - 3, x + 3, y + 3]);
+    const label = { text: code, anchors: [[x, y]], gaps: [6, 13], rank: -0.6 };
     view.labels.add({ ...label, kind: "neighbour strong" });
   }
 }
