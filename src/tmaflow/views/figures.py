@@ -79,7 +79,7 @@ def figures(study: Analysis) -> Json:
         "trends": trends(study),
         "conflicts": conflicts(study),
         "places": overhead.places(study),
-        "routes": geometry.route_lines(study.model.tree.routes, study.movements.runways),
+        "routes": geometry.route_lines(study.model.tree.routes),
         **diagnostics(study, sample),
     }
 

@@ -1,7 +1,6 @@
 """What the maps draw, as JSON: positions in NM east and north of the airport, altitudes in ft."""
 
 import base64
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import shapely
 from numpy.typing import ArrayLike
 
 from tmaflow.airport.geojson import Json
-from tmaflow.airport.runways import Runway
 from tmaflow.flights.movements import before_holes
 from tmaflow.routes.table import Routes
 from tmaflow.support.arrays import Floats
@@ -68,7 +66,7 @@ def outlines(shape: shapely.Geometry) -> Json:
     }
 
 
-def route_lines(routes: Routes, runways: Sequence[Runway]) -> list[Json]:
-    """Return the row of routes.csv of each of the `routes`, named by `runways`, with its line."""
-    rows = routes.table(runways).drop("last_used").to_dicts()
+def route_lines(routes: Routes) -> list[Json]:
+    """Return the row of routes.csv of each of the `routes`, with its line."""
+    rows = routes.table().drop("last_used").to_dicts()
     return [row | {"line": in_nm(routes.line(k))} for k, row in enumerate(rows)]
