@@ -56,7 +56,7 @@ def count_operations(
         is_outlier=pl.col("status") == "outlier",
         period=hour.replace_strict(range(24), periods, return_dtype=pl.String),
         # An hour counts by how often it was recorded, so that lost nights are not quiet ones.
-        weight=1 / hour.replace_strict(range(24), hours_recorded, return_dtype=int).clip(1),
+        weight=1 / hour.replace_strict(range(24), hours_recorded, return_dtype=pl.Int64).clip(1),
     )
     moved = moved.join(
         tracks.select("track", "flow", "runway"), ["flow", "runway"], "left", nulls_equal=True

@@ -34,13 +34,12 @@ def passes(
     with working():
         import polars as pl
 
-        from tmaflow.export.record import OTHER_TRACKS, TRACKS
         from tmaflow.export.saved_tracks import saved_sky
         from tmaflow.places.shapes import find_places
         from tmaflow.support.writing import check_table_output, write_table
         from tmaflow.window import Window
 
-        check_table_output(output, [study / n for n in (TRACKS, OTHER_TRACKS, "flights.csv")])
+        check_table_output(output, [places] if places else [])
         window, sky = Window.of(start, end, time_zone), saved_sky(study)
         chosen = find_places(near, places, within, sky.airport, sky.radius_m)
         table = sky.passes(chosen, below, window)

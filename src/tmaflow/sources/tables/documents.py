@@ -48,28 +48,31 @@ def json_table(stream: Stream, tally: Counter[str]) -> Table:
     is_nested = NESTED_START.match(head) or TRACE_START.match(head)
     if head.startswith(b"{") and _JSON_LINES.match(head) and not is_nested:
         blocks = (_lines(_text(stream, block), tally) for block in whole_lines(stream))
-        return _table(stream.stem, chain.from_iterable(blocks))
+        return _table(stream.stem, chain.from_iterable(map(_batches, blocks)))
     data = _text(stream, b"".join(_bounded(stream)))
     if TRACE_START.match(head):
         return frame_table(trace_frame(data), stream.stem)
     if re.match(rb"\[\s*\{", head) and not is_nested:
         with suppress(msgspec.DecodeError):  # as for NaN, which Python writes though JSON has none
             texts = _batches(msgspec.json.decode(data, type=list[msgspec.Raw]))
-            blocks = (_lines(b"\n".join(batch), tally) for batch in texts)
-            return _table(stream.stem, chain.from_iterable(blocks))
+            return _table(stream.stem, (_lines(b"\n".join(batch), tally) for batch in texts))
     documents = _documents(data.decode(), cut_short(stream), tally)
-    return _table(stream.stem, chain.from_iterable(map(_records, documents)))
+    return _table(stream.stem, _batches(chain.from_iterable(map(_records, documents))))
 
 
 def _text(stream: Stream, data: bytes) -> bytes:
     return stream.as_utf8(data).removeprefix(codecs.BOM_UTF8)
 
 
+def _values(text: bytes) -> int:
+    return sum(weight * count_of(text, mark) for mark, weight in _VALUES_OF.items())
+
+
 def _bounded(stream: Stream) -> Iterator[bytes]:
     """Yield the bytes of a document, unless it would take too much memory once it is parsed."""
     values, remedy = 0, "Save it as Parquet, CSV or lines of JSON, which are read in pieces."
     for chunk in stream.up_to(limits.WHOLE_BYTES, remedy):
-        values += sum(weight * count_of(chunk, mark) for mark, weight in _VALUES_OF.items())
+        values += _values(chunk)
         if values > limits.JSON_VALUES:
             raise InputError(
                 f"it is JSON past the limit of {limits.JSON_VALUES:,} values. {remedy}"
@@ -82,7 +85,7 @@ def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
     return iter(lambda: list(islice(left, _RECORDS_AT_ONCE)), [])
 
 
-def _table(name: str, records: Iterable[Record]) -> Table:
+def _table(name: str, batches: Iterable[list[Record]]) -> Table:
     headers: list[str] = []
 
     def piece(batch: list[Record]) -> _Records:
@@ -95,7 +98,7 @@ def _table(name: str, records: Iterable[Record]) -> Table:
             )
         return _Records(batch)
 
-    pieces = map(piece, _batches(records))
+    pieces = map(piece, batches)
     if (first := next(pieces, None)) is None:
         raise UnknownKindError("it lists no aircraft with a position. Give a time with traffic.")
     every = chain(iter([first]), pieces)
@@ -121,6 +124,8 @@ def _documents(text: str, cut: str, tally: Counter[str]) -> Iterator[Any]:
 
 def _lines(block: bytes, tally: Counter[str]) -> list[Record]:
     """Parse lines of records quickly or else one by one, so that a broken one costs only itself."""
+    if len(block) > limits.MB and _values(block) > len(block):
+        raise InputError("it is JSON that is mostly empty lists or records. Save it without them.")
     with suppress(msgspec.DecodeError):
         return _RECORD.decode_lines(block)
     filled, records = [line for line in block.splitlines() if line.strip()], []

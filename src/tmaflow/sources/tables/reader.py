@@ -51,7 +51,7 @@ def _report_layout(headers: Sequence[str], options: ReadOptions) -> Layout:
     needed = ["timestamp"] + ["latitude", "longitude"] * ("position" not in columns)
     if missing := [name for name in needed if name not in columns]:
         raise UnknownKindError(
-            f"it has no column of {' or '.join(missing)} among {listed(headers)}. "
+            f"it has no column of {' or '.join(missing)} among {listed(headers) or 'none'}. "
             f"Name yours with --column {missing[0]}=NAME."
         )
     unsure = columns.keys().isdisjoint(IDENTITIES) or _may_number_rows(layout, options)

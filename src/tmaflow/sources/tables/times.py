@@ -108,8 +108,8 @@ class TimeReader:
         ns = pl.col("ns")
         serial = ns // 10**9 - _SERIAL_1970
         days = pl.when(ns >= 2 * DAY_NS).then(ns // DAY_NS).when(serial > 0).then(serial)
-        days = days.clip(upper_bound=_LATEST_NS // DAY_NS)
-        return self._parse(dates, decimal_comma).select(days * DAY_NS).to_series()
+        days_ns = days.clip(upper_bound=_LATEST_NS // DAY_NS) * DAY_NS
+        return self._parse(dates, decimal_comma).select(days_ns).to_series()
 
     def _in_zone(self, clock_ns: pl.Series, stated: str | None) -> pl.Series:
         given = self.options.time_zone

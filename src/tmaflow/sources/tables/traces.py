@@ -7,6 +7,7 @@ import msgspec
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.sources.limits import PIECE_ROWS
 from tmaflow.sources.tables.table import typed_series
 
 TRACE_START = re.compile(rb'\{[^{]*"trace"\s*:')
@@ -45,7 +46,7 @@ class _Row(msgspec.Struct, array_like=True, gc=False):
 
 class _Trace(msgspec.Struct):
     timestamp: Annotated[float, msgspec.Meta(gt=0, lt=2**32)]
-    trace: list[_Row | str | float | bool | None]
+    trace: Annotated[list[_Row | str | float | bool | None], msgspec.Meta(max_length=PIECE_ROWS)]
     icao: str | None = None
     t: str | None = None
 
