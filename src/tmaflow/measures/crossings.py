@@ -11,21 +11,20 @@ from tmaflow.measures.places import FEWEST_FLIGHTS, in_degrees, with_place
 from tmaflow.measures.spread import spread
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.support.sampling import evenly
 from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks, X, Y, Z, rows_of
 from tmaflow.units import FT, NM
 
 PLACE_M = 5 * NM  # vectors spread a crossing this far from its middle
 
-_MOST_SUBJECTS = 100  # of each family. Each is paired with all the traffic of its time
+_MOST_PAIRS = 2000  # of two families: enough to tell a share to about 2 points
 _SAME_TIME_S = 1200.0  # between the middles of two flights
 _TOGETHER_S = 120.0
 _STEP_S = 20.0
 # Tracks that merge, or part, weave across each other. Those that cross keep at an angle.
 _LEAST_SINE, _COURSE_STEPS = math.sin(math.radians(30)), 3
 _LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cross
-_LEAST_SHARE = 0.25  # of one family's pairs with the other. Fewer are strays
+_LEAST_SHARE = 0.25  # of two families' pairs. Fewer are strays
 
 _FIRST = ("upper", "lower", "latitude", "longitude", "gap_ft_p10", "gap_ft_median", "gap_ft_p90")
 
@@ -46,7 +45,6 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     tracks = tracks.only(np.diff(tracks.time_s // _STEP_S, prepend=0) != 0)
     met = _meetings(tracks, pairs["track"].to_numpy(), pairs["track_other"].to_numpy())
     columns = "x_m", "y_m", "apart_s", "z_m", "level", "z_m_other", "level_other"
-    pairs = pairs.with_columns(pairs=pl.len().over("family", "family_other"))
     points = pairs[met[:, 0].astype(int)].hstack(pl.DataFrame(met[:, 1:], columns, orient="row"))
     high = pl.max_horizontal("z_m", "z_m_other") > movements.airport.elevation_m + _LOWEST_M
     table = in_degrees(_summed_up(points.filter(high)), movements.airport)
@@ -54,39 +52,44 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
 
 
 def _pairs(flights: pl.DataFrame) -> pl.DataFrame:
-    """Pair some flights of each family with every `_other` flight of their time.
+    """Pair each flight with every `_other` of its time, of a family later in the alphabet.
 
-    `weight` is how many flights of its family each of the former stands for.
+    Of two busy families only some days are taken: each of their `pairs` has the `weight` of more.
     """
-    families = flights.with_row_index().group_by("family", maintain_order=True).agg("index")
-    chosen = [own.to_numpy()[evenly(len(own), _MOST_SUBJECTS)] for own in families["index"]]
-    subjects = np.concatenate([np.empty(0, int), *chosen])
     time_s = flights["time"].dt.epoch("s").to_numpy()
-    reach = (time_s.searchsorted(time_s[subjects] + side * _SAME_TIME_S) for side in (-1, 1))
-    offsets, others = rows_of(*reach)
+    offsets, other = rows_of(*(time_s.searchsorted(time_s + k * _SAME_TIME_S) for k in (-1, 1)))
+    own, family = np.arange(len(flights)).repeat(np.diff(offsets)), flights["family"].rank("dense")
+    day = flights["time"].dt.epoch("d") * np.e % 1  # an order that mixes the weeks and their days
+    pairs = pl.DataFrame(
+        {"own": own, "other": other, "a": family[own], "b": family[other], "day": day[own]}
+    )
+    count = pl.len().over("a", "b")
+    pairs = (
+        pairs.filter(pl.col("a") < pl.col("b"))
+        .sort("day", "own", "other")
+        .with_columns(pairs=count.clip(0, _MOST_PAIRS), weight=(count / _MOST_PAIRS).clip(1))
+        .filter(pl.int_range(pl.len()).over("a", "b") < _MOST_PAIRS)
+    )
     flights = flights.select("track", "family", "movement")
-    weight = (pl.len().over("family") / _MOST_SUBJECTS).clip(1)
-    own = flights.with_columns(weight=weight)[subjects.repeat(np.diff(offsets))]
-    pairs = own.hstack(flights[others].select(pl.all().name.suffix("_other")))
-    return pairs.filter(pl.col("family") != pl.col("family_other"))
+    others = flights[pairs["other"]].select(pl.all().name.suffix("_other"))
+    return flights[pairs["own"]].hstack(others).hstack(pairs.select("a", "b", "pairs", "weight"))
 
 
 def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
     """Gather the points at which pairs crossed into places, and describe each."""
-    own, other = pl.col("family"), pl.col("family_other")
-    points = points.with_columns(a=pl.min_horizontal(own, other), b=pl.max_horizontal(own, other))
     points, place = with_place(points, ["a", "b"], "weight", PLACE_M), ["a", "b", "place"]
-    a_over_m = (pl.col("z_m") - pl.col("z_m_other")) * pl.when(own < other).then(1).otherwise(-1)
-    is_upper = pl.col("is_upper")
-    points = points.with_columns(is_upper=(a_over_m.median().over(place) >= 0) == (own < other))
+    is_upper = (pl.col("z_m") - pl.col("z_m_other")).median().over(place) >= 0
+    points = points.with_columns(is_upper=is_upper)
     points = points.with_columns(
-        pl.when(is_upper == above).then(name).otherwise(f"{name}_other").alias(f"{side}_{name}")
+        pl.when(pl.col("is_upper") == above)
+        .then(name)
+        .otherwise(f"{name}_other")
+        .alias(f"{side}_{name}")
         for side, above in (("upper", True), ("lower", False))
         for name in ("family", "movement", "track", "z_m", "level")
     ).with_columns(gap_ft=(pl.col("upper_z_m") - pl.col("lower_z_m")) / FT)
-    # Only a subject has been paired with all the flights that it might have met.
-    subject = pl.col("track").filter(is_upper)
-    together = pl.col("track").filter(is_upper & (pl.col("apart_s") <= _TOGETHER_S))
+    upper = pl.col("upper_track")
+    together = upper.filter(pl.col("apart_s") <= _TOGETHER_S)
     flights = pl.min_horizontal(pl.col("upper_track", "lower_track").n_unique())
     return (
         points.group_by(place)
@@ -99,15 +102,11 @@ def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
             upper_ft_median=pl.col("upper_z_m").median() / FT,
             lower_ft_median=pl.col("lower_z_m").median() / FT,
             pairs=pl.struct("upper_track", "lower_track").n_unique(),
-            together_share=pl.when(subject.n_unique() >= FEWEST_FLIGHTS).then(
-                together.n_unique() / subject.n_unique()
-            ),
+            together_share=together.n_unique() / upper.n_unique(),
             upper_level_share=pl.col("upper_level").mean(),
             lower_level_share=pl.col("lower_level").mean(),
             flights=flights,
-            crossed=pl.max_horizontal(
-                (1 / pl.col("pairs")).filter(side).sum() for side in (is_upper, ~is_upper)
-            ),
+            crossed=pl.len() / pl.col("pairs").first(),
             weight=pl.col("weight").sum().round(),
         )
         .filter(pl.col("flights") >= FEWEST_FLIGHTS, pl.col("crossed") >= _LEAST_SHARE)
