@@ -97,6 +97,7 @@ def test_a_day_is_set_beside_the_same_hours_of_the_days_that_were_recorded():
         "  Go-arounds: 1 (usually 0), the most of all",
         "  Outliers: 1 (usually 0), the most of all",
         "  ARR 32: 100% of flights (usually 0%)",
+        "The most unusual flights:",
         "  ODD1: went around",
     ]
     alone = against_usual(flights.filter(last), start, at.max(), "UTC").lines()

@@ -7,6 +7,7 @@ import polars as pl
 
 from tmaflow.flights.level_flight import LEVEL_MS
 from tmaflow.flights.movements import Movements
+from tmaflow.measures.lookup import looked_up
 from tmaflow.measures.places import FEWEST_FLIGHTS, in_degrees, with_place
 from tmaflow.measures.spread import spread
 from tmaflow.support.arrays import Floats, Ints
@@ -21,7 +22,7 @@ _MOST_PAIRS = 2000  # of two families: enough to tell a share to about 2 points
 _SAME_TIME_S = 1200.0  # between the middles of two flights
 _TOGETHER_S = 120.0
 _STEP_S = 20.0
-# Tracks that merge, or part, weave across each other. Those that cross keep at an angle.
+# Arrivals that merge, or departures that part, weave across each other. Those that cross keep at an angle.
 _LEAST_SINE, _COURSE_STEPS = math.sin(math.radians(30)), 3
 _LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cross
 _LEAST_SHARE = 0.25  # of two families' pairs. Fewer are strays
@@ -37,17 +38,18 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     tracked = movements.table.select("flight_id", track=pl.int_range(pl.len()))
     middle = pl.col("start") + (pl.col("end") - pl.col("start")) / 2
     flights = flights.select("flight_id", "movement", "family", "hour_start", time=middle)
-    flights = flights.join(tracked, "flight_id", "left", maintain_order="left")
+    flights = looked_up(flights, tracked, "flight_id")
     whole = pl.col("track").is_not_null().all().over("hour_start")
     flights = flights.filter(whole, pl.col("family").is_not_null())
     pairs = _pairs(flights.sort("time", "flight_id"))
     tracks = movements.tracks
     tracks = tracks.only(np.diff(tracks.time_s // _STEP_S, prepend=0) != 0)
     met = _meetings(tracks, pairs["track"].to_numpy(), pairs["track_other"].to_numpy())
-    columns = "x_m", "y_m", "apart_s", "z_m", "level", "z_m_other", "level_other"
+    columns = "x_m", "y_m", "apart_s", "sine", "z_m", "level", "z_m_other", "level_other"
     points = pairs[met[:, 0].astype(int)].hstack(pl.DataFrame(met[:, 1:], columns, orient="row"))
     high = pl.max_horizontal("z_m", "z_m_other") > movements.airport.elevation_m + _LOWEST_M
-    table = in_degrees(_summed_up(points.filter(high)), movements.airport)
+    across = (pl.col("sine") >= _LEAST_SINE) | (pl.col("movement") != pl.col("movement_other"))
+    table = in_degrees(_summed_up(points.filter(high, across)), movements.airport)
     return table.select(*_FIRST, pl.exclude(_FIRST))
 
 
@@ -127,38 +129,44 @@ def _course(state: Floats, i: int, first: int, last: int) -> tuple[float, float]
 @kernel
 def _meetings(tracks: Tracks, ones: Ints, others: Ints) -> Floats:
     """Return a row for each point at which two tracks cross in plan: the number of the pair, x, y,
-    the seconds between them, and the altitude of each with whether it was level."""
+    the seconds and the sine between them, and the altitude of each with whether it was level."""
     (offsets, time_s, state), count = tracks, 0
-    found, flown_m = np.empty((2 * len(ones) + 1, 8)), np.zeros(len(time_s))
-    for i in range(1, len(time_s)):
-        dx, dy = state[i, X] - state[i - 1, X], state[i, Y] - state[i - 1, Y]
-        flown_m[i] = flown_m[i - 1] + math.sqrt(dx * dx + dy * dy)
+    found, longest_m = np.empty((len(ones) + 1, 9)), np.ones(len(offsets))
+    for track in range(len(offsets) - 1):
+        for i in range(offsets[track], offsets[track + 1] - 1):
+            dx, dy = state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y]
+            longest_m[track] = max(longest_m[track], math.sqrt(dx * dx + dy * dy))
     for pair in range(len(ones)):
         first, last = offsets[ones[pair]], offsets[ones[pair] + 1] - 1
         begin, end = offsets[others[pair]], offsets[others[pair] + 1] - 1
+        while count + (last - first) * (end - begin) > len(found):
+            found = np.concatenate((found, found))
         for i in range(first, last):
             ax, ay = state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y]
-            a_s, clear_m = time_s[i + 1] - time_s[i], -1.0
-            for j in range(begin, end):
-                if flown_m[j + 1] < clear_m:
-                    continue
+            a_s, step_m, j = time_s[i + 1] - time_s[i], math.sqrt(ax * ax + ay * ay), begin - 1
+            while j + 1 < end:
+                j += 1
                 px, py = state[j, X] - state[i, X], state[j, Y] - state[i, Y]
                 # The other cannot reach this step before it has flown the distance to it.
-                clear_m = flown_m[j] + math.sqrt(px * px + py * py) - (flown_m[i + 1] - flown_m[i])
+                clear = int((math.sqrt(px * px + py * py) - step_m) / longest_m[others[pair]])
+                if clear > 0:
+                    j += clear - 1
+                    continue
                 bx, by = state[j + 1, X] - state[j, X], state[j + 1, Y] - state[j, Y]
                 b_s, across = time_s[j + 1] - time_s[j], ax * by - ay * bx
                 if across == 0 or max(a_s, b_s) > HOLE_S:
                     continue
                 a, b = (px * by - py * bx) / across, (px * ay - py * ax) / across
-                if not (0 <= a < 1 and 0 <= b < 1) or count == len(found):
+                if not (0 <= a < 1 and 0 <= b < 1):
                     continue
                 (ux, uy), (vx, vy) = _course(state, i, first, last), _course(state, j, begin, end)
-                if abs(ux * vy - uy * vx) < _LEAST_SINE:
-                    continue
                 a_m, b_m = state[i + 1, Z] - state[i, Z], state[j + 1, Z] - state[j, Z]
                 row, count = found[count], count + 1
                 row[0], row[1], row[2] = pair, state[i, X] + a * ax, state[i, Y] + a * ay
-                row[3] = abs(time_s[i] + a * a_s - time_s[j] - b * b_s)
-                row[4], row[5] = state[i, Z] + a * a_m, abs(a_m) <= LEVEL_MS * a_s
-                row[6], row[7] = state[j, Z] + b * b_m, abs(b_m) <= LEVEL_MS * b_s
+                row[3], row[4] = (
+                    abs(time_s[i] + a * a_s - time_s[j] - b * b_s),
+                    abs(ux * vy - uy * vx),
+                )
+                row[5], row[6] = state[i, Z] + a * a_m, abs(a_m) <= LEVEL_MS * a_s
+                row[7], row[8] = state[j, Z] + b * b_m, abs(b_m) <= LEVEL_MS * b_s
     return found[:count]

@@ -62,7 +62,8 @@ class Day(NamedTuple):
             f"  {name}: {share:.0%} of flights" + f" (usually {usual:.0%})" * known
             for name, share, usual in self.configurations.head(_NAMED).iter_rows()
         ]
-        return lines + [f"  {name}: {reason}" for name, reason in self.unusual.iter_rows()]
+        unusual = [f"  {name}: {reason}" for name, reason in self.unusual.iter_rows()]
+        return lines + ["The most unusual flights:"] * bool(unusual) + unusual
 
 
 def against_usual(flights: pl.DataFrame, start: datetime, end: datetime, zone: str) -> Day:
