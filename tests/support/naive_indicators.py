@@ -143,7 +143,8 @@ def meetings(flights, crossing):
     """Return each upper flight's gaps in feet and seconds, to all lower ones of its time."""
     lines = defaultdict(list)
     for flight in flights:
-        near = abs(flight["place"] - crossing["at"]) < 5 * NM
+        aloft = flight["altitude_m"] > flight["altitude_m"].min() + 500 * FT  # runways cross too
+        near = aloft & (abs(flight["place"] - crossing["at"]) < 5 * NM)
         if flight["family"] in (crossing["upper"], crossing["lower"]) and near.sum() > 1:
             place = flight["place"][near]
             line = shapely.linestrings(place.real, place.imag)
@@ -220,7 +221,7 @@ def compared(study, reports, zone):
         gaps = meetings(flights, crossing)
         plain = np.percentile(np.vstack(gaps)[:, 0], (10, 50, 90))
         ours = [crossing[f"gap_ft_{name}"] for name in ("p10", "median", "p90")]
-        yield figure("Gap at the busiest crossing, ft", list(zip(ours, plain, strict=True)), 400)
+        yield figure("Gap at the busiest crossing, ft", list(zip(ours, plain, strict=True)), 300)
         together = np.mean([abs(each[:, 1]).min() <= 120 for each in gaps])
         yield figure("Both there within 2 minutes", [(crossing["together_share"], together)], 0.1)
         for place in placed(study.measures.level_places):

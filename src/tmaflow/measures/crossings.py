@@ -22,7 +22,8 @@ _MOST_PAIRS = 2000  # of two families: enough to tell a share to about 2 points
 _SAME_TIME_S = 1200.0  # between the middles of two flights
 _TOGETHER_S = 120.0
 _STEP_S = 20.0
-# Arrivals that merge, or departures that part, weave across each other. Those that cross keep at an angle.
+_SQUARES = 62  # across the circle: a row of them fits the bits of an integer
+# Arrivals that merge weave across each other, as do departures. Those that cross keep an angle.
 _LEAST_SINE, _COURSE_STEPS = math.sin(math.radians(30)), 3
 _LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cross
 _LEAST_SHARE = 0.25  # of two families' pairs. Fewer are strays
@@ -44,7 +45,11 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     pairs = _pairs(flights.sort("time", "flight_id"))
     tracks = movements.tracks
     tracks = tracks.only(np.diff(tracks.time_s // _STEP_S, prepend=0) != 0)
-    met = _meetings(tracks, pairs["track"].to_numpy(), pairs["track_other"].to_numpy())
+    met = _meetings(
+        tracks,
+        _boxes(tracks, movements.radius_m),
+        *pairs["track", "track_other"].to_numpy().T.copy(),
+    )
     columns = "x_m", "y_m", "apart_s", "sine", "z_m", "level", "z_m_other", "level_other"
     points = pairs[met[:, 0].astype(int)].hstack(pl.DataFrame(met[:, 1:], columns, orient="row"))
     high = pl.max_horizontal("z_m", "z_m_other") > movements.airport.elevation_m + _LOWEST_M
@@ -117,6 +122,21 @@ def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _boxes(tracks: Tracks, radius_m: float) -> tuple[Ints, Ints, Ints, Ints]:
+    """Return the first and last column, and row, of squares that the step from each point spans."""
+    scale = _SQUARES / 2 / radius_m
+    x, y = (
+        ((tracks.state[:, k] + radius_m) * scale).clip(0, _SQUARES - 1).astype(int) for k in (X, Y)
+    )
+    next_x, next_y = np.roll(x, -1), np.roll(y, -1)
+    return (
+        np.minimum(x, next_x),
+        np.maximum(x, next_x),
+        np.minimum(y, next_y),
+        np.maximum(y, next_y),
+    )
+
+
 @inner
 def _course(state: Floats, i: int, first: int, last: int) -> tuple[float, float]:
     """Return the direction of flight over the minute on either side of the step from row i."""
@@ -127,33 +147,37 @@ def _course(state: Floats, i: int, first: int, last: int) -> tuple[float, float]
 
 
 @kernel
-def _meetings(tracks: Tracks, ones: Ints, others: Ints) -> Floats:
+def _meetings(
+    tracks: Tracks, boxes: tuple[Ints, Ints, Ints, Ints], ones: Ints, others: Ints
+) -> Floats:
     """Return a row for each point at which two tracks cross in plan: the number of the pair, x, y,
     the seconds and the sine between them, and the altitude of each with whether it was level."""
     (offsets, time_s, state), count = tracks, 0
-    found, longest_m = np.empty((len(ones) + 1, 9)), np.ones(len(offsets))
+    found, (west, east, south, north) = np.empty((len(ones) + 1, 9)), boxes
+    # Each track's squares, a row of them to a number: most steps come near none of the other's.
+    squares = np.zeros((len(offsets), _SQUARES), np.int64)
+    columns = (2 << east) - (1 << west)
     for track in range(len(offsets) - 1):
         for i in range(offsets[track], offsets[track + 1] - 1):
-            dx, dy = state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y]
-            longest_m[track] = max(longest_m[track], math.sqrt(dx * dx + dy * dy))
+            for y in range(south[i], north[i] + 1):
+                squares[track, y] |= columns[i]
     for pair in range(len(ones)):
         first, last = offsets[ones[pair]], offsets[ones[pair] + 1] - 1
         begin, end = offsets[others[pair]], offsets[others[pair] + 1] - 1
         while count + (last - first) * (end - begin) > len(found):
             found = np.concatenate((found, found))
         for i in range(first, last):
+            shared = 0
+            for y in range(south[i], north[i] + 1):
+                shared |= squares[others[pair], y] & columns[i]
             ax, ay = state[i + 1, X] - state[i, X], state[i + 1, Y] - state[i, Y]
-            a_s, step_m, j = time_s[i + 1] - time_s[i], math.sqrt(ax * ax + ay * ay), begin - 1
-            while j + 1 < end:
-                j += 1
-                px, py = state[j, X] - state[i, X], state[j, Y] - state[i, Y]
-                # The other cannot reach this step before it has flown the distance to it.
-                clear = int((math.sqrt(px * px + py * py) - step_m) / longest_m[others[pair]])
-                if clear > 0:
-                    j += clear - 1
+            for j in range(begin, end if shared else begin):
+                if not columns[i] & columns[j] or south[j] > north[i] or north[j] < south[i]:
                     continue
+                px, py = state[j, X] - state[i, X], state[j, Y] - state[i, Y]
                 bx, by = state[j + 1, X] - state[j, X], state[j + 1, Y] - state[j, Y]
-                b_s, across = time_s[j + 1] - time_s[j], ax * by - ay * bx
+                a_s, b_s = time_s[i + 1] - time_s[i], time_s[j + 1] - time_s[j]
+                across = ax * by - ay * bx
                 if across == 0 or max(a_s, b_s) > HOLE_S:
                     continue
                 a, b = (px * by - py * bx) / across, (px * ay - py * ax) / across

@@ -9,7 +9,6 @@ from tmaflow.airport.local_time import local_clock, local_text, utc_offset
 from tmaflow.flows.modes import Modes
 from tmaflow.measures.indicators import rates_by
 from tmaflow.measures.lookup import looked_up
-from tmaflow.measures.recording import hour_start
 
 Period = Literal["hour", "day", "week", "month"]
 
@@ -26,9 +25,7 @@ class Use(NamedTuple):
 
 
 def period_start(time: pl.Expr, zone: str, period: Period) -> pl.Expr:
-    """Return when the local hour, day, week from Monday, or month began, in UTC."""
-    if period == "hour":
-        return hour_start(time, zone)
+    """Return when the local day, week from Monday, or month began, in UTC."""
     midnight = local_clock(time, zone).dt.truncate(_CALENDAR[period]).dt.cast_time_unit("ns")
     as_utc = midnight.dt.replace_time_zone("UTC")
     # Clocks may change at midnight itself, so the offset is that of the evening before.
@@ -79,9 +76,14 @@ def _in_periods(
     flights: pl.DataFrame, hours: pl.DataFrame, zone: str, period: Period
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the flights, with their period's as `start`; and the periods that were recorded."""
-    hours = hours.select(
-        "hour_start", "night", start=period_start(pl.col("hour_start"), zone, period)
-    )
+    start = pl.col("hour_start")
+    if period != "hour":  # the clock is read once a day
+        days = hours.group_by("date").agg(start.min())
+        hours = looked_up(
+            hours, days.select("date", start=period_start(start, zone, period)), "date"
+        )
+    else:
+        hours = hours.with_columns(start=start)
     periods = hours.group_by("start", maintain_order=True).len("hours_recorded")
     hours = hours.select("hour_start", "start", night_recorded=pl.col("night").any().over("start"))
     return looked_up(flights, hours, "hour_start"), periods
