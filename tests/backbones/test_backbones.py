@@ -174,3 +174,9 @@ def test_too_few_flights_for_a_flow_are_counted_on_no_track(tmp_path):
     found.save(tmp_path)
     assert found.operations.select("track", "movements").rows() == [(None, 1)]
     assert pl.read_csv(tmp_path / "tracks.csv").is_empty()
+
+
+def test_a_band_too_narrow_for_a_whole_flight_still_has_a_sub_track():
+    for count in range(30, 50):
+        lines, shares, _ = spread_of(fan(np.append(np.zeros(count - 1), 900)))
+        assert np.isfinite(lines).all() and shares.sum() == pytest.approx(1)

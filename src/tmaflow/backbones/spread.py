@@ -6,6 +6,7 @@ The bands begin with Doc 29's shares. Where more flights keep to one line than t
 RNAV route, they are widened or narrowed until each holds the flights that are nearest to it.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +64,8 @@ def spread_of(flights: Floats) -> Spread:
 
 def _middles(ranked: Floats, bands: Floats) -> Floats:
     """Return the middle of each band of flights, whose places are `ranked` from left to right."""
-    parts = np.split(ranked, np.round(bands.cumsum()[:-1] * len(ranked)).astype(int))
-    lines = np.array([np.median(part, axis=0) for part in parts])
+    edges = np.append(0, bands.cumsum()) * len(ranked)  # a flight on an edge is in both bands
+    lines = np.array([np.median(ranked[int(a) : int(b) + 1], axis=0) for a, b in pairwise(edges)])
     backbone = lines[len(lines) // 2]
     return np.array([backbone + _smoothed(line - backbone, _SMOOTHING) for line in lines])
 
