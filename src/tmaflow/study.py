@@ -294,7 +294,7 @@ def mine(
     findings, found = discover(recording, sample, settings, chart.waypoints, earlier, own_method)
 
     def make_model(study: Analysis) -> Model:
-        facts = Facts.of(study.movements, found.known, routes, study.recorded)
+        facts = Facts.of(study.movements, found.known, routes, study.recorded, chart.fixes)
         return Model(facts, study.measures.reference)
 
     files = files_of(inputs, attributes, procedures, waypoints, runways, map, places)
