@@ -25,7 +25,9 @@ import tmaflow
 from tmaflow.airport import find_airport
 from tmaflow.flights.features import features
 from tmaflow.flights.points import cut, join
+from tmaflow.flights.published_repair import repaired_as_published
 from tmaflow.flights.repair import credible_positions
+from tmaflow.settings import Repair
 from tmaflow.tracking.gate import reachable_m
 from tmaflow.tracks import VX, VY, Tracks, Z
 from tmaflow.units import NM
@@ -78,6 +80,23 @@ def test_a_late_time_stamp_makes_no_spike_in_speed_and_no_sideways_shift(interva
     state = flights_of(late)[1].tracks.state
     assert abs(np.hypot(state[:, VX], state[:, VY]) - 90).max() < 5
     assert abs(state[:, :2] @ towards(230, 1)).max() < 1
+
+
+@pytest.mark.parametrize("row", [0, -1])
+@pytest.mark.parametrize("spike", [{"latitude": 0.006}, {"altitude": 600}])
+def test_a_false_point_at_either_end_goes_and_its_neighbour_stays(row, spike):
+    clean = departure("D", gate=140)[8:150]
+    good = flights_of(clean)[1].tracks
+    repaired = flights_of(shifted(clean, [row % len(clean)], **spike))[1].tracks
+    assert repaired.state[:, :3] == pytest.approx(np.delete(good.state[:, :3], row, 0), abs=1)
+
+
+def test_the_published_repair_tests_a_first_point_too():
+    movements = flights_of(arrival("A", gate=320).tail(120))[1]
+    false = movements.reported._replace(state=movements.reported.state.copy())
+    false.state[0, 0] += 300
+    repaired = repaired_as_published(movements.tracks, false, Repair())
+    assert repaired.state[0, :3] == pytest.approx(movements.tracks.state[0, :3], abs=20)
 
 
 def test_lambda_sets_how_much_is_replaced():

@@ -145,3 +145,52 @@ def test_more_aircraft_than_slots_and_than_keys():
         tracked = tracker.update(batch)
         names += [tracked.descriptions[k].flight_id for k in tracked.rows["description"]]
     assert pl.Series(names).value_counts()["count"].to_list() == [3] * 1200
+
+
+def test_two_versions_of_one_flight_make_no_zigzag():
+    other = later(landing("SWR1", "14", aside=400), 50).with_columns(flight_id=pl.lit("other"))
+    table, movements = flights_of(WHOLE, other)
+    assert sorted(table["movement"]) == ["arrival", "other"]
+    assert np.array_equal(movements.tracks.state, flights_of(WHOLE)[1].tracks.state)
+
+
+@pytest.mark.parametrize("hours", [1, -1])
+@pytest.mark.parametrize("wrong", ["aircraft", "reports"])
+def test_one_receiver_with_a_wrong_clock_harms_no_other_aircraft(wrong, hours):
+    crowd = (anonymous(later(WHOLE, 3 * k), icao24=f"{k + 1:06x}") for k in range(20))
+    feed = in_order(together(*crowd).drop("callsign"))
+    its = pl.col("icao24").str.ends_with("3") if wrong == "aircraft" else pl.col("index") % 11 == 7
+    feed = feed.with_row_index().with_columns(its=its).drop("index")
+    sent = feed.with_columns(pl.col("timestamp") + pl.duration(hours=hours * pl.col("its")))
+    tracker = Tracker(ZURICH, 40 * NM, runways_of(ZURICH))
+    rows = tracker.update(sent).rows[~feed["its"].to_numpy()]
+    # The first wrong report may be the end of a quiet night, and begins a flight.
+    ids = feed.filter(~pl.col("its"))["icao24"].n_unique() + (wrong == "reports")
+    assert len(set(rows["flight"])) == ids
+    assert (rows["fix"] >= Fix.PLACED).all()
+    assert abs(tracker.latest_s - rows["time_s"].max()) < 10
+    ((why, count),) = (+tracker.skipped).items()
+    assert "clock is wrong" in why and count > 0.95 * feed["its"].sum()
+
+
+def test_the_clock_follows_a_feed_that_began_on_a_wrong_one():
+    tracker = Tracker(ZURICH, 40 * NM, ())
+    early = later(anonymous(WHOLE[:3].drop("callsign"), icao24="000001"), 3600)
+    rows = tracker.update(together(early, ADDRESSED)).rows[3:]
+    assert tracker.latest_s == rows["time_s"][-1] and len(set(rows["flight"])) == 1
+
+
+@pytest.mark.parametrize("at_once", [97, 10_000])
+def test_a_reused_id_gets_the_same_suffixes_live(at_once):
+    ground = taxiing("SWR1", end_s(WHOLE) + 4, 1200, on_line(runway_named("14"), 1000))
+    leaving = take_off("SWR1", "16", at=end_s(ground) + 20)
+    lost_far_out = later(WHOLE[:20].with_columns(destination=pl.lit("LSZH")), 80_000)
+    reports = together(WHOLE, ground, leaving, lost_far_out, later(WHOLE, 86_400))
+    tracker, said = Tracker(ZURICH, 40 * NM, runways_of(ZURICH)), {}
+    for batch in reports.iter_slices(at_once):
+        rows, descriptions, *_ = tracker.update(batch)
+        said |= {t: descriptions[k].flight_id for t, k in rows[["time_s", "description"]].tolist()}
+    movements = flights_of(reports)[1]
+    assert movements.table["flight_id"].to_list() == ["SWR1", "SWR1_2", "SWR1_3"]
+    for k, name in enumerate(movements.table["flight_id"]):
+        assert {said[t] for t in movements.tracks.take(np.array([k])).time_s[3:-1]} == {name}

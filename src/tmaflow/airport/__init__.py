@@ -18,6 +18,7 @@ from tmaflow.units import FT, KT, check_on_earth
 # Places and elevations from the table of runways, where `airportsdata` disagrees with it.
 CORRECTIONS = Path(__file__).with_name("corrections.json")
 EARTH_RADIUS_M = 6_371_000.0
+_WGS84, _POLE = pyproj.Geod(ellps="WGS84"), 1 - 1e-15
 _SAME_AIRPORT_M = 4000.0  # a position on a large airfield is within this of its reference point
 
 
@@ -33,9 +34,20 @@ class Airport:
     iata: str = ""
 
     def to_plane(self, latitude: Floats, longitude: Floats) -> tuple[Floats, Floats]:
-        """Return x and y."""
-        x, y = _projection(self.latitude, self.longitude)(longitude, latitude)
-        return np.asarray(x), np.asarray(y)
+        """Return x and y, as `_projection` would in twice the time."""
+        latitude, longitude = np.asarray(latitude, float), np.asarray(longitude, float)
+        latitude = np.where(abs(latitude) <= 90, latitude, np.nan)
+        sine = np.sin(np.radians(self.latitude)).clip(-_POLE, _POLE)
+        # Gauss's conformal sphere, and then the stereographic projection of that.
+        power = np.sqrt(1 + _WGS84.es * (1 - sine**2) ** 2 / (1 - _WGS84.es))
+        radius_m, up = _WGS84.b / (1 - _WGS84.es * sine**2), sine / power
+        north = _isometric(np.sin(np.radians(latitude)).clip(-_POLE, _POLE)) - _isometric(sine)
+        north, east = power * north + np.arctanh(up), power * np.radians(self.east_deg(longitude))
+        rise, toward, level = np.sinh(north), np.cos(east), np.sqrt(1 - up**2)
+        scale_m = 2 * radius_m / (np.sqrt(1 + rise**2) + up * rise + level * toward)
+        return np.asarray(scale_m * np.sin(east)), np.asarray(
+            scale_m * (level * rise - up * toward)
+        )
 
     def to_degrees(self, x_m: Floats, y_m: Floats) -> tuple[Floats, Floats]:
         """Return latitude and longitude."""
@@ -60,6 +72,12 @@ class Airport:
         """Return a reported speed and true track as m/s along x and y."""
         course = np.radians(track_deg - self.convergence_deg(longitude))
         return groundspeed_kt * KT * np.sin(course), groundspeed_kt * KT * np.cos(course)
+
+
+def _isometric(sine: Floats) -> Floats:
+    """Return the isometric latitude, given the sine of the geodetic one."""
+    eccentricity = np.sqrt(_WGS84.es)
+    return np.asarray(np.arctanh(sine) - eccentricity * np.arctanh(eccentricity * sine))
 
 
 @cache

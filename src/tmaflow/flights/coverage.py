@@ -17,7 +17,7 @@ def coverage_warnings(flights: pl.DataFrame) -> list[str]:
     sparse = pl.col("cause").eq_missing(Cause.FEW_REPORTS) | mostly_unseen.fill_null(False)
     faults = {
         "end too high to tell their airport, and are left out": lost,
-        "end too high, or too far out, to tell their runway": (
+        "end too high, or too far from a centre line, to tell their runway": (
             moves & pl.col("runway").is_null() & ~sparse
         ),
         "are too sparse for flows: they have few reports, or are unseen for most of their way": (

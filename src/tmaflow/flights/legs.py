@@ -178,7 +178,7 @@ def _ends_of_rolls(offsets: Ints, state: Floats, down_m: float) -> Ints:
             i -= 1
         if (
             level_m < down_m
-            and math.hypot(state[i, X], state[i, Y]) < AIRFIELD_M
+            and math.hypot(state[i, X], state[i, Y]) < 2 * AIRFIELD_M
             and i > offsets[leg]
         ):
             while i < ends[leg] and rolled_m < _LONGEST_ROLL_M:

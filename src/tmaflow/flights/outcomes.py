@@ -23,7 +23,7 @@ from tmaflow.units import FT
 
 _CIRCUIT_M = 15_000.0  # a flight that stays this near has neither arrived nor departed
 _HIGHEST_FINAL_M, _HIGHEST_UNALIGNED_M = 2500 * FT, 1000 * FT  # of a dip that was an approach
-_TOUCHING_M = 70 * FT  # altitudes come in steps of up to 100 ft
+_TOUCHING_M = 110 * FT  # altitudes come in steps of up to 100 ft, and may be one out
 _WELL_INSIDE, _TERMINAL_M = 0.75, 12_000 * FT  # where a track ends for want of low coverage
 _COMING_ROUND_S = 90.0  # a dip that is followed sooner by a landing was a false altitude
 
@@ -69,10 +69,8 @@ def outcomes_of(
         runway_time_s=points["runway_time_s"][point],
         pressure_m=pressure_m[leg],
     )
-    trimmed, elevation_m = (
-        trim(legs, parts, airfields, settings),
-        airfields.fields["elevation_m"][0],
-    )
+    trimmed = trim(legs, range_m, parts, airfields, settings)
+    elevation_m = airfields.fields["elevation_m"][0]
     table = legs.table.with_columns(pressure_correction_ft=0 - (pressure_m / FT).round())
     movements = table[leg].with_columns(
         *names[point],

@@ -14,8 +14,9 @@ def repaired_as_published(tracks: Tracks, reported: Tracks, settings: Repair) ->
 
     A point whose step is outside the bounds, or that is missing, becomes the previous point plus
     the window's mean velocity times the time step. Turns are cut, and replacements drift.
+    A first point is tested by its step to the second, and is replaced backwards from that.
     """
-    state = tracks.state.copy()  # a first point that is missing stays as it was repaired
+    state = tracks.state.copy()
     state[:, VX:] = np.nan
     _replace(*reported, state, settings.tolerance, settings.window)
     settle_velocities(tracks.offsets, tracks.time_s, state)
@@ -51,12 +52,14 @@ def _replace(
                 mean[what] = middle = total / max(used, 1)
                 low = middle - tolerance * (middle - least)
                 high = middle + tolerance * (greatest - middle)
-                outside |= steps[k, what] < low - 1e-9 or steps[k, what] > high + 1e-9
+                own = steps[min(max(k, 1), count - 1), what]
+                outside |= own < low - 1e-9 or own > high + 1e-9
             if not outside and np.isfinite(reported[i, X] + reported[i, Y] + reported[i, Z]):
                 for axis in range(Z + 1):
                     state[i, axis] = reported[i, axis]
-            elif k and used:
-                flown = mean[0] * (time_s[i] - time_s[i - 1])
-                state[i, X] = state[i - 1, X] + flown * np.cos(mean[2]) * np.sin(mean[1])
-                state[i, Y] = state[i - 1, Y] + flown * np.cos(mean[2]) * np.cos(mean[1])
-                state[i, Z] = state[i - 1, Z] + flown * np.sin(mean[2])
+            elif used:
+                origin, at_s = (state[i - 1], time_s[i - 1]) if k else (state[i + 1], time_s[i + 1])
+                flown = mean[0] * (time_s[i] - at_s)
+                state[i, X] = origin[X] + flown * np.cos(mean[2]) * np.sin(mean[1])
+                state[i, Y] = origin[Y] + flown * np.cos(mean[2]) * np.cos(mean[1])
+                state[i, Z] = origin[Z] + flown * np.sin(mean[2])

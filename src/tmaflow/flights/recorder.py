@@ -24,13 +24,12 @@ class FinishedFlights(NamedTuple):
 
     def describe(self, starts: Ints, stops: Ints) -> pl.DataFrame:
         """Return, for each range of rows, the commonest value of each `DESCRIPTION` column."""
-        _, rows = rows_of(starts, stops)
-        owner = np.repeat(np.arange(len(starts)), stops - starts)
-        runs = pl.DataFrame({"owner": owner, "said": self.rows["description"][rows]})
-        runs = runs.select(pl.struct("owner", "said").rle()).unnest("owner").unnest("value")
-        runs = runs.hstack(self.descriptions[runs["said"]].select(DESCRIPTION))
-        if len(runs) == len(starts):  # each kept one description throughout
-            return runs.select(DESCRIPTION)
+        said = self.rows["description"]
+        bounds = np.unique(np.concatenate([starts, stops, np.flatnonzero(np.diff(said)) + 1]))
+        offsets, run = rows_of(bounds.searchsorted(starts), bounds.searchsorted(stops))
+        runs = self.descriptions.select(DESCRIPTION)[said[bounds[run]]].with_columns(
+            owner=np.repeat(np.arange(len(starts)), np.diff(offsets)), len=np.diff(bounds)[run]
+        )
 
         def commonest(name: str) -> pl.Expr:
             votes = pl.when(pl.col(name).is_not_null()).then(
@@ -38,7 +37,10 @@ class FinishedFlights(NamedTuple):
             )
             return pl.col(name).sort_by(votes, name).last().over("owner")
 
-        return runs.select(map(commonest, DESCRIPTION)).filter(runs["owner"].is_first_distinct())
+        later = runs["owner"].diff() == 0
+        changed = [n for n in DESCRIPTION if (runs[n].ne_missing(runs[n].shift()) & later).any()]
+        runs = runs.with_columns(map(commonest, changed))
+        return runs.select(DESCRIPTION)[offsets[:-1]]
 
 
 class Recorder:
@@ -60,7 +62,9 @@ class Recorder:
 
         What has been added since that time plays no part.
         """
-        rows = np.concatenate(self._rows)
+        # As bytes, since NumPy copies records a field at a time.
+        rows = np.concatenate([each.view(f"V{UPDATE.itemsize}") for each in self._rows])
+        rows = rows.view(UPDATE)
         past = int(rows["clock_s"].searchsorted(clock_s))
         self._merge_absorbed(rows[:past])
         descriptions = pl.DataFrame(self._descriptions, LABELS, orient="row")
@@ -78,11 +82,12 @@ class Recorder:
 
     def _merge_absorbed(self, rows: Records) -> None:
         """A track that was known for another's only when its name came is that from the start."""
+        absorbers = rows[np.flatnonzero(rows["absorbed_flight"])[::-1]]
         for name in "flight", "leg":
             same: dict[int, int] = {}
-            absorbing = rows[(rows[f"absorbed_{name}"] > 0) & (rows[name] > 0)][::-1]
-            for absorbed, into in absorbing[[f"absorbed_{name}", name]].tolist():
-                same[absorbed] = same.get(into, into)
+            for absorbed, into in absorbers[[f"absorbed_{name}", name]].tolist():
+                if absorbed > 0 and into > 0:
+                    same[absorbed] = same.get(into, into)
             if same:
                 rows[name] = pl.Series(rows[name]).replace(same)
 
@@ -102,7 +107,10 @@ class Recorder:
         last_s = pl.coalesce(pl.col("flying_s").max(), pl.col("heard_s").max())
         over = (last_s < clock_s - self._wait_s) | (pl.col("first_s").min() < clock_s - _LONGEST_S)
         ended = flights.filter(over.over("name"))
-        ended = ended.select("flight", place=pl.col("index").min().over("name"))
-        found = table.select("flight").with_row_index().join(ended, "flight").sort("place", "index")
-        lengths = found["place"].rle().struct["len"].to_numpy().astype(np.int64)
-        return found["index"].to_numpy(), np.append(0, lengths.cumsum())
+        places = ended.select(pl.col("index").min().over("name").rank("dense")).to_series()
+        number = table["flight"].to_numpy()
+        place_of = np.zeros(number.max(initial=0) + 1, np.min_scalar_type(len(ended)))
+        place_of[ended["flight"].to_numpy()] = places.to_numpy()
+        place = place_of[number]  # 0 if it has not ended. Small integers sort in linear time
+        stops = np.bincount(place, minlength=1).cumsum()
+        return place.argsort(kind="stable")[stops[0] :], stops - stops[0]

@@ -15,6 +15,7 @@ _SEARCHED_IN_FULL = 32  # points back; further back the search strides, to stay 
 _ALONG_MS2, _ACROSS_MS2, _UP_MS2 = 1.5, 7.0, 2.0
 _NOISE_M, _HEIGHT_NOISE_M = 80.0, 40.0
 _PASSES = 4
+_UNDISTURBED = 0.2  # of a residual. A spike gives each of its neighbours about half of its own
 
 _VELOCITY_SPAN_S = 6.0  # on each side: long enough to average noise, short beside a turn
 _SPEED_ERROR_MS = 50.0
@@ -27,7 +28,7 @@ def credible_positions(tracks: Tracks, measured: Bools) -> Bools:
 
 def credible_altitudes(tracks: Tracks, placed: Bools) -> Bools:
     """Return the same for altitude."""
-    known = placed & np.isfinite(tracks.state[:, Z])
+    known = placed & (abs(tracks.state[:, Z]) > 0)  # sources write 0 for the ground, and for less
     return _longest_chains(*tracks, known, True)
 
 
@@ -144,6 +145,20 @@ def _outside_bounds(
     return False
 
 
+@inner
+def _culprit(residual: Floats, k: int) -> int:
+    """Return the false point, given the one with the worst residual.
+
+    A track's end has no residual. If it is false, that shows at the next point and at no other.
+    """
+    last = len(residual) - 1
+    if k == 1 and last > 2 and residual[2] < _UNDISTURBED * residual[1]:
+        return 0
+    if k == last - 1 and last > 2 and residual[k - 1] < _UNDISTURBED * residual[k]:
+        return last
+    return k
+
+
 @kernel
 def _mark_spikes(
     tracks: Tracks, placed: Bools, has_altitude: Bools, tolerance: float, window: int
@@ -172,7 +187,7 @@ def _mark_spikes(
                     if (worst and good[rows[k]]) and _outside_bounds(
                         tracks, rows[:count], residual, k, quantity, tolerance, window
                     ):
-                        good[rows[k]], found = False, True
+                        good[rows[_culprit(residual[:count, kind], k)]], found = False, True
             if not found:
                 break
 

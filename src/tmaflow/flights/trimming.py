@@ -19,7 +19,7 @@ from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.gate import HOLE_S
-from tmaflow.tracks import VX, VZ, Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
 
 _CLIMBED_M = 150.0  # above a track's lowest, by when its roll is surely over
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
@@ -46,14 +46,19 @@ class Trimmed(NamedTuple):
     facts: pl.DataFrame
 
 
-def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> Trimmed:
+def trim(
+    legs: Legs, range_m: Floats, parts: Parts, airfields: Airfields, settings: Settings
+) -> Trimmed:
     """Cut movements out. Each ends exactly on the circle, and an arrival on its threshold."""
     whole, radius_m = legs.tracks, settings.radius_m
     cut = parts._replace(near=parts.near.copy(), far=parts.far.copy())
-    range_m = np.hypot(whole.state[:, X], whole.state[:, Y])
     crosses = _trim(whole, range_m, cut, airfields.runways, radius_m)
 
     offsets, rows = rows_of(np.minimum(cut.near, cut.far), np.maximum(cut.near, cut.far) + 1)
+    known = _with_heights(offsets, whole.state[rows, Z])
+    known[offsets[1:][crosses] - 1] = True  # it will be on the threshold
+    offsets, rows = np.append(0, known.cumsum())[offsets], rows[known]
+    crosses &= np.diff(offsets) > 1
     tracks = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
     reported = tracks._replace(state=legs.reported.state.take(rows, axis=0))
     was_reported = np.ones(len(rows), bool)  # but for a first point that is slid onto the circle
@@ -61,19 +66,17 @@ def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> 
     _end_on_circle(tracks, reported, radius_m)
     last, runway = offsets[1:][crosses] - 1, airfields.runways[parts.runway[crosses]]
     _end_on_threshold(tracks, reported, last, runway, parts.runway_time_s[crosses])
-    placed, has_altitude = legs.placed[rows], legs.has_altitude[rows]
-    rows[last] -= 1  # the report past the threshold may be of taxiing
-    known = with_heights(tracks)
-    tracks, reported = tracks.only(known), reported.only(known)
-    quality = _quality(tracks, placed[known], has_altitude[known])
-    states = _causal_states(tracks, legs.rates.take(rows[known], axis=0), was_reported[known])
+    quality = _quality(tracks, legs.placed[rows], legs.has_altitude[rows])
+    rows[last] = rows[last - 1]  # the report past the threshold may be of taxiing
+    states = _causal_states(tracks, legs.rates.take(rows, axis=0), was_reported)
     if settings.repair.method == "published":
         tracks = repaired_as_published(tracks, reported, settings.repair)
 
     offsets, rows = rows_of(np.minimum(cut.far, parts.far), np.maximum(cut.far, parts.far) + 1)
     kept = np.diff(whole.time_s[rows] // PROFILE_STEP_S, prepend=0) != 0
+    kept &= _with_heights(offsets, whole.state[rows, Z])
+    offsets, rows = np.append(0, kept.cumsum())[offsets], rows[kept]
     beyond = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
-    beyond = beyond.only(kept & with_heights(beyond))
     outwards = from_runway(tracks, beyond, parts.landing)
     elevation_m = airfields.fields["elevation_m"][0]
     level = level_flight(tracks, outwards, parts.landing, elevation_m, parts.pressure_m)
@@ -82,26 +85,26 @@ def trim(legs: Legs, parts: Parts, airfields: Airfields, settings: Settings) -> 
 
 
 def inside(tracks: Tracks, radius_m: float) -> Tracks:
-    """Return the points in the circle, and the one next to each, `with_heights`."""
+    """Return the points in the circle, and the one next to each, if their height is known."""
     within = np.pad(np.hypot(tracks.state[:, X], tracks.state[:, Y]) <= radius_m, 1)
     same = np.diff(tracks.flight, prepend=-1, append=-1) == 0
     near = within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:])
-    return tracks.only(near & with_heights(tracks))
+    return tracks.only(near & _with_heights(tracks.offsets, tracks.state[:, Z]))
 
 
-def with_heights(tracks: Tracks) -> Bools:
+def _with_heights(offsets: Ints, z_m: Floats) -> Bools:
     """Return which points have an altitude; or of a track that has none, all."""
-    known = np.isfinite(tracks.state[:, Z])
-    counts = np.diff(np.append(0, known.cumsum())[tracks.offsets])
-    return known | np.repeat(counts == 0, tracks.lengths)
+    known = np.isfinite(z_m)
+    return known | np.repeat(~np.logical_or.reduceat(known, offsets[:-1]), np.diff(offsets))
 
 
 def _causal_states(tracks: Tracks, rates: Floats, usable: Bools) -> Tracks:
     """Return some points with the tracker's `rates`: hindsight's never occur in a live feed."""
     usable = usable & (np.hypot(rates[:, 0], rates[:, 1], dtype=np.float32) > _FLYING_MS)
     kept = _thinned(tracks.offsets, tracks.time_s, usable)
-    few = tracks.only(kept)
-    return few._replace(state=np.hstack([few.state[:, :VX], rates[kept]]))
+    rows = np.flatnonzero(kept)
+    state = np.hstack([tracks.state[rows, :VX], rates[rows]])
+    return Tracks(rows.searchsorted(tracks.offsets), tracks.time_s[rows], state)
 
 
 @kernel
@@ -171,11 +174,7 @@ def _end_on_threshold(
     to_go_m = ((np.column_stack([runways["x"], runways["y"]]) - before[:, :Z]) * way).sum(axis=1)
     state = before.copy()
     state[:, :Z] += to_go_m[:, None] * way
-    state[:, Z] = np.fmin(before[:, Z], runways["elevation_m"] + AIMING_POINT_M * GLIDE_GRADIENT)
-    # A track that has no altitudes gets none here.
-    highest_m = np.fmax.reduceat(tracks.state[:, Z], tracks.offsets[:-1])
-    state[np.isnan(highest_m[tracks.offsets.searchsorted(last, "right") - 1]), Z] = np.nan
-    state[:, VZ] = np.nan_to_num(before[:, VZ])
+    state[:, Z] = np.minimum(before[:, Z], runways["elevation_m"] + AIMING_POINT_M * GLIDE_GRADIENT)
     state[:, VX : VX + 2] = way * np.hypot(*before[:, VX : VX + 2].T)[:, None]
     tracks.time_s[last] = time_s.clip(tracks.time_s[last - 1] + 1e-3, None)
     tracks.state[last] = reported.state[last] = state

@@ -6,10 +6,10 @@ from tmaflow.airport import Airport
 from tmaflow.airport.runways import Runway
 from tmaflow.runways.airfields import airfields_around
 from tmaflow.runways.assign import Low, assign_runway, leads_along
-from tmaflow.runways.infer import find_strips
+from tmaflow.runways.infer import with_strips
 from tmaflow.runways.likelihood import UNCALIBRATED_SIGMA_M
 from tmaflow.runways.pressure import estimate_pressure, read_pressure_m
-from tmaflow.runways.segments import TIME, noise_m
+from tmaflow.runways.segments import TIME, noise_m, slope
 from tmaflow.runways.times import landing_time_s, lift_off_time_s
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import kernel
@@ -46,8 +46,8 @@ def assign_in_hindsight(
         return time_s[read][order], reading_m[read][order]
 
     _estimate_each(*assign(), points)
-    if infer and (strips := find_strips(points, airport, runways)):
-        runways = tuple(sorted(runways + strips, key=lambda runway: runway.name))
+    if infer and (seen := with_strips(points, airport, runways)) != runways:
+        runways = seen
         _estimate_each(*assign(), points)
     assign()
     return runways
@@ -94,5 +94,8 @@ def time_runway_uses(fields: Records, runways: Records, points: Records) -> None
             time_s = landing_time_s(fields[0], runways, found, segment)
             if not (found.certainty and leads_along(runways[found.runway], segment, True)):
                 longest_s = _TURNING_S
+                step_s = segment[0, TIME] - segment[1, TIME]
+                if step_s > _TURNING_S or not slope(segment) > 0:  # it came down unseen
+                    time_s = np.nan
         unseen_s = (time_s - segment[0, TIME]) * (-1 if point.kind == Low.START else 1)
         point.runway_time_s = time_s if unseen_s <= longest_s else np.nan

@@ -1,6 +1,7 @@
 """Strips that no chart has, found from the tracks that touch them."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -30,10 +31,11 @@ _CLIMB_GRADIENT = 0.1
 _LINE = np.dtype([(name, "f8") for name in ("x", "y", "course_deg", "scatter_m", "to_threshold_m")])
 
 
-def find_strips(
+def with_strips(
     points: Records, airport: Airport, charted: tuple[Runway, ...]
 ) -> tuple[Runway, ...]:
-    """Return both directions of each strip that low `points` show, and that is not `charted`."""
+    """Return the `charted` runways, with both directions of each other strip that low `points`
+    show. One that lies right beside an unused runway is that runway, charted amiss."""
     ours = points[(points["assignment"]["field"] == 0) & (points["kind"] != Low.DIP)]
     lines, landing = _lines(ours, ours["prior"]["pressure_m"] + airport.elevation_m, bool(charted))
     known, strips = list(charted), list[tuple[Runway, Runway]]()
@@ -64,7 +66,17 @@ def find_strips(
             known += ends
             strips.append(ends)
         free &= ~members & ~_on(lines, ends[0], _OWN_LANE * lane_m)
-    return _named(strips, airport, charted)
+    runways = list(charted)
+    for end in _named(strips, airport, charted):
+        for k, other in enumerate(runways):
+            same_way = angle_between(other.course_deg, end.course_deg) < _SAME_AXIS_DEG
+            unused = not other.inferred and not _on(lines, other, _OWN_LANE * lane_m).any()
+            if same_way and unused and abs(_right_of_m(end, other)) < _BESIDE_M:
+                runways[k] = replace(end, name=other.name)
+                break
+        else:
+            runways.append(end)
+    return tuple(sorted(runways, key=lambda runway: runway.name)) if strips else charted
 
 
 def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, Bools]:
@@ -164,14 +176,15 @@ def _strip(lines: Records, landing: Bools, elevation_m: float) -> tuple[Runway, 
     return Runway("", *a, *b, elevation_m, 0, True), Runway("", *b, *a, elevation_m, 0, True)
 
 
+def _right_of_m(end: Runway, other: Runway) -> float:
+    angle = np.radians(other.course_deg)
+    return float((end.x_m - other.x_m) * np.cos(angle) - (end.y_m - other.y_m) * np.sin(angle))
+
+
 def _name_beside(end: Runway, parallels: list[Runway]) -> str:
     """Name a strip after the nearest parallel. It has a letter only if the chart lacks that one:
     otherwise it may have changed theirs."""
-    angle = np.radians(end.course_deg)
-    right_m = {
-        o.name: (end.x_m - o.x_m) * np.cos(angle) - (end.y_m - o.y_m) * np.sin(angle)
-        for o in parallels
-    }
+    right_m = {other.name: _right_of_m(end, other) for other in parallels}
     number = min(parallels, key=lambda o: abs(right_m[o.name])).direction
     sides = {"R" if m > 0 else "L" for name, m in right_m.items() if name.startswith(number)}
     name = number + sides.pop()
@@ -192,9 +205,8 @@ def _named(
             named.append(replace(end, name=_name_beside(end, beside)))
             continue
         group = parallel(end, ends)
-        angle = np.radians(group[0].course_deg)
         number = painted_number(airport, group[0].course_deg)
-        group.sort(key=lambda o: o.x_m * np.cos(angle) - o.y_m * np.sin(angle))
+        group.sort(key=partial(_right_of_m, other=group[0]))
         # More than two may be painted with two numbers, and there is no telling how.
         named.append(
             replace(end, name=number + ("LR"[group.index(end)] if len(group) == 2 else ""))

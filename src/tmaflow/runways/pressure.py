@@ -55,28 +55,34 @@ def _glide_gradient(runway: Records, segment: Floats) -> float:
 
 @inner
 def read_pressure_m(runway: Records, segment: Floats, landing: bool) -> float:
-    """Return how far altitudes lie above true ones, on the roll or else the glide path; or NaN."""
-    readings, gradient = np.empty(len(segment)), _glide_gradient(runway, segment)
+    """Return how far altitudes lie above true ones, on the roll or the glide path; or NaN.
+
+    The lower of the two counts: a roll may show the last altitude of the air, and finals are
+    more often high than low.
+    """
+    if not slope(segment) > SLOPING / 2:  # it neither comes down to a runway nor climbs away
+        return np.nan
+    readings, gradient = np.empty((2, len(segment))), _glide_gradient(runway, segment)
     rolls, glides, lowest_m = 0, 0, np.inf
     for z_m in segment[:, Z]:
         lowest_m = z_m if z_m < lowest_m else lowest_m
-    # One that has not come down to a runway, or climbed away from it, only flies over it.
-    for k in range((len(segment) - 1) * (slope(segment) > SLOPING / 2)):
+    for k in range(len(segment) - 1):
         along_m = along_and_aside(runway, segment[k, X], segment[k, Y])[0]
-        step_m = along_m - along_and_aside(runway, segment[k + 1, X], segment[k + 1, Y])[0]
-        reading_m, rise_m = segment[k, Z] - runway.elevation_m, segment[k + 1, Z] - segment[k, Z]
+        height_m, rise_m = segment[k, Z] - runway.elevation_m, segment[k + 1, Z] - segment[k, Z]
         if landing and along_m <= 0:
+            step_m = along_m - along_and_aside(runway, segment[k + 1, X], segment[k + 1, Y])[0]
             gliding = abs(rise_m - gradient * step_m) < ROLL_HEIGHT_M + step_m / 100
             # An inferred threshold was itself placed by the altitudes.
-            usable = gliding and along_m > -_ON_GLIDE_PATH_M and not (runway.inferred or rolls)
-            reading_m -= glide_height_m(0.0) - gradient * along_m
-        else:
-            usable = along_m < runway.length_m and abs(rise_m) < ROLL_HEIGHT_M
-            usable &= segment[k, Z] < lowest_m + 2 * ROLL_HEIGHT_M
-        if usable and _LEAST_M < reading_m < _MOST_M:
-            readings[rolls + glides], on_glide = reading_m, landing and along_m <= 0
-            rolls, glides = rolls + (not on_glide), glides + on_glide
-    return _median(readings[: rolls + glides])
+            if gliding and along_m > -_ON_GLIDE_PATH_M and not runway.inferred:
+                readings[0, glides] = height_m - glide_height_m(0.0) + gradient * along_m
+                glides += 1
+        elif along_m < runway.length_m and abs(rise_m) < ROLL_HEIGHT_M:
+            readings[1, rolls] = height_m
+            rolls += segment[k, Z] < lowest_m + 2 * ROLL_HEIGHT_M
+    if rolls and gradient != GLIDE_GRADIENT:  # a measured one is carried far, and errs
+        glides = 0
+    reading_m = np.fmin(_median(readings[0, :glides]), _median(readings[1, :rolls]))
+    return float(reading_m) if _LEAST_M < reading_m < _MOST_M else np.nan
 
 
 @inner

@@ -10,6 +10,7 @@ import numpy as np
 
 from tmaflow.support.arrays import Ints, Records, record, with_room
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.tracking.clock import advance, is_mistimed, new_clock
 from tmaflow.tracking.filter import FILTER, filter_report, reset_filter
 from tmaflow.tracking.gate import reachable_m
 from tmaflow.tracking.legs import (
@@ -27,7 +28,6 @@ from tmaflow.tracks import X, Y, Z
 _RENAMED_GAP_S = 30.0  # a shorter silence is enough if another name follows it
 _CLOCKS_APART_S = 20.0  # GPS time, which some receivers give, is 18 s ahead of UTC
 _SAME_ID_GAP_S = 120.0  # between two flight ids of one aircraft in flight
-_RESTART_S = 3600.0  # a feed whose time falls back by this much has started again
 _GARBLED_S = 30 * 86400.0  # a flight that leaps this far ahead has a false date
 
 # A label, with a key for its track and then for each name that other tracks may share, or -1.
@@ -49,8 +49,6 @@ _FLIGHT = record(
     motion=FILTER,
     leg=LEG,
 )
-# `now_s` only runs forward, whatever a garbled report says. `latest_s` is the time that it means.
-_CLOCK = record(now_s=float, latest_s=float, flights=int, legs=int, next_slot=int)
 
 
 class Associator:
@@ -58,7 +56,7 @@ class Associator:
 
     def __init__(self, elevation_m: float) -> None:
         self._elevation_m = float(np.nan_to_num(elevation_m))
-        self._clock = np.array([(0, np.nan, 0, 0, 0)], _CLOCK)
+        self._clock = new_clock()
         self._flights, self._keys = np.zeros(256, _FLIGHT), np.zeros(0, _KEY)
         self._rows: dict[object, int] = {}
 
@@ -115,12 +113,13 @@ def _associate(
     for i in range(len(updates)):
         names, update = labels[label[i]], updates[i]
         track, update.clock_s = keys[names.keys[0]], clock.now_s
+        mistimed = not update.new and is_mistimed(clock, update.time_s)
         slot = _slot_of(track, flights, clock)
-        if slot >= 0 and _is_garbled(flights[slot], update.time_s - track.time_s):
+        if mistimed or (slot >= 0 and _is_garbled(flights[slot], update.time_s - track.time_s)):
             update.fix = Fix.GARBLED
             continue
         if slot >= 0 and _goes_on(track, flights[slot], names, update):
-            _advance(clock, track, update.time_s)
+            advance(clock, update.time_s, update.time_s - track.time_s)
         else:
             slot = -1
         other = _namesake(clock, flights, keys, names, slot, update, elevation_m)
@@ -132,13 +131,14 @@ def _associate(
         if slot < 0:
             slot = _free_slot(flights, clock)
             if slot < 0:
+                update.new = True  # it is tried again, and must not vote twice
                 return i
             _begin(flights[slot], clock, update)
             reset_filter(flights[slot].motion)
             flights[slot].leg.number, flights[slot].leg.flying = 0, False
         twin = _is_twin(track, flights[slot], names, update)
         _follow(flights[slot], clock, update, elevation_m, twin)
-        if update.fix >= Fix.STALE or not flights[slot].given:
+        if update.fix >= Fix.PLACED or not flights[slot].given:
             flights[slot].given = names.given or flights[slot].given
         update.slot = slot
         _note(keys, flights[slot], names, update)
@@ -175,7 +175,7 @@ def _follow(
             extend_leg(leg, flight.motion, clock, update.marks & GROUNDED > 0, elevation_m)
         elif time_s == flight.placed_s:  # of one instant, a second report counts only if good
             update.fix = Fix.REPEATED
-        if leg.flown_before and leg.flying and not flight.given:  # off again after a turnaround
+        if leg.flown_before and leg.flying:  # off again after a turnaround
             _begin(flight, clock, update)
         flight.placed_s, flight.x, flight.y = time_s, update.state[X], update.state[Y]
     flight.clock_s = update.clock_s = clock.now_s
@@ -269,17 +269,6 @@ def _same_aircraft(flight: Records, names: Records, update: Records, elevation_m
         if not twice or silence_s > _SAME_ID_GAP_S:
             return False
     return bool(apart_m <= reachable_m(silence_s + _CLOCKS_APART_S))
-
-
-@inner
-def _advance(clock: Records, track: Records, time_s: float) -> None:
-    """Move the clock to a report's time, if an earlier report of its track vouches for that."""
-    if 0 < time_s - track.time_s <= GAP_S:
-        ahead_s = time_s - clock.latest_s
-        if ahead_s > 0:
-            clock.now_s += ahead_s
-        if not -_RESTART_S < ahead_s <= 0:
-            clock.latest_s = time_s
 
 
 @inner

@@ -4,9 +4,12 @@ import numpy as np
 import polars as pl
 
 from tmaflow.reports import from_epoch
+from tmaflow.runways.assign import HIGHEST_END_M
 from tmaflow.support.arrays import Ints, Records, with_room
 from tmaflow.support.kernels import kernel
-from tmaflow.tracking.plots import LABELS, Label, flight_name
+from tmaflow.tracking.plots import HAS_ID, LABELS, Label, flight_name
+from tmaflow.tracking.updates import Phase
+from tmaflow.tracks import Z
 
 
 class Descriptions:
@@ -38,6 +41,33 @@ class Descriptions:
             )
             descriptions.append(self._by_slot[slot])
         return descriptions
+
+
+class ReusedIds:
+    """Gives the further movements of one given id the suffixes that hindsight will: `_2`, `_3`."""
+
+    def __init__(self, elevation_m: float) -> None:
+        self._low_m = elevation_m + HIGHEST_END_M
+        self._uses: dict[str, tuple[int, int]] = {}  # an id's movements, and the last one's flight
+
+    def suffixed(self, updates: Records, descriptions: list[Label]) -> list[Label]:
+        """Return the `descriptions` of a batch whose `updates` have their phases."""
+        rows = np.flatnonzero((updates["marks"] & HAS_ID > 0) & (updates["flight"] > 0))
+        said, phase = updates["description"][rows], updates["phase"][rows]
+        # A flight plan alone makes no movement: a long flight may be lost, and found again.
+        arrives = (phase == Phase.ARRIVING) & (updates["state"][rows, Z] < self._low_m)
+        moves = arrives | (phase == Phase.FINAL) | (phase == Phase.DEPARTING)
+        firsts, named = np.sort(np.unique(2 * said + moves, return_index=True)[1]), descriptions[:]
+        flights = updates["flight"][rows[firsts]].tolist()
+        for k, flight, moved in zip(said[firsts].tolist(), flights, moves[firsts], strict=True):
+            name = descriptions[k].flight_id or ""
+            count, last = self._uses.get(name, (0, 0))
+            place = count + (flight != last)
+            if moved:
+                self._uses[name] = place, flight
+            if place > 1:
+                named[k] = descriptions[k]._replace(flight_id=f"{name}_{place}")
+        return named
 
 
 @kernel

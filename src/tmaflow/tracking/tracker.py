@@ -11,7 +11,7 @@ from tmaflow.reports import MOVEMENTS
 from tmaflow.runways.airfields import airfields_around
 from tmaflow.runways.in_use import RunwaysInUse
 from tmaflow.tracking.associate import Associator
-from tmaflow.tracking.descriptions import Descriptions
+from tmaflow.tracking.descriptions import Descriptions, ReusedIds
 from tmaflow.tracking.phase import PhaseTracker
 from tmaflow.tracking.plots import STATE_COLUMNS, Label, in_plane, labelled
 from tmaflow.tracking.updates import EVENT, UPDATE, EventKind, Fix, TrackUpdates
@@ -20,7 +20,7 @@ _SKIPPED = {
     Fix.UNPLACED: "without a position",
     Fix.LATE: "late",
     Fix.REPEATED: "repeated",
-    Fix.GARBLED: "with a false date",
+    Fix.GARBLED: "with a false date, or from a receiver whose clock is wrong",
 }
 
 
@@ -38,6 +38,7 @@ class Tracker:
         self.skipped: Counter[str] = Counter()
         self.in_use = [RunwaysInUse(movement, airport, runways) for movement in MOVEMENTS]
         self._associator, self._descriptions = Associator(airport.elevation_m), Descriptions()
+        self._reused_ids = ReusedIds(airport.elevation_m)
         self._phases = PhaseTracker(airfields_around(airport, radius_m, runways))
 
     @property
@@ -50,6 +51,7 @@ class Tracker:
         numbers, labels = labelled(reports)
         rows, descriptions, *_ = self.update_plots(in_plane(numbers, self.airport), labels)
         events = self._phases.update(rows, descriptions)
+        descriptions = self._reused_ids.suffixed(rows, descriptions)
         rows["row"], fixes = numbers["row"].to_numpy(), np.bincount(rows["fix"], None, len(Fix))
         self.skipped["without a time or an identity"] += len(reports) - len(rows)
         self.skipped.update({why: int(fixes[fix]) for fix, why in _SKIPPED.items()})
