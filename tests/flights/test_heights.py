@@ -42,6 +42,9 @@ def test_a_missing_altitude_is_not_taken_from_far_away(missing, airport):
         (each.movements if airport is ZURICH else each.traffic).tracks.take(np.array([0]))
         for each in (found, clean)
     )
+    known = np.isfinite(found.state[:, Z])
+    assert known.all() == (airport is ZURICH)  # only what is no movement keeps such points
+    found = found.only(known)
     assert_true_heights(found, clean)
     assert 100 < len(found.time_s) < len(clean.time_s)
 

@@ -90,7 +90,7 @@ class Movements:
 
 
 class Traffic(NamedTuple):
-    """Tracks, with the id of each one's flight."""
+    """Tracks, with the id of each one's flight. An altitude that is not known is NaN."""
 
     flight_id: pl.Series
     tracks: Tracks

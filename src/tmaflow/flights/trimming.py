@@ -85,11 +85,10 @@ def trim(
 
 
 def inside(tracks: Tracks, radius_m: float) -> Tracks:
-    """Return the points in the circle, and the one next to each, if their height is known."""
+    """Return the points in the circle, and the one next to each."""
     within = np.pad(np.hypot(tracks.state[:, X], tracks.state[:, Y]) <= radius_m, 1)
     same = np.diff(tracks.flight, prepend=-1, append=-1) == 0
-    near = within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:])
-    return tracks.only(near & _with_heights(tracks.offsets, tracks.state[:, Z]))
+    return tracks.only(within[1:-1] | (within[:-2] & same[:-1]) | (within[2:] & same[1:]))
 
 
 def _with_heights(offsets: Ints, z_m: Floats) -> Bools:
