@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
+import hand_made as made
 import numpy as np
 import polars as pl
 import pytest
@@ -27,7 +28,7 @@ from tmaflow.airport.geojson import feature
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.views import figures, report_page
 from tmaflow.views.headlines import findings
-from tmaflow.views.words import counted
+from tmaflow.views.words import counted, percent
 
 # The simulated traffic is moved from the ocean to south of Lake Geneva, for a map and a time zone.
 EAST = 6.4
@@ -483,6 +484,122 @@ def test_then_and_now_names_both_periods_and_keeps_colours(page, showing, report
         shift = study.comparison.filter(movement="arrival")["vertical_shift_ft"][0]
         assert cells(page.locator("#changes tbody tr"))[0][8].startswith(f"−{-shift:,.0f}")
     page.requests.clear()
+
+
+@pytest.fixture(scope="module")
+def charted(study, reports):
+    """The same flights on three days, with a chart: the busiest SID, and one not flown."""
+    busiest = study.measures.flows.filter(movement="departure")["flow"][0]
+    x_m, y_m, _ = study.flows.centres[study.flows.names.index(busiest)][3::12].T
+    latitude, longitude = study.airport.to_degrees(
+        np.append(x_m, [0, 900]), np.append(y_m, [6e4, 7e4])
+    )
+    chart = pl.DataFrame({"latitude": latitude, "longitude": longitude}).with_columns(
+        procedure=pl.Series([f"FLOWN{MARKUP}"] * len(x_m) + ["LONELY"] * 2),
+        waypoint=pl.format("FIX{}", pl.int_range(pl.len())),
+        movement=pl.lit("departure"),
+    )
+    days = [
+        reports.with_columns(pl.col("timestamp") + timedelta(days=k), pl.col("flight_id") + str(k))
+        for k in range(3)
+    ]
+    return tmaflow.mine(pl.concat(days), HERE, procedures=chart, places=PLACES)
+
+
+@once
+def test_the_chart_lies_under_the_flows_and_says_who_does_not_fly_it(showing, charted):
+    with showing(report_page(charted)) as page:
+        page.check("#scenes [value=All]")
+        figure = page.locator("[data-flows=departure]")
+        assert figure.locator(".ground .procedure").get_attribute("d").count("M") == 2
+        assert page.inner_text("#unflown") == "LONELY"
+        flown = charted.flights.drop_nulls("procedure")
+        name, flights, *_, judged, kept = cells(page.locator("#procedures tbody tr"))[0]
+        assert (name, int(flights)) == (f"FLOWN{MARKUP} departure", len(flown))
+        assert (int(judged), kept) == (
+            flown["kept_track"].count(),
+            percent(flown["kept_track"].mean()),
+        )
+
+        page.select_option("#choice", f"family:{flown['family'].mode()[0]}")
+        expect(figure.locator(".label", has_text="FIX").first).to_be_visible()
+        uncharted = page.locator("#uncharted button").first
+        flow = uncharted.inner_text().rpartition(" ")[0]
+        assert charted.flights.filter(flow=flow)["procedure"].is_null().mean() > 0.5
+        uncharted.click()
+        assert page.inner_text("#flow h3") == flow
+        page.uncheck("[name=procedures]")
+        assert page.locator(".procedure").count() == 0
+
+
+@once
+def test_trends_are_of_the_airport_or_of_the_family_that_is_chosen(showing, charted):
+    with showing(report_page(charted)) as page:
+        titles = page.locator("#trends .heading").all_text_contents()
+        for measure in (
+            "Night",
+            "additional",
+            "level",
+            "Track keeping",
+            "Configur",
+            "families",
+            "Passes",
+        ):
+            assert any(measure in title for title in titles)
+        family = charted.measures.families["family"][0]
+        page.select_option("#choice", f"family:{family}")
+        page.mouse.move(*middle(page.locator("#trends .chart").first))
+        tip = re.fullmatch(rf"(\d+) \w+\nFlights: (\d+) a day\n{family}", page.inner_text("#tip"))
+        day = pl.col("runway_time").dt.convert_time_zone(ZONE.key).dt.day()
+        assert int(tip[2]) == len(charted.flights.filter(day == int(tip[1]), family=family))
+
+
+@once
+def test_level_flight_and_crossings_are_mapped_where_their_tables_have_them(showing, charted):
+    place = charted.measures.level_places.row(0, named=True)
+    crossing = charted.measures.crossings.row(0, named=True)
+    with showing(report_page(charted)) as page:
+        page.check("#scenes [value=All]")
+        assert "not proof of its cause" in page.inner_text("#level")
+        for kind, row, said in (
+            ("level", place, f"{place['flights']} flights level at {place['altitude_ft']:,} ft"),
+            ("crossings", crossing, f"Median gap: {crossing['gap_ft_median']:,} ft"),
+        ):
+            edge = page.locator(f"[data-conflicts={kind}] .ring.edge")
+            scale = float(edge.get_attribute("r")) / charted.settings.radius_m
+            x_m, y_m = charted.airport.to_plane(row["latitude"], row["longitude"])
+            x, y = middle(edge)
+            page.mouse.move(x + float(x_m) * scale, y - float(y_m) * scale)
+            assert said in page.inner_text("#tip")
+
+
+@once
+def test_circuits_are_drawn_and_every_touch_and_go_counted(showing, real_data):
+    study = tmaflow.mine(real_data / "tracks" / "butler.parquet", "KBTP")
+    with showing(report_page(study)) as page:
+        assert page.inner_text("#findings dt").lower() == "circuits"
+        assert page.locator("#circuits canvas:not([width='0'])").count() == 1
+        rows = np.array(cells(page.locator("#circuits tbody tr")))[:, 1:].astype(int)
+        flights = study.flights
+        counts = (
+            flights["reason"].str.starts_with("circuit"),
+            flights["touch_and_goes"],
+            flights["low_approaches"],
+        )
+        assert rows.sum(axis=0).tolist() == [each.sum() for each in counts]
+        assert rows.sum(axis=0)[1] > 200
+
+
+@once
+def test_a_hole_is_said_first_and_not_drawn_as_flown(showing):
+    flights = [made.landing(f"a{k}", "14", 60 + k % 3, at=300 * k) for k in range(8)]
+    holed = [pl.concat([each[:40], each[100:]]) for each in flights[:3]]
+    study = tmaflow.mine(made.together(*holed, *flights[3:]), "LSZH")
+    with showing(report_page(study)) as page:
+        assert re.match(r"38% of the tracks \(3 of 8\) have a hole", page.inner_text("nav + *"))
+        page.fill("#find [type=search]", "a0")
+        expect(page.locator("#find [data-name=a0]")).to_have_count(2)
+        assert page.locator("[data-hours] .unknown").count() >= 22
 
 
 @once

@@ -5,7 +5,7 @@ import polars as pl
 from tmaflow.airport.geojson import Json
 from tmaflow.analysis import Analysis
 from tmaflow.flows.modes import LEAST_SHARE_KNOWN
-from tmaflow.views.tables import usable
+from tmaflow.views.tables import HANDFUL, usable
 from tmaflow.views.words import counted, listed, percent
 
 _WORTH_NAMING = 0.05  # of a movement's flights: a runway with fewer is left unsaid
@@ -18,7 +18,8 @@ def scenes(study: Analysis) -> list[Json]:
     flights = usable(study).select("configuration", "movement", "runway", "family", "flow")
     modes, found = study.modes.configurations, []
     if len(modes) > 1:
-        for name, share in modes.select("configuration", "time_share").iter_rows():
+        telling = modes.filter(pl.col("arrivals") + pl.col("departures") >= HANDFUL)
+        for name, share in telling.select("configuration", "time_share").iter_rows():
             when, own = f"{percent(share)} of the time", flights.filter(configuration=name)
             found.append(_scene(own, name, when, f"For {when}"))
     return [*found, _scene(flights, "All", "the whole period", "Over the whole period")]

@@ -18,9 +18,9 @@ const sceneNamed = (name) => data.scenes.find((each) => each.name === name) ?? d
 function settle(choice) {
   chosen = choice?.family.flows.length === 1 ? choice.family : (choice ?? null);
   if (!chosen || flightsIn(scene, chosen) >= Math.min(LEAST_DRAWN, chosen.flights)) return;
-  const configurations = data.scenes.slice(0, -1);
-  scene =
-    configurations.toSorted((a, b) => flightsIn(b, chosen) - flightsIn(a, chosen))[0] ?? scene;
+  const using = data.scenes.slice(0, -1).filter((each) => flightsIn(each, chosen));
+  const [most] = using.sort((a, b) => flightsIn(b, chosen) - flightsIn(a, chosen));
+  scene = most ?? data.scenes.at(-1);
 }
 
 function choose(choice) {

@@ -182,8 +182,8 @@ function showFlowMaps() {
       const groups = byFlow(tracks, data.sample, movement, isInScene);
       if (layerIsOn("low")) drawLowFlights(view);
       else drawTracks(view, groups, (flow) => layerIsOn(flow ? "tracks" : "outliers"));
-      if (layerIsOn("procedures")) drawProcedures(view, movement);
       drawFlows(view, shown(), layerIsOn("corridors") && !layerIsOn("low"));
+      if (layerIsOn("procedures")) drawProcedures(view, movement);
     };
     const options = {
       title: `Map of ${movement} flows`,

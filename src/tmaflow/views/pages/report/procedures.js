@@ -1,5 +1,6 @@
 // The published procedures, drawn under the flows.
 
+const CHART_REACH = 1.1; // radii: a little beyond the flows, to show where each procedure leads
 const NAMED_ZOOM = 2; // from which a busy map has room for the waypoints' names
 
 /** Draw the lines of a movement's chart that serve the runways of the configuration on the maps. */
@@ -20,6 +21,9 @@ function drawProcedures(view, movement) {
     each.waypoints.forEach((name, k) => name && waypoints.set(name, each.line[k]));
   }
   // As one path, the legs that transitions share are no darker than the rest.
-  view.ground.append(svg("path", { d: outlines(view, lines), class: "procedure" }));
-  for (const [name, at] of waypoints) markWaypoint(view, { name, at }, isNamed);
+  const [reach, [x, y]] = [CHART_REACH * chart.radius, view.toPixels([0, 0])];
+  const style = `clip-path:circle(${reach * view.scale}px at ${x}px ${y}px) view-box`;
+  view.ground.append(svg("path", { d: outlines(view, lines), class: "procedure", style }));
+  for (const [name, at] of waypoints)
+    if (Math.hypot(...at) < reach) markWaypoint(view, { name, at }, isNamed);
 }

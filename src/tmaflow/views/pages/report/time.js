@@ -27,7 +27,7 @@ function configurationRows() {
         const { start, end } = periods[away.indexOf(Math.min(...away))];
         return `${name}\nfrom ${momentOf(start)}\nto ${momentOf(end)}`;
       };
-      return { name, bars, words, order: data.scenes.indexOf(sceneNamed(name)) };
+      return { name, bars, words, order: sum(periods.map(({ start, end }) => start - end)) };
     })
     .sort((a, b) => a.order - b.order);
 }

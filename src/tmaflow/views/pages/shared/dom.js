@@ -67,10 +67,6 @@ function minutes(seconds) {
 function clockIn(offsets) {
   const ahead = (seconds) => (offsets.findLast(([from]) => from <= seconds) ?? offsets[0])[1];
   const writer = (locale, parts) => {
-    if (typeof offsets === "string") {
-      const format = new Intl.DateTimeFormat(locale, { timeZone: offsets, ...parts });
-      return (seconds) => format.format(1000 * seconds);
-    }
     const format = new Intl.DateTimeFormat(locale, { timeZone: "UTC", ...parts });
     return (seconds) => format.format(1000 * (seconds + ahead(seconds)));
   };
