@@ -492,7 +492,7 @@ def charted(study, reports):
     busiest = study.measures.flows.filter(movement="departure")["flow"][0]
     x_m, y_m, _ = study.flows.centres[study.flows.names.index(busiest)][3::12].T
     latitude, longitude = study.airport.to_degrees(
-        np.append(x_m, [0, 900]), np.append(y_m, [6e4, 7e4])
+        np.append(x_m, [-8e3, 8e3]), np.append(y_m, [6e4, 6e4])
     )
     chart = pl.DataFrame({"latitude": latitude, "longitude": longitude}).with_columns(
         procedure=pl.Series([f"FLOWN{MARKUP}"] * len(x_m) + ["LONELY"] * 2),
@@ -593,7 +593,7 @@ def test_circuits_are_drawn_and_every_touch_and_go_counted(showing, real_data):
 @once
 def test_a_hole_is_said_first_and_not_drawn_as_flown(showing):
     flights = [made.landing(f"a{k}", "14", 60 + k % 3, at=300 * k) for k in range(8)]
-    holed = [pl.concat([each[:40], each[100:]]) for each in flights[:3]]
+    holed = [pl.concat([each[:-130], each[-70:]]) for each in flights[:3]]
     study = tmaflow.mine(made.together(*holed, *flights[3:]), "LSZH")
     with showing(report_page(study)) as page:
         assert re.match(r"38% of the tracks \(3 of 8\) have a hole", page.inner_text("nav + *"))
