@@ -56,13 +56,6 @@ def traffic() -> Iterator[tuple[str, Movements]]:
                 )
 
 
-def shuffled(tracks: Tracks, seed: int) -> Tracks:
-    """Let the flights swap their starting times."""
-    starts_s = tracks.time_s[tracks.offsets[:-1]]
-    shifts_s = np.random.default_rng(seed).permutation(starts_s) - starts_s
-    return tracks._replace(time_s=tracks.time_s + np.repeat(shifts_s, tracks.lengths))
-
-
 def share_within(one: Routes, other: Routes, distance_m: float) -> float:
     """Return the share of one tree's centre lines, by flights, that are near the other's."""
     apart_m, _ = KDTree(other.points[:, :2]).query(one.points[:, :2])
@@ -81,8 +74,9 @@ def share_linked(routes: Routes, ids: np.ndarray, tracks: Tracks) -> float:
 def main() -> None:
     for name, movements in traffic():
         tracks, arrival = movements.tracks, (movements.table["movement"] == "arrival").to_numpy()
-        orders = [tracks, *(shuffled(tracks, seed) for seed in range(1, 5))]
-        trees = [RouteTree().fit(order, arrival) for order in orders]
+        orders = [np.arange(len(arrival))]
+        orders += [np.random.default_rng(seed).permutation(len(arrival)) for seed in range(1, 5)]
+        trees = [RouteTree().fit(tracks.take(order), arrival[order]) for order in orders]
         ids = [tree.follow_tracks(tracks, arrival) for tree in trees]
         pairs = list(permutations(range(len(trees)), 2))
         near = [

@@ -43,8 +43,8 @@ def test_scaling_changes_only_the_published_methods_and_answers_come_back(run, t
     again = "--answers", tmp_path / "tmaflow_answers.parquet"
     for options in ("--scaling", "feature"), ("--scaling", "column", *again):
         run("evaluate", day, "--airport", AIRPORT.code, *options, "-o", tmp_path)
-        scores.append(pl.read_csv(tmp_path / "flow_methods.csv")["silhouette_as_published"])
-    assert (scores[0] == scores[1]).to_list() == [True, False, False, False]
+        scores.append(pl.read_csv(tmp_path / "flow_methods.csv").drop("seconds").rows())
+    assert [a == b for a, b in zip(*scores, strict=True)] == [True, False, False, False]
     ours, theirs = pl.read_csv(tmp_path / "intent_position.csv").partition_by("predictor")
     assert ours[:, 1:].equals(theirs[:, 1:])
 

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 from route_traffic import EAST, NORTH, WEST, fly, routes_flown
 
@@ -109,3 +110,10 @@ def test_real_names_and_shares_are_those_of_the_flights_that_follow(real_data, n
             taken = steps[row["parent"], row["route"]]
             assert row["share"] == pytest.approx(taken / row["fork_flights"], abs=1e-6)
             assert taken > 0
+
+
+def test_the_branches_of_a_fork_have_one_parent():
+    joining = [(15, -40), (15, -10), (18, -3), (27, 0), (70, 0)]
+    tree = RouteTree().fit(fly([EAST, NORTH, joining, joining, joining] * 20), DEPARTURE)
+    shares = tree.routes.table().drop_nulls("parent").group_by("parent").agg(pl.sum("share"))
+    assert len(shares) and shares["share"].to_list() == pytest.approx([1] * len(shares))

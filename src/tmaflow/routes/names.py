@@ -110,10 +110,12 @@ class Names:
         nearest_m = np.min(list(apart_m.values()), axis=0)
         reach_m = np.array([place.reach_m for place in self.places])
         for route in sorted(nameless, key=lambda route: -lines[route][:, c.WEIGHT].mean()):
-            # A place that another route passes closer would mislead, unless this one is overhead.
-            near = apart_m[route] < np.where(apart_m[route] > nearest_m, reach_m / 3, reach_m)
+            near = np.flatnonzero(apart_m[route] < reach_m)
+            # A place that another route passes closer is the last choice.
+            own = apart_m[route][near] <= nearest_m[near]
+            near = near[np.argsort(np.where(own, 0, apart_m[route][near]), kind="stable")]
             outwards = lines[route] if departing else lines[route][::-1]
-            choices = chain((self.places[k] for k in np.flatnonzero(near)), _bearings(outwards))
+            choices = chain((self.places[k] for k in near), _bearings(outwards))
             place = next(place for place in choices if place.name not in taken)
             self.labels.setdefault(route, Label(place)).place = place
             taken.add(place.name)
@@ -131,5 +133,8 @@ def _bearings(outwards: Floats) -> Iterator[Place]:
         yield Place(compass_point(bearing_deg(*at), points), at[X], at[Y], is_bearing=True)
     for number in count(2):
         yield Place(
-            f"{compass_point(bearing_deg(*middle))} {number}", middle[X], middle[Y], is_bearing=True
+            f"{compass_point(bearing_deg(*middle), 16)} {number}",
+            middle[X],
+            middle[Y],
+            is_bearing=True,
         )

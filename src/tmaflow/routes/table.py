@@ -1,7 +1,7 @@
 """The routes of a tree at one moment: arrays, a table, and GeoJSON."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway
 from tmaflow.reports import DEPARTURE, MOVEMENTS
 from tmaflow.routes import centroids as c
 from tmaflow.routes.census import LEAST_SHARE, Census
@@ -119,7 +118,7 @@ class Routes:
         """Return the routes that lead to this one, the busiest first."""
         return self.id[_busiest_first(self.turns[:, self._row(route)])]
 
-    def names(self, runways: Sequence[Runway] = ()) -> list[str]:
+    def names(self) -> list[str]:
         """Return each route's name: a place on it, and the runway of nearly all its flights."""
         pairs = zip(self.id.tolist(), self.movement.tolist(), strict=True)
         return [self.labels[route].spoken(movement == DEPARTURE) for route, movement in pairs]
@@ -128,10 +127,10 @@ class Routes:
         """Return x, y and z along the route of this row."""
         return self.points[self.offsets[row] : self.offsets[row + 1]]
 
-    def table(self, runways: Sequence[Runway] = ()) -> pl.DataFrame:
+    def table(self) -> pl.DataFrame:
         """Return a row for each route.
 
-        Where routes join, `parent` is a busy one of `parents`, and `share` is of its flights.
+        Where routes join, `parent` is one of `parents`, and `share` is of its flights.
         """
         length_m = np.array([along_m(self.line(row))[-1] for row in range(len(self))])
         ids = pl.List(pl.Int32)
@@ -143,7 +142,7 @@ class Routes:
         return pl.DataFrame(
             {
                 "route": self.id,
-                "name": pl.Series(self.names(runways), dtype=pl.String),
+                "name": pl.Series(self.names(), dtype=pl.String),
                 "movement": pl.Series([MOVEMENTS[m] for m in self.movement], dtype=pl.String),
                 "runways": pl.Series(said, dtype=pl.String),
                 "parent": pl.Series(self.id).gather(parent),
@@ -159,13 +158,11 @@ class Routes:
             }
         )
 
-    def features(self, airport: Airport, runways: Sequence[Runway] = ()) -> list[dict[str, Any]]:
-        """Return GeoJSON for each route at an `airport`: its line, and its `table(runways)` row."""
+    def features(self, airport: Airport) -> list[dict[str, Any]]:
+        """Return GeoJSON for each route at an `airport`: its line, and its row of `table`."""
         from tmaflow.airport import geojson  # Shapely is slow to import, and only this needs it
 
-        rows = (
-            self.table(runways).with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
-        )
+        rows = self.table().with_columns(pl.col("last_used").dt.to_string("%FT%TZ")).to_dicts()
         lines = (geojson.line(airport, self.line(row)) for row in range(len(self)))
         return [geojson.feature(line, row) for line, row in zip(lines, rows, strict=True)]
 
@@ -177,14 +174,18 @@ def _busiest_first(flights: Floats) -> Ints:
 def _parents(turns: Floats, flights: Floats, movement: Ints) -> tuple[Ints, Floats]:
     """Return the `parent` and `share` of each route.
 
-    That is the busiest to send a fair part of its flights this way, or else the one to send most.
+    As far as can be, the branches of a fork have the same parent, so that their shares add up.
     """
-    going_on = turns.sum(axis=1, keepdims=True)
-    shares = turns / going_on.clip(min=1e-9)
-    is_fair = shares >= LEAST_SHARE
-    rank = np.where(is_fair.any(axis=0), is_fair * going_on, turns)
-    is_root, rows = ~turns.any(axis=0), np.arange(len(flights))
-    parent = np.where(is_root, -1, rank.argmax(axis=0) if len(rows) else rows)
+    going_on, rows = turns.sum(axis=1), np.arange(len(flights))
+    shares, is_root = turns / going_on[:, None].clip(min=1e-9), ~turns.any(axis=0)
+    branches = shares >= LEAST_SHARE
+    has_own = (branches & (branches.sum(axis=0) == 1)).any(axis=1)
+    parent = np.full(len(rows), -1)
+    for row in np.lexsort((-going_on, ~has_own)):
+        if (parent[branches[row]] < 0).all():
+            parent[branches[row]] = row
+    for row in rows[(parent < 0) & ~is_root]:
+        parent[row] = shares[:, row].argmax()
     on_roots = np.bincount(movement, flights * is_root)[movement]
     return parent, np.where(is_root, flights / on_roots.clip(min=1), shares[parent, rows])
 

@@ -119,7 +119,7 @@ class RouteTree:
         judged by all the flights. Later learning moves each fork's counts with the centroids'.
 
         Args:
-            tracks: As for `learn`.
+            tracks: As for `learn`, and in order of time.
             movement: As for `learn`.
             runways: As for `learn`.
         """
