@@ -56,9 +56,9 @@ def test_names_say_which_way_a_flow_turns():
         return Outline(np.pad(line, ((0, 0), (0, 1))), False, "14", "X")
 
     outlines = [round_the_side(1), round_the_side(-1)]
-    assert name_flows(outlines, [], None, []) == ["DEP 14 NW right", "DEP 14 NW left"]
+    assert name_flows(outlines, [], None, []) == ["DEP 14 NW right turn", "DEP 14 NW left turn"]
     arriving = [outline._replace(landing=True, runway="32") for outline in outlines]
-    assert name_flows(arriving, [], None, []) == ["ARR NW 32 left", "ARR NW 32 right"]
+    assert name_flows(arriving, [], None, []) == ["ARR NW 32 left-hand", "ARR NW 32 right-hand"]
 
 
 def test_flows_that_look_the_same_are_told_apart_by_a_flight():

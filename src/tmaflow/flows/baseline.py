@@ -36,7 +36,7 @@ class Flown(NamedTuple):
     above_m: Floats
     distance_m: Floats
     duration_s: Floats
-    direction: NDArray[np.str_] = np.empty(0, str)  # of each one's runway, "" if unknown
+    direction: NDArray[np.str_]  # of each one's runway, "" if unknown
 
     @classmethod
     def nothing(cls) -> "Flown":
@@ -47,7 +47,7 @@ class Flown(NamedTuple):
 
     def take(self, rows: Ints | Bools) -> "Flown":
         """Return these `rows`."""
-        return Flown._make(column[rows] if len(column) else column for column in self)
+        return Flown._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,7 +158,7 @@ def _known(about: dict[str, Any], arrays: Arrays) -> KnownFlows:
         require(arrays[name].shape == shape and np.isfinite(arrays[name]).all(), name)
     direction, course_deg = arrays["examples.direction"], arrays["examples.course_deg"]
     require(direction.shape == course_deg.shape == flow.shape, "runways")
-    require(arrays["flown.direction"].shape in ((sampled,), (0,)), "runways")
+    require(arrays["flown.direction"].shape == (sampled,), "runways")
     for name, unknown in _unknown_shapes(len(names)).items():
         require(arrays[name].shape == unknown.shape, name)
     require(set(flow.tolist()) == set(range(len(names))), "flow")

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tmaflow.flows.paths import (
+    CANDIDATES,
     NO_RUNWAY,
     Ways,
     distances_of_parts,
+    linked_groups,
     nearest,
     paths_of,
     places_of,
@@ -23,8 +25,7 @@ from tmaflow.support.sampling import evenly
 # spacing of its flights, held between a margin for vectoring and what would take in its neighbour.
 _LEAST_REACH, _MOST_REACH = 0.15, 0.35
 _REACH_IN_SPACINGS = 4.0
-_SPACING_RANK, _MOST_COMPANY = 3, 16  # of a flight's nearest, itself included
-_MOST_EXAMPLES, _EXAMPLES_FOR_PARTS = 200, 24  # of one flow
+_MOST_EXAMPLES, _EXAMPLES_FOR_PARTS = 150, 24  # of one flow
 _SAME_LINE = 0.02  # an example this far from a part of a flight is an eighth as like it
 
 UNNAMED_RUNWAY = "?"  # the direction of an example whose runway is known only by its course
@@ -49,7 +50,7 @@ class Catalogue:
         traffic = np.array([len(rows) for rows in members], int)
         members = [rows[evenly(len(rows), _MOST_EXAMPLES)] for rows in members]
         if reach is None:
-            reach = np.array([_reach(ways.paths[rows]) for rows in members])
+            reach = np.array([_reach(_neighbours(ways.paths[rows])[1]) for rows in members])
         flow = np.arange(len(members)).repeat([len(rows) for rows in members])
         return cls(ways.take(np.concatenate([np.empty(0, int), *members])), flow, reach, traffic)
 
@@ -57,16 +58,21 @@ class Catalogue:
     def without_strays(
         cls, ways: Ways, members: list[Ints], fewest: int, leftovers: bool
     ) -> "Catalogue":
-        """Make flows of those `members` that have `fewest` within reach, themselves included.
+        """Make flows of those `members` that are within reach of one another, `fewest` together.
 
         Among `leftovers`, which other flows have refused, a flow must be tight.
         """
         cores, reaches, traffic = [], [], []
         for rows in members:
             sample = rows[evenly(len(rows), _MOST_EXAMPLES)]
-            paths, company = ways.paths[sample], round(fewest * len(sample) / len(rows))
-            reach = _LEAST_REACH if leftovers else _reach(paths)
-            if (close := _spacing(paths, min(max(company, 1), _MOST_COMPANY)) <= reach).any():
+            found, distances = _neighbours(ways.paths[sample])
+            reach = _LEAST_REACH if leftovers else _reach(distances)
+            linked = np.zeros((len(sample), len(sample)), bool)
+            np.put_along_axis(linked, found, distances <= reach, axis=1)
+            group = linked_groups(linked)
+            company = np.bincount(group)[group]
+            # A bundle so large as to fill its own neighbourhood is linked to no other.
+            if (close := company >= min(fewest * len(sample) / len(rows), CANDIDATES)).any():
                 cores.append(sample[close])
                 reaches.append(reach)
                 traffic.append(len(rows))
@@ -154,11 +160,12 @@ class Catalogue:
         return np.asarray(np.isin(theirs, (direction, NO_RUNWAY)) | by_course | (not direction))
 
 
-def _spacing(paths: Floats, rank: int) -> Floats:
-    return nearest(paths, paths, min(rank, len(paths)))[1][:, -1]
+def _neighbours(paths: Floats) -> tuple[Ints, Floats]:
+    return nearest(paths, paths, min(CANDIDATES, len(paths)))
 
 
-def _reach(paths: Floats) -> float:
-    """Return how far from its `paths` a flow takes a flight: further, the more widely flown."""
-    spacing = np.median(_spacing(paths, _SPACING_RANK))
+def _reach(neighbours: Floats) -> float:
+    """Return how far a flow takes a flight, by the distance from each example to the second nearest
+    of its `neighbours`, after itself: further, the more widely it is flown."""
+    spacing = np.median(neighbours[:, :3][:, -1])
     return float(np.clip(_REACH_IN_SPACINGS * spacing, _LEAST_REACH, _MOST_REACH))

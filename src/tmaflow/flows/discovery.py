@@ -9,15 +9,17 @@ from tmaflow.flows.paths import NO_RUNWAY, Ways, carried_on, seen_whole
 from tmaflow.flows.valleys import ways_among
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.sampling import evenly
+from tmaflow.units import NM
 
 FEWEST_FLIGHTS = 3
 _BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow needs a fourth
 # So that more flights of the same kind make no new flow, a flow is a share of the traffic, and
 # evidence counts up to a few busy days of one runway. Beyond that any ripple would be significant.
-_SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0025, 0.0075
+_SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0015, 0.005
 _MOST_EVIDENCE = 1500
 _MOST_SEARCHED = 6000  # flights of one runway direction
 _POINTS_BEYOND = 4
+_SMALLEST_M = 20 * NM  # a smaller circle is magnified to this: ways lie closer near the runway
 # Two runways' flows to one gate are within each other's reach. So where many flights without a
 # runway fit the others' flows only loosely, they are from a runway that is out of sight.
 _SAME_START, _UNSEEN_RUNWAY_SHARE = 0.035, 0.1
@@ -50,8 +52,9 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
                 loose = strain[group] * np.append(catalogue.reach, 1)[flow[group]] > _SAME_START
                 unplaced = loose if loose.sum() > _UNSEEN_RUNWAY_SHARE * movement else unplaced
             if len(rows := group[searched[group] & unplaced]) >= fewest:
-                members = _ways_of(ways, rows, covered_m[int(landing)], fewest)
-                catalogue += Catalogue.without_strays(ways, members, fewest, not unplaced.all())
+                busy, thin = _ways_of(ways, rows, covered_m[int(landing)], fewest)
+                catalogue += Catalogue.without_strays(ways, busy, fewest, not unplaced.all())
+                catalogue += Catalogue.without_strays(ways, thin, fewest, True)
         if len(catalogue) > before:
             flow, strain = catalogue.match(ways)
     return Discovery(catalogue, flow, strain)
@@ -99,10 +102,20 @@ def _fewest(movement: int, direction: int) -> int:
     return max(FEWEST_FLIGHTS + (movement >= _BUSY_FLIGHTS), int(by_share))
 
 
-def _ways_of(ways: Ways, rows: Ints, covered_m: float, fewest: int) -> list[Ints]:
-    """Part these `rows`, or a sample of them, at every valley."""
+def _ways_of(
+    ways: Ways, rows: Ints, covered_m: float, fewest: int
+) -> tuple[list[Ints], list[Ints]]:
+    """Part these `rows`, or a sample of them, at every valley.
+
+    Ways too thin to be flows are searched again together, and come second: a procedure that is seldom flown may
+    have been cut up among the gates of a busy one.
+    """
     sample = rows[evenly(len(rows), _MOST_SEARCHED)]
-    lines = carried_on(ways.paths[sample], _POINTS_BEYOND) * np.float32(covered_m)
+    lines = carried_on(ways.paths[sample], _POINTS_BEYOND) * np.float32(max(covered_m, _SMALLEST_M))
     fewest = max(round(fewest * len(sample) / len(rows)), FEWEST_FLIGHTS)
-    found = ways_among(lines, _POINTS_BEYOND, fewest, min(1, _MOST_EVIDENCE / len(sample)))
-    return [sample[own] for own in found]
+    evidence = min(1, _MOST_EVIDENCE / len(sample))
+    found = ways_among(lines, _POINTS_BEYOND, FEWEST_FLIGHTS, evidence)
+    thin = np.sort(np.concatenate([rows[:0], *(own for own in found if len(own) < fewest)]))
+    again = [thin[own] for own in ways_among(lines[thin], _POINTS_BEYOND, fewest, evidence)]
+    busy, pooled = ([sample[own] for own in each if len(own) >= fewest] for each in (found, again))
+    return busy, pooled

@@ -1,15 +1,15 @@
 """Families: flows that share their way near the airport, and part only far out."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 import polars as pl
-from scipy.sparse.csgraph import connected_components
 
 from tmaflow.flows.names import Outline, commonest, name_families, runway_of
-from tmaflow.support.geometry import along_m, interpolated
-from tmaflow.tracks import Y
+from tmaflow.flows.paths import linked_groups
+from tmaflow.support.arrays import Bools
+from tmaflow.support.geometry import along_m
+from tmaflow.tracks import X, Y
 from tmaflow.units import NM
 
 # How far from the runway, along the line, flows must keep together. A departure has by then
@@ -17,8 +17,8 @@ from tmaflow.units import NM
 # so they are compared that much further.
 _SHARED_M = 15 * NM, 30 * NM
 _SHARED_PART = 0.6  # and at most this much of the shorter line
-_TOGETHER_M = 3.5 * NM  # radar separation, and half a mile for where a median line happens to lie
-_PLACES = 16
+_TOGETHER_M = 3.5 * NM  # radar separation, and half a mile for where a centre line happens to lie
+_STEP_M = 1 * NM
 
 
 def in_families(flows: Sequence[Outline], names: list[str], earlier: list[str]) -> list[str]:
@@ -28,10 +28,7 @@ def in_families(flows: Sequence[Outline], names: list[str], earlier: list[str]) 
     A family is all that are linked through one another, as across a fan. The first flows keep
     their `earlier` families, which others may join. A family of one flow has that flow's name.
     """
-    linked = np.zeros((len(flows), len(flows)), bool)
-    for a, b in combinations(range(len(flows)), 2):
-        linked[a, b] = _together(flows[a], flows[b])
-    group = connected_components(linked, directed=False)[1]
+    group = linked_groups(_together(flows))
     families, unnamed = [*earlier, *names[len(earlier) :]], []
     for k in np.unique(group[len(earlier) :]):
         members = np.flatnonzero(group == k)
@@ -57,11 +54,15 @@ def in_families(flows: Sequence[Outline], names: list[str], earlier: list[str]) 
     return families
 
 
-def _together(first: Outline, second: Outline) -> bool:
-    if not first.shares_runway_with(second):
-        return False
-    lines = np.array([first.outwards, second.outwards])[:, :, : Y + 1]
-    along = along_m(lines)
-    at = np.linspace(0, min(_SHARED_M[first.landing], _SHARED_PART * along[:, -1].min()), _PLACES)
-    one, other = (interpolated(at, *own) for own in zip(along, lines, strict=True))
-    return bool(np.hypot(*(one - other).T).max() < _TOGETHER_M)
+def _together(flows: Sequence[Outline]) -> Bools:
+    """Return which of `flows` keep together with which, as far out as both are compared."""
+    marks_m = np.arange(0, max(_SHARED_M) + 1, _STEP_M)
+    places, shared_m = np.empty((len(flows), len(marks_m)), complex), np.empty(len(flows))
+    for k, flow in enumerate(flows):
+        along = along_m(flow.outwards)
+        places[k] = np.interp(marks_m, along, flow.outwards[:, X] + 1j * flow.outwards[:, Y])
+        shared_m[k] = min(_SHARED_M[flow.landing], _SHARED_PART * along[-1])
+    compared = marks_m <= np.minimum.outer(shared_m, shared_m)[:, :, None]
+    apart = (compared & (abs(places[:, None] - places) >= _TOGETHER_M)).any(axis=2)
+    runway = np.array([f"{flow.landing} {flow.runway[:2]}" for flow in flows], str)
+    return np.asarray(~apart & (runway[:, None] == runway))

@@ -38,17 +38,21 @@ _DECISION = pl.Schema(
 
 
 class _Seen(NamedTuple):
-    """Movements as flows see them, and which were seen `whole`."""
+    """Movements as flows see them, and which were seen as `whole` as they, or others, mostly are."""
 
     movements: Movements
     points: Resampled
     ways: Ways
     whole: Bools
+    share: Floats  # of each one's way
 
     @classmethod
-    def of(cls, movements: Movements, points: Resampled, covered_m: Floats) -> "_Seen":
+    def of(
+        cls, movements: Movements, points: Resampled, covered_m: Floats, others: Ways | None = None
+    ) -> "_Seen":
         ways = ways_of(movements, points, covered_m)
-        return cls(movements, points, ways, seen_whole(ways, ways) & points.seen.all(axis=1))
+        whole = seen_whole(ways, ways if others is None else others) & points.seen.all(axis=1)
+        return cls(movements, points, ways, whole, seen_share(points, ways.landing, covered_m))
 
 
 class _Found(NamedTuple):
@@ -95,14 +99,10 @@ def find_flows(
 
 def match_flows(movements: Movements, known: KnownFlows) -> Placed:
     """Place `movements` among the `known` flows, and look for no new one."""
-    points = Resampled.of(movements)
-    ways = ways_of(movements, points, known.covered_m)
-    nearest, strain = known.catalogue.at_runways(movements.courses_deg).match(ways)
-    whole = seen_whole(ways, known.catalogue.examples) & points.seen.all(axis=1)
-    seen = _Seen(movements, points, ways, whole)
+    seen = _Seen.of(movements, Resampled.of(movements), known.covered_m, known.catalogue.examples)
+    nearest, strain = known.catalogue.at_runways(movements.courses_deg).match(seen.ways)
     scores = _scores(seen, nearest, strain, known.profiles, known.landing).clip(max=_HIGHEST_SCORE)
-    shares = seen_share(points, ways.landing, known.covered_m)
-    return Placed(known, np.where(scores <= 1, nearest, -1), nearest, scores, shares)
+    return Placed(known, np.where(scores <= 1, nearest, -1), nearest, scores, seen.share)
 
 
 def flows_as_labelled(movements: Movements) -> KnownFlows:
@@ -224,7 +224,7 @@ def _learned(
         profiles=Profiles._make(values[kept] for values in found.profiles),
         catalogue=catalogue,
         movements=np.bincount(movements.arriving, minlength=2).tolist(),
-        flown=flown_against(movements, *seen.points[:2], flow, shapes.centres),
+        flown=flown_against(movements, *seen.points[:2], flow, shapes.centres, seen.share),
         period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
     )
     return known, flow
@@ -263,7 +263,7 @@ def _flows(
         flight_ids=seen.movements.table["flight_id"],
         nearest=nearest,
         outlier_scores=scores,
-        seen_share=seen_share(seen.points, seen.ways.landing, known.covered_m),
+        seen_share=seen.share,
         features=seen.points.features,
         decision=decision,
         known=known,

@@ -33,6 +33,7 @@ _BESIDE_M = 4000.0  # a waypoint is on the way though flights cut the corner at 
 _BEYOND_GATE_M = 20_000.0  # the fix that a route is known by often lies just outside the circle
 _FROM_GATE_WEIGHT = 0.1  # beside the distance from the line: of those on it, the gate's is best
 _SAME_GATE_DEG = 3.0  # 2 NM at 40 NM
+_DIRECT = 1.1  # times the straight distance to the gate
 _TRANSITION_SHARE = 1 / 3  # many are sent direct before they reach theirs
 
 
@@ -113,11 +114,14 @@ def name_flows(
     The first keep their `earlier` names. No other is among those `taken`.
     """
 
+    gates_deg = np.array([flow.gate_deg for flow in flows])
+
     def choices(flow: Outline) -> list[str]:
         gate = flow.gate_deg
-        alike = [o for o in flows if flow.shares_runway_with(o) and o.procedure == flow.procedure]
-        twins = [o for o in alike if angle_between(o.gate_deg, gate) < _SAME_GATE_DEG]
-        rivals = [o.gate_deg for o in alike if angle_between(o.gate_deg, gate) >= _SAME_GATE_DEG]
+        alike = [flow.shares_runway_with(o) and o.procedure == flow.procedure for o in flows]
+        same_gate = angle_between(gates_deg, gate) < _SAME_GATE_DEG
+        way = _way(flow, [flows[k] for k in np.flatnonzero(same_gate & alike)])
+        rivals = gates_deg[~same_gate & alike].tolist()
         places = _waypoints_on(flow.outwards[:, : Y + 1], waypoints)
         # Within one point of the compass, all flows are named with the same precision.
         beside = [other for other in rivals if compass_point(other) == compass_point(gate)]
@@ -127,7 +131,7 @@ def name_flows(
         if flow.procedure:
             places = [flow.transition] * bool(flow.transition or not rivals) + places
             places = [f"{flow.procedure} {place}".strip() for place in places]
-        return [flow.spoken(place, _way(flow, twins)) for place in places]
+        return [flow.spoken(place, way) for place in places]
 
     new = flows[len(earlier) :]
     return [*earlier, *_distinct(new, [choices(flow) for flow in new], {*earlier, *taken})]
@@ -150,7 +154,7 @@ def name_families(
         places.append("-".join(f"{round(end) % 360:03}" for end in span))
         if family.procedure:
             places = [f"{family.procedure} {place}".strip() for place in ("", *places)]
-        ways = "", _way(family, alike) or _turn(family)
+        ways = "", _way(family, alike)
         return [family.spoken(place, way) for place, way in product(places, ways)]
 
     return _distinct(families, list(map(choices, families, spans)), taken)
@@ -191,7 +195,8 @@ def _way(own: Outline, twins: list[Outline]) -> str:
 
     def via(twin: Outline) -> str:
         side = compass_point(bearing_deg(*twin.outwards[parted, : Y + 1]))
-        straight = side == compass_point(twin.gate_deg) and _length_m(twin) == min(lengths_m)
+        straight = _length_m(twin) < _DIRECT * np.linalg.norm(twin.outwards[-1, : Y + 1])
+        straight &= side == compass_point(twin.gate_deg)
         return "direct" if straight else f"via {side}"
 
     def size(twin: Outline) -> str:
@@ -210,7 +215,8 @@ def _turn(outline: Outline) -> str:
     """Return which way the pilot turns, all told."""
     east, north = np.diff(outline.outwards[:, : Y + 1], axis=0).T
     courses = np.unwrap(np.arctan2(east, north))
-    return "right" if (courses[-1] > courses[0]) != outline.landing else "left"
+    side = "right" if (courses[-1] > courses[0]) != outline.landing else "left"
+    return f"{side}-hand" if outline.landing else f"{side} turn"
 
 
 def _length_m(outline: Outline) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from tmaflow.flows.dtw import LANES, each_pair, prepared, warper
 from tmaflow.support.arrays import Bools, Floats, Ints
@@ -23,6 +22,8 @@ class Near:
     """
 
     def __init__(self, tracks: Floats) -> None:
+        from scipy.spatial import KDTree  # the default method does without its import
+
         self._series = prepared(tracks)
         # Tracks are warped side by side until the last is given up on, so like goes beside like.
         sketch = self._series[:, ::-_SKETCH_STEP].reshape(len(tracks), -1)

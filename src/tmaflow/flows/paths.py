@@ -23,7 +23,7 @@ _COURSE_LEVER = 0.1  # of the radius: a course at the gate counts as where it le
 _LEAST_OF_MEDIAN = 0.75  # one blind sector must not shorten the flows of all the others
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
 _SEARCHED_AT_ONCE = 256  # for a thread
-_CANDIDATES = 16  # one sweep of DTW
+CANDIDATES = 16  # for a path's nearest: one sweep of DTW
 _MOST_UNSEEN = 0.15  # of the radius: a path that lacks more at either end is seen in part
 _AIRFIELD_M = 3 * NM  # a track that ends this near the airport's middle lacks nothing there
 _PART_STEP = 3  # every so many places of a path seen in part are compared
@@ -199,7 +199,7 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
     """
     sketch = _sketch(others)
     weights = np.concatenate([-2 * sketch.T, (sketch**2).sum(axis=1)[None]])
-    width = min(max(_CANDIDATES, count), len(others))
+    width = min(max(CANDIDATES, count), len(others))
     found = np.empty((len(paths), count), np.int64)
     distances = np.empty((len(paths), count), np.float32)
 
@@ -214,6 +214,16 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
 
     in_batches(work, len(paths), _SEARCHED_AT_ONCE)
     return found, distances
+
+
+def linked_groups(linked: Bools) -> Ints:
+    """Return for each item the first of all that it is `linked` to, directly or through others."""
+    group, linked = np.arange(len(linked)), linked | linked.T | np.eye(len(linked), dtype=bool)
+    while (
+        group != (first := np.where(linked, group, len(group)).min(1, initial=len(group)))
+    ).any():
+        group = first[first]
+    return group
 
 
 def _sketch(paths: Floats) -> Floats:

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from tmaflow.errors import InputError
 from tmaflow.flows import peaks
@@ -121,6 +119,9 @@ def _warped_peaks(near: Near, cutoff: float | None) -> peaks.Peaks:
 
 def _dbscan(near: Near, radius: float | None) -> Clustering:
     """The tests hold this to scikit-learn's, whose import takes longer than all of the rest."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
     radius = near.fill(max(radius, _LEAST_RADIUS) if radius else None, _usual_radius)
     linked = near.matrix <= radius
     core = linked.sum(axis=1) >= _DBSCAN_NEIGHBOURS

@@ -14,11 +14,13 @@ from tmaflow.support.sampling import evenly
 from tmaflow.support.threads import parallel_map
 from tmaflow.tracks import X, Y, Z
 
-_MOST_FLIGHTS, _MOST_COMPARED = 1000, 300
+_MOST_FLIGHTS, _MOST_COMPARED = 500, 200
 _BUNDLE_SHARE, _FEWEST_IN_BUNDLE = 0.2, 5
+_CELL_M, _CELL_STEPS, _CROWDED_SHARE = 600.0, 3, 1 / 3  # crowding is counted thrice in each step
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
 _WITHIN_THE_ENDS = 99  # per cent: the sides have already left out their tenth
 _SLIDE = 25  # points: how far ahead or behind a flight may be when it passes a centre point
+_HULL_STEPS = 2  # of the line, in each convex piece of a corridor
 _NARROWEST_M = 100.0  # so that a corridor has an area even where all fly one line
 
 
@@ -72,15 +74,17 @@ class Shapes:
 
     def _area(self, flow: int) -> shapely.Geometry:
         centre = self.centres[flow, :, : Y + 1]
-        edges = centre[:, None] + self.sides_m[flow, :, :, None] * rightwards(centre)[:, None]
+        sides_m = self.sides_m[flow] + (-_NARROWEST_M / 2, _NARROWEST_M / 2)
+        edges = centre[:, None] + sides_m[:, :, None] * rightwards(centre)[:, None]
         # Flights begin and end ahead of the line's ends as often as behind them.
-        onward = _past_the_ends(centre) * self.overhang_m[flow, :, None]
+        onward = _past_the_ends(centre) * (self.overhang_m[flow, :, None] + _NARROWEST_M / 2)
         edges = np.concatenate([edges[:1] + onward[0], edges, edges[-1:] + onward[1]])
-        steps = shapely.convex_hull(shapely.multipoints(np.hstack([edges[:-1], edges[1:]])))
-        area = shapely.union_all(shapely.buffer(steps, _NARROWEST_M / 2, quad_segs=2))
+        steps = [edges[k : k + _HULL_STEPS + 1] for k in range(0, len(edges) - 1, _HULL_STEPS)]
+        area = shapely.union_all([shapely.linestrings(s.reshape(-1, 2)).convex_hull for s in steps])
         # Closing fills the notches that wide steps leave on the outside of a turn.
         notch_m = float(np.median(self.widths_m[flow])) / 8
-        area = area.buffer(notch_m).buffer(-notch_m) & shapely.Point(0, 0).buffer(self.radius_m, 64)
+        area = area.buffer(notch_m, 2).buffer(-notch_m, 2)
+        area &= shapely.Point(0, 0).buffer(self.radius_m, 64)
         return area.simplify(_NARROWEST_M / 5)
 
 
@@ -95,7 +99,7 @@ def shapes_of(
 
     def summarise(k: int) -> None:
         members = _members(flights, flow == k, whole)
-        centre = _smoothed(centre_line(members[:, :, : Z + 1])) if centres is None else centres[k]
+        centre = _flown_line(members) if centres is None else centres[k]
         shapes.centres[k] = centre
         aside_m, altitude_m, speed_ms = passing(members, centre)
         _widen_to_own_points(members, centre, rightwards(centre), aside_m)
@@ -145,6 +149,22 @@ def _levels(values: Floats, percentiles: tuple[int, ...]) -> Floats:
 def _members(flights: Floats, own: Bools, whole: Bools) -> Floats:
     rows = np.flatnonzero(own & whole if (own & whole).any() else own)
     return np.asarray(flights[rows[evenly(len(rows), _MOST_FLIGHTS)]])
+
+
+def _flown_line(flights: Floats) -> Floats:
+    """Return the centre line of those `flights` that keep where the sky is most crowded.
+
+    So it follows a procedure that many fly exactly, and not the fan of short cuts beside it.
+    """
+    flights = flights[evenly(len(flights), _MOST_COMPARED), :, : Z + 1]
+    places = flights[:, :, X] + 1j * flights[:, :, Y]
+    between = np.arange(_CELL_STEPS) / _CELL_STEPS
+    cells = np.round((places[:, :-1, None] + np.diff(places)[:, :, None] * between) / _CELL_M)
+    keys = (cells.real.astype(np.int64) << 32) + cells.imag.astype(np.int64)
+    _, cell, visits = np.unique(keys, return_inverse=True, return_counts=True)
+    crowding = np.log(visits)[cell].reshape(len(flights), -1).mean(axis=1)
+    count = max(round(_CROWDED_SHARE * len(flights)), _FEWEST_IN_BUNDLE)
+    return _smoothed(centre_line(flights[np.argsort(-crowding, kind="stable")[:count]]))
 
 
 def centre_line(flights: Floats) -> Floats:

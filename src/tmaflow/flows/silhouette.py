@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tmaflow.flows.dtw import dtw_matrix
+from tmaflow.flows.paths import PATH_POINTS
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.sampling import evenly
 from tmaflow.tracks import Y
@@ -32,4 +33,5 @@ def silhouette(
 
 def plan_distances(flights: Floats) -> Floats:
     """Return the DTW distance between features in plan view: one yardstick for every method."""
-    return dtw_matrix(flights[:, :, : Y + 1])
+    points = np.linspace(0, flights.shape[1] - 1, PATH_POINTS).round().astype(int)
+    return dtw_matrix(flights[:, points, : Y + 1])

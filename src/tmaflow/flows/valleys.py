@@ -9,15 +9,21 @@ import numpy as np
 from tmaflow.flows.shapes import centre_line, rightwards
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
+from tmaflow.tracks import X, Y
 from tmaflow.units import NM
 
 _SECTION_STEP = 2  # points
+_SLIDES, _LONGEST_SLIDE = 3, 2  # by which a flight is brought abeam a section; and in points
 _BIN_M = 0.125 * NM
 # Flights are counted in bands of so many bins, since a broad fan shows only in a wide band. A peak
 # must stand so many deviations above the valley: more among narrow bands, of which there are more.
-_BANDS = {10: 3.5, 20: 3.0, 40: 2.5, 64: 1.7}
+_BANDS = {10: 3.3, 20: 2.8, 40: 2.5}
+_WIDEST_BAND, _WIDEST_DEVIATIONS = 0.2, 1.7  # of the radius: so wide a gap parts even three flights
 _VALLEY_SHARE = 1 / 3  # of the lower peak: a shallower dip is the shape of one fan, however sure
-_APART_M, _APART_FOR_M = 2 * NM, 3 * NM  # bundles any closer pass over the same towns
+# A valley must last: but for the tenth at the edge of each bundle, the sky between them is empty
+# for this share of the radius. And inside the circle, they must pass over different towns.
+_EDGE, _EMPTY_M, _EMPTY_FOR = 0.1, 1 * NM, 0.25
+_APART_M, _APART_FOR_M = 2 * NM, 3 * NM
 
 
 def ways_among(lines: Floats, beyond: int, fewest: int, evidence: float) -> list[Ints]:
@@ -39,38 +45,71 @@ def ways_among(lines: Floats, beyond: int, fewest: int, evidence: float) -> list
 
 
 def _cut(lines: Floats, beyond: int, fewest: int, evidence: float) -> Bools | None:
-    """Return the flights to the right of the clearest valley, if there is one."""
-    centre = centre_line(lines)
-    # Flights are taken at the same share of their way. Where each crosses the line's normal would
-    # jump from leg to leg in a turn, and open valleys that are not in the sky.
-    aside_m = np.einsum("fpk,pk->fp", lines - centre, rightwards(centre))
+    """Return the flights to the right of the clearest valley that lasts, if there is one."""
+    centre, gate = centre_line(lines), -beyond - 1
+    radius_m = max(float(np.linalg.norm(centre[gate])), 1)
+    at = np.arange(len(centre))[::-_SECTION_STEP]
+    views = _cross_sections(lines, centre, at)
     # A flight that leaves the opposite way is on neither side, but behind the line's end.
-    gates = lines[:, -beyond - 1]
-    ahead_m = gates @ centre[-beyond - 1] / np.linalg.norm(centre[-beyond - 1])
-    sections = np.vstack([aside_m[:, ::-_SECTION_STEP].T, ahead_m])
+    sections = np.vstack([*views, lines[:, gate] @ centre[gate] / radius_m])
     bins = ((sections - sections.min(axis=1, keepdims=True)) / _BIN_M).astype(int)
-    clearness = _clearness(bins, fewest, evidence)
-    flown_m, best = aside_m[:, :-beyond], clearness.max(axis=1)
-    step_m = along_m(centre[:-beyond])[-1] / flown_m.shape[1]
+    widest = max(2 * int(_WIDEST_BAND * radius_m / _BIN_M / 2), max(_BANDS))
+    clearness = _clearness(bins, _BANDS | {widest: _WIDEST_DEVIATIONS}, fewest, evidence)
+
+    best, lengths_m = clearness.max(axis=1), np.gradient(along_m(centre))[at] * _SECTION_STEP
     for section in np.argsort(-best, kind="stable")[: np.count_nonzero(best)]:
         right = bins[section] > clearness[section].argmax()
-        apart_m = abs(np.median(flown_m[right], axis=0) - np.median(flown_m[~right], axis=0))
-        if section == len(sections) - 1 or (apart_m >= _APART_M).sum() * step_m >= _APART_FOR_M:
+        if section == len(sections) - 1:
+            return np.asarray(right)
+        one, other = (_edges_and_middle(views[section // len(at)][:, s]) for s in (right, ~right))
+        empty = np.maximum(one[0] - other[-1], other[0] - one[-1]) >= _EMPTY_M
+        apart = (abs(one[1] - other[1]) >= _APART_M) & (at < len(centre) - beyond)
+        if lengths_m @ empty >= _EMPTY_FOR * radius_m and lengths_m @ apart >= _APART_FOR_M:
             return np.asarray(right)
     return None
 
 
-def _clearness(bins: Ints, fewest: int, evidence: float) -> Floats:
+def _cross_sections(lines: Floats, centre: Floats, at: Ints) -> tuple[Floats, Floats]:
+    """Return (sections, flights): how far right of the `centre` each flight is `at` these points.
+
+    It is taken first at the same share of its way, which shows ways that are far apart, and then
+    slid along until it is abeam, which shows those that are close. Looking for where it crosses
+    the normal would jump from leg to leg in a turn, and open valleys that are not in the sky.
+    """
+    places = (lines[:, :, X] + 1j * lines[:, :, Y]).astype(np.complex64)
+    origin, right = (line[at] @ np.array([1, 1j]) for line in (centre, rightwards(centre)))
+    origin, turned = origin.astype(np.complex64), right.conj().astype(np.complex64)
+    step_m = np.maximum(abs(np.diff(places)).mean(axis=1, keepdims=True), 1)
+    firsts, last = np.arange(0, places.size, len(centre))[:, None], len(centre) - 1
+    point = at.astype(np.float32)
+    first = offset = (places[:, at] - origin) * turned  # to the right, and ahead
+    for _ in range(_SLIDES):
+        point = (point - (offset.imag / step_m).clip(-_LONGEST_SLIDE, _LONGEST_SLIDE)).clip(0, last)
+        whole = np.minimum(np.floor(point), last - 1)
+        before, after = (places.take(firsts + whole.astype(int) + k) for k in (0, 1))
+        offset = (before + (point - whole) * (after - before) - origin) * turned
+    return first.real.T, offset.real.T
+
+
+def _edges_and_middle(aside_m: Floats) -> Floats:
+    edge, middle = int(_EDGE * aside_m.shape[1]), aside_m.shape[1] // 2
+    return np.asarray(np.sort(aside_m).T[[edge, middle, -1 - edge]])
+
+
+def _clearness(bins: Ints, bands: dict[int, float], fewest: int, evidence: float) -> Floats:
     """Return how clear a valley follows each bin of each section, given each flight's `bins`.
 
     It is 0 for none. An empty valley comes before a busy one, so that no bundle is cut through.
     """
     width = bins.max() + 1
-    left = np.array([np.bincount(section, minlength=width) for section in bins]).cumsum(axis=1)
-    clearness = np.zeros(left.shape)
-    for band, deviations in _BANDS.items():
+    left = np.array([np.bincount(section, minlength=width) for section in bins]).cumsum(
+        axis=1, dtype=np.float32
+    )
+    clearness = np.zeros_like(left)
+    for band, deviations in bands.items():
         margin = 3 * band // 2
-        passed = np.pad(np.pad(left, ((0, 0), (0, margin)), "edge"), ((0, 0), (margin, 0)))
+        passed = left[:, np.arange(-margin, width + margin).clip(0, width - 1)]
+        passed[:, :margin] = 0
         flights = passed[:, band:] - passed[:, :-band]
         valley = flights[:, band:-band]
         on_left = np.maximum.accumulate(flights, axis=1)[:, :width]

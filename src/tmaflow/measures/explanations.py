@@ -62,7 +62,7 @@ def explain(flights: pl.DataFrame) -> pl.DataFrame:
         for finding in _FINDINGS
         for name, quantile in (("low", _USUAL[0]), ("median", 0.5), ("high", _USUAL[1]))
     ]
-    usual = flights.drop_nulls("flow").group_by("nearest_flow").agg(statistics)
+    usual = flights.lazy().drop_nulls("flow").group_by("nearest_flow").agg(statistics).collect()
     outliers = flights.filter(pl.col("flow").is_null(), pl.col("outlier_score").is_not_null())
     outliers = outliers.join(usual, "nearest_flow", "left")
 

@@ -23,21 +23,28 @@ _NAMED_USERS = 3
 
 def airlines_of(callsigns: pl.Series) -> pl.Series:
     """Return the designator in each call sign. A registration, such as N123AB, has none."""
-    keys = call_sign_key(callsigns)
-    return keys.str.extract("^([A-Z]{3}|[0-9][A-Z]|[A-Z]{2})[0-9]").alias("airline")
+    distinct = callsigns.drop_nulls().unique()
+    airlines = call_sign_key(distinct).str.extract("^([A-Z]{3}|[0-9][A-Z]|[A-Z]{2})[0-9]")
+    return callsigns.replace_strict(distinct, airlines, default=None, return_dtype=pl.String).alias(
+        "airline"
+    )
 
 
 def count_users(flights: pl.DataFrame, level: Level) -> pl.DataFrame:
     """Return each flow's or family's airlines, types and cities, of the flights that say."""
     city = pl.when(pl.col("movement") == "arrival").then("origin").otherwise("destination")
-    return (
-        flights.drop_nulls(level)
-        .select(level, "airline", type="typecode", city=city)
-        .cast(pl.String)
-        .unpivot(index=level, variable_name="attribute")
-        .drop_nulls()
-        .group_by(level, "attribute", "value")
+    values = {"airline": pl.col("airline"), "type": pl.col("typecode"), "city": city}
+    counts = (
+        flights.lazy()
+        .group_by(level, value=value.cast(pl.String))
         .len("flights")
+        .select(level, pl.lit(attribute).alias("attribute"), "value", "flights")
+        for attribute, value in values.items()
+    )
+    return (
+        pl.concat(counts)
+        .collect()
+        .drop_nulls()
         .with_columns(share=pl.col("flights") / pl.col("flights").sum().over(level, "attribute"))
         .sort(level, "attribute", "flights", "value", descending=[False, False, True, False])
     )
@@ -83,9 +90,10 @@ def measure_families(flights: pl.DataFrame) -> pl.DataFrame:
 
 
 def _summed_up(flights: pl.DataFrame, level: Level, other_level: pl.Expr) -> pl.DataFrame:
-    flights = flights.with_columns(movements=pl.len().over("movement"))
     table = (
-        flights.drop_nulls(level)
+        flights.lazy()
+        .with_columns(movements=pl.len().over("movement"))
+        .drop_nulls(level)
         .group_by(level)
         .agg(
             other_level,
@@ -99,6 +107,7 @@ def _summed_up(flights: pl.DataFrame, level: Level, other_level: pl.Expr) -> pl.
             ),
             **{name: RATES[name] for name in _RATES},
         )
+        .collect()
     )
     # A hold or a go-around often makes its flight an outlier, and belongs to the flow all the same.
     events = flights.group_by(pl.col(f"nearest_{level}").alias(level)).agg(
