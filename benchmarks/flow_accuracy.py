@@ -167,19 +167,21 @@ def profiles() -> None:
 
 def changes() -> None:
     """What `--model` says of tracks that were moved, and of two halves of the same traffic."""
+    later = pl.col("timestamp").dt.offset_by("364d")  # periods that overlap are not compared
     with tempfile.TemporaryDirectory() as folder:
         whole("barcelona").flows.known.save(Path(folder))
         aloft = ((pl.col("altitude") - 1000) / 2000).clip(0, 1).fill_null(1)
         moved = reports("barcelona").with_columns(
             pl.col("longitude") + aloft * 2 / 60 / np.cos(np.radians(41.3)),
             pl.col("altitude") * 0.85,
+            later,
         )
         print("barcelona, 2 NM east once aloft, and 15% lower:")
         print(tmaflow.mine(moved, model=Path(folder)).comparison["flow", "changed"])
         for name in SETS:
             first, second = halves(name)
             mine(name, first).flows.known.save(Path(folder))
-            table = tmaflow.mine(second, model=Path(folder)).comparison
+            table = tmaflow.mine(second.with_columns(later), model=Path(folder)).comparison
             lows = [column for column in table.columns if column.endswith("_low")]
             holds = pl.concat((table[c] <= 0) & (table[c[:-3] + "high"] >= 0) for c in lows)
             print(f"{name}, half against half: {holds.mean():.0%} of intervals hold 0; ", end="")

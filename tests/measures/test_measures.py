@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import tmaflow
-from tmaflow.measures import measure
+from tmaflow.flows.modes import modes_of
+from tmaflow.measures import measure_tracks, summarise
 from tmaflow.simulation import AIRPORT, simulate
 from tmaflow.units import FT, NM
 
@@ -21,7 +22,8 @@ def with_outliers(study, flight_ids):
     """Measure a study as if these flights had fitted no flow."""
     kept = pl.when(~pl.col("flight_id").is_in(flight_ids)).then(pl.col("flow", "family"))
     movements = replace(study.movements, table=study.movements.table.with_columns(kept))
-    return measure(movements, study.recorded.table.clear(), study.flows, study.time_zone)
+    rows = measure_tracks(movements, study.recorded.table, study.flows)
+    return summarise(rows, modes_of(rows.flights, movements.courses_deg), movements, study.flows)
 
 
 @pytest.fixture(scope="module")
@@ -132,9 +134,9 @@ def test_flows_sum_up_their_flights(study):
         alike = study.movements.table.filter(movement=row["movement"])
         assert row["runway"] in row["flow"]
         assert row["share"] == pytest.approx(len(own) / len(alike), abs=1e-4)
-        assert row["level_s_median"] == pytest.approx(np.median(own["level_s"]), abs=1)
+        assert row["level_s_median"] == pytest.approx(own["level_s"].median(), abs=1)
         assert row["distance_nm_p90"] == pytest.approx(
-            np.quantile(own["distance_nm"], 0.9), abs=0.02
+            np.quantile(own["distance_nm"].drop_nulls(), 0.9), abs=0.02
         )
         nearest = study.flights.filter(nearest_flow=row["flow"])
         assert row["held_flights"] == (nearest["holds"] > 0).sum()

@@ -40,8 +40,9 @@ def in_families(flows: Sequence[Outline], names: list[str], earlier: list[str]) 
 
     def outline(members: Sequence[int]) -> Outline:
         flights = [flows[k].flights for k in members]
-        used = pl.Series(np.repeat([flows[k].runway for k in members], flights).tolist(), dtype=str)
-        flown = np.repeat([flows[k].procedure for k in members], flights).tolist()
+        each = np.repeat(np.arange(len(members)), flights)
+        used = pl.Series([flows[k].runway for k in members]).gather(each)
+        flown = pl.Series([flows[k].procedure for k in members]).gather(each)
         busiest = flows[members[int(np.argmax(flights))]]
         return busiest._replace(runway=runway_of(used), procedure=commonest(flown))
 

@@ -77,30 +77,27 @@ def outlines_of(
     outlines = []
     for k, (centre, landing) in enumerate(zip(centres, catalogue.landing.tolist(), strict=True)):
         own = table.filter(flow == k)
-        procedure = commonest(own["procedure"].to_list())
+        procedure = commonest(own["procedure"])
         on_it = own["transition"].filter(own["procedure"] == procedure)
         directions = pl.Series(catalogue.examples.direction[catalogue.flow == k])
         runway = runway_of(own["runway"] if len(own) else directions)
         facts = runway, str(own["flight_id"].first()), len(own), procedure
-        transition = commonest(on_it.to_list(), _TRANSITION_SHARE)
+        transition = commonest(on_it, _TRANSITION_SHARE)
         outlines.append(Outline(from_runway(centre, landing), landing, *facts, transition))
     return outlines
 
 
-def commonest(values: Sequence[str | None], share: float = 0.5) -> str:
-    """Return the commonest of `values`, if more than this `share` of them are it."""
-    counts = Counter(filter(None, values))
+def commonest(values: pl.Series, share: float = 0.5) -> str:
+    """Return the commonest of `values`, if at least this `share` of them are it."""
+    counts = dict(values.drop_nulls().value_counts().rows())
     first = max(sorted(counts), key=counts.__getitem__, default="")
-    return first if counts[first] > share * len(values) else ""
+    return first if counts.get(first, 0) >= share * len(values) else ""
 
 
 def runway_of(runways: pl.Series) -> str:
     """Return the one of `runways` that most of a flow's flights use, or else their direction."""
-    known = runways.drop_nulls().to_list()
-    first = commonest(known, 0)
-    if known.count(first) >= _ONE_RUNWAY_SHARE * len(known):
-        return first
-    return commonest([runway.rstrip("LCR") for runway in known], 0)
+    known = runways.drop_nulls()
+    return commonest(known, _ONE_RUNWAY_SHARE) or commonest(known.str.strip_chars_end("LCR"), 0)
 
 
 def name_flows(
