@@ -107,8 +107,8 @@ def _ways_of(
 ) -> tuple[list[Ints], list[Ints]]:
     """Part these `rows`, or a sample of them, at every valley.
 
-    Ways too thin to be flows are searched again together, and come second: a procedure that is seldom flown may
-    have been cut up among the gates of a busy one.
+    Ways too thin to be flows are searched again together, and come second: a procedure that is
+    seldom flown may have been cut up among the gates of a busy one.
     """
     sample = rows[evenly(len(rows), _MOST_SEARCHED)]
     lines = carried_on(ways.paths[sample], _POINTS_BEYOND) * np.float32(max(covered_m, _SMALLEST_M))

@@ -38,7 +38,7 @@ _DECISION = pl.Schema(
 
 
 class _Seen(NamedTuple):
-    """Movements as flows see them, and which were seen as `whole` as they, or others, mostly are."""
+    """Movements as flows see them, and which were seen as `whole` as most are."""
 
     movements: Movements
     points: Resampled

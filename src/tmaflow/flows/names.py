@@ -33,6 +33,7 @@ _BESIDE_M = 4000.0  # a waypoint is on the way though flights cut the corner at 
 _BEYOND_GATE_M = 20_000.0  # the fix that a route is known by often lies just outside the circle
 _FROM_GATE_WEIGHT = 0.1  # beside the distance from the line: of those on it, the gate's is best
 _SAME_GATE_DEG = 3.0  # 2 NM at 40 NM
+_LEAST_TURN = np.pi / 3
 _DIRECT = 1.1  # times the straight distance to the gate
 _TRANSITION_SHARE = 1 / 3  # many are sent direct before they reach theirs
 
@@ -203,15 +204,17 @@ def _way(own: Outline, twins: list[Outline]) -> str:
     words = [[_turn], [via], [size], [_turn, via], [_turn, size], [size, via]]
 
     def said(twin: Outline, tellers: list[Callable[[Outline], str]]) -> str:
-        return " ".join(tell(twin) for tell in tellers)
+        return " ".join(tell(twin) for tell in tellers).strip()
 
     return said(own, max(words, key=lambda tellers: len({said(twin, tellers) for twin in twins})))
 
 
 def _turn(outline: Outline) -> str:
-    """Return which way the pilot turns, all told."""
+    """Return which way the pilot turns, all told, if that is plain."""
     east, north = np.diff(outline.outwards[:, : Y + 1], axis=0).T
     courses = np.unwrap(np.arctan2(east, north))
+    if abs(courses[-1] - courses[0]) < _LEAST_TURN:
+        return ""
     side = "right" if (courses[-1] > courses[0]) != outline.landing else "left"
     return f"{side}-hand" if outline.landing else f"{side} turn"
 

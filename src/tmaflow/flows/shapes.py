@@ -16,6 +16,7 @@ from tmaflow.tracks import X, Y, Z
 
 _MOST_FLIGHTS, _MOST_COMPARED = 500, 200
 _BUNDLE_SHARE, _FEWEST_IN_BUNDLE = 0.2, 5
+_BUNDLE_M = 3000.0  # the middle of a few tracks that are further apart is nobody's line
 _CELL_M, _CELL_STEPS, _CROWDED_SHARE = 600.0, 3, 1 / 3  # crowding is counted thrice in each step
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
 _WITHIN_THE_ENDS = 99  # per cent: the sides have already left out their tenth
@@ -164,13 +165,14 @@ def _flown_line(flights: Floats) -> Floats:
     _, cell, visits = np.unique(keys, return_inverse=True, return_counts=True)
     crowding = np.log(visits)[cell].reshape(len(flights), -1).mean(axis=1)
     count = max(round(_CROWDED_SHARE * len(flights)), _FEWEST_IN_BUNDLE)
-    return _smoothed(centre_line(flights[np.argsort(-crowding, kind="stable")[:count]]))
+    return _smoothed(centre_line(flights[np.argsort(-crowding, kind="stable")[:count]], _BUNDLE_M))
 
 
-def centre_line(flights: Floats) -> Floats:
+def centre_line(flights: Floats, within_m: float = np.inf) -> Floats:
     """Return the middle of the densest bundle: the fifth of `flights` that keep closest to one.
 
     That is a line that aircraft fly. The middle of all the flights may run through empty sky.
+    Any that are not `within_m` of that one, on average, are left out.
     """
     flights = flights[evenly(len(flights), _MOST_COMPARED)]
     plans = flights[:, :, : Y + 1].reshape(len(flights), -1).astype(float)
@@ -178,6 +180,7 @@ def centre_line(flights: Floats) -> Floats:
     apart = squares[:, None] + squares - 2 * plans @ plans.T
     size = min(max(round(_BUNDLE_SHARE * len(plans)), _FEWEST_IN_BUNDLE), len(plans))
     peak = np.partition(apart, size - 1)[:, :size].sum(axis=1).argmin()
+    size = min(size, (apart[peak] <= within_m**2 * flights.shape[1]).sum())
     return np.asarray(np.median(flights[np.argsort(apart[peak], kind="stable")[:size]], axis=0))
 
 
