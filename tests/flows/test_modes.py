@@ -69,7 +69,6 @@ def test_runways_used_one_after_the_other_are_no_configuration_and_a_silence_is_
 def test_the_few_flights_with_a_known_runway_do_not_speak_for_the_rest():
     found = modes((0, "a28 d? a28 d? a28 d? a28 d? a28 d28 " * 8))
     assert found.configurations["configuration"].to_list() == ["ARR 28"]
-    assert found.runways_known == pytest.approx({"arrival": 1, "departure": 0.2})
     found = modes((0, "d28 " * 30 + "d? " * 21))
     assert found.of_flight.to_list() == ["DEP 28"] * 30 + [None] * 21
     assert found.configurations["time_share"].to_list() == [0.6]

@@ -78,7 +78,7 @@ def flown_against(
     unheld: Floats,
     flow: Ints,
     centres: Floats,
-    seen_share: Floats | None = None,
+    seen_share: Floats,
 ) -> Flown:
     """Measure a sample of `movements`, against `centres[flow]`.
 
@@ -103,8 +103,7 @@ def flown_against(
     parallel_map(measure, np.unique(flow[flow >= 0]).tolist())
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
-    if seen_share is not None:
-        distance_m[seen_share[rows] < _SEEN_WHOLE] = 0
+    distance_m[seen_share[rows] < _SEEN_WHOLE] = 0
     direction = movements.table["direction"].fill_null(NO_RUNWAY).to_numpy()[rows].astype(str)
     return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s, direction)
 

@@ -21,15 +21,11 @@ class Modes:
     configurations: pl.DataFrame
     periods: pl.DataFrame
     flows: pl.DataFrame
-    runways_known: dict[str, float]  # the share of each movement's flights that have a direction
 
     def __repr__(self) -> str:
-        return f"<Configurations: {self.commonest() or 'none known'}>"
-
-    def commonest(self) -> str:
-        """Return the three configurations most in use, with their shares of the time, in words."""
-        first = self.configurations.select("configuration", "time_share").head(3)
-        return "; ".join(f"{name} {share:.0%}" for name, share in first.rows())
+        first = self.configurations.select("configuration", "time_share").head(3).rows()
+        said = "; ".join(f"{name} {share:.0%}" for name, share in first)
+        return f"<Configurations: {said or 'none known'}>"
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return the tables by the stems of their files."""
@@ -62,7 +58,6 @@ def modes_of(flights: pl.DataFrame, courses_deg: dict[str, float]) -> Modes:
             "configuration", "start", "end", "arrivals", "departures", pl.col("hours").round(2)
         ),
         _flows_by_mode(flights, configurations),
-        dict(flights.group_by("movement").agg(pl.col("known").mean()).sort("movement").rows()),
     )
 
 

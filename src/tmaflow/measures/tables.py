@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 from tmaflow.airport.local_time import time_zone
 from tmaflow.flights.movements import Movements, at_runway
-from tmaflow.flows.modes import Modes, modes_of
+from tmaflow.flows.modes import Modes
 from tmaflow.flows.results import Flows
 from tmaflow.measures.asma import (
     Reference,
@@ -33,7 +33,7 @@ from tmaflow.measures.lookup import looked_up
 from tmaflow.measures.over_time import Period, by_hour_of_day, trends, use_over_time
 from tmaflow.measures.places import in_degrees
 from tmaflow.measures.recording import hour_start, recorded_days, recorded_hours
-from tmaflow.measures.rows import Rows, measure_tracks
+from tmaflow.measures.rows import Rows
 from tmaflow.measures.runway_capacity import runway_users, spacing_by_wake, throughput
 
 _FLIGHT_COLUMNS = (
@@ -173,9 +173,3 @@ def _rounded(table: pl.DataFrame) -> pl.DataFrame:
         cs.matches("_nm(_|$)").round(2),
         cs.ends_with("share").round(_SHARE_DIGITS),
     )
-
-
-def measure(movements: Movements, listed: pl.DataFrame, flows: Flows, _: str) -> Measures:
-    """Measure one stretch of time and sum it up."""
-    rows = measure_tracks(movements, listed, flows)
-    return summarise(rows, modes_of(rows.flights, movements.courses_deg), movements, flows)
