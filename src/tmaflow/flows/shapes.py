@@ -16,11 +16,12 @@ from tmaflow.tracks import X, Y, Z
 
 _MOST_FLIGHTS, _MOST_COMPARED = 500, 200
 _BUNDLE_SHARE, _FEWEST_IN_BUNDLE = 0.2, 5
-_BUNDLE_M = 3000.0  # the middle of a few tracks that are further apart is nobody's line
+_BUNDLE_M = 4500.0  # the middle of a few tracks that are further apart is nobody's line
 _CELL_M, _CELL_STEPS, _CROWDED_SHARE = 600.0, 3, 1 / 3  # crowding is counted thrice in each step
 CORRIDOR, _PROFILE = (5, 95), (10, 50, 90)  # percentiles
 _WITHIN_THE_ENDS = 99  # per cent: the sides have already left out their tenth
 _SLIDE = 25  # points: how far ahead or behind a flight may be when it passes a centre point
+_CUT_CORNER = 0.1  # of a step: by so much a line of 100 points falls inside a turn
 _HULL_STEPS = 2  # of the line, in each convex piece of a corridor
 _NARROWEST_M = 100.0  # so that a corridor has an area even where all fly one line
 
@@ -75,10 +76,11 @@ class Shapes:
 
     def _area(self, flow: int) -> shapely.Geometry:
         centre = self.centres[flow, :, : Y + 1]
-        sides_m = self.sides_m[flow] + (-_NARROWEST_M / 2, _NARROWEST_M / 2)
+        margin_m = max(_NARROWEST_M / 2, _CUT_CORNER * along_m(centre)[-1] / POINTS)
+        sides_m = self.sides_m[flow] + (-margin_m, margin_m)
         edges = centre[:, None] + sides_m[:, :, None] * rightwards(centre)[:, None]
         # Flights begin and end ahead of the line's ends as often as behind them.
-        onward = _past_the_ends(centre) * (self.overhang_m[flow, :, None] + _NARROWEST_M / 2)
+        onward = _past_the_ends(centre) * (self.overhang_m[flow, :, None] + margin_m)
         edges = np.concatenate([edges[:1] + onward[0], edges, edges[-1:] + onward[1]])
         steps = [edges[k : k + _HULL_STEPS + 1] for k in range(0, len(edges) - 1, _HULL_STEPS)]
         area = shapely.union_all([shapely.linestrings(s.reshape(-1, 2)).convex_hull for s in steps])

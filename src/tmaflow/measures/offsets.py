@@ -17,7 +17,7 @@ from tmaflow.units import FT, NM
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way
 _ALONGSIDE_M = 3 * NM  # heights are compared only where the two are this near, going one way
 _CHECKED_EVERY_S = 15  # against the corridor
-_EDGE_M = 100.0  # a corridor ends at the circle, and a track a little to either side of it
+_EDGE_M = 0.1 * NM  # a corridor is drawn no more exactly than this, in a turn or at the circle
 
 
 def offsets_from_lines(tracks: Tracks, lines: Floats, line: Ints) -> pl.DataFrame:
@@ -44,7 +44,8 @@ def against_corridors(tracks: Tracks, shapes: Shapes, flow: Ints, outlier: Bools
         own, corridor = tracks.take(rows), shapes.corridor(k)
         checked = np.diff(own.time_s // _CHECKED_EVERY_S, prepend=0) != 0
         flight, (x, y) = rows[own.flight[checked]], own.state[checked, : Y + 1].T
-        out = ~shapely.contains_xy(corridor, x, y) & (np.hypot(x, y) < shapes.radius_m - _EDGE_M)
+        out = ~shapely.contains_xy(corridor.buffer(_EDGE_M, 2), x, y)
+        out &= np.hypot(x, y) < shapes.radius_m
         left[rows], outside_m[rows[outlier[rows]]] = np.isin(rows, flight[out]), 0
         out &= outlier[flight]
         apart_m = shapely.distance(corridor, shapely.points(x[out], y[out]))
