@@ -71,7 +71,7 @@ class Traffic:
     def at_night(self, time_s):
         return not 7 <= datetime.fromtimestamp(time_s, ZoneInfo(self.zone)).hour < 22
 
-    def runway_of(self, flight):
+    def runway_of(self, flight, within_m=1000):
         """Return the runway that the low end of a track is lined up with, if it is near one."""
         order = np.argsort(abs(flight.t - flight.t[flight.low]))
         at = flight.at[order] * NM
@@ -81,8 +81,8 @@ class Traffic:
             along = np.exp(1j * np.radians(90 - runway.course_deg))
             offset = (at[0] - complex(runway.x_m, runway.y_m)) / along
             if abs(np.angle(course / along)) < np.radians(25) and abs(offset) < 13 * NM:
-                aside[runway.name] = abs(offset.imag)
-        return min(aside, key=aside.get) if aside and min(aside.values()) < 1000 else None
+                aside[runway.name] = abs(offset.imag) / max(1, abs(offset.real) / (2 * NM))
+        return min(aside, key=aside.get) if aside and min(aside.values()) < within_m else None
 
     def time_shares(self):
         """Each flight's configuration lasts until the next flight, if that is within the hour."""
@@ -175,7 +175,11 @@ def poor_tracks(traffic, part, some, of, fault):
         "have a hole": lambda f: np.diff(f.t).max() > HOLE_S and not outside_s(f),
         "end too high": lambda f: (
             f.runway is None
-            and not (abs(f.at[f.low]) < 1 and f.ft[f.low] < traffic.ground_ft + 300)
+            and not (
+                abs(f.at[f.low]) < 1
+                and f.ft[f.low] < traffic.ground_ft + 300
+                and traffic.runway_of(f, 100)
+            )
         ),
         "are too sparse": lambda f: (
             len(f.t) < 5 or np.diff(f.t)[np.diff(f.t) > HOLE_S].sum() > np.ptp(f.t) / 2
@@ -259,7 +263,9 @@ def caption(traffic, name, total, movement, busiest, most):
     assert count(most) == families[busiest] == max(families.values(), default=0)
 
 
-@says(rf"{NAME} flies level at {N} ft, (\d+) NM out, for (.+): {P} of all (\w+)s' level time\.")
+@says(
+    rf"{NAME} flies level at {N} ft, around (\d+) NM out, for (.+): {P} of all (\w+)s' level time\."
+)
 def held_level(traffic, family, altitude, range_nm, total, part, movement):
     place = traffic.table("level_places")[0]
     traffic.held = family, traffic.place(place["longitude"], place["latitude"]), count(altitude)
@@ -270,8 +276,10 @@ def held_level(traffic, family, altitude, range_nm, total, part, movement):
             outside += outside_s(flight)
             at, ft = level_seconds(flight)
             everywhere += (ft > floor_ft).sum()
-            near = (abs(ft - count(altitude)) <= 500) & (abs(at - traffic.held[1]) < 13)
-            there += list(at[near & (flight.family == family)])
+            at = at[(abs(ft - count(altitude)) <= 500) & (flight.family == family)]
+            for stretch in np.split(at, np.flatnonzero(abs(np.diff(at)) > 1) + 1):
+                if len(stretch) and abs(stretch[len(stretch) // 2] - traffic.held[1]) < 12:
+                    there += list(stretch)
     assert seconds(total) == approx(len(there), rel=0.25)
     assert 0.75 / (everywhere + outside) < share(part) / len(there) < 1.25 / everywhere
     assert int(range_nm) == approx(abs(np.mean(there)), abs=2.5)
@@ -316,10 +324,10 @@ def additional_time(traffic, mean, flights, strict_flights, strict_mean):
             assert seconds(said) == approx(np.mean(plain), rel=0.1, abs=10)
 
 
-@says(rf"The tracks show {N} flights? holding within \d+ NM(?:, and {N} going around)?\.")
+@says(rf"The tracks show {N} flights? holding after entry at \d+ NM(?:, and {N} going around)?\.")
 def holds_and_go_arounds(traffic, held, around):
     holding = [f for f in traffic.usable if f.holds]
-    assert count(held) == len(holding) and all(turned_deg(f) > 270 for f in holding)
+    assert count(held) == len(holding) and all(turned_deg(f) > 270 or outside_s(f) for f in holding)
     arrivals = traffic.where(movement="arrival")
     high = [f for f in arrivals if np.median(f.ft) > traffic.ground_ft + 3000]
     assert count(held) >= 0.5 * sum(turned_deg(f) > 720 for f in high) - 2

@@ -128,7 +128,7 @@ def _events(study: Analysis) -> str:
     held, around = ((flights[event] > 0).sum() for event in ("holds", "go_arounds"))
     holds = (
         f"The tracks show {counted(int(held), 'flight') if held else 'no flight'} holding "
-        f"within {_radius(study)}"
+        f"after entry at {_radius(study)}"
     )
     if not study.has_altitudes:
         return f"{holds}. Without altitudes, go-arounds cannot be told."
@@ -153,7 +153,7 @@ def _held_level(study: Analysis) -> str:
     for place in study.measures.level_places.head(1).iter_rows(named=True):
         said = (
             f"{place['family']} flies level at {feet(place['altitude_ft'])}, "
-            f"{place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, "
+            f"around {place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, "
             f"for {hours(place['level_total_s'])}: "
             f"{percent(place['share'])} of all {place['movement']}s' level time."
         )
