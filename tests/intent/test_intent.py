@@ -13,6 +13,7 @@ from tmaflow.intent import position, weights
 from tmaflow.intent import states as st
 from tmaflow.intent.attributes import Attributes, GateModel, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
+from tmaflow.intent.hours import TimeOfDay
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
@@ -177,7 +178,7 @@ def test_published_inference_follows_its_equations(method):
 
     def static(flight, movement):
         levels = flight.levels(AIRPORT, movement)
-        return [levels[name] for name in ("call sign", "place", "size", "approach category")]
+        return [levels[name] for name in ("call sign", "region", "size", "approach category")]
 
     rows = zip(attributes_of(table), model().past.movement, table["routes"].to_list(), strict=True)
     past = [(static(flight, movement), routes) for flight, movement, routes in rows]
@@ -211,3 +212,23 @@ def test_only_the_next_route_depends_on_the_method():
         answers().drop("next_route", "next_probability")
     )
     assert not said["next_route"].equals(answers()["next_route"])
+
+
+def test_the_published_inference_pools_destinations_into_regions():
+    london, paris, rome = (Attributes(destination=code) for code in ("EGLL", "LFPG", "LIRF"))
+    regions = [each.levels(ZURICH, DEPARTURE)["region"] for each in (london, paris, rome)]
+    assert regions[0] == regions[1] != regions[2]
+
+
+def test_the_time_of_day_counts_only_where_the_traffic_shows_a_rule(random):
+    """Flows 0 and 1 share a gate, and 1 is for the night. Flows 2 and 3 share another, by lot."""
+    hour, day, lot = (random.integers(n, size=2000) for n in (24, 10, 4))
+    flow = np.where(lot < 2, hour < 6, lot)
+    flights = pl.DataFrame(
+        {"start_s": 86_400.0 * (20_000 + day) + 3600 * (hour - 1), "gate_deg": 90 * (lot // 2)}
+    ).with_columns(movement=pl.lit("departure"), runway_course_deg=280.0, duration_s=600.0)
+    evidence = TimeOfDay(flights, flow, 4, ZURICH).evidence  # in October, two hours ahead
+    assert (evidence[1:7, 1] - evidence[1:7, 0] > 3).all()
+    assert (evidence[7:, 1] - evidence[7:, 0] < -2).all()
+    assert not evidence[:, 2:].any()
+    assert not TimeOfDay(flights.filter(day < 2), flow[day < 2], 4, ZURICH).evidence.any()

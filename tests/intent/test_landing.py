@@ -7,10 +7,13 @@ from intent_traffic import RADIUS_M, answers, labelled_movements, model, split, 
 
 import tmaflow
 from tmaflow.intent import arrival_queue as queue
+from tmaflow.intent.go_arounds import GoArounds
 from tmaflow.intent.landing import LandingModel
-from tmaflow.intent.runways import Aim
+from tmaflow.intent.runways import Aim, RunwayChoice
 from tmaflow.intent.states import STATE, Situation
+from tmaflow.runways.in_use import InUse
 from tmaflow.simulation import AIRPORT
+from tmaflow.tracking.updates import UPDATE, Phase
 from tmaflow.tracks import VX, X
 
 LATE = (pl.col("landing_time") - pl.col("runway_time")).dt.total_seconds()
@@ -180,3 +183,30 @@ def test_the_way_on_passes_through_the_forecast_and_ends_where_the_flight_does(m
                 assert np.hypot(*xy[-1]) == pytest.approx(RADIUS_M, rel=0.03)
     assert len(misses_m) > 5
     assert np.median(misses_m) < 1500
+
+
+def test_an_arrival_keeps_its_place_and_its_runway_gets_its_letter_once(flown):
+    said = judged(answers(), flown).sort("timestamp")
+    queued, named = pl.col("landing_order").is_not_null(), pl.col("landing_runway").drop_nulls()
+    each = said.group_by("flight_id").agg(
+        dropped=(queued.cum_max() & ~queued).sum() > 1, changes=named.rle_id().max()
+    )
+    assert each["dropped"].mean() < 0.03
+    assert (each["changes"] > 2).mean() < 0.03
+
+
+def test_a_runway_is_named_by_its_direction_until_a_letter_is_likely():
+    choice, updates = RunwayChoice(model().runways), np.zeros(6, UPDATE)
+    updates["leg"], updates["runway"], updates["time_s"] = 1, -1, 600 * np.arange(6)
+    left = np.array([0.6, 0.4, 0.95, 0.45, 0.2, 0.05])
+    named, _ = choice.name(updates, np.column_stack([left, 1 - left]), ["07L", "07R"], [InUse()])
+    assert [choice.names[k] for k in named] == ["07", "07", "07L", "07L", "07", "07R"]
+
+
+def test_a_go_around_is_expected_to_take_as_long_as_the_last_ones_did():
+    updates = np.zeros(5, UPDATE)
+    updates["went_around"], updates["leg"] = True, [1, 1, 2, 2, 3]
+    updates["phase"] = [Phase.ARRIVING, Phase.FINAL] * 2 + [Phase.ARRIVING]
+    updates["time_s"] = [0, 1170, 2000, 3170, 4000]
+    to_go_s = np.array([200.0, 30, 200, 30, 200])[:, None] + [0, -10, 10]
+    assert GoArounds().delayed(updates, to_go_s, 600.0)[:, 0].tolist() == [600, 30, 900, 30, 1200]

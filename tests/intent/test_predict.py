@@ -21,6 +21,8 @@ from tmaflow import InputError, Model
 from tmaflow.airport import find_airport
 from tmaflow.flights.loading import find_movements
 from tmaflow.intent import past
+from tmaflow.intent.library import Library
+from tmaflow.intent.schedule import Schedule
 from tmaflow.intent.training import FittedParameters
 from tmaflow.model import describe
 from tmaflow.reports import in_order
@@ -425,3 +427,64 @@ def test_no_reports_give_no_rows_with_the_same_columns(reports):
 def test_an_unknown_method_is_refused():
     with pytest.raises(InputError, match="Choose from auto"):
         model().predictor(method="best")
+
+
+def test_few_reports_are_searched_for_and_the_rest_are_answered_nearly_as_well(monkeypatch):
+    reports = in_order(simulate(40, hours=1, seed=6, interval_s=2.0).reports)
+    reports = reports.with_columns(pl.col("timestamp").dt.offset_by("30d"))
+    searched, search = [], Library.search
+    monkeypatch.setattr(Library, "search", lambda *a: searched.append(len(a[1])) or search(*a))
+    fitted = model()
+    searched.clear()
+    carried, count = fitted.predict(reports), sum(searched)
+    monkeypatch.setattr(Schedule, "due", lambda _, updates, *__: np.ones(len(updates), bool))
+    assert count < len(carried) / 3
+    assert miss_km(carried) < 1.1 * miss_km(fitted.predict(reports))
+
+
+def test_the_command_answers_a_period(run, reports, tmp_path):
+    model().save(tmp_path)
+    reports.head(3000).write_parquet(day := tmp_path / "day.parquet")
+    start, end = reports["timestamp"][1000], reports["timestamp"][2000]
+    period = "--from", start.isoformat(), "--to", end.isoformat()
+    run("predict", tmp_path, day, *period, "-o", tmp_path / "said.parquet")
+    during = reports.filter(pl.col("timestamp").is_between(start, end, "left"))
+    assert_same(pl.read_parquet(tmp_path / "said.parquet"), model().predict(during))
+    run("watch", tmp_path, "--replay", day, "--speed", 0, *period, "-o", tmp_path / "said.jsonl")
+    assert (tmp_path / "said.jsonl").read_text().count('"off_route":') == len(
+        model().predict(during)
+    )
+    refused = run(
+        "predict", tmp_path, day, "--to", "2001-01-01", "-o", tmp_path / "a.csv", status=2
+    )
+    assert "The traffic runs from" in refused.stderr
+
+
+def test_a_neighbours_arrivals_are_remembered_and_kept_out_of_the_order(tmp_path):
+    """They fly the ways of the airport's own, but lower, and on to an airport a little aside."""
+
+    def with_neighbour(reports):
+        flights = simulation().truth.filter(movement="arrival")["flight_id"].implode()
+        aside = reports.filter(pl.col("flight_id").is_in(flights), pl.col("altitude") > 9000)
+        return aside.drop("icao24", "track_number", "destination").with_columns(
+            pl.col("flight_id", "callsign") + "N",
+            pl.col("altitude") - 4000,
+            pl.col("latitude") + 0.03,
+        )
+
+    earlier = simulation().reports.join(split()[1], "flight_id", "anti")
+    recorded = find_movements(
+        pl.concat([earlier.tail(30_000), with_neighbour(earlier)], how="diagonal"),
+        AIRPORT,
+        RADIUS_M,
+    )
+    aware = copy_of(Model.fit(split()[0], model().flows, recorded=recorded), tmp_path)
+    later = with_neighbour(split()[1].head(8000))
+    queued = [
+        each.predict(later)["landing_order"].is_not_null().mean() for each in (aware, model())
+    ]
+    assert queued[0] < 0.05 < 0.2 < queued[1]
+    own = aware.predict(split()[1].head(8000).drop("destination"))
+    own = own.join(simulation().truth.filter(movement="arrival", stray=False), "flight_id", "semi")
+    queued = own.drop_nulls("movement").select((pl.col("movement") == "arrival").mean()).item()
+    assert queued > 0.8

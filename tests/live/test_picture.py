@@ -12,7 +12,7 @@ import tmaflow
 from tmaflow.live.replay import Replay
 from tmaflow.live.watcher import Watcher
 from tmaflow.simulation import AIRPORT, simulate
-from tmaflow.units import NM
+from tmaflow.units import FT, NM
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +106,60 @@ def test_a_change_of_runway_stays_in_view_under_later_events(model, traffic):
     state, _ = watched(model, pl.concat([traffic.reports, later], how="vertical_relaxed"))
     assert [change["after"] for change in state["runway_changes"]] == ["25", "25"]
     assert state["runway_changes"][-1] not in state["events"]
+
+
+def on_final(traffic):
+    """Return an arrival up to some 40 s before its threshold."""
+    return one(traffic, "arrival").filter(pl.col("altitude") > AIRPORT.elevation_m / FT + 500)
+
+
+def test_a_silent_feed_lands_nobody_but_silence_on_a_live_feed_does(model, traffic):
+    flight = on_final(traffic)
+    flight_id, resumed = flight["flight_id"][0], with_time_passing(flight, 330)
+    state, _ = watched(model, pl.concat([resumed.head(len(flight)), resumed.tail(30)]))
+    assert state["landings"] == {}
+    landing = watched(model, resumed)[0]["landings"][flight_id]
+    truth = traffic.truth.row(by_predicate=pl.col("flight_id") == flight_id, named=True)
+    assert (landing["runway"], landing["seen"]) == (truth["runway"], False)
+
+
+def test_an_aircraft_that_freezes_on_final_leaves_the_order(model, traffic):
+    flight = on_final(traffic)
+    stamps = (pl.col("timestamp") + timedelta(seconds=s) for s in range(5, 200, 5))
+    frozen = pl.concat([flight, *map(flight.tail(1).with_columns, stamps)], how="vertical_relaxed")
+    state, _ = watched(model, frozen)
+    assert (state["landing_order"], [*state["gone"].values()]) == ([], ["landed"])
+
+
+def test_the_page_has_the_landing_order_of_the_lines(model):
+    reports = simulate(80, seed=4, hours=1, runway="07", interval_s=12).reports.sort("timestamp")
+    watcher, places = Watcher(model, model.predictor, Replay("", [], 0), len), []
+    watcher.run(threading.Event())
+    for batch in reports.head(3000).iter_slices(50):
+        lines = map(json.loads, watcher._answer(batch).splitlines())
+        last = [line for line in lines if "event" not in line][-1:]
+        if last and last[0]["landing_order"]:
+            order = [each["id"] for each in watcher.state()["landing_order"]]
+            places.append((last[0]["landing_order"], order.index(last[0]["flight_id"]) + 1))
+    assert max(places) > (3, 3)
+    assert all(line == page for line, page in places)
+
+
+def test_an_arrival_that_loops_outside_keeps_its_place(model, traffic):
+    flight = one(traffic, "arrival").drop("track", "groundspeed", "vertical_rate")
+    x, y = AIRPORT.to_plane(flight["latitude"].to_numpy(), flight["longitude"].to_numpy())
+    inbound = flight.filter(np.hypot(x, y) > 0.85 * model.radius_m)
+    inbound = inbound.with_columns(destination=pl.lit(AIRPORT.code))
+    turned = inbound["timestamp"][-1]
+    back = (
+        inbound.reverse().slice(1).with_columns(timestamp=turned + (turned - pl.col("timestamp")))
+    )
+    state, _ = watched(model, pl.concat([inbound, back], how="vertical_relaxed"))
+    assert [each["status"] for each in state["aircraft"]] == ["outside"]
+    assert len(state["landing_order"]) == 1
+
+
+def test_a_small_model_calls_no_flight_astray(traffic):
+    few = pl.col("flight_id").is_in(traffic.truth["flight_id"].head(60).implode())
+    small = tmaflow.mine(traffic.reports.filter(few), AIRPORT).model
+    assert watched(small, traffic.reports.filter(~few).head(5000))[1] == []

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +22,7 @@ import tmaflow
 from tmaflow.live import watcher
 from tmaflow.live.addresses import Address
 from tmaflow.live.feeds import UdpFeed
+from tmaflow.live.logs import lines_to
 from tmaflow.live.replay import Replay
 from tmaflow.simulation import AIRPORT, datagrams, sbs_lines, simulate
 from tmaflow.sources.options import ReadOptions
@@ -125,6 +126,38 @@ def test_routes_open_and_close_with_the_runway(simulation, model, replayed):
     assert len(of_roots) == 2 * len(simulation.runway_changes) - 1
 
 
+def test_no_route_opens_for_a_runway_that_is_not_in_use(model, replayed):
+    labels, in_use = tmaflow.Model.load(model).tree.routes.labels, replayed[0].sort("timestamp")
+    for event in of_kind(replayed[1], "route_opened"):
+        lately = pl.col("timestamp").is_between(when(event) - timedelta(hours=1), when(event))
+        used = in_use.filter(lately, movement=event["movement"])["runway_in_use"]
+        assert labels[event["route"]].runway in {"", *used} or used.has_nulls()
+
+
+def test_each_landing_is_announced_once_with_its_runway(simulation, replayed):
+    said = pl.DataFrame(of_kind(replayed[1], "landed"))
+    arrivals = simulation.truth.filter(movement="arrival").join(said, "flight_id", "left")
+    assert arrivals["flight_id"].is_unique().mean() > 0.99
+    assert arrivals["runway"].eq_missing(arrivals["runway_right"]).mean() > 0.95
+    assert of_kind(replayed[1], "went_around")
+
+
+def test_a_replay_that_was_killed_can_be_run_again_but_replaces_no_live_log(tmp_path):
+    path = tmp_path / "said.jsonl"
+
+    def killed(append):
+        with suppress(KeyboardInterrupt), lines_to(path, append) as write:
+            write(b"{}\n")
+            raise KeyboardInterrupt
+
+    killed(append=False)
+    killed(append=False)
+    killed(append=True)
+    with pytest.raises(tmaflow.InputError, match="log of a live feed"):
+        killed(append=False)
+    assert path.read_bytes() == b"{}\n" * 2
+
+
 def test_strays_are_announced_once_and_ordinary_departures_hardly_ever(simulation, replayed):
     left = pl.DataFrame(of_kind(replayed[1], "off_route"))["flight_id"].value_counts()
     departures = simulation.truth.filter(movement="departure").join(left, "flight_id", "left")
@@ -173,7 +206,7 @@ def test_a_signal_saves_and_ends_cleanly(recording, tmp_path, number):
     folder = tmp_path / "model"
     learning = "--airport", AIRPORT.code, "--learn", "--speed", 30_000
     with Watch(folder, *learning, "--replay", recording) as watch:
-        eventually(lambda: watch.state()["routes"])
+        eventually(lambda: watch.state().get("routes"))
         assert not len(tmaflow.Model.load(folder).tree.routes)  # no checkpoint is due yet
         assert watch.stop(number) == 0
         assert "saved the model" in watch.stderr
@@ -378,6 +411,7 @@ def test_a_port_in_use_is_named(run, model, recording, tmp_path, option):
         ("MODEL", "Give one feed"),
         ("MODEL --replay FILE --sbs 127.0.0.1:1", "Give one feed"),
         ("--replay FILE", "--airport"),
+        ("MODEL --replay FILE --to 2001-01-01", "The traffic runs from"),
         ("nowhere --replay FILE", "does not exist"),
         ("MODEL --replay nothing.pcap", "no such file"),
         ("MODEL --replay FILE --speed -1", "0 or more"),

@@ -128,6 +128,7 @@ def test_keys_alone_find_a_flight_and_show_its_way_on(rush, hour):
         f"{ways['flows'][0]['flow']}{ways['flows'][0]['probability']:.0%}"[:-4]
     )
     expect(panel).to_contain_text("Track so far")
+    expect(page.locator("#order button").first).to_be_in_viewport()
     drawn = page.locator("#map [data-name=ahead] path").get_attribute("d")
     assert drawn.count("L") == len(ways["way"]) > 9
     assert page.locator("img").count() == 0
@@ -159,6 +160,8 @@ def test_a_tapped_aircraft_has_its_panel_on_a_phones_screen_and_its_tip_goes_wit
     expect(page.locator("#flight h3")).to_have_text(aircraft["label"])
     expect(page.locator("#flight table").first).to_be_in_viewport()
     assert fits_its_width(page)
+    chart, sheet = (page.locator(part).bounding_box() for part in ("#map", "#flight"))
+    assert -1 < chart["y"] < chart["y"] + chart["height"] <= sheet["y"]
 
 
 @once
@@ -182,7 +185,17 @@ def test_the_choice_outlasts_a_restart_and_the_clock_outlasts_the_traffic(
 
         monkeypatch.setattr(watcher, "QUIET_S", 0)
         watch.feed.speed = 1000
-        expect(page.locator(".aircraft")).to_have_count(0)
+        expect(page.locator(".aircraft.flying")).to_have_count(0)
         expect(page.locator("body.stale #feed")).to_contain_text("Feed quiet")
-        expect(panel).to_contain_text("It is no longer heard")
+        expect(panel).to_contain_text("Last heard")
+        expect(page.locator("#order")).to_contain_text("not heard")
+        page.goto("about:blank")
+
+
+@once
+def test_a_first_run_says_that_it_is_starting(tab, model):
+    unstarted = watcher.Watcher(model, model.predictor, HeldFeed(), len)
+    listening = server.listen(Address(LOCAL, 0))
+    with listening, server.serving(unstarted, listening, LOCAL) as url, opened(tab, url) as page:
+        expect(page.locator("#feed")).to_contain_text("Starting")
         page.goto("about:blank")

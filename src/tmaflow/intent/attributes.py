@@ -31,12 +31,13 @@ LEVELS = {
     "airline": 5.0,
     "first digit": 5.0,
     "first two digits": 3.0,
+    "region": 5.0,
     "bearing": 2.0,
     "place": 1.0,
     "call sign": 0.5,
 }
 
-_REGION_DEG = 15.0
+_BEARING_DEG, _REGION_DEG = 15.0, 45.0
 _NEAR_GATE = sector_spread(4.0) / sector_spread(4.0)[0].sum()
 _AIRLINE = re.compile("[A-Z]{3}|..")  # ICAO's three letters, or IATA's two characters
 _MOST_SPELLINGS = 50_000
@@ -60,20 +61,21 @@ class Attributes(NamedTuple):
         starts = [airline and airline.string[: airline.end() + digits] for digits in range(3)]
         place = self.origin if movement == ARRIVAL else self.destination
         place = None if place == "ZZZZ" else place  # a flight plan's "has no code"
-        region = None
+        region, bearing = place, None  # a place that is not known is a region by itself
         if place and (other := airports_by_code().get(place)):
-            place, region = other.code, _region(airport, other)
+            place, course_deg = other.code, _course_deg(airport, other)
+            region, bearing = str(course_deg // _REGION_DEG), str(course_deg // _BEARING_DEG)
         values = self.wake or size, self.approach_category or category, self.typecode, *starts
-        return dict(zip(LEVELS, (*values, region, place, self.callsign), strict=True))
+        return dict(zip(LEVELS, (*values, region, bearing, place, self.callsign), strict=True))
 
 
 @lru_cache(maxsize=1 << 12)
-def _region(airport: Airport, other: Airport) -> str:
-    """Return the direction of the great circle to another airport, in steps of `_REGION_DEG`."""
+def _course_deg(airport: Airport, other: Airport) -> float:
+    """Return the direction of the great circle to another airport."""
     here, there = np.radians(airport.latitude), np.radians(other.latitude)
     east = np.radians(other.longitude - airport.longitude)
     north = np.cos(here) * np.sin(there) - np.sin(here) * np.cos(there) * np.cos(east)
-    return str(np.degrees(np.arctan2(np.sin(east) * np.cos(there), north)) // _REGION_DEG)
+    return float(np.degrees(np.arctan2(np.sin(east) * np.cos(there), north)))
 
 
 @lru_cache(maxsize=1 << 14)

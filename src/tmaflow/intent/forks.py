@@ -12,7 +12,7 @@ from tmaflow.support.arrays import Floats, Ints
 
 
 class Weights(NamedTuple):
-    """The weight factors of equation 8. `place` is the destination, or an arrival's origin."""
+    """The weight factors of equation 8. `place` is the region of the destination or origin."""
 
     callsign: float = 0.0
     place: float = 0.0
@@ -28,7 +28,7 @@ PUBLISHED = {
     "both": Weights(*[1 / 6] * 6),
 }
 
-_STATIC = [level(name) for name in ("call sign", "place", "size", "approach category")]
+_STATIC = [level(name) for name in ("call sign", "region", "size", "approach category")]
 _HEADING_SD = np.radians(30.0)
 _UNSEEN = 0.5  # flights added to each count, so that a value never seen rules nothing out
 _HABIT, _FEWEST_HABIT = 0.05, 3  # the share and number of flights that make a short cut a branch
