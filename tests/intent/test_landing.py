@@ -133,7 +133,7 @@ def test_a_wait_behind_the_aircraft_ahead_is_learned():
     now, to_go_s = reports_of(flight + 1, time_s[order]), 500 - 20 * step + wait_s[flight]
     now.states[:, X], now.states[:, VX] = 2000 * step - 50_000, 100
     ahead = np.tile([1.0, 0.0], (len(order), 1))
-    aim = Aim(ahead, 0 * ahead, np.ones(len(order), bool))
+    aim = Aim(ahead, 0 * ahead, np.ones(len(order), bool), np.full(len(order), count))
 
     def missed_s(landing):
         fitted = landing.fit(now, aim, to_go_s, RADIUS_M)

@@ -163,3 +163,14 @@ def test_a_small_model_calls_no_flight_astray(traffic):
     few = pl.col("flight_id").is_in(traffic.truth["flight_id"].head(60).implode())
     small = tmaflow.mine(traffic.reports.filter(few), AIRPORT).model
     assert watched(small, traffic.reports.filter(~few).head(5000))[1] == []
+
+
+def test_a_wrong_clock_is_told_of_while_it_costs_reports(model, traffic, caplog):
+    reports = traffic.reports.sort("timestamp").slice(5000, 3000)
+    ahead = pl.duration(hours=(pl.col("flight_id").rank("dense") % 6 == 0).cast(int))
+    watcher = Watcher(model, model.predictor, Replay("", [], 0), len)
+    watcher.run(threading.Event())
+    with caplog.at_level("INFO", "tmaflow"):
+        for batch in reports.with_columns(pl.col("timestamp") + ahead).iter_slices(500):
+            watcher._answer(batch)
+    assert caplog.text.count("clock is wrong") == 1

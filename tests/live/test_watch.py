@@ -206,7 +206,7 @@ def test_a_signal_saves_and_ends_cleanly(recording, tmp_path, number):
     folder = tmp_path / "model"
     learning = "--airport", AIRPORT.code, "--learn", "--speed", 30_000
     with Watch(folder, *learning, "--replay", recording) as watch:
-        eventually(lambda: watch.state().get("routes"))
+        eventually(lambda: watch.state()["routes"])
         assert not len(tmaflow.Model.load(folder).tree.routes)  # no checkpoint is due yet
         assert watch.stop(number) == 0
         assert "saved the model" in watch.stderr

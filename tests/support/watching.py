@@ -81,7 +81,11 @@ class Watch:
             connection.close()
 
     def state(self):
-        return json.loads(self.request("/state")[1])
+        def ready():
+            state = json.loads(self.request("/state")[1])
+            return "busy" not in state and state
+
+        return eventually(ready)
 
     def stop(self, number=signal.SIGTERM):
         """Send a signal, and return the exit status."""

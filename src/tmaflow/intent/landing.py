@@ -1,7 +1,8 @@
 """When an arrival will cross the threshold.
 
 Geometry gives a first time to go. One network corrects it to what is usual from that state, which
-puts the arrivals in a queue. A second corrects that for the others in the queue.
+puts the arrivals in a queue. A second corrects that for the others in the queue. On a runway that
+few have used, a third takes over, which knows only how the aircraft lies to its runway.
 """
 
 from typing import NamedTuple, Self
@@ -22,6 +23,9 @@ _AS_THEY_ARE = [X, Y, Z, VZ, TURN_RATE, st.ENTRY_X, st.ENTRY_Y, st.TURN, st.LONG
 _AS_THEY_ARE += [st.SPEED_GAIN, st.HAS_ALTITUDE]
 _INPUTS = len(_AS_THEY_ARE) + 15
 _ALL_INPUTS = _INPUTS + 1 + FIGURES.itemsize // 4  # with the usual time to go, and the queue
+# The inputs that tie an aircraft to the map: X, Y, its entry, and its direction east and north.
+_ON_THE_MAP = [0, 1, 5, 6, len(_AS_THEY_ARE) + 1, len(_AS_THEY_ARE) + 2]
+_RARE_FLIGHTS = 30.0  # on a runway, at which its own landings count as much as the others'
 _AT_ONCE = 4096  # rows of inputs, which then stay in the processor's cache
 
 _F = np.float32
@@ -43,6 +47,7 @@ class LandingModel(NamedTuple):
     heeds_queue: bool = True
     usual: Network = Network.zeros(_ALL_INPUTS, 1)
     queued: Network = Network.zeros(_ALL_INPUTS, 3)
+    any_runway: Network = Network.zeros(_ALL_INPUTS, 1)
     widening: float = 2.0  # of the intervals
     circuit_s: float = USUAL_CIRCUIT_S  # from a go-around to the landing
 
@@ -56,6 +61,9 @@ class LandingModel(NamedTuple):
         inputs, direct_s = _inputs(now.states, aim)
         loss = _pinball_loss(direct_s[timed], to_go_s[timed])
         model = self._replace(usual=Network.fit(inputs, 1, loss, decay, self.steps, timed))
+        unplaced = inputs[timed]
+        unplaced[:, _ON_THE_MAP] = 0  # a network ignores what never varied
+        model = model._replace(any_runway=Network.fit(unplaced, 1, loss, decay, self.steps // 3))
         usual_s = model._add_queue(inputs, direct_s, ArrivalQueue(), now, radius_m)
         loss = _pinball_loss(usual_s[timed], to_go_s[timed])
         return model._replace(
@@ -71,7 +79,10 @@ class LandingModel(NamedTuple):
         outputs = self.queued(inputs)
         middle, (early, late) = outputs[:, 0], _margins(outputs) * self.widening
         errors = middle, middle - early, middle + late
-        return np.column_stack([_corrected(usual_s, each) for each in errors])
+        to_go_s = np.column_stack([_corrected(usual_s, each) for each in errors])
+        borrowed = 1 / (1 + (aim.flights / _RARE_FLIGHTS) ** 2)
+        elsewhere_s = _corrected(direct_s, self.any_runway(inputs)[:, 0])
+        return np.asarray(to_go_s + (borrowed * (elsewhere_s - to_go_s[:, 0]))[:, None])
 
     def _add_queue(
         self, inputs: Floats, direct_s: Floats, queue: ArrivalQueue, now: Situation, radius_m: float

@@ -36,7 +36,7 @@ _UNSEEN = 3.0  # points of other traffic that are presumed in each cell
 _AVERAGED_S, _TOLD_S = 90.0, 20.0  # the time over which votes count, and near a neighbour
 # The probability at which a flight takes a movement, at these heights, and at which it loses it.
 # The lower an arrival is, the sooner it lands, and the more is it missed from the order.
-_HEIGHTS_M, _LIKELY, _UNLIKELY = (1500.0, 2500.0), (0.5, 0.85), 0.15
+_HEIGHTS_M, _LIKELY, _UNLIKELY = (1300.0, 2400.0), (0.4, 0.85), 0.15
 
 _VOTE = record(shares=("f4", OTHER))
 _BELIEF = record(leg=int, time_s=float, inside=bool, movement=int, shares=(float, OTHER))

@@ -8,11 +8,12 @@ import polars as pl
 
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEAST_STEP_S
-from tmaflow.flights.screen import VISITS
+from tmaflow.flights.screen import Cause
 from tmaflow.support.arrays import Floats
 from tmaflow.tracks import VZ
 
 MOST_POINTS = 500_000  # of about as many flights as a model remembers of its own
+_FOREIGN = Cause.SERVES, Cause.PASSES, Cause.ABOVE
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,11 @@ class OtherTraffic:
 
     @classmethod
     def of(cls, recorded: Flights | None) -> Self:
-        """Return the points of the `recorded` flights that did not use the airport."""
+        """Return the points of the `recorded` flights that are known not to be the airport's."""
         if recorded is None:
             return cls()
         flight_ids, tracks = recorded.traffic
-        visits = pl.col("cause").is_in(VISITS).fill_null(False)
-        foreign = recorded.table.filter(~visits, status="other")["flight_id"]
+        foreign = recorded.table.filter(pl.col("cause").is_in(_FOREIGN))["flight_id"]
         flight, step = tracks.flight, tracks.time_s // (LEAST_STEP_S + 1)
         kept = (np.diff(step, prepend=-1) != 0) | (np.diff(flight, prepend=-1) != 0)
         kept &= flight_ids.is_in(foreign.implode()).to_numpy()[flight]

@@ -47,6 +47,7 @@ class Aim(NamedTuple):
     direction: Floats  # a unit vector, or 0 if nothing says
     threshold_m: Floats
     lined_up: Bools
+    flights: Floats  # of the model, that landed that way
 
 
 def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints, own: Ints) -> Aim:
@@ -69,7 +70,8 @@ def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints,
     count = alike.sum(axis=1, keepdims=True, dtype=np.float32)
     charted = (alike[:, :, None] * ends[:-1]).sum(axis=1) / np.maximum(count, 1)
     threshold_m = np.where(count > 0, charted, -_HALF_RUNWAY_M * direction)[row]
-    return Aim(direction[row], np.where(own[:, None] < 0, threshold_m, ends[own]), row < UNKNOWN)
+    threshold_m = np.where(own[:, None] < 0, threshold_m, ends[own])
+    return Aim(direction[row], threshold_m, row < UNKNOWN, usual[likeliest][row])
 
 
 class RunwayChoice:

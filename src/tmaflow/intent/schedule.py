@@ -11,13 +11,14 @@ import numpy as np
 from tmaflow.support.arrays import Bools, Ints, Records, record, with_room
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.updates import Fix
-from tmaflow.tracks import VX, VY
+from tmaflow.tracks import TURN_RATE, VX, VY
 
 EVERY_S = 15.0
-_TURN = math.radians(8.0)  # more than a filtered course wanders on a straight leg
+# Changes of velocity, and of the rate of turn, beyond what a filter shows on a straight leg.
+_CHANGE_MS, _CHANGE_RAD_PER_S = 8.0, 0.005
 _MIXER = 1_000_003
 
-_ASKED = record(case=int, time_s=float, vx=float, vy=float)
+_ASKED = record(case=int, time_s=float, vx=float, vy=float, turn=float)
 
 
 class Schedule:
@@ -49,11 +50,12 @@ def _due(asked: Records, updates: Records, case: Ints) -> Bools:
     for i in range(len(case)):
         update = updates[i]
         last, vx, vy = asked[update.slot], update.state[VX], update.state[VY]
-        turned = math.atan2(vx * last.vy - vy * last.vx, vx * last.vx + vy * last.vy)
-        moved = abs(update.time_s - last.time_s) >= EVERY_S or abs(turned) > _TURN
+        turned = abs(update.state[TURN_RATE] - last.turn) > _CHANGE_RAD_PER_S
+        turned = turned or math.hypot(vx - last.vx, vy - last.vy) > _CHANGE_MS
+        moved = turned or abs(update.time_s - last.time_s) >= EVERY_S
         if case[i] != last.case or (moved and update.fix > Fix.STALE):
             last.case, last.time_s, last.vx, last.vy = case[i], update.time_s, vx, vy
-            due[i] = True
+            due[i], last.turn = True, update.state[TURN_RATE]
     return due
 
 

@@ -19,12 +19,13 @@ from tmaflow.live.feeds import Feed
 from tmaflow.live.logs import Write
 from tmaflow.live.picture import Picture
 from tmaflow.model import Model
-from tmaflow.support.progress import Loss
+from tmaflow.support.progress import Loss, tell
 
 QUIET_S = 15.0  # longer than a turn of any terminal radar
 _BATCH_S = 0.015  # a batch costs about the same however small, so reports gather for this long
 _EVENTS_SHOWN, _CHANGES_SHOWN = 30, 2  # the latter of runway: one for arrivals, one for departures
 _BUSY_S = 3.0  # longer than any batch takes, once all is compiled
+_MANY, _MANY_SHARE = 100, 0.02
 _LULL_S = 1.0  # without a report, after which the page's clock runs by itself
 
 
@@ -58,7 +59,7 @@ class Watcher:
         self._lock = threading.Lock()
         self._simulated = False
         self._heard_s = self._saved_s = time.monotonic()
-        self._saved_flights = 0
+        self._saved_flights, self._told = 0, set[str]()
 
     def run(self, stop: threading.Event, past_the_end: bool = False) -> None:
         """Answer until stopped, or until the feed ends. What was learned is saved in any case."""
@@ -95,11 +96,19 @@ class Watcher:
             self._events.extendleft(event for event in news if event["event"] != "landed")
             self.reports += len(reports)
             self.answered += len(answers)
+            self._tell_losses()
             self._heard_s = time.monotonic()
             if "simulated" in reports:  # a test target among real traffic does not make it so
                 everything = reports["simulated"].sum() == len(reports)
                 self._simulated = everything and (self._simulated or self.reports == len(reports))
         return (answers.write_ndjson() + "".join(f"{json.dumps(e)}\n" for e in news)).encode()
+
+    def _tell_losses(self) -> None:
+        """Say once of each reason that it costs many reports, as a wrong clock does."""
+        for why, count in self.predictor.skipped.items():
+            if why not in self._told and count > max(_MANY, _MANY_SHARE * self.reports):
+                self._told.add(why)
+                tell(f"Not answered so far: {count:,} of {self.reports:,} reports {why}.")
 
     def _save(self, always: bool = False) -> None:
         learned = self.predictor.flights_learned
