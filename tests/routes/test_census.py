@@ -81,6 +81,16 @@ def test_a_name_has_a_runway_only_if_nearly_all_its_flights_used_it():
     assert {"E to 27", "from NE"} < set(inbound.routes.names())
 
 
+def test_a_recount_forgets_the_old_counts_and_keeps_the_places():
+    tree = named_tree()
+    tree.recount(fly([EAST, NORTH, NORTH, NORTH]), DEPARTURE, ["08"] * 4)
+    assert set(tree.routes.table()["name", "flights", "share"].rows()) == {
+        ("08 via Lea", 4, 1.0),
+        ("08 to E", 1, 0.25),
+        ("08 via Upton", 3, 0.75),
+    }
+
+
 def test_a_name_lasts_until_it_is_no_longer_true():
     tree = RouteTree.from_arrays(named_tree().to_arrays())
     east, north = routes_flown(tree, EAST)[1], routes_flown(tree, NORTH)[1]

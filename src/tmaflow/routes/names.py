@@ -96,17 +96,14 @@ class Names:
         taken, nameless = set(), []
         for route, line in lines.items():
             place = self.labels[route].place if route in self.labels else None
-            if place and _distances_m([place], line)[0] < 2 * place.reach_m:
+            if place and _distances_m([place], line).min() < 2 * place.reach_m:
                 taken.add(place.name)
             else:
                 nameless.append(route)
         if not nameless:
             return
-        # Their ends are shared with other routes.
-        middles = {
-            k: line[len(line) // 5 : len(line) - len(line) // 5] for k, line in lines.items()
-        }
-        apart_m = {route: _distances_m(self.places, line) for route, line in middles.items()}
+        outwards = {route: line if departing else line[::-1] for route, line in lines.items()}
+        apart_m = {route: _abeam_m(self.places, line) for route, line in outwards.items()}
         nearest_m = np.min(list(apart_m.values()), axis=0)
         reach_m = np.array([place.reach_m for place in self.places])
         for route in sorted(nameless, key=lambda route: -lines[route][:, c.WEIGHT].mean()):
@@ -114,8 +111,7 @@ class Names:
             # A place that another route passes closer is the last choice.
             own = apart_m[route][near] <= nearest_m[near]
             near = near[np.argsort(np.where(own, 0, apart_m[route][near]), kind="stable")]
-            outwards = lines[route] if departing else lines[route][::-1]
-            choices = chain((self.places[k] for k in near), _bearings(outwards))
+            choices = chain((self.places[k] for k in near), _bearings(outwards[route]))
             place = next(place for place in choices if place.name not in taken)
             self.labels.setdefault(route, Label(place)).place = place
             taken.add(place.name)
@@ -123,7 +119,14 @@ class Names:
 
 def _distances_m(places: list[Place], line: Floats) -> Floats:
     at = np.array([complex(place.x_m, place.y_m) for place in places])
-    return np.asarray(abs(at[:, None] - (line[:, X] + 1j * line[:, Y])).min(axis=1))
+    return np.asarray(abs(at[:, None] - (line[:, X] + 1j * line[:, Y])))
+
+
+def _abeam_m(places: list[Place], outwards: Floats) -> Floats:
+    """Return how near a line passes each place, but for its ends, which other routes share."""
+    end = len(outwards) // 5
+    apart_m = _distances_m(places, outwards[end : len(outwards) - end])
+    return np.where(apart_m.argmin(axis=1) > 0, apart_m.min(axis=1), np.inf)
 
 
 def _bearings(outwards: Floats) -> Iterator[Place]:

@@ -100,7 +100,7 @@ class RouteTree:
         self._flying.pop(key, None)
 
     def learn(self, tracks: Tracks, movement: ArrayLike, runways: Runways = ()) -> None:
-        """Learn from whole flights. The tree is as if `learn_one` had their reports in time order.
+        """Learn from whole flights as `learn_one` would, but in a long batch managing less often.
 
         Args:
             tracks: Such as `study.movements.tracks`.
@@ -108,7 +108,8 @@ class RouteTree:
             runways: Each flight's runway direction or None, for the names of routes.
         """
         order = np.argsort(tracks.time_s, kind="stable")
-        route = self._advance(*_as_reports(tracks, movement), learn=True, order=order)
+        reports, news = _as_reports(tracks, movement), max(_MOST_NEWS, tracks.flight_count / 2)
+        route = self._advance(*reports, learn=True, most_news=news, order=order)
         if any(runways):
             self._count_runways(visits(tracks, route), runways)
 
@@ -136,16 +137,27 @@ class RouteTree:
             # All end at one time, so that none has faded.
             end_s = batch.time_s[batch.offsets[1:] - 1].repeat(batch.lengths)
             batch = batch._replace(time_s=batch.time_s - end_s + last_s)
-            self._advance(*_as_reports(batch, movement[flights]), learn=True, managing=False)
+            self._advance(*_as_reports(batch, movement[flights]), learn=True, most_news=None)
             self._routes = manage(self._pool, self._routes, self.settings, self._limits)
         self._pool.centroids[:, c.FLIGHTS] *= tracks.flight_count / count
-        flown = visits(tracks, self.follow_tracks(tracks, movement))
-        self._date_routes(flown, movement)
-        self._take_census(flown)
         self.names.labels.clear()
         self.names.update(self._routes)
-        self._count_runways(flown, runways)
+        self._date_routes(self.recount(tracks, movement, runways), movement)
         return self
+
+    def recount(self, tracks: Tracks, movement: ArrayLike, runways: Runways = ()) -> pl.DataFrame:
+        """Count each route, fork and runway afresh from these flights, and return their visits.
+
+        `tracks`, `movement` and `runways` are as for `learn`.
+        """
+        flown = visits(tracks, self.follow_tracks(tracks, movement))
+        held = Routes.of(self._routes, self._tally, Census.none(), {})
+        flights, turns = count_flights(flown, held.id, held.transitions > 0)
+        self._census = Census(held.id, flights, held.flights.astype(float), held.weight, turns)
+        for label in self.names.labels.values():
+            label.runways.clear()
+        self._count_runways(flown, runways)
+        return flown
 
     def _date_routes(self, flown: pl.DataFrame, movement: Ints) -> None:
         """Note when each route was last `flown` and how often, which the sample cannot tell."""
@@ -158,12 +170,6 @@ class RouteTree:
                 route.line[:, c.LAST_S] = own["time_s"].to_numpy().max()
                 route.line[:, c.LAST_TURN] = turns[-1]
                 route.line[:, c.RHYTHM] = c.rhythm(np.diff(turns, prepend=0))
-
-    def _take_census(self, flown: pl.DataFrame) -> None:
-        held = Routes.of(self._routes, self._tally, Census.none(), {})
-        flights, turns = count_flights(flown, held.id, held.transitions > 0)
-        self._census = Census(held.id, flights, held.flights.astype(float), held.weight, turns)
-        self._summary = None
 
     def _count_runways(self, flown: pl.DataFrame, runways: Runways) -> None:
         used: dict[int, Counter[str]] = defaultdict(Counter)
@@ -227,7 +233,7 @@ class RouteTree:
         movement: ArrayLike,
         *,
         learn: bool,
-        managing: bool = True,
+        most_news: float | None = _MOST_NEWS,
         order: Ints | None = None,
     ) -> Ints:
         columns = (slot, np.int32), (time_s, np.float64), (state, np.float32), (movement, np.int8)
@@ -248,7 +254,7 @@ class RouteTree:
         while len(order):
             # A young tree changes quickly, and is managed often.
             learned = float(self._tally.turns.sum())
-            due = min(max(learned / 2, _LEAST_NEWS), _MOST_NEWS) if managing else np.inf
+            due = min(max(learned / 2, _LEAST_NEWS), most_news) if most_news else np.inf
             done = advance(self._pool, cursors, reports, order, routes, learn, due, self._limits)
             order = order[abs(done) :]
             if done < 0:
