@@ -66,6 +66,7 @@ def configurations(study: Analysis) -> str:
 def findings(study: Analysis) -> list[Finding]:
     """Return what there is to say of a `study`, with what matters most at its airport first."""
     circuits = circuit_counts(study)
+    unusual = "outliers" if len(study.measures.outliers) else "flows"
     found = [
         Finding("Then and now", "changes", _changes(study)),
         Finding("Overhead", "places", _overhead(study)),
@@ -74,9 +75,7 @@ def findings(study: Analysis) -> list[Finding]:
         Finding("Procedures", "procedures", adherence(study)),
         Finding("At night", "time", _night(study)),
         Finding("Continuous flight", "indicators", _continuous(study)),
-        Finding(
-            "Outliers", "outliers" if len(study.measures.outliers) else "flows", _outliers(study)
-        ),
+        Finding("Outliers", unusual, _outliers(study)),
     ]
     uses = circuits.drop("runway").sum_horizontal().sum()
     place = 1 if uses >= max(HANDFUL, _TELLING * len(usable(study))) else len(found)
@@ -138,9 +137,7 @@ def _events(study: Analysis) -> str:
 def _overhead(study: Analysis) -> str:
     if study.place_summary is None:
         return ""
-    place = study.place_summary.sort("passes", descending=True, maintain_order=True).row(
-        0, named=True
-    )
+    place = max(study.place_summary.iter_rows(named=True), key=lambda place: place["passes"])
     said = f"{place['place']} has {place['passes_per_day']:,.1f} passes a day"
     if place["passes_per_night"] is not None:
         said += f", {place['passes_per_night']:,.1f} of them at night"

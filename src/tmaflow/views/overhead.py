@@ -12,7 +12,7 @@ from tmaflow.units import NM
 from tmaflow.views.backdrop import named_shape
 
 MOST_PLACES = 50
-_MOST_DOTS = 2000
+_MOST_DOTS = 6000  # for all the lines together
 
 
 def low_flights(study: Analysis) -> Json | None:
@@ -38,10 +38,12 @@ def places(study: Analysis) -> list[Json]:
     if every is None or hours is None or summary is None:
         return found
     rows = summary.iter_rows(named=True)
-    for place, row in zip(study.places[:MOST_PLACES], rows, strict=False):
+    shown = study.places[:MOST_PLACES]
+    most_dots = _MOST_DOTS // max(sum(place.kind == "line" for place in shown), 1)
+    for place, row in zip(shown, rows, strict=False):
         passes = every.filter(place=place.name)
         crossings = passes.drop_nulls(["offset_nm", "height_ft"])
-        dots = crossings[evenly(len(crossings), _MOST_DOTS)].select(
+        dots = crossings[evenly(len(crossings), most_dots)].select(
             "flow", "offset_nm", "height_ft", name=pl.coalesce("callsign", "flight_id")
         )
         found.append(

@@ -7,6 +7,10 @@ from tmaflow.analysis import Analysis
 
 HANDFUL = 10  # a mean, share or percentile of fewer flights says more about chance than the airport
 
+_SPOKEN_OF = (
+    *("movement", "runway", "direction", "configuration", "family", "flow", "procedure"),
+    *("runway_time", "start", "end", "night", "holds", "go_arounds", "kept_track"),
+)
 # Each count of flights, and the figures that rest on it.
 _RESTING = {
     "flights": "^(duration_s_|mean_offset_nm_|in_corridor_share)",
@@ -19,7 +23,8 @@ _RESTING = {
 
 def usable(study: Analysis) -> pl.DataFrame:
     """Return the rows of a `study`'s arrivals and departures, in a flow or not."""
-    return study.flights.filter(pl.col("status").is_in(["in_flow", "outlier"]))
+    rows = study.flights.select("status", cs.by_name(_SPOKEN_OF, require_all=False))
+    return rows.filter(pl.col("status").is_in(["in_flow", "outlier"]))
 
 
 def indicator_table(study: Analysis) -> pl.DataFrame:

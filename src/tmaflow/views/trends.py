@@ -38,30 +38,25 @@ def trends(study: Analysis) -> Json | None:
 
     rates = {name: pl.col(name) for name in _RATES} | {"share": pl.col("share").fill_null(0)}
     night = pl.when(pl.col("flights").is_null()).then(0).otherwise("night_flights") / pl.col("days")
+    counts = {"flights": a_day("flights"), "night": night}
     found: Json = {
         "period": study.measures.trend_period,
         "starts": periods["start"].dt.epoch("s").to_list(),
-        "series": series(
-            table.drop_nulls("name"),
-            _KEYS,
-            **rates,
-            flights=a_day("flights"),
-            night=night,
-        ),
+        "series": series(table.drop_nulls("name"), _KEYS, **rates, **counts),
         "keeping": [],
         "passes": [],
     }
     if study.chart.procedures is not None:
-        judged = (
-            usable(study).drop_nulls("kept_track").with_columns(airport=pl.lit(study.airport.code))
-        )
-        judged = in_periods(judged.with_columns(time=at_runway(judged)), "time")
+        judged, airport = usable(study).drop_nulls("kept_track"), pl.lit(study.airport.code)
+        judged = in_periods(judged.with_columns(time=at_runway(judged), airport=airport), "time")
         kept = pl.when(pl.len() >= HANDFUL).then(pl.col("kept_track").mean())
         for by in "airport", "family", "flow":
             shares = judged.group_by("start", "movement", name=by).agg(kept=kept, by=pl.lit(by))
             found["keeping"] += series(shares, _KEYS, kept=pl.col("kept"))
     if study.place_passes is not None:
         passes = in_periods(study.place_passes, "timestamp").group_by("place", "start").len()
-        busiest = study.place_passes["place"].value_counts(sort=True).head(_MOST_LINES)
+        busiest = (
+            study.place_passes["place"].value_counts().top_k(_MOST_LINES, by=["count", "place"])
+        )
         found["passes"] = series(passes.join(busiest, "place"), ["place"], passes=a_day("len"))
     return found
