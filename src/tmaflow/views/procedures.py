@@ -50,7 +50,7 @@ def adherence(study: Analysis) -> str:
     judged, keeping = flights["kept_track"].drop_nulls(), study.keeping
     if len(judged) >= HANDFUL:
         said += (
-            f" Of {len(judged):,} departures judged, {percent(judged.sum() / len(judged))} stay "
+            f" Of {len(judged):,} departures judged, {percent(int(judged.sum()) / len(judged))} stay "
             f"within {keeping.tolerance_m / 1000:.3g}\N{NO-BREAK SPACE}km of it up to "
             f"{feet(keeping.ceiling_m / FT)}."
         )
