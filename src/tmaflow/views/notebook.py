@@ -8,7 +8,7 @@ from tmaflow.views.headlines import cautions, headline
 from tmaflow.views.page import render
 from tmaflow.views.tables import HANDFUL
 
-_HEIGHTS_PX = {"study": 860, "flow": 1020, "flight": 700}
+_HEIGHTS_PX = {"study": 860, "flow": 1080, "flight": 700}
 
 
 def map_html(study: Analysis, flow: str | None = None, flight_id: str | None = None) -> str:

@@ -49,8 +49,9 @@ def adherence(study: Analysis) -> str:
     said = f"{following} of flights follow a charted procedure."
     judged, keeping = flights["kept_track"].drop_nulls(), study.keeping
     if len(judged) >= HANDFUL:
+        kept = percent(int(judged.sum()) / len(judged))
         said += (
-            f" Of {len(judged):,} departures judged, {percent(int(judged.sum()) / len(judged))} stay "
+            f" Of {len(judged):,} departures judged, {kept} stay "
             f"within {keeping.tolerance_m / 1000:.3g}\N{NO-BREAK SPACE}km of it up to "
             f"{feet(keeping.ceiling_m / FT)}."
         )

@@ -67,11 +67,8 @@ function drawFlow(panel, flow) {
   });
   drawProfile(speeds, distances, flow, "speeds");
   if (!width.isConnected) return;
-  plot(width, { title: "Corridor width (NM)", values: flow.widths }).line(
-    distances,
-    flow.widths,
-    flow.colour,
-  );
+  const title = flow.flows.length > 1 ? "Width across its flows (NM)" : "Corridor width (NM)";
+  plot(width, { title, values: flow.widths }).line(distances, flow.widths, flow.colour);
 }
 
 const tableRow = (tag, cells) =>

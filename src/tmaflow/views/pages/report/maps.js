@@ -146,7 +146,11 @@ function drawKey(element, shown, total) {
         onclick: () => toggle(choice),
       },
       swatch(choice),
-      html("span", { class: choice.flows.length > 1 ? "family" : null }, choice.name),
+      html(
+        "span",
+        { class: choice.flows.length > 1 ? "family" : null },
+        choice.name.replace(`${choice.family.name} `, "… "),
+      ),
       html("b", {}, number(flightsIn(scene, choice))),
     );
   const members = (family) =>
