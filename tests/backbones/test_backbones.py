@@ -180,3 +180,10 @@ def test_a_band_too_narrow_for_a_whole_flight_still_has_a_sub_track():
     for count in range(30, 50):
         lines, shares, _ = spread_of(fan(np.append(np.zeros(count - 1), 900)))
         assert np.isfinite(lines).all() and shares.sum() == pytest.approx(1)
+
+
+def test_a_track_that_ends_far_off_the_centre_line_is_not_joined_to_the_runway(study):
+    movements = study.movements.take(np.flatnonzero(study.movements.arriving))
+    far = movements.tracks.only(np.hypot(*movements.tracks.state[:, :2].T) > 30e3)
+    found = find_backbones(replace(movements, tracks=far), study.flights, (7, 22), "UTC", [2] * 24)
+    assert np.hypot(*lines_of(found)[0].T).min() > 29e3

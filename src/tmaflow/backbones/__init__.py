@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport, geojson
-from tmaflow.airport.runways import Runway
+from tmaflow.airport.runways import AIRFIELD_M, Runway
 from tmaflow.backbones.operations import count_operations, periods_of_hours
 from tmaflow.backbones.spread import spread_of
 from tmaflow.flights.features import features
@@ -24,6 +24,7 @@ from tmaflow.units import FT, KT, NM
 _MOST_FLIGHTS = 1500  # that shape one track
 _FEWEST_FLIGHTS = 10  # for a type's profile, or to do without the flights that were seen in part
 _SEEN_AS_FAR_M = 3000.0  # a whole flight's ends are within this of where the best-seen ones' are
+_LINED_UP = np.cos(np.radians(10))
 _HOOK_M = 200.0  # a line may begin this far from its runway, and a little to one side
 
 _TRACKS = pl.Schema(
@@ -95,9 +96,11 @@ def find_backbones(
         for k, line in enumerate(joined):
             degrees = (axis.round(6).tolist() for axis in airport.to_degrees(*line[::way].T))
             rows.append((name, movement, runway, flow, k - middle, shares[k], len(types), *degrees))
+        if end is None or np.hypot(*(joined[middle][0] - (end.x_m, end.y_m))) > AIRFIELD_M:
+            continue  # a profile is by the distance from the runway
         distance_m = along_m(joined[middle])[-abeam.shape[1] :]
-        ground_m = end.elevation_m if end else airport.elevation_m
-        profiles += _profiles(name, abeam[:, -len(distance_m) :], types, distance_m, ground_m)
+        abeam = abeam[:, -len(distance_m) :]
+        profiles += _profiles(name, abeam, types, distance_m, end.elevation_m)
     tracks = pl.DataFrame(rows, _TRACKS, orient="row")
     operations = count_operations(flights, tracks.filter(subtrack=0), hours, zone, hours_recorded)
     return Backbones(airport, tracks, operations, pl.concat(profiles))
@@ -137,8 +140,11 @@ def _from_runway(line: Floats, end: Runway | None, landing: bool) -> Floats:
     ahead = (np.array([end.far_x_m, end.far_y_m]) - threshold) / end.length_m
     start = threshold if landing else threshold - end.displaced_m * ahead
     outwards_m = (line - start) @ ahead * (-1 if landing else 1)
+    range_m = np.hypot(*(line - start).T)
+    if range_m[0] > AIRFIELD_M and outwards_m[0] < _LINED_UP * range_m[0]:
+        return line  # it ends far off, and how it reached the runway is unknown
     # Points that are still on the runway's side of the start would make a hook.
-    on_runway = (outwards_m < _HOOK_M) & (np.hypot(*(line - start).T) < end.length_m)
+    on_runway = (outwards_m < _HOOK_M) & (range_m < end.length_m)
     return np.vstack([start, line[np.argmin(on_runway) :]])
 
 

@@ -23,6 +23,7 @@ _FEWEST_FOR_SUBTRACKS = 30  # so that an outermost one has a flight
 _NARROWEST_BAND = 0.02  # of the flights: a thinner one would follow single strays
 _ROUNDS, _CLOSE_ENOUGH = 8, 0.025
 _FAN, _SMOOTHING = 3.0, 1.5  # in points. Sections turn gently, or they would cross inside a bend
+_ASTRAY = 0.15  # of all cross-sections, those that flights miss: any more, and they are not alike
 _ABEAM_M = 200.0  # a flight that stays further from a section did not cross it
 
 
@@ -36,19 +37,36 @@ class Spread(NamedTuple):
 
 def spread_of(flights: Floats) -> Spread:
     """Return the spread of `flights`, given as `features`."""
-    sections = _smoothed(np.median(flights[:, :, : Y + 1], axis=0), _FAN)
-    aside_m, *profile = passing(flights, sections)
-    abeam = np.stack(profile, axis=-1)
+    plans = flights[:, :, : Y + 1].astype(float)
+    lines, are_alike = np.median(plans, axis=0)[None], False
+    if len(flights) >= _FEWEST_FOR_SUBTRACKS:
+        aside_m, places, abeam = _crossings(flights, _smoothed(lines[0], _FAN))
+        ranked = np.take_along_axis(places, aside_m.argsort(axis=0)[:, :, None], axis=0)
+        lines, are_alike = (
+            _middles(ranked, _bands(aside_m)),
+            np.isnan(abeam[..., 1]).mean() < _ASTRAY,
+        )
+    if not are_alike:  # the middle of a few flights, or of unlike ones, is a line that none can fly
+        lines = plans[((plans - lines[:, None]) ** 2).sum(axis=(2, 3)).argmin(axis=1)]
+    points = shapely.points(plans[:, 2::5])
+    apart_m = shapely.distance(shapely.linestrings(lines)[:, None, None], points)
+    return Spread(lines, _shares(apart_m), _crossings(flights, lines[len(lines) // 2])[2])
+
+
+def _crossings(flights: Floats, line: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return how far right of each point of a `line` `flights` pass, where, and `Spread.abeam`."""
+    aside_m, *profile = passing(flights, line)
     # With x and y for altitude and speed, it gives where each passes, on the section or near it.
     located = flights.copy()
     located[:, :, [Z, SPEED]] = flights[:, :, [X, Y]]
-    places = np.stack(list(passing(located, sections)[1:]), axis=-1)
-    abeam[((places - sections) ** 2).sum(axis=2) - aside_m**2 > _ABEAM_M**2] = np.nan
-    ranked = np.take_along_axis(places, aside_m.argsort(axis=0)[:, :, None], axis=0)
-    if len(flights) < _FEWEST_FOR_SUBTRACKS:
-        return Spread(np.median(ranked, axis=0)[None], np.ones(1), abeam)
+    places, abeam = np.dstack(list(passing(located, line)[1:])), np.dstack(profile)
+    abeam[((places - line) ** 2).sum(axis=2) - aside_m**2 > _ABEAM_M**2] = np.nan
+    return aside_m, places, abeam
 
-    bands, aside_m = _DOC_29, aside_m.astype(float)
+
+def _bands(aside_m: Floats) -> Floats:
+    """Return the share of flights in each band, from left to right."""
+    bands = _DOC_29
     for _ in range(_ROUNDS):
         offsets_m = np.quantile(aside_m, bands.cumsum() - bands / 2, axis=0)
         shares = _shares(abs(aside_m - offsets_m[:, None]))
@@ -56,10 +74,7 @@ def spread_of(flights: Floats) -> Spread:
             break
         bands = ((bands + shares) / 2).clip(_NARROWEST_BAND)
         bands /= bands.sum()
-    lines = _middles(ranked, bands)
-    points = shapely.points(flights[:, 2::5, : Y + 1])
-    apart_m = shapely.distance(shapely.linestrings(lines)[:, None, None], points)
-    return Spread(lines, _shares(apart_m), abeam)
+    return bands
 
 
 def _middles(ranked: Floats, bands: Floats) -> Floats:
@@ -67,7 +82,18 @@ def _middles(ranked: Floats, bands: Floats) -> Floats:
     edges = np.append(0, bands.cumsum()) * len(ranked)  # a flight on an edge is in both bands
     lines = np.array([np.median(ranked[int(a) : int(b) + 1], axis=0) for a, b in pairwise(edges)])
     backbone = lines[len(lines) // 2]
-    return np.array([backbone + _smoothed(line - backbone, _SMOOTHING) for line in lines])
+    return np.array([_untied(backbone + _smoothed(line - backbone, _SMOOTHING)) for line in lines])
+
+
+def _untied(line: Floats) -> Floats:
+    """Pull straight the knots that are left inside a bend, where a line doubles back."""
+    for _ in line:
+        steps = np.diff(line, axis=0)
+        knots = np.flatnonzero((steps[:-1] * steps[1:]).sum(axis=1) < 0) + 1
+        if not len(knots):
+            break
+        line[knots] = (line[knots - 1] + line[knots] + line[knots + 1]) / 3
+    return line
 
 
 def _smoothed(line: Floats, points: float) -> Floats:
