@@ -74,7 +74,7 @@ def _bands(aside_m: Floats) -> Floats:
             break
         bands = ((bands + shares) / 2).clip(_NARROWEST_BAND)
         bands /= bands.sum()
-    return bands
+    return np.asarray(bands)
 
 
 def _middles(ranked: Floats, bands: Floats) -> Floats:
