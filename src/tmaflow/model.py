@@ -104,7 +104,9 @@ class Model:
             recorded: As for `fit`.
         """
         facts, self._fitted = self.facts, None
-        facts.remember(facts.unknown(movements))
+        if len(new := facts.unknown(movements)):
+            facts.remember(new)
+            facts.recount()
         if labels is not None:
             facts.relabel(labels)
         facts.relabel(movements.table)  # `--learn` may have met them first

@@ -16,6 +16,7 @@ from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.routes.learning import learn_more, learn_routes
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.threads import Task, stage
+from tmaflow.tracks import VZ
 
 
 @dataclass
@@ -63,9 +64,15 @@ class Facts:
 
     def remember(self, movements: Movements) -> None:
         """Add `unknown` movements, whose table has each one's `flow`, to the tree and the past."""
-        if len(movements):
-            learn_more(self.tree, movements)
-            self.past += PastFlights.of(movements)
+        learn_more(self.tree, movements)
+        self.past += PastFlights.of(movements)
+
+    def recount(self) -> None:
+        """Count the flights on each route afresh. Learning only estimates them."""
+        past, tracked = self.past, np.flatnonzero(self.past.tracks.lengths)
+        bare = past.tracks._replace(state=past.motion[:, : VZ + 1]).take(tracked)
+        directions = past.flights["runway"].str.strip_chars_end("LCR").gather(tracked).to_list()
+        self.tree.recount(bare, past.movement[tracked], directions)
 
     def relabel(self, labels: pl.DataFrame) -> None:
         """Give remembered flights the `flow` that `labels` has for their `flight_id`."""

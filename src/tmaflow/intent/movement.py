@@ -7,13 +7,14 @@ does passing over a neighbour: the tracker's word for that only makes the votes 
 """
 
 import math
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from tmaflow.intent.neighbours import MOST_POINTS, OtherTraffic
+from tmaflow.intent.neighbours import MOST_POINTS, OtherTraffic, airlines_of
 from tmaflow.intent.past import PastFlights
 from tmaflow.intent.schedule import Schedule
 from tmaflow.intent.states import METRES_PER_MS
@@ -33,10 +34,10 @@ _NEAR_M, _NEAR_PER_M = 2000.0, 0.05  # within which voters count alike. Traffic 
 _ANY_WAY = 1.5  # the weight of what its cell says, beside 1 for a voter close by
 _CELL_M, _CELL_HEIGHT_M, _CLIMBING_MS, _CELLS = 15_000.0, 1200.0, 2.5, (20, 10, 12, 2, 2)
 _UNSEEN = 3.0  # points of other traffic that are presumed in each cell
-_AVERAGED_S, _TOLD_S = 90.0, 20.0  # the time over which votes count, and near a neighbour
+_AVERAGED_S, _TOLD_S = 40.0, 20.0  # the time over which votes count, and near a neighbour
 # The probability at which a flight takes a movement, at these heights, and at which it loses it.
 # The lower an arrival is, the sooner it lands, and the more is it missed from the order.
-_HEIGHTS_M, _LIKELY, _UNLIKELY = (1300.0, 2400.0), (0.4, 0.85), 0.15
+_HEIGHTS_M, _LIKELY, _UNLIKELY = (1500.0, 2100.0), (0.5, 0.85), 0.25
 
 _VOTE = record(shares=("f4", OTHER))
 _BELIEF = record(leg=int, time_s=float, inside=bool, movement=int, shares=(float, OTHER))
@@ -74,11 +75,20 @@ class TrafficIndex:
         arrivals = np.bincount(cells, np.tile(movement[:-1] == ARRIVAL, 2), math.prod(_CELLS))
         return np.asarray(arrivals / (np.bincount(cells, None, len(arrivals)) + _UNSEEN))
 
-    def votes(self, states: Floats, landing_deg: Floats) -> Floats:
+    @cached_property
+    def _airline_odds(self) -> dict[int, float]:
+        """By how much each airline's flights are likelier than others' to land here."""
+        arrivals = self._past.flights.filter(movement="arrival")["callsign"]
+        own, other = Counter(airlines_of(arrivals).tolist()), self._others.flights_by_airline()
+        # Each airline is presumed to have had one more flight, shared as all flights are.
+        share = (own.total() + 1) / (own.total() + other.total() + 2)
+        return {k: (1 + own[k] / share) / (1 + other[k] / (1 - share)) for k in own | other if k}
+
+    def votes(self, states: Floats, landing_deg: Floats, airlines: Ints) -> Floats:
         """Return, for each state, the probabilities of a departure and of an arrival.
 
         Where few have flown, it goes by those that lay alike to whichever runway was in use.
-        `landing_deg` is the course of the one in use now, or NaN.
+        `landing_deg` is the course of the one in use now, or NaN. `airlines` count too.
         """
         votes = np.zeros((len(states), OTHER), np.float32)
         has_altitude = np.isfinite(states[:, Z])
@@ -91,7 +101,9 @@ class TrafficIndex:
             cells = _cell(own, landing_deg[has_altitude == known])
             shares[ARRIVAL] += _ANY_WAY * self._arriving[cells]
             votes[has_altitude == known] = (shares / (weights.sum(axis=1) + _ANY_WAY)).T
-        return votes
+        odds = np.array([self._airline_odds.get(k, 1.0) for k in airlines.tolist()], np.float32)
+        votes[:, ARRIVAL] *= odds
+        return np.asarray(votes / (1 + votes[:, ARRIVAL] * (1 - 1 / odds))[:, None])
 
     def _tree(self, has_altitude: bool) -> KDTree:
         if has_altitude not in self._trees:
@@ -141,7 +153,9 @@ class MovementTracker:
         due = self._schedule.due(asking)
         in_use = np.array([each.by_sector for each in tracked.in_use[ARRIVAL]])
         landing_deg = np.where(in_use.any(axis=1), bearings_deg(*mean_direction(in_use).T), np.nan)
-        fresh = index.votes(asking["state"][due], landing_deg[asking["in_use"][due, ARRIVAL]])
+        asked, airlines = asking[due], airlines_of(each.callsign for each in tracked.descriptions)
+        told = landing_deg[asked["in_use"][:, ARRIVAL]], airlines[asked["description"]]
+        fresh = index.votes(asked["state"], *told)
         fresh = fresh.view(_VOTE)[:, 0]
         votes = np.zeros((len(updates), OTHER), np.float32)
         votes[unsure] = self._schedule.spread(asking["slot"], due, fresh)["shares"]

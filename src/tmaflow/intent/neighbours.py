@@ -1,7 +1,10 @@
 """The traffic that shares the sky, and is not the airport's: the neighbours', and overflights."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -9,10 +12,11 @@ import polars as pl
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.flights.screen import Cause
-from tmaflow.support.arrays import Floats
+from tmaflow.support.arrays import Floats, Ints
 from tmaflow.tracks import VZ
 
 MOST_POINTS = 500_000  # of about as many flights as a model remembers of its own
+_POINTS_A_FLIGHT = 40
 _FOREIGN = Cause.SERVES, Cause.PASSES, Cause.ABOVE
 
 
@@ -23,10 +27,12 @@ class OtherTraffic:
     Attributes:
         time_s: Since 1970.
         motion: X to VZ at each.
+        airline: That of its flight, from `airlines_of`.
     """
 
     time_s: Floats = field(default_factory=lambda: np.zeros(0))
     motion: Floats = field(default_factory=lambda: np.zeros((0, VZ + 1), np.float32))
+    airline: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, recorded: Flights | None) -> Self:
@@ -34,13 +40,21 @@ class OtherTraffic:
         if recorded is None:
             return cls()
         flight_ids, tracks = recorded.traffic
-        foreign = recorded.table.filter(pl.col("cause").is_in(_FOREIGN))["flight_id"]
+        foreign = recorded.table.filter(pl.col("cause").is_in(_FOREIGN))
         flight, step = tracks.flight, tracks.time_s // (LEAST_STEP_S + 1)
         kept = (np.diff(step, prepend=-1) != 0) | (np.diff(flight, prepend=-1) != 0)
-        kept &= flight_ids.is_in(foreign.implode()).to_numpy()[flight]
-        time_s, motion = tracks.time_s[kept], tracks.state[kept, : VZ + 1]
-        whole = np.isfinite(motion).all(axis=1)
-        return cls() + cls(time_s[whole], motion[whole])
+        kept &= flight_ids.is_in(foreign["flight_id"].implode()).to_numpy()[flight]
+        rows = np.flatnonzero(kept)
+        rows = rows[np.isfinite(tracks.state[rows]).all(axis=1)]
+        callsigns = flight_ids.replace_strict(*foreign["flight_id", "callsign"], default=None)
+        airline = airlines_of(callsigns)[flight[rows]]
+        return cls() + cls(tracks.time_s[rows], tracks.state[rows, : VZ + 1], airline)
+
+    def flights_by_airline(self) -> Counter[int]:
+        """Return about how many flights each airline had."""
+        airlines, points = np.unique(self.airline, return_counts=True)
+        flights = np.ceil(points / _POINTS_A_FLIGHT).astype(int)
+        return Counter(dict(zip(airlines.tolist(), flights.tolist(), strict=True)))
 
     def __add__(self, later: Self) -> Self:
         """Return both, less repeats and the points that there is no longer room for."""
@@ -51,4 +65,9 @@ class OtherTraffic:
         points = pl.DataFrame({"time_s": time_s, "x_m": motion[:, 0].round(-2)}).with_row_index()
         points = points.unique(["time_s", "x_m"], keep="first").sort("time_s", "index")
         rows = points["index"].tail(MOST_POINTS).to_numpy()
-        return type(self)(time_s[rows], motion[rows])
+        return type(self)(time_s[rows], motion[rows], np.append(self.airline, later.airline)[rows])
+
+
+def airlines_of(callsigns: Iterable[str | None]) -> Ints:
+    """Return a number for the first three letters of each call sign, or 0 if there is none."""
+    return np.array([crc32((name or "")[:3].encode()) for name in callsigns], np.int64)

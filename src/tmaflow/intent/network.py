@@ -17,7 +17,7 @@ _WIDTH = 32
 _LANES = 128  # rows answered side by side
 _BATCH, _RATE = 256, 0.02
 _MOST_MEMBERS = 3  # few examples leave time for several, and then one alone is a matter of luck
-_PASSES = 15  # through the examples, unless that would take too many steps
+_PASSES = 30  # through the examples, unless that would take too many steps
 _MOST_DEVIATIONS = 4.0  # an input further out than this is taken at this
 _CONSTANT = 1e-4  # an input that varies less teaches nothing, and is ignored
 

@@ -45,7 +45,7 @@ _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
 _HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
 _GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
 FEWEST_FLIGHTS = 40  # fewer would fit a network to their accidents
-_FLIGHTS_PER_DECAY, _DECAYS = 400, (0.3, 4.0)  # the fewer flights, the smoother the network
+_FLIGHTS_PER_DECAY, _DECAYS = 300, (0.3, 4.0)  # the fewer flights, the smoother the network
 
 
 class PositionModel(NamedTuple):

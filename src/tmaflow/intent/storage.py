@@ -60,6 +60,7 @@ def contents(facts: Facts) -> tuple[dict[str, Any], Arrays]:
         **dict(zip(MOTION_ARRAYS, facts.past.motion.T, strict=True)),
         "others.time_s": facts.others.time_s,
         "others.motion": facts.others.motion,
+        "others.airline": facts.others.airline,
         **{f"tree.{name}": array for name, array in facts.tree.to_arrays().items()},
     }
 
@@ -114,12 +115,14 @@ def _read(about: dict[str, Any], arrays: Arrays) -> Facts:
 
 
 def _others(arrays: Arrays) -> OtherTraffic:
-    if "others.time_s" not in arrays:  # the first models did not remember it
+    if "others.airline" not in arrays:  # the first models did not remember it
         return OtherTraffic()
     time_s, motion = arrays["others.time_s"].astype(float), arrays["others.motion"].astype("f4")
-    require(time_s.ndim == 1 and motion.shape == (len(time_s), VZ + 1), "other traffic")
+    airline = arrays["others.airline"].astype(np.int64)
+    require(time_s.shape == airline.shape and time_s.ndim == 1, "other traffic")
+    require(motion.shape == (len(time_s), VZ + 1), "other traffic")
     require(np.isfinite(time_s).all() and np.isfinite(motion).all(), "other traffic")
-    return OtherTraffic(time_s, motion)
+    return OtherTraffic(time_s, motion, airline)
 
 
 def _past(arrays: Arrays) -> PastFlights:
