@@ -1,7 +1,7 @@
 """The figures on flows in docs/accuracy.md, from real traffic.
 
 Run as `TMAFLOW_DATA=FOLDER python benchmarks/flow_accuracy.py [TABLE...]`, where a table is
-`methods`, `steadiness`, `profiles` or `changes`.
+`methods`, `as_published`, `steadiness`, `profiles` or `changes`.
 """
 
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import shapely
 from inputs import real
 from sklearn.metrics import adjusted_rand_score
 
@@ -19,8 +20,11 @@ from tmaflow.evaluation.flows import try_methods
 from tmaflow.flights.features import CLIMB, SPEED, features
 from tmaflow.flows.profiles import Profiles
 from tmaflow.flows.published import train_on_flights
+from tmaflow.flows.shapes import shapes_of
 from tmaflow.sources.attributes import read_labels
+from tmaflow.support.sampling import evenly
 from tmaflow.tracks import Z
+from tmaflow.units import NM
 
 SETS = {
     "san_francisco": ("KSFO", "40nm"),
@@ -58,17 +62,56 @@ def agreement(name: str, study: tmaflow.Study) -> str:
     )
 
 
+def second_way_share(tracks: np.ndarray, centre: np.ndarray) -> float:
+    """The share of a flow's tracks on a second way: a twentieth of them, and 12 at least, within
+    0.5 NM of one for 5 NM, over 2 NM from the centre line, with a quarter as many halfway there."""
+    lines, line = shapely.linestrings(tracks[:, :, :2]), shapely.LineString(centre[:, :2])
+    tree, hidden = shapely.STRtree(lines), np.zeros(len(lines), bool)
+
+    def passing(places: np.ndarray) -> np.ndarray:
+        near = np.zeros((len(places), len(lines)), bool)
+        near[tuple(tree.query(places, "dwithin", 0.5 * NM))] = True
+        return near
+
+    for track in lines:
+        marks = shapely.line_interpolate_point(track, np.arange(0, track.length, 1.25 * NM))
+        links = shapely.shortest_line(marks, line)
+        far = np.convolve(shapely.length(links) > 2 * NM, np.ones(5), "valid") == 5
+        for first in np.flatnonzero(far)[::2]:
+            together = passing(marks[first : first + 5]).all(axis=0)
+            if together.sum() >= max(12, len(lines) / 20) and not hidden[together].all():
+                halfway = passing(shapely.centroid(links[first : first + 5])).sum(axis=1)
+                hidden |= together & (np.median(halfway) <= together.sum() / 4)
+    return hidden.mean()
+
+
+def on_second_ways(flights: np.ndarray, flow: np.ndarray, radius_m: float) -> float:
+    """The share of all flights that their flow hides, judged on up to 300 of each flow."""
+    centres, hidden = shapes_of(flights, flow, flow >= 0, radius_m).centres, 0.0
+    for k, centre in enumerate(centres):
+        own = flights[flow == k]
+        hidden += len(own) * second_way_share(own[evenly(len(own), 300)], centre)
+    return round(hidden / len(flow), 3)
+
+
 def methods() -> None:
-    """Each method against the labels, with our repair and scaling and with the paper's."""
+    """Each method against the labels, and how many flights it leaves on a second way."""
     for name in SETS:
         study = whole(name)
         print(f"{name}: auto on all flights, {len(study.flows.names)} flows in ", end="")
         print(f"{len(study.flows.families.names)} families, ARI {agreement(name, study)}")
+        trial = try_methods(study, read_labels(real(f"tracks/{name}.labels.csv")))
+        radius_m = study.settings.radius_m
+        hidden = [on_second_ways(trial.features, run.flow, radius_m) for run in trial.runs]
+        print(trial.table().drop("seconds").with_columns(second_ways=pl.Series(hidden)))
+
+
+def as_published() -> None:
+    """The paper's methods with its own repair and scaling."""
+    for name in SETS:
         labels = read_labels(real(f"tracks/{name}.labels.csv"))
-        print(try_methods(study, labels).table().drop("seconds"))
-        print("With --repair published --scaling column:")
         trial = try_methods(mine(name, repair="published"), labels, "column")
-        print(trial.table().drop("seconds")[1:])
+        print(name, trial.table().drop("seconds")[1:])
 
 
 def halves(name: str) -> list[pl.DataFrame]:
@@ -191,6 +234,8 @@ def changes() -> None:
 if __name__ == "__main__":
     pl.Config(tbl_formatting="NOTHING", tbl_hide_column_data_types=True)
     pl.Config(tbl_rows=20, tbl_cols=20, tbl_width_chars=160, fmt_str_lengths=90)
-    tables = {table.__name__: table for table in (methods, steadiness, profiles, changes)}
+    tables = {
+        table.__name__: table for table in (methods, as_published, steadiness, profiles, changes)
+    }
     for chosen in sys.argv[1:] or tables:
         tables[chosen]()

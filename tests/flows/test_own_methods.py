@@ -99,13 +99,14 @@ def plainly_repaired(time_s, places, tolerance, window):
         [speed, np.unwrap(np.arctan2(dx, dy)), np.arctan2(dz, np.hypot(dx, dy))]
     )
     out = places.copy()
-    for i in range(1, len(places)):
+    for i in range(len(places)):
         near = steps[max(i - window, 0) : i + window]
+        own, j = steps[max(i - 1, 0)], i - 1 if i else 1
         v, course, climb = mean = near.mean(axis=0)
         low, high = (mean + tolerance * (end - mean) for end in (near.min(0), near.max(0)))
-        if ((steps[i - 1] < low - 1e-9) | (steps[i - 1] > high + 1e-9)).any():
+        if ((own < low - 1e-9) | (own > high + 1e-9)).any():
             way = np.cos(climb) * np.sin(course), np.cos(climb) * np.cos(course), np.sin(climb)
-            out[i] = out[i - 1] + v * (time_s[i] - time_s[i - 1]) * np.array(way)
+            out[i] = out[j] + v * (time_s[i] - time_s[j]) * np.array(way)
     return out
 
 
