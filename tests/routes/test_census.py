@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
+from hand_made import departure, flights_of, stream
 from route_traffic import EAST, NORTH, WEST, fly, routes_flown
 
 import tmaflow
@@ -79,6 +80,15 @@ def test_a_name_has_a_runway_only_if_nearly_all_its_flights_used_it():
     }
     inbound = RouteTree().fit(fly([EAST[::-1], NORTH[::-1]] * 30), ARRIVAL, ["27", None] * 30)
     assert {"E to 27", "from NE"} < set(inbound.routes.names())
+
+
+def test_a_waypoint_names_a_route_before_a_town_does():
+    movements = flights_of(stream(departure, "D", 8, 200, spread_deg=0.1))[1]
+    routes = learn_routes(movements).routes
+    assert " via " in routes.names()[0]
+    x_m, y_m, _ = routes.points[len(routes.points) // 2]
+    fixes = pl.DataFrame({"name": ["ASIDE", "ABEAM"], "x_m": [x_m - 5000, x_m], "y_m": y_m})
+    assert learn_routes(movements, fixes).routes.names() == ["14 via ABEAM"]
 
 
 def test_a_recount_forgets_the_old_counts_and_keeps_the_places():

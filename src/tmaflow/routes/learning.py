@@ -37,6 +37,5 @@ def _places(movements: Movements, waypoints: pl.DataFrame | None) -> list[Place]
     speakable = towns.filter(pl.col("name").str.contains(_SPEAKABLE))
     fixes = [] if waypoints is None else waypoints["name", "x_m", "y_m"].rows()
     fixes.sort(key=lambda fix: -np.hypot(*fix[1:]))
-    return [Place._make([*fix, _WAYPOINT_REACH_M]) for fix in fixes] + [
-        Place(*town) for town in speakable["name", "x_m", "y_m"].rows()
-    ]
+    places = [Place(name, x_m, y_m, _WAYPOINT_REACH_M) for name, x_m, y_m in fixes]
+    return places + [Place(*town) for town in speakable["name", "x_m", "y_m"].rows()]
