@@ -116,10 +116,10 @@ def level_seconds(flight):
     return np.interp(t, flight.t, flight.at)[level], ft[1][level]
 
 
-def dips(flight, under_ft, by_ft):
+def dips(flight, under_ft, by_ft, until_s=np.inf):
     """Return how often a flight came down by so much to under an altitude, and climbed again."""
     found, top, bottom = 0, flight.ft[0], None
-    for ft in flight.ft:
+    for ft in flight.ft[flight.t < until_s]:
         if bottom is None:
             top = max(top, ft)
             bottom = ft if ft < min(under_ft, top - by_ft) else None
@@ -327,15 +327,16 @@ def additional_time(traffic, mean, flights, strict_flights, strict_mean):
 @says(rf"The tracks show {N} flights? holding after entry at \d+ NM(?:, and {N} going around)?\.")
 def holds_and_go_arounds(traffic, held, around):
     holding = [f for f in traffic.usable if f.holds]
-    assert count(held) == len(holding) and all(turned_deg(f) > 270 or outside_s(f) for f in holding)
+    assert count(held) == len(holding) and all(
+        turned_deg(f) > 270 or np.diff(f.t).max() > HOLE_S for f in holding
+    )
     arrivals = traffic.where(movement="arrival")
     high = [f for f in arrivals if np.median(f.ft) > traffic.ground_ft + 3000]
     assert count(held) >= 0.5 * sum(turned_deg(f) > 720 for f in high) - 2
     if around:
-        sure, perhaps = (
-            sum(dips(f, traffic.ground_ft + under_ft, by_ft) > 0 for f in arrivals)
-            for under_ft, by_ft in ((600, 700), (2600, 150))
-        )
+        # Coming round again takes time, so a rise in the last minute is a false altitude.
+        sure = sum(dips(f, traffic.ground_ft + 600, 700, f.t[-1] - 60) > 0 for f in arrivals)
+        perhaps = sum(dips(f, traffic.ground_ft + 2600, 150) > 0 for f in arrivals)
         touching = sum(f.touch_and_goes > 0 for f in arrivals)
         assert sure - touching - 1 <= count(around) <= perhaps
 
