@@ -492,7 +492,7 @@ def charted(study, reports):
     busiest = study.measures.flows.filter(movement="departure")["flow"][0]
     x_m, y_m, _ = study.flows.centres[study.flows.names.index(busiest)][3::12].T
     latitude, longitude = study.airport.to_degrees(
-        np.append(x_m, [-8e3, 8e3]), np.append(y_m, [6e4, 6e4])
+        np.append(x_m, [-8e3, 8e3]), np.append(y_m, [8e4, 8e4])
     )
     chart = pl.DataFrame({"latitude": latitude, "longitude": longitude}).with_columns(
         procedure=pl.Series([f"FLOWN{MARKUP}"] * len(x_m) + ["LONELY"] * 2),
