@@ -126,6 +126,11 @@ def test_a_flight_that_was_not_seen_up_to_the_ceiling_is_not_judged(movements):
     assert matched(replace(movements, has_altitudes=False))["kept_track"].count() == 0
 
 
+def test_to_cross_a_distant_sid_at_a_waypoint_is_not_to_fly_it(movements):
+    across = read(chart_table({("ACROSS", None, "departure", "28"): [out(60), out(58, 16)]}))
+    assert matched(movements, across)["procedure"].count() == 0
+
+
 def test_only_the_flight_plan_tells_twin_procedures_apart(movements):
     way = LINES["WEST", "LEFT", "departure", "28"]
     twins = read(chart_table({(name, None, "departure", "28"): way for name in ("ONE", "TWO")}))

@@ -35,6 +35,7 @@ COLUMNS = pl.Schema(
     }
 )
 _MOST_ASIDE = 0.5  # about 30°. A departure that ends further from a SID is bound elsewhere
+_LEAST_SCORE_M = 100.0  # to pass one waypoint of a SID is enough, but only near the airport
 
 
 @dataclass(frozen=True)
@@ -180,10 +181,10 @@ def _resampled(tracks: Tracks) -> tuple[Ints, Floats]:
 
 def _choose(fits: Records, lines: list[_Line], filed: pl.Series, departing: bool) -> Ints:
     """Return the line that each flight flew, or -1 if none did or two procedures tie."""
+    flew = fits["flown_m"] >= RUN_M
     if departing:
-        flew = fits["defining"] & (fits["aside"] < _MOST_ASIDE)
-    else:
-        flew = fits["flown_m"] >= RUN_M
+        flew |= fits["score_m"] >= _LEAST_SCORE_M
+        flew &= fits["defining"] & (fits["aside"] < _MOST_ASIDE)
     as_filed = filed.to_frame("filed").select(
         is_filed(pl.col("filed"), pl.lit(line.procedure)).fill_null(False).alias(str(k))
         for k, line in enumerate(lines)
