@@ -21,7 +21,7 @@ def gates(bearings_deg):
     lines = ends[:, None] * np.linspace(0, 44 * NM, 52)[:, None]
     found = np.empty(len(lines), int)
     for k, rows in enumerate(
-        ways_among(lines, 4, max(3, len(lines) // 133), min(1, 1500 / len(lines)))
+        ways_among(lines, 4, max(3, len(lines) // 133), min(1, 2000 / len(lines)))
     ):
         found[rows] = k
     return found

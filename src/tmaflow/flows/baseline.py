@@ -237,5 +237,8 @@ def _with_families(known: KnownFlows) -> KnownFlows:
     facts = zip(
         known.centres, known.landing.tolist(), runways, known.names, known.flights, strict=True
     )
-    outlines = [Outline(from_runway(np.nan_to_num(line), f[0]), *f) for line, *f in facts]
+    outlines = [
+        Outline(from_runway(np.nan_to_num(line), landing), landing, runway, name, flights)
+        for line, landing, runway, name, flights in facts
+    ]
     return replace(known, families=in_families(outlines, known.names, []))

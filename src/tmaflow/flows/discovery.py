@@ -16,9 +16,9 @@ _BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow 
 # So that more flights of the same kind make no new flow, a flow is a share of the traffic, and
 # evidence counts up to a few busy days of one runway. Beyond that any ripple would be significant.
 _SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0015, 0.005
-_MOST_EVIDENCE = 1500
+_MOST_EVIDENCE = 2000
 _MOST_SEARCHED = 6000  # flights of one runway direction
-_POINTS_BEYOND = 4
+_POINTS_BEYOND, _BEYOND_M, _MOST_BEYOND = 4, 6 * NM, 0.17  # the last, of the radius
 _SMALLEST_M = 20 * NM  # a smaller circle is magnified to this: ways lie closer near the runway
 # Two runways' flows to one gate are within each other's reach. So where many flights without a
 # runway fit the others' flows only loosely, they are from a runway that is out of sight.
@@ -111,7 +111,8 @@ def _ways_of(
     seldom flown may have been cut up among the gates of a busy one.
     """
     sample = rows[evenly(len(rows), _MOST_SEARCHED)]
-    lines = carried_on(ways.paths[sample], _POINTS_BEYOND) * np.float32(max(covered_m, _SMALLEST_M))
+    lines = carried_on(ways.paths[sample], _POINTS_BEYOND, min(_BEYOND_M / covered_m, _MOST_BEYOND))
+    lines *= max(covered_m, _SMALLEST_M)
     fewest = max(round(fewest * len(sample) / len(rows)), FEWEST_FLIGHTS)
     evidence = min(1, _MOST_EVIDENCE / len(sample))
     found = ways_among(lines, _POINTS_BEYOND, FEWEST_FLIGHTS, evidence)

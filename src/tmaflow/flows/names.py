@@ -5,7 +5,7 @@ Two names always differ by something that can be seen: the procedure, the gate o
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -118,7 +118,7 @@ def name_flows(
         gate = flow.gate_deg
         alike = [flow.shares_runway_with(o) and o.procedure == flow.procedure for o in flows]
         same_gate = angle_between(gates_deg, gate) < _SAME_GATE_DEG
-        way = _way(flow, [flows[k] for k in np.flatnonzero(same_gate & alike)])
+        way = _way(flow, [flows[k] for k in np.flatnonzero(same_gate & alike).tolist()])
         rivals = gates_deg[~same_gate & alike].tolist()
         places = _waypoints_on(flow.outwards[:, : Y + 1], waypoints)
         # Within one point of the compass, all flows are named with the same precision.
@@ -177,13 +177,13 @@ def _distinct(
 
 
 def _last_resorts(outline: Outline, name: str) -> Iterator[str]:
-    yield f"{name} {_length_m(outline) / NM:.0f} NM"
+    yield f"{name} {_miles(outline)}"
     yield f"{name} {round(outline.outwards[-1, Z] / FT, -2):.0f} ft"
     yield f"{name} like {outline.first_flight}"
 
 
 def _way(own: Outline, twins: list[Outline]) -> str:
-    """Return the simplest words that tell apart all of `twins`, of which `own` is one."""
+    """Return the simplest words that tell `own` from the rest of `twins`."""
     if len(twins) < 2:
         return ""
     lengths_m = [_length_m(twin) for twin in twins]
@@ -198,15 +198,12 @@ def _way(own: Outline, twins: list[Outline]) -> str:
         return "direct" if straight else f"via {side}"
 
     def size(twin: Outline) -> str:
-        return {min(lengths_m): "short", max(lengths_m): "long"}.get(_length_m(twin), "middle")
+        sizes = {min(lengths_m): "short", max(lengths_m): "long"}
+        return sizes.get(_length_m(twin), "middle" if len(twins) < 4 else _miles(twin))
 
-    words: list[list[Callable[[Outline], str]]]
-    words = [[_turn], [via], [size], [_turn, via], [_turn, size], [size, via]]
-
-    def said(twin: Outline, tellers: list[Callable[[Outline], str]]) -> str:
-        return " ".join(tell(twin) for tell in tellers).strip()
-
-    return said(own, max(words, key=lambda tellers: len({said(twin, tellers) for twin in twins})))
+    tellers = [_turn, via, size] if len({*map(_turn, twins)} - {""}) > 1 else [via, size]
+    unique = (tell(own) for tell in tellers if [*map(tell, twins)].count(tell(own)) == 1)
+    return next(filter(None, unique), "")
 
 
 def _turn(outline: Outline) -> str:
@@ -217,6 +214,10 @@ def _turn(outline: Outline) -> str:
         return ""
     side = "right" if (courses[-1] > courses[0]) != outline.landing else "left"
     return f"{side}-hand" if outline.landing else f"{side} turn"
+
+
+def _miles(outline: Outline) -> str:
+    return f"{_length_m(outline) / NM:.0f} NM"
 
 
 def _length_m(outline: Outline) -> float:

@@ -129,9 +129,10 @@ def paths_of(places: Floats) -> Floats:
     return np.concatenate([places, _COURSE_LEVER * course], axis=1, dtype=np.float32)
 
 
-def carried_on(paths: Floats, points: int) -> Floats:
-    """Return the places of each path, and so many `points` more on its last course."""
+def carried_on(paths: Floats, points: int, radii: float) -> Floats:
+    """Return the places of each path, and so many `points` more for `radii` on its last course."""
     shares = np.arange(1, points + 1, dtype=np.float32)[:, None] / points
+    shares *= radii / _COURSE_LEVER
     return np.concatenate([places_of(paths), paths[:, -2:-1] + shares * paths[:, -1:]], axis=1)
 
 
@@ -168,9 +169,9 @@ def distances_of_parts(ways: Ways, others: Floats) -> Floats:
     lines = np.ascontiguousarray(places_of(others).transpose(1, 2, 0))
 
     def work(start: int, stop: int) -> Floats:
-        return _squares_from_lines(places[start:stop], weights[start:stop], lines)
+        return _squares_from_lines(places[start:stop], weights[start:stop], lines) ** 0.5
 
-    return np.sqrt(np.concatenate(in_batches(work, len(places), _SEARCHED_AT_ONCE)))
+    return np.concatenate(in_batches(work, len(places), _SEARCHED_AT_ONCE))
 
 
 @vector_kernel

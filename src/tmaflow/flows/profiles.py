@@ -78,4 +78,4 @@ def at_distances(outwards: Floats, marks_m: Floats, feature: int | list[int]) ->
     """
     length_m = np.maximum(along_m(outwards)[:, -1:], 1)
     at = ((marks_m / length_m).clip(0, 1) * (POINTS - 1)).round().astype(int)
-    return outwards[:, :, feature][np.arange(len(at))[:, None], at]
+    return np.asarray(outwards[:, :, feature][np.arange(len(at))[:, None], at])

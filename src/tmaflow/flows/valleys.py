@@ -17,12 +17,13 @@ _SLIDES, _LONGEST_SLIDE = 3, 2  # by which a flight is brought abeam a section; 
 _BIN_M = 0.125 * NM
 # Flights are counted in bands of so many bins, since a broad fan shows only in a wide band. A peak
 # must stand so many deviations above the valley: more among narrow bands, of which there are more.
-_BANDS = {10: 3.3, 20: 2.8, 40: 2.5}
+_BANDS = {10: 3.6, 20: 3.3, 40: 3.0}
 _WIDEST_BAND, _WIDEST_DEVIATIONS = 0.2, 1.7  # of the radius: so wide a gap parts even three flights
 _VALLEY_SHARE = 1 / 3  # of the lower peak: a shallower dip is the shape of one fan, however sure
 # A valley must last: but for the tenth at the edge of each bundle, the sky between them is empty
-# for this share of the radius. And inside the circle, they must pass over different towns.
-_EDGE, _EMPTY_M, _EMPTY_FOR = 0.1, 1 * NM, 0.25
+# so far, or for this share of a small radius. And inside the circle they pass different towns.
+_EDGE, _EMPTY_M = 0.1, 1 * NM
+_EMPTY_FOR_M, _EMPTY_FOR = 10 * NM, 0.25
 _APART_M, _APART_FOR_M = 2 * NM, 3 * NM
 
 
@@ -33,7 +34,8 @@ def ways_among(lines: Floats, beyond: int, fewest: int, evidence: float) -> list
     where each flight is heading: streams that cross at the circle have parted by then. A flight
     counts as so much `evidence` for a valley.
     """
-    ways, waiting = [], [np.arange(len(lines))]
+    ways: list[Ints] = []
+    waiting = [np.arange(len(lines))]
     while waiting:
         rows = waiting.pop()
         right = _cut(lines[rows], beyond, fewest, evidence) if len(rows) >= 2 * fewest else None
@@ -64,7 +66,8 @@ def _cut(lines: Floats, beyond: int, fewest: int, evidence: float) -> Bools | No
         one, other = (_edges_and_middle(views[section // len(at)][:, s]) for s in (right, ~right))
         empty = np.maximum(one[0] - other[-1], other[0] - one[-1]) >= _EMPTY_M
         apart = (abs(one[1] - other[1]) >= _APART_M) & (at < len(centre) - beyond)
-        if lengths_m @ empty >= _EMPTY_FOR * radius_m and lengths_m @ apart >= _APART_FOR_M:
+        lasts = lengths_m @ empty >= min(_EMPTY_FOR_M, _EMPTY_FOR * radius_m)
+        if lasts and lengths_m @ apart >= _APART_FOR_M:
             return np.asarray(right)
     return None
 
