@@ -40,7 +40,7 @@ class FinishedFlights(NamedTuple):
         later = runs["owner"].diff() == 0
         changed = [n for n in DESCRIPTION if (runs[n].ne_missing(runs[n].shift()) & later).any()]
         runs = runs.with_columns(map(commonest, changed))
-        return runs.select(DESCRIPTION)[offsets[:-1]]
+        return runs.select(pl.col(DESCRIPTION).gather(offsets[:-1]))
 
 
 class Recorder:

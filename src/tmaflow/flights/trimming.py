@@ -93,8 +93,9 @@ def inside(tracks: Tracks, radius_m: float) -> Tracks:
 
 def _with_heights(offsets: Ints, z_m: Floats) -> Bools:
     """Return which points have an altitude; or of a track that has none, all."""
-    known = np.isfinite(z_m)
-    return known | np.repeat(~np.logical_or.reduceat(known, offsets[:-1]), np.diff(offsets))
+    known: Bools = np.isfinite(z_m)
+    known |= np.repeat(~np.logical_or.reduceat(known, offsets[:-1]), np.diff(offsets))
+    return known
 
 
 def _causal_states(tracks: Tracks, rates: Floats, usable: Bools) -> Tracks:
