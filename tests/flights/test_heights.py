@@ -20,6 +20,7 @@ from hand_made import (
 
 import tmaflow
 from tmaflow.airport import find_airport
+from tmaflow.flights.survey import endpoints, track_ends
 from tmaflow.tracks import Z
 
 ROW, ALTITUDE = pl.int_range(pl.len()), pl.col("altitude")
@@ -125,6 +126,12 @@ def test_spikes_in_a_descent_are_no_go_around(spike_ft, interval_s):
     assert table["movement", "go_arounds", "low_approaches"].rows() == [("arrival", 0, 0)]
 
 
+def test_altitudes_that_run_away_just_before_the_threshold_are_left_out():
+    whole = landing("A", "14")
+    climbing = whole.with_columns(ALTITUDE + 450 * (ROW + 6 - len(whole)).clip(0, 2))
+    assert_true_heights(flights_of(climbing)[1].tracks, flights_of(whole)[1].tracks)
+
+
 def test_a_track_that_wanders_on_the_ground_lands_where_it_came_down():
     whole, end = landing("A", "14"), runway_named("14")
     corners = [on_line(end, 1300), on_line(end, 9000), on_line(end, 9000, 3000), on_line(end, 0)]
@@ -139,3 +146,8 @@ def test_taxiing_that_is_decoded_far_away_does_not_hide_the_airport():
     far = taxiing("A", end_s(whole) + 4, 100, airport=find_airport("LFPB"))
     study = tmaflow.mine(together(whole, far))
     assert (study.airport.code, study.flights["runway"].to_list()) == ("LSZH", ["14"])
+
+
+def test_spikes_do_not_make_ends_of_tracks():
+    spiked = landing("A", "14").with_columns(pl.col("latitude") + 3 * (ROW % 50 == 25))
+    assert len(track_ends([endpoints(together(spiked))])) == 2

@@ -8,6 +8,7 @@ import polars as pl
 from tmaflow.airport import Airport, find_airport, known_airports, known_positions, on_sphere
 from tmaflow.airport.runways import AIRFIELD_M
 from tmaflow.reports import complete, identity
+from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.tracking.gate import TOP_SPEED_MS
 from tmaflow.tracking.legs import GAP_S, SHORTEST_FLIGHT_M
 from tmaflow.units import FT
@@ -22,7 +23,7 @@ _LOWEST_SHARE, _CIRCUIT_HEIGHT_M, _GATHERED_SHARE = 0.1, 300, 0.6
 
 
 def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
-    """Return each identity's first and last report in every few minutes and every degree."""
+    """Return each identity's first and last report in every few minutes and, if low, degree."""
     reports = complete(reports, "tracker", "onground").drop_nulls(["timestamp", "latitude"])
     rows = reports.filter(pl.col("latitude").is_finite(), pl.col("longitude").is_finite()).select(
         "latitude",
@@ -34,7 +35,8 @@ def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
     )
     time_s, rows = pl.col("time_s"), rows.filter("named").drop("named")
     row = pl.int_range(pl.len(), dtype=pl.UInt32).alias("row")
-    cell = pl.col("latitude", "longitude").floor(), time_s // int(GAP_S / 2)
+    low = pl.col("altitude_m").fill_null(0) < _HIGHEST_AIRPORT_M
+    cell = pl.when(low).then(pl.col("latitude", "longitude").floor()), time_s // int(GAP_S / 2)
     ends = rows.select("time_s", row, group=pl.struct("identity", *cell).hash())
     ends = ends.group_by("group").agg(
         first=pl.col("row").min_by(time_s), last=pl.col("row").max_by(time_s)
@@ -42,20 +44,27 @@ def endpoints(reports: pl.DataFrame) -> pl.DataFrame:
     return rows[pl.concat([ends["first"], ends["last"]]).unique()]
 
 
+def _tracks(rows: pl.DataFrame) -> tuple[Floats, Ints, Ints, Bools]:
+    """Return each row's place, and each track's first and last row and whether it went anywhere."""
+    places = on_sphere(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
+    step_m, step_s = np.linalg.norm(np.diff(places, axis=0), axis=1), np.diff(rows["time_s"])
+    # Positions on the ground are easily decoded a whole zone away, and are then another track.
+    breaks = (step_s > GAP_S) | (step_m > TOP_SPEED_MS * step_s + _NEAR_M)
+    firsts = np.flatnonzero(np.append(True, breaks | (np.diff(rows["identity"]) != 0)))
+    extent = np.maximum.reduceat(places, firsts) - np.minimum.reduceat(places, firsts)
+    flown = np.linalg.norm(extent, axis=1) > SHORTEST_FLIGHT_M
+    return places, firsts, np.append(firsts[1:], len(rows)) - 1, flown
+
+
 def track_ends(pieces: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Return both ends of each track that went somewhere, with the `speed_ms` next to them."""
     rows = pl.concat(pieces).sort("identity", "time_s", "latitude", "longitude")
+    if len(rows):  # first without what went nowhere, so that a spike parts no track
+        _, firsts, lasts, flown = _tracks(rows)
+        rows = rows.filter(np.repeat(flown, lasts + 1 - firsts))
     if rows.is_empty():
         return rows.with_columns(speed_ms=0.0)
-    places = on_sphere(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
-    new = (pl.col("identity") != pl.col("identity").shift()) | (pl.col("time_s").diff() > GAP_S)
-    # Positions on the ground are easily decoded a whole zone away, and are then another track.
-    step_m, step_s = np.linalg.norm(np.diff(places, axis=0), axis=1), np.diff(rows["time_s"])
-    jumps = np.append(True, step_m > TOP_SPEED_MS * step_s + _NEAR_M)
-    firsts = np.flatnonzero(rows.select(new.fill_null(True)).to_series().to_numpy() | jumps)
-    lasts = np.append(firsts[1:], len(rows)) - 1
-    extent = np.maximum.reduceat(places, firsts) - np.minimum.reduceat(places, firsts)
-    flown = np.linalg.norm(extent, axis=1) > SHORTEST_FLIGHT_M
+    places, firsts, lasts, flown = _tracks(rows)
     ends = np.concatenate([firsts[flown], lasts[flown]])
     beside, time_s = (
         np.concatenate([firsts[flown] + 1, lasts[flown] - 1]),

@@ -23,6 +23,7 @@ from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
 
 _CLIMBED_M = 150.0  # above a track's lowest, by when its roll is surely over
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
+_SHORT_FINAL_S = 40.0
 _LONGEST_STEP_S = 90.0  # across which a track is carried on to the threshold
 
 
@@ -55,8 +56,9 @@ def trim(
     crosses = _trim(whole, range_m, cut, airfields.runways, radius_m)
 
     offsets, rows = rows_of(np.minimum(cut.near, cut.far), np.maximum(cut.near, cut.far) + 1)
-    known = _with_heights(offsets, whole.state[rows, Z])
-    known[offsets[1:][crosses] - 1] = True  # it will be on the threshold
+    z_m = whole.state[rows, Z]
+    known = _with_heights(offsets, z_m)
+    _mark_short_finals(offsets, whole.time_s[rows], z_m, crosses, known)
     offsets, rows = np.append(0, known.cumsum())[offsets], rows[known]
     crosses &= np.diff(offsets) > 1
     tracks = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))
@@ -96,6 +98,20 @@ def _with_heights(offsets: Ints, z_m: Floats) -> Bools:
     known: Bools = np.isfinite(z_m)
     known |= np.repeat(~np.logical_or.reduceat(known, offsets[:-1]), np.diff(offsets))
     return known
+
+
+@kernel
+def _mark_short_finals(
+    offsets: Ints, time_s: Floats, z_m: Floats, crosses: Bools, known: Bools
+) -> None:
+    """A landing's height is `known` at the threshold, and false where it climbs just before."""
+    for flight in range(len(crosses)):
+        last, lowest_m = offsets[flight + 1] - 1, np.inf
+        for i in range(offsets[flight], last * crosses[flight]):
+            if time_s[last] - time_s[i] < _SHORT_FINAL_S and known[i]:
+                lowest_m = min(lowest_m, z_m[i])
+                known[i] = z_m[i] < lowest_m + 3 * ROLL_HEIGHT_M
+        known[last] |= crosses[flight]
 
 
 def _causal_states(tracks: Tracks, rates: Floats, usable: Bools) -> Tracks:
