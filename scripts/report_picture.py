@@ -29,7 +29,7 @@ def main(tracks: str) -> None:
     report = report_page(tmaflow.mine(tracks, "KSFO"))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 900}, offline=True)
+        page = browser.new_page(viewport={"width": 1360, "height": 960}, offline=True)
         page.set_content(report)
         height = page.evaluate(END_WITH_CREDIT, f"{TRACKS_CREDIT} {CREDIT}")
         frame = {"x": 0, "y": 0, "width": 1360, "height": height}

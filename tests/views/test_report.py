@@ -491,11 +491,12 @@ def charted(study, reports):
     """The same flights on three days, with a chart: the busiest SID, and one not flown."""
     busiest = study.measures.flows.filter(movement="departure")["flow"][0]
     x_m, y_m, _ = study.flows.centres[study.flows.names.index(busiest)][3::12].T
-    latitude, longitude = study.airport.to_degrees(
-        np.append(x_m, [-8e3, 8e3]), np.append(y_m, [8e4, 8e4])
-    )
+    # The other lies along the busiest way in, where departures do not go.
+    unflown = study.flows.centres[0][[10, 0]]
+    x_m, y_m = np.append(x_m, unflown[:, 0]), np.append(y_m, unflown[:, 1])
+    latitude, longitude = study.airport.to_degrees(x_m, y_m)
     chart = pl.DataFrame({"latitude": latitude, "longitude": longitude}).with_columns(
-        procedure=pl.Series([f"FLOWN{MARKUP}"] * len(x_m) + ["LONELY"] * 2),
+        procedure=pl.Series([f"FLOWN{MARKUP}"] * (len(x_m) - 2) + ["LONELY"] * 2),
         waypoint=pl.format("FIX{}", pl.int_range(pl.len())),
         movement=pl.lit("departure"),
     )

@@ -68,7 +68,8 @@ class Labels {
   bestSpot({ text, anchors, gaps, kind, needed, dot }) {
     const lines = text.split("\n");
     const padding = kind.includes("boxed") ? 4 : 1;
-    const wide = Math.max(...lines.map((line) => textWidth(line, kind.includes("strong"))));
+    const isBold = (i) => kind.includes("strong") || (kind.includes("family") && i === 0);
+    const wide = Math.max(...lines.map((line, i) => textWidth(line, isBold(i))));
     const [across, up] = [wide / 2 + padding, (lines.length * LINE_PX + padding) / 2];
     const isFree = (box) => this.holds(box) && !this.boxes.some((other) => overlap(box, other));
     let best = null;
