@@ -3,6 +3,7 @@
 const CELL_PX = 4;
 const LINE_PX = 13;
 const LEADER_PX = 5; // a label further than this from its anchor is joined to it
+const CROSSING_COST = 12;
 const COMPASS = [
   [1, 0],
   [-1, 0],
@@ -85,7 +86,10 @@ class Labels {
           if (!isFree(box)) continue;
           const covered = this.under(box, this.lines);
           if (covered && !needed) continue;
-          cost += covered + this.under(box, this.ink);
+          // A leader that crosses another line would put the label on the wrong side of it.
+          const leader = alongLine(leaderOf({ box, x, y }), CELL_PX).slice(2);
+          const crossed = leader.filter((pixel) => this.lines[this.cellAt(...pixel)]).length;
+          cost += covered + this.under(box, this.ink) + CROSSING_COST * crossed;
           if (!best || cost < best.cost) best = { cost, box, x, y, gap };
         }
       }
