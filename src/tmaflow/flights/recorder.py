@@ -27,7 +27,7 @@ class FinishedFlights(NamedTuple):
         said = self.rows["description"]
         bounds = np.unique(np.concatenate([starts, stops, np.flatnonzero(np.diff(said)) + 1]))
         offsets, run = rows_of(bounds.searchsorted(starts), bounds.searchsorted(stops))
-        runs = self.descriptions.select(DESCRIPTION)[said[bounds[run]]].with_columns(
+        runs: pl.DataFrame = self.descriptions[said[bounds[run]]].with_columns(
             owner=np.repeat(np.arange(len(starts)), np.diff(offsets)), len=np.diff(bounds)[run]
         )
 
