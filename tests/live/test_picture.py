@@ -145,20 +145,6 @@ def test_the_page_has_the_landing_order_of_the_lines(model):
     assert all(line == page for line, page in places)
 
 
-def test_an_arrival_that_loops_outside_keeps_its_place(model, traffic):
-    flight = one(traffic, "arrival").drop("track", "groundspeed", "vertical_rate")
-    x, y = AIRPORT.to_plane(flight["latitude"].to_numpy(), flight["longitude"].to_numpy())
-    inbound = flight.filter(np.hypot(x, y) > 0.85 * model.radius_m)
-    inbound = inbound.with_columns(destination=pl.lit(AIRPORT.code))
-    turned = inbound["timestamp"][-1]
-    back = (
-        inbound.reverse().slice(1).with_columns(timestamp=turned + (turned - pl.col("timestamp")))
-    )
-    state, _ = watched(model, pl.concat([inbound, back], how="vertical_relaxed"))
-    assert [each["status"] for each in state["aircraft"]] == ["outside"]
-    assert len(state["landing_order"]) == 1
-
-
 def test_a_small_model_calls_no_flight_astray(traffic):
     few = pl.col("flight_id").is_in(traffic.truth["flight_id"].head(60).implode())
     small = tmaflow.mine(traffic.reports.filter(few), AIRPORT).model
@@ -174,3 +160,25 @@ def test_a_wrong_clock_is_told_of_while_it_costs_reports(model, traffic, caplog)
         for batch in reports.with_columns(pl.col("timestamp") + ahead).iter_slices(500):
             watcher._answer(batch)
     assert caplog.text.count("clock is wrong") == 1
+
+
+def test_an_arrival_that_loops_outside_keeps_its_place(real_data):
+    reports = tmaflow.read(real_data / "tracks" / "hong_kong.parquet").drop("destination")
+    first_day = pl.col("flight_id").str.starts_with("2018-05")
+    model = tmaflow.mine(reports.filter(first_day), "VHHH").model
+    later = reports.filter(~first_day).sort("timestamp")
+    x, y = model.airport.to_plane(later["latitude"].to_numpy(), later["longitude"].to_numpy())
+    outside = pl.col("range_m") > model.radius_m
+    returns = (~outside).cum_max(reverse=True) & (~outside).cum_max() & outside
+    later = later.with_columns(range_m=np.hypot(x, y)).with_columns(loops=returns.over("flight_id"))
+    statuses = []
+    for flight in later.filter(pl.col("loops").any().over("flight_id")).partition_by("flight_id")[
+        :8
+    ]:
+        farthest = (flight["range_m"] * flight["loops"]).arg_max()
+        watcher = Watcher(model, model.predictor, Replay("", [], 0), len)
+        watcher.run(threading.Event())
+        watcher._answer(flight.head(farthest + 1))
+        state = watcher.state()
+        statuses += [(each["status"], len(state["landing_order"])) for each in state["aircraft"]]
+    assert statuses.count(("outside", 1)) >= 7

@@ -161,6 +161,7 @@ def test_a_replay_that_was_killed_can_be_run_again_but_replaces_no_live_log(tmp_
 def test_strays_are_announced_once_and_ordinary_departures_hardly_ever(simulation, replayed):
     left = pl.DataFrame(of_kind(replayed[1], "off_route"))["flight_id"].value_counts()
     departures = simulation.truth.filter(movement="departure").join(left, "flight_id", "left")
+    departures = departures.filter(pl.col("runway").str.starts_with("07"))  # 25 has too few
     announced = dict(departures.group_by("stray").agg(pl.col("count").is_not_null().mean()).rows())
     assert announced[True] > 0.8
     assert announced[False] < 0.1

@@ -171,15 +171,25 @@ class Predictor:
                 runway = end and (
                     end.name if event["certainty"] == Certainty.LETTER else end.direction
                 )
-                happened = EventKind(event["kind"]), float(event["time_s"])
-                named = str(who.flight_id), who.callsign, runway
-                landings.append(Landing(*happened, *named, bool(event["seen"])))
+                kind, time_s, seen = (
+                    EventKind(event["kind"]),
+                    float(event["time_s"]),
+                    bool(event["seen"]),
+                )
+                landings.append(
+                    Landing(kind, time_s, str(who.flight_id), who.callsign, runway, seen)
+                )
         return landings
 
     def landing_order(self) -> dict[str, float]:
         """Return each arrival's id and landing time, in the order that an answer would give now."""
         order = self._queue.order(self.clock_s or 0.0)
         return {str(self._arrivals[leg].flight_id): time_s for leg, time_s in order}
+
+    def looping_outside(self) -> set[str]:
+        """Return the ids of the arrivals whose latest report is beyond the radius."""
+        places = ((f.flight_id, f.updates.rows["reported"][f.row]) for f in self._latest.values())
+        return {who for who, at in places if np.hypot(*at[:Z]) > self._tracker.radius_m}
 
     def ways_on(self, flight_id: str) -> WaysOn | None:
         """Return what is believed of a flight and why, or None if it is not flying in the area."""
@@ -267,10 +277,11 @@ class Predictor:
             movements, inside = movements.compress(wanted), inside[wanted]
         answers = by_dead_reckoning(self.model, updates, movements, self._names)
         flying = np.flatnonzero(answers.movement < OTHER)
-        asked = (
-            self._inputs(updates, flying, answers) if len(flying) else (None, flying, flying > 0)
-        )
-        return _Part(reports, updates, inside, movements["ended"], answers, flying, *asked, left)
+        inputs, keys, due = None, flying, flying > 0
+        if len(flying):
+            inputs, keys, due = self._inputs(updates, flying, answers)
+        ended = movements["ended"]
+        return _Part(reports, updates, inside, ended, answers, flying, inputs, keys, due, left)
 
     def _inputs(
         self, updates: TrackUpdates, flying: Ints, answers: Answers

@@ -118,14 +118,15 @@ class Picture:
                 if abs(now_s - aircraft.answered_s) <= _REMEMBERED_S
             }
 
-    def traffic(self, now_s: float, order: dict[str, float]) -> dict[str, Any]:
+    def traffic(self, now_s: float, order: dict[str, float], outside: set[str]) -> dict[str, Any]:
         """Return the `aircraft` in the air at `now_s`, and which have lately `gone`, and how.
 
-        `order` is the predictor's landing order.
+        `order` is the predictor's landing order, of which some may be `outside` the area.
         """
         shown, gone, landings = [], {}, {}
         for flight_id, aircraft in self._aircraft.items():
             status = aircraft.status(now_s, self.model.facts.radius_m, flight_id in order)
+            status = "outside" if flight_id in outside and flight_id in order else status
             if status in ("flying", "silent", "outside"):
                 shown.append(aircraft.shown(now_s, status))
             elif status != "lost":

@@ -132,7 +132,9 @@ class Watcher:
                 "feed": self._feed_state(),
                 "runways": self.predictor.runways_in_use(),
                 "routes": self._picture.routes(now_s or 0.0),
-                **self._picture.traffic(now_s or 0.0, self.predictor.landing_order()),
+                **self._picture.traffic(
+                    now_s or 0.0, self.predictor.landing_order(), self.predictor.looping_outside()
+                ),
                 "events": list(self._events),
                 "runway_changes": list(self._runway_changes),
             }
