@@ -42,6 +42,7 @@ def fitted_model(facts: Facts) -> FittedModel:
 def _digest(facts: Facts) -> str:
     about, arrays = storage.contents(facts)
     digest = hashlib.sha256(json.dumps([__version__, PARAMETERS_VERSION, about]).encode())
+    del arrays["tree.names"]  # they play no part in a forecast
     for array in arrays.values():
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -5,14 +5,13 @@ passes for a rule. Only a difference that chance cannot explain, seen on several
 """
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
 from tmaflow.airport import Airport
-from tmaflow.airport.local_time import time_zone
+from tmaflow.airport.local_time import time_zone, zone_named
 from tmaflow.support.arrays import Floats, Ints
 
 HOURS, HOUR_S = 24, 3600.0
@@ -32,7 +31,7 @@ class TimeOfDay:
     """
 
     def __init__(self, flights: pl.DataFrame, flow: Ints, flows: int, airport: Airport) -> None:
-        self._zone = ZoneInfo(time_zone(airport))
+        self._zone = zone_named(time_zone(airport))
         timed = flights.with_columns(flow=flow).drop_nulls("start_s")
         way = pl.struct("movement", "runway_course_deg", pl.col("gate_deg") // _GATE_DEG)
         middle_s = pl.col("start_s") + pl.col("duration_s") / 2
