@@ -77,7 +77,10 @@ def test_barcelona_at_the_default_radius(real_data):
     study = tmaflow.mine(real_data / "tracks" / "barcelona.parquet", "LEBL")
     labels = pl.read_csv(real_data / "tracks" / "barcelona.labels.csv").select("flight_id", "label")
     known = study.flights.join(labels.drop_nulls(), "flight_id")
-    assert adjusted_rand_score(known["label"], known["flow"].fill_null(known["flight_id"])) > 0.85
+    # One label joins three SIDs, and may hold two flows. So a flow stands for its commonest label.
+    label = pl.when(pl.col("flow").is_not_null()).then(pl.col("label").mode().min().over("flow"))
+    found = known.select(label.fill_null(pl.col("flight_id"))).to_series()
+    assert adjusted_rand_score(known["label"], found) > 0.85 and len(study.flows.names) <= 9
 
 
 def test_flights_without_a_runway_join_a_flow_only_if_they_flew_its_way():

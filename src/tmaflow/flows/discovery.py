@@ -18,8 +18,8 @@ _BUSY_FLIGHTS = 100  # among so many, three may fly alike by chance, and a flow 
 _SHARE_OF_MOVEMENT, _SHARE_OF_DIRECTION = 0.0015, 0.005
 _MOST_EVIDENCE = 2000
 _MOST_SEARCHED = 6000  # flights of one runway direction
-_POINTS_BEYOND, _BEYOND_M, _MOST_BEYOND = 4, 6 * NM, 0.17  # the last, of the radius
-_SMALLEST_M = 20 * NM  # a smaller circle is magnified to this: ways lie closer near the runway
+_POINTS_BEYOND, _BEYOND_M, _MOST_BEYOND = 4, 6 * NM, 0.3  # the last, of the radius
+_SMALLEST_M = 26 * NM  # a smaller circle is magnified to this: ways lie closer near the runway
 # Two runways' flows to one gate are within each other's reach. So where many flights without a
 # runway fit the others' flows only loosely, they are from a runway that is out of sight.
 _SAME_START, _UNSEEN_RUNWAY_SHARE = 0.035, 0.1
