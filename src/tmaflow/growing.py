@@ -1,6 +1,6 @@
 """More traffic joined to a study, and what is to be said of it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
@@ -93,10 +93,12 @@ def news(before: Analysis, after: Analysis) -> list[str]:
         start, end = times.sort()[[0, -1]]
         lines += against_usual(after.flights, start, end, after.time_zone).lines()
     periods = after.modes.periods.unique("configuration", keep="first", maintain_order=True)
-    new = {
+    new: dict[str, Collection[str]] = {
         "flows": after.findings.known.names[len(before.findings.known.names) :],
         "runways": [r.name for r in after.recording.runways if r not in before.recording.runways],
-        "configurations": periods.filter(pl.col("start").is_in(times.implode()))["configuration"],
+        "configurations": periods.filter(pl.col("start").is_in(times.implode()))[
+            "configuration"
+        ].to_list(),
     }
     return lines + [f"New {kind}: {', '.join(names)}." for kind, names in new.items() if len(names)]
 
