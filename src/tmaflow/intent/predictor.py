@@ -277,7 +277,7 @@ class Predictor:
             movements, inside = movements.compress(wanted), inside[wanted]
         answers = by_dead_reckoning(self.model, updates, movements, self._names)
         flying = np.flatnonzero(answers.movement < OTHER)
-        inputs, keys, due = None, flying, flying > 0
+        inputs, keys, due = None, np.zeros(0, int), np.zeros(0, bool)
         if len(flying):
             inputs, keys, due = self._inputs(updates, flying, answers)
         ended = movements["ended"]
