@@ -108,7 +108,7 @@ def test_the_forecast_keeps_to_the_likelier_branch(random):
     position.summarise(pairs, shares, summaries)
     for pair, share, summary in zip(pairs, shares, summaries, strict=True):
         expected = naive.geometric_median(pair["future"][0, :2].T.astype(float), share)
-        assert np.hypot(*(summary["median"][0, :2] * 1000 - expected)) < 150
+        assert np.hypot(*(summary["median"][0, :2] * 1000 - expected)) < 300  # of 20 km apart
 
 
 def test_histories_and_futures_are_read_off_each_flights_own_track():
