@@ -21,9 +21,9 @@ def headline(scratch: Path) -> Iterator[Figure]:
     reports.filter(pl.col("timestamp").dt.day() == 15).write_parquet(day)
     programs = [TMAFLOW, *filter(None, [os.environ.get("TMAFLOW_BEFORE")])]
     jobs = {  # the words, where STUDY and OUT stand for each version's own; runs; the speed wanted
-        "mine": (["mine", month, "-o", "STUDY"], 3, 2),
+        "mine": (["mine", month, "-o", "STUDY"], 3, 1.7),
         "predict": (["predict", "STUDY", month, "-o", "OUT.parquet"], 3, 1),
-        "evaluate, departures": (["evaluate", leaving, "-o", "OUT"], 1, 2),
+        "evaluate, departures": (["evaluate", leaving, "-o", "OUT"], 1, None),
         "convert": (["convert", month, "-o", "OUT-all.parquet"], 3, None),
         "watch, replaying a day": (["watch", "STUDY", "--replay", day, "--speed", 0], 1, None),
     }

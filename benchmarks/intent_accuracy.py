@@ -45,7 +45,7 @@ def real_sets() -> dict[str, Traffic]:
         reports = tmaflow.read(folder / f"{name}.parquet")
         return Traffic(reports, labels, airport, radius, pl.datetime(*split, time_zone="UTC"))
 
-    month = read("san_francisco", "KSFO", "40nm", 2021, 10, 22, 10)
+    month = read("san_francisco", "KSFO", "40nm", 2021, 10, 22, 17)
     return {
         **{
             f"San Francisco {kind}s": month._replace(
