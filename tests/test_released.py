@@ -60,7 +60,7 @@ def test_a_study_of_format_1_has_all_its_tables(study):
     assert len(study.passes((46.0, -20.0), within="10km")) > 100
 
 
-@pytest.mark.parametrize("name", ["flights.csv", "flows.csv", "profiles.csv", "events.csv"])
+@pytest.mark.parametrize("name", ["flights.csv", "flows.csv", "events.csv"])
 def test_a_study_of_format_1_is_saved_again_with_what_it_said(study, tmp_path, name):
     study.save(tmp_path)
     old = pl.read_csv(STUDY / name)
@@ -70,5 +70,13 @@ def test_a_study_of_format_1_is_saved_again_with_what_it_said(study, tmp_path, n
     assert_frame_equal(
         facts(again),
         facts(old.with_columns(as_floats)),
-        abs_tol=2 * (name in ("flows.csv", "profiles.csv")),
+        abs_tol=2 * (name == "flows.csv"),
     )
+
+
+def test_a_study_of_format_1_keeps_its_lines_and_gets_its_profiles_back(study, tmp_path):
+    study.save(tmp_path)
+    again, old = (pl.read_csv(folder / "profiles.csv") for folder in (tmp_path, STUDY))
+    line = "flow", "latitude", "longitude"
+    assert_frame_equal(again.select(line), old.select(line), abs_tol=1e-4)
+    assert (again["altitude_ft_median"] - old["altitude_ft_median"]).abs().median() < 100

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -287,7 +288,7 @@ def test_a_full_disk_gets_one_message(run, command):
         said = run(*command.split(), status=2).stderr
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert "cannot be written: File too large" in said
+    assert re.search("cannot be written: (File too large|the disk may be full)", said)
     assert contents(".") == before
 
 

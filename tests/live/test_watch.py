@@ -363,7 +363,7 @@ def test_browsers_that_never_read_do_not_hold_up_the_feed(model, minutes):
 
 def test_a_silent_feed_is_called_quiet(model, minutes, monkeypatch):
     loaded, feed = tmaflow.Model.load(model), UdpFeed(Address(LOCAL, 0), ReadOptions(), None)
-    watching = watcher.Watcher(loaded, loaded.predictor(), feed, lambda _: stop.set())
+    watching = watcher.Watcher(loaded, loaded.predictor, feed, lambda _: stop.set())
     stop = threading.Event()
     send(datagrams(now(minutes.head(10))), feed.address)
     watching.run(stop)

@@ -74,7 +74,7 @@ class Names:
     labels: dict[int, Label] = field(default_factory=dict)
 
     def to_bytes(self) -> bytes:
-        return msgspec.json.encode(self)
+        return msgspec.json.encode(Names(self.places, dict(sorted(self.labels.items()))))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

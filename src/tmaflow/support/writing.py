@@ -44,6 +44,8 @@ def _system_cause(error: Exception) -> str | None:
     """Return why the system refused. Polars wraps that in its own words."""
     if wrapped := re.search(r"([^:\n]*) \(os error \d+\)", str(error)):
         return wrapped[1].strip()
+    if "thrift: transport error" in str(error):  # while it wrote a header, Polars keeps no cause
+        return "the disk may be full"
     return error.strerror or str(error) if isinstance(error, OSError) else None
 
 
