@@ -104,7 +104,13 @@ def test_real_flows_match_their_labels(real_data, name, code, radius, least):
     study = tmaflow.mine(real_data / "tracks" / f"{name}.parquet", radius=radius)
     labels = pl.read_csv(real_data / "tracks" / f"{name}.labels.csv").select("flight_id", "label")
     assert study.airport.code == code
-    assert agreement(study.flights.join(labels, on="flight_id")) >= least
+    # These labels know no ways, so one may hold two flows. Each stands for its commonest label.
+    flights = study.flights.join(labels.drop_nulls(), on="flight_id")
+    commonest = pl.when(pl.col("flow").is_not_null()).then(
+        pl.col("label").mode().min().over("flow")
+    )
+    assert len(study.flows.names) <= 2 * flights["label"].n_unique()
+    assert agreement(flights.with_columns(flow=commonest)) >= least
 
 
 @pytest.mark.parametrize(

@@ -350,7 +350,7 @@ def test_the_command_answers_and_learns(run, reports, tmp_path):
     assert f"{len(reports) - len(answers()):,} outside the radius" in told
 
     assert "Learned" in run(*arguments, tmp_path / "said.csv", "--learn", "--method", "both").stderr
-    assert pl.read_csv(tmp_path / "said.csv").columns == answers().columns
+    assert pl.read_csv(tmp_path / "said.csv", n_rows=0).columns == answers().columns
     counts = [len(m.past) for m in (model(), Model.load(tmp_path / "out" / "model"))]
     movements = find_movements(reports, AIRPORT, RADIUS_M).movements
     assert counts[1] - counts[0] == pytest.approx(len(movements), rel=0.05)

@@ -12,6 +12,7 @@ import polars as pl
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.flights.screen import Cause
+from tmaflow.intent.attributes import spelled
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.tracks import VZ
 
@@ -70,4 +71,4 @@ class OtherTraffic:
 
 def airlines_of(callsigns: Iterable[str | None]) -> Ints:
     """Return a number for the first three letters of each call sign, or 0 if there is none."""
-    return np.array([crc32((name or "")[:3].encode()) for name in callsigns], np.int64)
+    return np.array([crc32((name or "")[:3].encode()) for name in spelled([*callsigns])], np.int64)

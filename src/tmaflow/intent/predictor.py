@@ -246,7 +246,9 @@ class Predictor:
         kinds, radius_m = updates.events["kind"], self._tracker.radius_m
         self._events.append(updates.events[kinds >= EventKind.WENT_AROUND])
         rows, usable = updates.rows, np.flatnonzero(updates.rows["fix"] >= Fix.STALE)
-        range_m = np.hypot(*rows["reported"][:, :Z].T)[usable]
+        reported_m, state_m = (np.hypot(*rows[at][:, :Z].T)[usable] for at in ("reported", "state"))
+        # After a false first position, the track is far away for a while, and nothing can be said.
+        range_m = np.maximum(reported_m, state_m / _LOOPING)
         self._outside += int((~(range_m <= radius_m)).sum())
         slot, clock_s, start = rows["slot"][usable], rows["clock_s"][usable], 0
         last, near = _last_rows(slot), range_m <= _LOOPING * radius_m
