@@ -26,12 +26,15 @@ _REORDERING = {"nnan", "nsz", "arcp", "contract", "reassoc"}
 class _Announcer(event.Listener):
     """Explains the wait of a first run."""
 
-    told = False
+    told, can_keep = False, True
 
     def on_start(self, _: event.Event) -> None:
         if not self.told:
             self.told = True
-            tell("Compiling for this machine. This takes up to a minute, and is needed only once.")
+            again = "is needed only once"
+            if not self.can_keep:
+                again = "is needed in every run, unless NUMBA_CACHE_DIR names a folder to write to"
+            tell(f"Compiling for this machine. This takes up to a minute, and {again}.")
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -91,6 +94,7 @@ def kernel(function: Function, **options: Any) -> Function:
     try:
         compiled = numba.njit(function, cache=True, nogil=True, **_OPTIONS, **options)
     except RuntimeError:  # Numba found no folder, beside the package or at home, to cache in
+        _Announcer.can_keep = False
         compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     return cast(Function, call)
 
