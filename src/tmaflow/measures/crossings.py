@@ -12,6 +12,7 @@ from tmaflow.measures.places import FEWEST_FLIGHTS, in_degrees, with_place
 from tmaflow.measures.spread import spread
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel
+from tmaflow.support.sampling import GOLDEN_STEP
 from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks, X, Y, Z, rows_of
 from tmaflow.units import FT, NM
@@ -27,6 +28,7 @@ _SQUARES = 62  # across the circle: a row of them fits the bits of an integer
 _LEAST_SINE, _COURSE_STEPS = math.sin(math.radians(30)), 3
 _LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cross
 _LEAST_SHARE = 0.25  # of two families' pairs. Fewer are strays
+
 
 _FIRST = ("upper", "lower", "latitude", "longitude", "gap_ft_p10", "gap_ft_median", "gap_ft_p90")
 
@@ -66,7 +68,7 @@ def _pairs(flights: pl.DataFrame) -> pl.DataFrame:
     time_s = flights["time"].dt.epoch("s").to_numpy()
     offsets, other = rows_of(*(time_s.searchsorted(time_s + k * _SAME_TIME_S) for k in (-1, 1)))
     own, family = np.arange(len(flights)).repeat(np.diff(offsets)), flights["family"].rank("dense")
-    day = flights["time"].dt.epoch("d") * np.e % 1  # an order that mixes the weeks and their days
+    day = flights["time"].dt.epoch("d") * GOLDEN_STEP % 1  # mixes the weeks and their days
     pairs = pl.DataFrame(
         {"own": own, "other": other, "a": family[own], "b": family[other], "day": day[own]}
     )

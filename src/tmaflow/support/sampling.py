@@ -4,6 +4,8 @@ import numpy as np
 
 from tmaflow.support.arrays import Ints
 
+GOLDEN_STEP = (5**0.5 - 1) / 2  # its multiples, less whole numbers, fill a range most evenly
+
 
 def evenly(count: int, most: int) -> Ints:
     """Return at most `most` of `range(count)`, spread over it without a period.
@@ -12,4 +14,4 @@ def evenly(count: int, most: int) -> Ints:
     """
     if count <= most:
         return np.arange(count)
-    return np.sort(np.argsort(np.arange(count) * 0.6180339887498949 % 1)[:most])
+    return np.sort(np.argsort(np.arange(count) * GOLDEN_STEP % 1)[:most])
