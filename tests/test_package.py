@@ -1,12 +1,16 @@
 """What holds for the package as a whole."""
 
 import ast
+import doctest
+import importlib
 import os
 import shutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
+
+import pytest
 
 import tmaflow
 
@@ -126,3 +130,9 @@ def test_a_kernel_runs_though_the_disk_has_no_room_to_keep_it(tmp_path):
     )
     assert in_python(script, PYTHONPATH=str(tmp_path)) == ["42"]
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("name", ["flows.dtw", "flows.estimators", "routes.tree"])
+def test_the_examples_in_docstrings_hold(name):
+    failed, tried = doctest.testmod(importlib.import_module(f"tmaflow.{name}"))
+    assert tried and not failed

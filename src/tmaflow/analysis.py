@@ -12,6 +12,7 @@ import polars as pl
 from tmaflow import __version__
 from tmaflow.airport import Airport
 from tmaflow.airport.local_time import time_zone
+from tmaflow.airport.runways import courses_of
 from tmaflow.findings import OF_EACH_CONFIGURATION, OF_EACH_FLOW, Findings
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import LEG_FACTS, Movements, Traffic
@@ -91,7 +92,7 @@ class Analysis(Brief):
         comparison: How an earlier study's flows have changed, and which are new; or None.
         changes: The largest changes of any sort since that study, in words; or None.
         additions: A mark for each time that it was added to.
-        most_held: Of more movements than this, only a sample's tracks are held in memory.
+        most_in_memory: Of more movements than this, only a sample's tracks are held in memory.
         stated: What the summary of a loaded study said, that its saved facts cannot give again.
     """
 
@@ -102,17 +103,17 @@ class Analysis(Brief):
     comparison: pl.DataFrame | None = None
     changes: pl.DataFrame | None = None
     additions: tuple[str, ...] = ()
-    most_held: int
+    most_in_memory: int
     searched: Searched | None = None
     stated: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def recorded(self) -> Flights:
         """Every flight's row, and the tracks that are held."""
-        last, held = self.findings.last_of_each, self.most_held
-        of_flows = last("flow", held * OF_EACH_FLOW)
-        whole_hours = last(self.modes.of_flight, held * OF_EACH_CONFIGURATION)
-        return self.recording.sample(held, pl.concat([of_flows, whole_hours]))
+        last, size = self.findings.last_of_each, self.most_in_memory
+        of_flows = last("flow", size * OF_EACH_FLOW)
+        whole_hours = last(self.modes.of_flight, size * OF_EACH_CONFIGURATION)
+        return self.recording.sample(size, pl.concat([of_flows, whole_hours]))
 
     @cached_property
     def flows(self) -> Flows:
@@ -125,8 +126,7 @@ class Analysis(Brief):
     @cached_property
     def modes(self) -> Modes:
         """The runway configurations, when each was in use, and the flows of each."""
-        courses_deg = {end.direction: end.course_deg for end in self.recording.runways}
-        return modes_of(self.findings.rows.flights, courses_deg)
+        return modes_of(self.findings.rows.flights, courses_of(self.recording.runways))
 
     @cached_property
     def measures(self) -> Measures:
@@ -190,9 +190,9 @@ class Analysis(Brief):
         return tracks.usable, tracks.others
 
     @property
-    def is_all_held(self) -> bool:
+    def is_all_in_memory(self) -> bool:
         """Whether `movements` and `traffic` have every flight, and not a sample."""
-        return len(self.recording.usable) <= self.most_held
+        return len(self.recording.usable) <= self.most_in_memory
 
     @property
     def sky(self) -> Sky:
@@ -201,7 +201,7 @@ class Analysis(Brief):
 
     def _sky(self, first_part: int) -> Sky:
         def tracks_near(places: Sequence[Place]) -> Iterator[Traffic]:
-            if self.is_all_held and not first_part:
+            if self.is_all_in_memory and not first_part:
                 yield from self.traffic
                 return
             for number, part in self.recording.parts.items():
@@ -249,9 +249,9 @@ class Analysis(Brief):
         if not self.has_altitudes:
             return None
         tracks, days = [tracks for _, tracks in self.traffic], self.measures.days
-        if not self.is_all_held:  # only the sample's latest days are whole
-            latest = self.recording.latest(self.most_held // 2).implode()
-            tracks = [own.take(np.flatnonzero(ids.is_in(latest))) for ids, own in self.traffic]
+        if not self.is_all_in_memory:  # only the sample's latest days are whole
+            latest = self.recording.latest(self.most_in_memory // 2).implode()
+            tracks = [each.take(np.flatnonzero(ids.is_in(latest))) for ids, each in self.traffic]
             days *= tracks[0].flight_count / len(self.recording.usable)
         return count_low_flights(tracks, self.airport.elevation_m, self.settings.radius_m, days)
 

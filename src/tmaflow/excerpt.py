@@ -29,8 +29,8 @@ class Excerpt:
     def __repr__(self) -> str:
         if self.flow is not None:
             return f"<{self.flow} at {self.study.airport.code}: {len(self.flights):,} flights>"
-        told = self.flights.select("callsign", "movement", "runway", "flow", "reason").row(0)
-        return f"<Flight {self.flights['flight_id'][0]}: {', '.join(filter(None, told))}>"
+        facts = self.flights.select("callsign", "movement", "runway", "flow", "reason").row(0)
+        return f"<Flight {self.flights['flight_id'][0]}: {', '.join(filter(None, facts))}>"
 
     def _repr_html_(self) -> str:
         from tmaflow.views.notebook import map_html

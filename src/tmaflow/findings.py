@@ -19,7 +19,9 @@ from tmaflow.measures import Rows, measure_tracks
 from tmaflow.recording.recording import Recording
 from tmaflow.settings import Settings
 
-MOST_HELD = 40_000  # movements whose tracks are in memory at once: a month at the largest airports
+MOST_IN_MEMORY = (
+    40_000  # movements whose tracks are in memory at once: a month at the largest airports
+)
 OF_EACH_FLOW, OF_EACH_CONFIGURATION = 1 / 200, 1 / 20  # shares of a sample, however old they are
 
 _GROWTH = 1.15
@@ -45,6 +47,13 @@ class Findings(NamedTuple):
     rows: Rows
     decision: pl.DataFrame
     discovered: Tally
+
+    @classmethod
+    def of(cls, flows: Flows, rows: Rows) -> "Findings":
+        """Return the findings as of the discovery of these `flows`."""
+        flight_ids = flows.flight_ids[flows.decision["flight"]]
+        decision = flows.decision.drop("flight").insert_column(0, flight_ids)
+        return cls(flows.known, rows, decision, Tally.of(rows))
 
     def labelled(self, movements: Movements, *columns: str) -> Movements:
         """Return `movements` with these `columns` of their rows, null for any that have none."""
@@ -73,9 +82,7 @@ def discover(
         rows = measure_tracks(with_flows(movements, flows), sample.table, flows)
     else:
         rows = _matched(recording, list(recording.parts), flows.known, None)
-    flight_ids = movements.table["flight_id"][flows.decision["flight"]]
-    decision = flows.decision.drop("flight").insert_column(0, flight_ids)
-    return Findings(flows.known, rows, decision, Tally.of(rows)), flows
+    return Findings.of(flows, rows), flows
 
 
 def extended(
@@ -91,7 +98,9 @@ def extended(
     findings = findings._replace(rows=_matched(recording, parts, findings.known, old))
     if settings.method != "auto" or settings.flows or not _worth_discovering(findings):
         return findings
-    sample = recording.sample(MOST_HELD, findings.last_of_each("flow", MOST_HELD * OF_EACH_FLOW))
+    sample = recording.sample(
+        MOST_IN_MEMORY, findings.last_of_each("flow", MOST_IN_MEMORY * OF_EACH_FLOW)
+    )
     sample = replace(sample, movements=findings.labelled(sample.movements, "flow", "family"))
     return discover(recording, sample, settings, waypoints, findings.known)[0]
 

@@ -1,6 +1,6 @@
-"""More traffic joined to a study, and what is to be said of it."""
+"""More traffic joined to a study."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
@@ -16,10 +16,8 @@ from tmaflow.findings import extended
 from tmaflow.flights.finalise import Flights
 from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import uses_runways
-from tmaflow.flights.movements import at_runway
 from tmaflow.flights.waypoints import Chart
 from tmaflow.intent.past import MOST_FLIGHTS
-from tmaflow.measures.usual import against_usual
 from tmaflow.model import Model
 from tmaflow.procedures.matching import Keeping, match_procedures
 from tmaflow.recording.joining import record
@@ -81,35 +79,13 @@ def grown(study: Kind, reports: Any, attributes: Any, asked: ReadOptions) -> Kin
     )
 
 
-def news(before: Analysis, after: Analysis) -> list[str]:
-    """Return a few lines on what was added: how it compares with what is usual, and what is new."""
-    added = after.recording.table.join(before.recording.table, "flight_id", "anti")
-    times = at_runway(after.recording.usable.join(before.recording.usable, "flight_id", "anti"))
-    airport = "Simulated traffic" if after.simulated else after.airport.code
-    period = f" {Window.around(added)}" if len(added) else ""
-    total = len(after.recording.table)
-    lines = [f"{airport}: added {len(added):,} flights{period}. The study has {total:,}."]
-    if len(times):
-        start, end = times.sort()[[0, -1]]
-        lines += against_usual(after.flights, start, end, after.time_zone).lines()
-    periods = after.modes.periods.unique("configuration", keep="first", maintain_order=True)
-    new: dict[str, Collection[str]] = {
-        "flows": after.findings.known.names[len(before.findings.known.names) :],
-        "runways": [r.name for r in after.recording.runways if r not in before.recording.runways],
-        "configurations": periods.filter(pl.col("start").is_in(times.implode()))[
-            "configuration"
-        ].to_list(),
-    }
-    return lines + [f"New {kind}: {', '.join(names)}." for kind, names in new.items() if len(names)]
-
-
-def _reading(own: ReadOptions, asked: ReadOptions) -> ReadOptions:
+def _reading(earlier: ReadOptions, asked: ReadOptions) -> ReadOptions:
     """A night's file is read as the study's were, but for its date."""
-    usual, own = asdict(ReadOptions()), replace(own, date=None)
+    usual, earlier = asdict(ReadOptions()), replace(earlier, date=None)
     given = {name: value for name, value in asdict(asked).items() if value != usual[name]}
-    if kept := [n for n, value in asdict(own).items() if value != usual[n] and n not in given]:
+    if kept := [n for n, value in asdict(earlier).items() if value != usual[n] and n not in given]:
         tell(f"Reading as for the study's earlier files: {', '.join(kept).replace('_', ' ')}.")
-    return replace(own, **given)
+    return replace(earlier, **given)
 
 
 def _check_same_traffic(study: Analysis, name: str, fresh: pl.DataFrame) -> None:

@@ -246,11 +246,11 @@ class Model:
         if at is not None:
             moment = pl.lit(at) if at.tzinfo else pl.lit(at).dt.replace_time_zone("UTC")
             reports = reports.filter(pl.col("timestamp") <= moment.dt.convert_time_zone("UTC"))
-        own = self.predictor(attributes=attributes).answer(reports)
-        own = own.filter(pl.col("flight_id") == flight_id, pl.col("movement").is_not_null())
+        answers = self.predictor(attributes=attributes).answer(reports)
+        answers = answers.filter(pl.col("flight_id") == flight_id, pl.col("movement").is_not_null())
         predictor = self.predictor(attributes=attributes)
-        if len(own):
-            predictor.answer(reports.filter(pl.col("timestamp") <= own["timestamp"][-1]))
+        if len(answers):
+            predictor.answer(reports.filter(pl.col("timestamp") <= answers["timestamp"][-1]))
         if (ways := predictor.ways_on(flight_id)) is None:
             raise InputError(
                 f"No flight {flight_id!r} flies in the terminal area in these reports. "

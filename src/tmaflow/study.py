@@ -14,7 +14,7 @@ from tmaflow.airport.basemap import read_own_map
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
 from tmaflow.excerpt import Excerpt
-from tmaflow.findings import MOST_HELD, discover
+from tmaflow.findings import MOST_IN_MEMORY, discover
 from tmaflow.flights.inputs import Inputs
 from tmaflow.flights.loading import busier_neighbour, confirm, likeliest_airport
 from tmaflow.flights.waypoints import Chart, read_chart
@@ -65,7 +65,7 @@ class Study(Analysis):
         """Read the study that `save`, or the command `mine`, wrote into a `folder`."""
         from tmaflow.export.restoring import restore
 
-        return restore(cls, Path(folder), MOST_HELD)
+        return restore(cls, Path(folder), MOST_IN_MEMORY)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write every result into a `folder`. An earlier one is replaced whole, or not at all."""
@@ -152,17 +152,17 @@ class Study(Analysis):
     def flow(self, name: str) -> Excerpt:
         """Return the flow, or else the family of flows, of this `name`."""
         for level in ("flow", "family"):
-            if len(own := self.flights.filter(pl.col(level) == name)):
-                return Excerpt(self, own, name)
+            if len(flights := self.flights.filter(pl.col(level) == name)):
+                return Excerpt(self, flights, name)
         raise InputError(f"No flow or family is named {name!r}. `study.flows.names` lists them.")
 
     def flight(self, flight_id: str) -> Excerpt:
         """Return the flight of this `flight_id`, or of this call sign if only one has it."""
         for column in ("flight_id", "callsign"):
-            if len(own := self.flights.filter(pl.col(column) == str(flight_id))) == 1:
-                return Excerpt(self, own)
+            if len(flights := self.flights.filter(pl.col(column) == str(flight_id))) == 1:
+                return Excerpt(self, flights)
         raise InputError(
-            f"{len(own) or 'No'} flights are called {flight_id!r}. "
+            f"{len(flights) or 'No'} flights are called {flight_id!r}. "
             "Give a `flight_id` of `study.flights`."
         )
 
@@ -288,7 +288,7 @@ def mine(
     if window:
         count, recording = len(recording.table), recording.during(window)
         tell(f"Taking the {len(recording.table):,} flights {window}, of {count:,}.")
-    sample, routes = recording.sample(MOST_HELD), None
+    sample, routes = recording.sample(MOST_IN_MEMORY), None
     if eager and len(recording.usable) <= MOST_FLIGHTS:  # of more, flows choose those of a model
         routes = Task(learn_routes, sample.movements, chart.fixes)
     findings, found = discover(recording, sample, settings, chart.waypoints, earlier, own_method)
@@ -304,9 +304,9 @@ def mine(
         findings=findings,
         make_model=make_model,
         reference=reference,
-        most_held=MOST_HELD,
+        most_in_memory=MOST_IN_MEMORY,
     )
-    if study.is_all_held:
+    if study.is_all_in_memory:
         study.recorded, study.flows = sample, found
     if earlier:
         study.comparison = compare(earlier, study.flows, study.movements)

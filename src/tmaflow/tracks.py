@@ -62,9 +62,11 @@ def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
     place[order] = np.arange(len(order))
     while parts:
         part = parts.pop()
-        place, mine = np.split(place, [len(place) - part.flight_count])
-        wanted = part.take(np.flatnonzero(mine >= 0))
-        _, rows = rows_of(offsets[mine[mine >= 0]], offsets[mine[mine >= 0] + 1])
+        place, its_places = np.split(place, [len(place) - part.flight_count])
+        wanted = part.take(np.flatnonzero(its_places >= 0))
+        _, rows = rows_of(
+            offsets[its_places[its_places >= 0]], offsets[its_places[its_places >= 0] + 1]
+        )
         joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
         if len(parts) % _PARTS_BETWEEN_RELEASES == 1:
             release_memory()

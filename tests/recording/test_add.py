@@ -79,7 +79,7 @@ def test_flights_without_ids_are_joined_too(days):
 def test_an_input_too_large_for_memory_is_mined_in_stretches(reports, whole, monkeypatch, tmp_path):
     monkeypatch.setattr("tmaflow.recording.stretches.MOST_PLOTS", len(reports) // 5)
     monkeypatch.setattr("tmaflow.flights.inputs._SLICE_ROWS", len(reports) // 7)
-    monkeypatch.setattr("tmaflow.study.MOST_HELD", 220)
+    monkeypatch.setattr("tmaflow.study.MOST_IN_MEMORY", 220)
     study = tmaflow.mine(reports.sample(fraction=1, shuffle=True, seed=0), **OPTIONS)
     assert len(study.recording.parts) > 1 and len(study.movements) < len(whole.movements)
     assert_alike(study, whole)

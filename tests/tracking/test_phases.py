@@ -117,7 +117,7 @@ def test_a_go_around_is_told_live_and_in_hindsight():
 
     reports = flight("A", corners, heights)
     _, tracked = track(reports)
-    assert kinds(tracked) == ["LINED_UP", "DIPPED", "WENT_AROUND", "LINED_UP", "LANDED"]
+    assert kinds(tracked) == ["LINED_UP", "WENT_AROUND", "LINED_UP", "LANDED"]
     assert tracked.rows["phase"][-5] == Phase.FINAL
     table, movements = flights_of(reports)
     assert table["go_arounds"].to_list() == [1]

@@ -238,10 +238,10 @@ def test_the_table_is_families_csv_and_a_share_is_the_same_everywhere(page, fold
     page.select_option("#choice", index=1)
     assert f"{rows[0][1]} flights, {rows[0][2]} of all arrivals" in page.inner_text("#flow")
 
-    most_held = max(families.values(), key=lambda family: family["held_flights"])
-    page.select_option("#choice", f"family:{most_held['family']}")
+    most_holding = max(families.values(), key=lambda family: family["held_flights"])
+    page.select_option("#choice", f"family:{most_holding['family']}")
     page.check("[value=holds]")
-    assert page.inner_text("#outliers-shown").endswith(f": {most_held['held_flights']}.")
+    assert page.inner_text("#outliers-shown").endswith(f": {most_holding['held_flights']}.")
 
 
 def test_charts_give_their_values_to_the_mouse_and_to_a_tap(page, study):

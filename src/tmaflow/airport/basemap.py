@@ -96,7 +96,7 @@ def _water(window: _Window) -> shapely.Geometry:
         return shapely.Polygon()
     water = shapely.box(*window)
     for level in sorted({level for level, _ in shores}):
-        areas = shapely.union_all([area for own, area in shores if own == level])
+        areas = shapely.union_all([area for its_level, area in shores if its_level == level])
         water = water | areas if level == _LAKE else water - areas
     return water
 

@@ -5,6 +5,7 @@ scripts/runway_table.py.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -57,6 +58,11 @@ class Runway:
     def length_m(self) -> float:
         """From the threshold to the far end."""
         return math.hypot(self.far_x_m - self.x_m, self.far_y_m - self.y_m)
+
+
+def courses_of(runways: Iterable[Runway]) -> dict[str, float]:
+    """Return the course of each direction among these `runways`, in degrees."""
+    return {end.direction: end.course_deg for end in runways}
 
 
 def painted_number(airport: Airport, course_deg: float) -> str:

@@ -1,16 +1,12 @@
 """`tmaflow add`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from tmaflow.cli.console import working
 from tmaflow.cli.reading import reading_options
 from tmaflow.sources.options import ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 _DRAWN = 5000  # movements whose tracks are read again, for the maps and the flows' shapes
 
@@ -30,9 +26,10 @@ def add(
     with working():
         from tmaflow.export.folder import save_while_held
         from tmaflow.export.restoring import restore
-        from tmaflow.growing import grown, news
+        from tmaflow.growing import grown
         from tmaflow.study import Study
         from tmaflow.support.locking import MODEL_FOLDER, sole_writer
+        from tmaflow.views.news import news
 
         with sole_writer(study / MODEL_FOLDER):
             before = restore(Study, study, _DRAWN)

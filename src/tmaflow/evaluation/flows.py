@@ -91,8 +91,8 @@ def try_methods(
     few = find_flows(movements.take(np.arange(min(len(movements), _WARM_UP_FLIGHTS))), settings)
     flows, seconds = _timed(find_flows, movements, settings)
     paths, of_path = flows.known.catalogue.examples.paths, flows.known.catalogue.flow
-    own = partial(_silhouette, paths, of_path, lambda some: distances_to_all(some, some))
-    default = _Run("auto", flows.flow, seconds, own)
+    in_its_metric = partial(_silhouette, paths, of_path, lambda some: distances_to_all(some, some))
+    default = _Run("auto", flows.flow, seconds, in_its_metric)
     if len(movements) < FEWEST_FLIGHTS:  # as in `mine`, no other method is run on so few
         return Trial(flows.features, [default._replace(method=name) for name in METHODS], truth)
     dtw_matrix(few.features)  # as with `few` itself, so that compiling is not timed
@@ -115,8 +115,8 @@ def _published(movements: Movements, common: Settings, scaling: str) -> list[_Ru
         (tracks, scores), inputs_s = inputs[learned]
         found, cluster_s = _timed(published.cluster, tracks, scores, settings)
         flow = published.as_flows(found.labels, movements.arriving)[1]
-        own = partial(_silhouette, tracks, flow, partial(published.distances, method))
-        runs.append(_Run(method, flow, features_s + inputs_s + cluster_s, own))
+        in_its_metric = partial(_silhouette, tracks, flow, partial(published.distances, method))
+        runs.append(_Run(method, flow, features_s + inputs_s + cluster_s, in_its_metric))
     return runs
 
 

@@ -83,11 +83,13 @@ class Trial(NamedTuple):
             time_s=to_epoch(pl.col("timestamp")),
             progress=(pl.col("timestamp") - pl.col("start")) / (pl.col("end") - pl.col("start")),
         )
-        own = with_route_flown(rows)
+        answered = with_route_flown(rows)
         if others is None:
-            return fork_tables(self.model, self.later.table, own) | self._scores(own)
-        both = side_by_side(own, others)
-        scores = {predictor: self._scores(said) for predictor, said in both.items()}
+            return fork_tables(self.model, self.later.table, answered) | self._scores(answered)
+        both = side_by_side(answered, others)
+        scores = {
+            predictor: self._scores(answers_of_one) for predictor, answers_of_one in both.items()
+        }
         rival = both["answers"]["next_route"]
         return fork_tables(self.model, self.later.table, both["tmaflow"], rival) | {
             name: pl.concat(
@@ -125,12 +127,12 @@ def _claims(answers: pl.DataFrame) -> pl.DataFrame:
         "flow": ("flow", "flow_probability", "flow_flown"),
     }
     return pl.concat(
-        answers.drop_nulls([said, probability]).select(
+        answers.drop_nulls([predicted, probability]).select(
             question=pl.lit(question),
             stated=probability,
-            right=pl.col(said).eq_missing(pl.col(flown)),
+            right=pl.col(predicted).eq_missing(pl.col(flown)),
         )
-        for question, (said, probability, flown) in asked.items()
+        for question, (predicted, probability, flown) in asked.items()
     )
 
 
@@ -143,7 +145,7 @@ def _calibration(claims: pl.DataFrame) -> pl.DataFrame:
 
 
 def _summary(
-    claims: pl.DataFrame, answers: pl.DataFrame, landings: pl.DataFrame, learned: int, held: int
+    claims: pl.DataFrame, answers: pl.DataFrame, landings: pl.DataFrame, learned: int, held_out: int
 ) -> pl.DataFrame:
     bins = _calibration(claims)
     gap = ((pl.col("stated") - pl.col("observed")).abs() * pl.col("reports")).sum()
@@ -157,7 +159,7 @@ def _summary(
 
     figures = {
         "flights learned": learned,
-        "flights held out": held,
+        "flights held out": held_out,
         "flow right in a flight's first third": by_flight(
             in_flow.filter(pl.col("progress") < 1 / 3)
         ),
@@ -227,8 +229,8 @@ def _position(movements: Movements, answers: pl.DataFrame) -> pl.DataFrame:
     for horizon_s in HORIZONS_S:
         rows = answers.filter(pl.col("timestamp") + pl.duration(seconds=horizon_s) <= pl.col("end"))
         x, y, z = (_at(tracks, tracks.state[:, k], rows, horizon_s) for k in (X, Y, Z))
-        said = rows.select(f"latitude_{horizon_s}s", f"longitude_{horizon_s}s").to_numpy().T
-        said_x, said_y = airport.to_plane(*said)
+        predicted = rows.select(f"latitude_{horizon_s}s", f"longitude_{horizon_s}s").to_numpy().T
+        said_x, said_y = airport.to_plane(*predicted)
         now = rows.select("latitude", "longitude", "groundspeed", "track").to_numpy().T
         (now_x, now_y), (vx, vy) = airport.to_plane(*now[:2]), airport.to_velocity(*now[1:])
         misses.append(

@@ -56,19 +56,19 @@ def fork_tables(
         spoken = pl.col(columns).replace_strict(names, default=None, return_dtype=pl.String)
         return spoken.name.suffix("_name")
 
-    said = asked.unpivot(
+    predicted = asked.unpivot(
         methods,
         index=["route", "branch", "turning"],
         variable_name="method",
         value_name="said",
     ).with_columns(pl.col("method").cast(pl.Enum(methods)))
     is_right = pl.col("said") == pl.col("branch")
-    by_method = said.group_by("method").agg(
+    by_method = predicted.group_by("method").agg(
         all_branches=is_right.mean(),
         straight_branches=is_right.filter(~pl.col("turning")).mean(),
         turning_branches=is_right.filter("turning").mean(),
     )
-    confusion = said.group_by("method", "route", flown="branch", said="said").len("reports")
+    confusion = predicted.group_by("method", "route", flown="branch", said="said").len("reports")
     confusion = confusion.sort(pl.all()).cast({"method": pl.String})
     since = _BEFORE_S[_BEFORE_S.searchsorted(asked["before_s"].to_numpy(), "right") - 1]
     by_time = asked.group_by(pl.Series("at_least_s", since)).agg(*sizes, *right)

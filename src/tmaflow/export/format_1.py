@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from tmaflow.export.record import Record
-from tmaflow.findings import Findings, Tally
+from tmaflow.findings import Findings
 from tmaflow.flights.holds import find_holds
 from tmaflow.flights.screen import CAUSE, Cause
 from tmaflow.flows.baseline import KnownFlows
@@ -64,10 +64,8 @@ def findings(record: Record, recording: Recording, known: KnownFlows) -> Finding
     tables, found = record.tables, recording.with_tracks()
     labels = tables["flights"].select("flight_id", "flow", "family", "outlier_score")
     table = found.movements.table.join(labels, "flight_id", "left", maintain_order="left")
-    movements, graph = replace(found.movements, table=table), tables["decision"]
-    rows = measure_tracks(movements, found.table, restore_flows(movements, known, graph))
-    saved = tables["measures.flights"]
+    movements = replace(found.movements, table=table)
+    flows = restore_flows(movements, known, tables["decision"])
+    rows, saved = measure_tracks(movements, found.table, flows), tables["measures.flights"]
     figures = (saved[name].cast(rows.flights[name].dtype) for name in _AS_MEASURED)
-    rows = rows._replace(flights=rows.flights.with_columns(*figures))
-    decision = graph.drop("flight").insert_column(0, table["flight_id"][graph["flight"]])
-    return Findings(known, rows, decision, Tally.of(rows))
+    return Findings.of(flows, rows._replace(flights=rows.flights.with_columns(*figures)))

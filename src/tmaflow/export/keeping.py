@@ -57,7 +57,7 @@ def _loss(folder: Path, new: Analysis | None) -> str | None:
     if old is None or old.learned_since_mine is None:
         return "is of another version or damaged, and what it may have learned would be lost"
     learned = old.learned_since_mine
-    if learned and learned > (new.model.learned_since_mine or 0 if new else 0):
+    if learned and learned > (new.model.learned_since_mine if new else 0):
         return f"has learned {learned:,} flights that would be lost"
     if new and _apart_m(old.airport, new.airport) > _SAME_AIRPORT_M:
         return f"is a model of {old.airport.code}, not of {new.airport.code}, and would be lost"

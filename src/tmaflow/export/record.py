@@ -15,9 +15,9 @@ import polars as pl
 from tmaflow.errors import InputError
 from tmaflow.support.archive import Arrays, read_archive, write_archive
 from tmaflow.support.locking import make_whole
-from tmaflow.support.manifest import digest, read_manifest
+from tmaflow.support.manifest import OTHER_TRACKS, TRACKS, digest, read_manifest
 
-RECORD, TRACKS, OTHER_TRACKS = "study.npz", "tracks.parquet", "other_tracks.parquet"
+RECORD = "study.npz"
 
 _FORMAT = 2
 _TIME = "$time"

@@ -15,7 +15,7 @@ from tmaflow.airport.geojson import Feature
 from tmaflow.airport.runways import Runway
 from tmaflow.analysis import Analysis, Searched
 from tmaflow.export import format_1
-from tmaflow.export.record import TRACKS, Record, damaged, read_record
+from tmaflow.export.record import Record, damaged, read_record
 from tmaflow.export.saved_tracks import saved_parts
 from tmaflow.export.tracks import WrittenPart
 from tmaflow.findings import Findings, Tally
@@ -33,6 +33,7 @@ from tmaflow.recording.seams import Coverage
 from tmaflow.settings import Repair, Settings
 from tmaflow.sources.options import ReadOptions
 from tmaflow.support.locking import MODEL_FOLDER
+from tmaflow.support.manifest import TRACKS
 from tmaflow.window import Window
 
 Kind = TypeVar("Kind", bound=Analysis)
@@ -79,10 +80,10 @@ def record_of(study: Analysis, parts: dict[int, WrittenPart]) -> Record:
     return Record(about, {name: t for name, t in tables.items() if t is not None})
 
 
-def restore(kind: type[Kind], folder: Path, most_held: int) -> Kind:
+def restore(kind: type[Kind], folder: Path, most_in_memory: int) -> Kind:
     """Return the study of an output folder, as this `kind` of analysis.
 
-    One of up to `most_held` movements is read whole. A larger one goes on reading its folder.
+    One of up to `most_in_memory` movements is read whole. A larger one goes on reading its folder.
     """
     about, tables = record = read_record(folder)
     summary, load_model = about["summary"], cache(lambda: Model.load(folder))
@@ -91,7 +92,7 @@ def restore(kind: type[Kind], folder: Path, most_held: int) -> Kind:
         raise damaged(folder / MODEL_FOLDER)
     is_format_1 = "parts" not in about
     recording = _recording(folder, format_1.as_format_2(record) if is_format_1 else record)
-    if len(recording.usable) <= most_held:
+    if len(recording.usable) <= most_in_memory:
         recording = _in_memory(recording, load_model(), folder)
     if is_format_1:
         recording = format_1.with_holds(recording)
@@ -117,7 +118,7 @@ def restore(kind: type[Kind], folder: Path, most_held: int) -> Kind:
         comparison=tables.get("comparison"),
         changes=tables.get("changes"),
         additions=tuple(about.get("additions", ())),
-        most_held=most_held,
+        most_in_memory=most_in_memory,
         searched=None if passes is None else Searched(passes, max(recording.parts) + 1),
         stated={key: summary[key] for key in ("version", "quality")},
     )

@@ -44,10 +44,12 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
     labels = study.flights.select(_LABELS).with_columns(recording.table["part"])
     by_part = labels.partition_by("part", as_dict=True, include_key=False)
     for number, names in part_names(list(recording.parts)).items():
-        part, own = recording.parts[number], by_part[number,]
-        mark, files = int(own.hash_rows().sum()), dict[str, str | None].fromkeys(names)
+        part, part_labels = recording.parts[number], by_part[number,]
+        mark, files = int(part_labels.hash_rows().sum()), dict[str, str | None].fromkeys(names)
         if not isinstance(part, SavedPart):
-            outside = _write_new(study, part.read(own["flight_id"]), [drafts / n for n in names])
+            outside = _write_new(
+                study, part.read(part_labels["flight_id"]), [drafts / n for n in names]
+            )
             written[number] = WrittenPart(files, mark, outside)
             continue
         for name, (source, digest) in zip(names, part.files.items(), strict=True):
@@ -55,8 +57,10 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
                 files[name] = digest
             else:
                 check_fact(source, digest)
-                write_table(_relabelled(source, own), drafts / name)
-        written[number] = WrittenPart(files, mark, part.outside.join(own, "flight_id", "semi"))
+                write_table(_relabelled(source, part_labels), drafts / name)
+        written[number] = WrittenPart(
+            files, mark, part.outside.join(part_labels, "flight_id", "semi")
+        )
     return written
 
 

@@ -11,7 +11,7 @@ _TELLING_SHARE = 0.1  # every recording has a few poor tracks, and cuts some at 
 def coverage_warnings(flights: pl.DataFrame) -> list[str]:
     """Return a sentence for each fault that many tracks have, given rows of `Flights.table`."""
     moves, lost = pl.col("movement") != "other", pl.col("cause").eq_missing(Cause.LOST)
-    ours = flights.filter(moves | lost)
+    judged = flights.filter(moves | lost)
     unseen_s = pl.col("unseen_s") if "unseen_s" in flights else pl.lit(0)  # not in older studies
     mostly_unseen = 2 * unseen_s > (pl.col("end") - pl.col("start")).dt.total_seconds()
     sparse = pl.col("cause").eq_missing(Cause.FEW_REPORTS) | mostly_unseen.fill_null(False)
@@ -27,9 +27,9 @@ def coverage_warnings(flights: pl.DataFrame) -> list[str]:
             (unseen_s > 0) & ~sparse
         ),
     }
-    counts = {words: len(ours.filter(holds)) for words, holds in faults.items()}
+    counts = {words: len(judged.filter(holds)) for words, holds in faults.items()}
     return [
-        f"{count / len(ours):.0%} of the tracks ({count:,} of {len(ours):,}) {words}."
+        f"{count / len(judged):.0%} of the tracks ({count:,} of {len(judged):,}) {words}."
         for words, count in counts.items()
-        if count > _TELLING_SHARE * len(ours)
+        if count > _TELLING_SHARE * len(judged)
     ]

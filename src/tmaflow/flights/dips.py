@@ -6,7 +6,7 @@ import numpy as np
 
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.events import DIP, DIP_M, dip_ended, reset_dip
+from tmaflow.tracking.dips import DIP, DIP_M, dip_ended, reset_dip
 from tmaflow.tracking.legs import SHORTEST_FLIGHT_M
 from tmaflow.tracks import Tracks, X, Y, Z
 

@@ -30,8 +30,8 @@ class Resampled(NamedTuple):
         """Resample `movements`: a second time only if they held."""
         direct = flown = features(movements.tracks)
         seen = np.ones(flown.shape[:2], bool)
-        held = movements.events.filter(event=FlightEvent.HOLD.value)["flight_id"].implode()
-        if len(rows := np.flatnonzero(movements.table["flight_id"].is_in(held))):
+        holding = movements.events.filter(event=FlightEvent.HOLD.value)["flight_id"].implode()
+        if len(rows := np.flatnonzero(movements.table["flight_id"].is_in(holding))):
             direct = flown.copy()
             direct[rows] = features(movements.take(rows).without_holds())
         rows = np.flatnonzero(with_holes(movements.tracks))

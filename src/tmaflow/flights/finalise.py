@@ -100,13 +100,13 @@ def _pooled(batches: list[Legs], airfields: Airfields) -> Records:
     """Return all the low points with their flight plans. Each batch keeps a view of its own."""
     points, first = np.concatenate([legs.low_points for legs in batches]), 0
     for k, legs in enumerate(batches):
-        own = points[first : (first := first + len(legs.low_points))]
+        view = points[first : (first := first + len(legs.low_points))]
         codes = [*legs.table["origin"], *legs.table["destination"]]
-        own["prior"]["filed"] = [
+        view["prior"]["filed"] = [
             *map(airfields.filed, codes),
-            *[NOT_FILED] * (len(own) - len(codes)),
+            *[NOT_FILED] * (len(view) - len(codes)),
         ]
-        batches[k] = legs._replace(low_points=own)
+        batches[k] = legs._replace(low_points=view)
     return points
 
 

@@ -107,8 +107,8 @@ def _holds(offsets: Ints, time_s: Floats, state: Floats, floor_m: float) -> Ints
             if end < 0:
                 k += 1
                 continue
-            held = found > 0 and holds[found - 1, 0] == flight
-            if not (held and time_s[rows[k]] - time_s[holds[found - 1, 2]] <= _SAME_HOLD_S):
+            has_held = found > 0 and holds[found - 1, 0] == flight
+            if not (has_held and time_s[rows[k]] - time_s[holds[found - 1, 2]] <= _SAME_HOLD_S):
                 holds[found, 0], holds[found, 1] = flight, rows[k]
                 found += 1
             holds[found - 1, 2], k = rows[end], end

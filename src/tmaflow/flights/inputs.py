@@ -60,8 +60,8 @@ class Inputs:
         if sum(map(_bytes, self.parts)) > most_bytes:
             return self
         notes: Counter[str] = Counter()
-        held = self.reduce("Reading", pl.DataFrame.clone, notes)
-        return replace(self, held=held, held_notes=notes)
+        pieces = self.reduce("Reading", pl.DataFrame.clone, notes)
+        return replace(self, held=pieces, held_notes=notes)
 
     def reduce(
         self, doing: str, work: Callable[[pl.DataFrame], Reduced], notes: Counter[str]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.airport import Airport
-from tmaflow.airport.runways import Runway
+from tmaflow.airport.runways import Runway, courses_of
 from tmaflow.support.arrays import Bools, Ints
 from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracks import Tracks
@@ -68,7 +68,7 @@ class Movements:
     @property
     def courses_deg(self) -> dict[str, float]:
         """The course of each of the airport's runway directions."""
-        return {end.direction: end.course_deg for end in self.runways}
+        return courses_of(self.runways)
 
     def take(self, flights: Ints) -> "Movements":
         """Return these flights, in this order."""
@@ -84,8 +84,8 @@ class Movements:
         holds = self.events.filter(event=FlightEvent.HOLD.value).join(rows, "flight_id")
         kept = np.ones(len(time_s), bool)
         for flight, start_s, end_s in holds.select("index", "start_s", "end_s").iter_rows():
-            own = slice(offsets[flight], offsets[flight + 1])
-            kept[own] &= (time_s[own] <= start_s) | (time_s[own] >= end_s)
+            points = slice(offsets[flight], offsets[flight + 1])
+            kept[points] &= (time_s[points] <= start_s) | (time_s[points] >= end_s)
         return self.tracks.only(kept) if len(holds) else self.tracks
 
 

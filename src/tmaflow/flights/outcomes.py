@@ -141,8 +141,8 @@ def _approaches(
     legs: Legs, names: pl.DataFrame, pressure_m: Floats, elevation_m: float, arrivals: Ints
 ) -> pl.DataFrame:
     """Return the dips that were approaches to this airport."""
-    ours = legs.low_points["assignment"]["field"] == 0
-    rows = np.flatnonzero((legs.low_points["kind"] == Low.DIP) & ours)
+    here = legs.low_points["assignment"]["field"] == 0
+    rows = np.flatnonzero((legs.low_points["kind"] == Low.DIP) & here)
     dips = legs.low_points[rows]
     leg, (x_m, y_m, z_m, time_s) = dips["leg"], dips["segment"][:, 0].T
     altitude_m, aligned = z_m - pressure_m[leg], dips["assignment"]["certainty"]
@@ -156,7 +156,7 @@ def _approaches(
     where = {"x_m": x_m, "y_m": y_m, "altitude_m": altitude_m}
     table = pl.DataFrame({"leg": leg, "start_s": time_s, "end_s": dips["top_s"], **where})
     table = table.with_columns(names["runway"][rows], event=pl.Series(event, dtype=pl.String))
-    return table.filter(low & (~ours[len(legs.table) + leg] | (left_s > _COMING_ROUND_S)))
+    return table.filter(low & (~here[len(legs.table) + leg] | (left_s > _COMING_ROUND_S)))
 
 
 def _idle(legs: Legs, radius_m: float) -> pl.DataFrame:

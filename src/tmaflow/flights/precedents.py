@@ -29,22 +29,22 @@ def follow_precedents(batches: Sequence[Legs], points: Records, airfields: Airfi
     top_m, directions = ground_m + HIGHEST_END_M, np.append(airfields.runways["direction"], -1)
     for kind in Low.START, Low.END:
         ends = np.flatnonzero(points["kind"] == kind)  # one for each leg
-        state, own = np.concatenate([_end_states(legs, kind) for legs in batches]), found[ends]
-        low, ours = (state[:, Z] < top_m) & (points["points"][ends] > 1), own["field"] == 0
+        state, assigned = np.concatenate([_end_states(legs, kind) for legs in batches]), found[ends]
+        low, here = (state[:, Z] < top_m) & (points["points"][ends] > 1), assigned["field"] == 0
         heights_m = points["segment"][ends, :, Z]
         heights_m[np.arange(heights_m.shape[1]) >= points["points"][ends, None]] = np.nan
         sinks = (kind == Low.START) & (state[:, Z] - np.fmin.reduce(heights_m, axis=1) > _SUNK_M)
-        open_field = low & ~sinks & ((own["field"] < 0) | (own["lead"] < _CLEAR_LEAD))
-        direction = np.where(ours & (own["certainty"] > 0), directions[own["runway"]], -1)
+        open_field = low & ~sinks & ((assigned["field"] < 0) | (assigned["lead"] < _CLEAR_LEAD))
+        direction = np.where(here & (assigned["certainty"] > 0), directions[assigned["runway"]], -1)
         by_chance = (kind == Low.START) & (state[:, Z] > ground_m + TURNED_M)
         if not len(
-            asked := np.flatnonzero(open_field | low & ours & ((direction < 0) | by_chance))
+            asked := np.flatnonzero(open_field | low & here & ((direction < 0) | by_chance))
         ):
             continue
-        nearest = _legs_alike(batches, top_m, ~low | (own["field"] >= 0), state[asked])
+        nearest = _legs_alike(batches, top_m, ~low | (assigned["field"] >= 0), state[asked])
         for leg, others in zip(asked.tolist(), nearest, strict=True):
             others, result = np.unique(others[(others >= 0) & (others != leg)]), found[ends[leg]]
-            field = _agreed(own["field"][others]) if open_field[leg] else -1
+            field = _agreed(assigned["field"][others]) if open_field[leg] else -1
             if 0 <= field != result["field"]:
                 result["field"], result["certainty"] = field, Certainty.NONE
             ways = direction[others][direction[others] >= 0]

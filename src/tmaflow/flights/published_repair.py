@@ -52,8 +52,8 @@ def _replace(
                 mean[what] = middle = total / max(used, 1)
                 low = middle - tolerance * (middle - least)
                 high = middle + tolerance * (greatest - middle)
-                own = steps[min(max(k, 1), count - 1), what]
-                outside |= own < low - 1e-9 or own > high + 1e-9
+                step = steps[min(max(k, 1), count - 1), what]
+                outside |= step < low - 1e-9 or step > high + 1e-9
             if not outside and np.isfinite(reported[i, X] + reported[i, Y] + reported[i, Z]):
                 for axis in range(Z + 1):
                     state[i, axis] = reported[i, axis]

@@ -24,10 +24,12 @@ class FinishedFlights(NamedTuple):
 
     def describe(self, starts: Ints, stops: Ints) -> pl.DataFrame:
         """Return, for each range of rows, the commonest value of each `DESCRIPTION` column."""
-        said = self.rows["description"]
-        bounds = np.unique(np.concatenate([starts, stops, np.flatnonzero(np.diff(said)) + 1]))
+        description = self.rows["description"]
+        bounds = np.unique(
+            np.concatenate([starts, stops, np.flatnonzero(np.diff(description)) + 1])
+        )
         offsets, run = rows_of(bounds.searchsorted(starts), bounds.searchsorted(stops))
-        runs: pl.DataFrame = self.descriptions[said[bounds[run]]].with_columns(
+        runs: pl.DataFrame = self.descriptions[description[bounds[run]]].with_columns(
             owner=np.repeat(np.arange(len(starts)), np.diff(offsets)), len=np.diff(bounds)[run]
         )
 

@@ -52,7 +52,7 @@ def read_chart(
             "Check that it covers this airport, and that latitude and longitude are not swapped."
         )
 
-    near = own = None
+    near = charted = None
     if waypoints is not None:
         table, within_m = read_waypoints(waypoints, options), _BEYOND_RADIUS * radius_m
         x_m, y_m = airport.to_plane(*table.select("latitude", "longitude").to_numpy().T)
@@ -63,6 +63,6 @@ def read_chart(
         )
         if near.is_empty():
             raise refusal(waypoints, f"waypoint within {within_m / 1000:.0f} km of")
-    if runways is not None and not (own := runways_of(airport, read_runways(runways, options))):
+    if runways is not None and not (charted := runways_of(airport, read_runways(runways, options))):
         raise refusal(runways, "runway at")
-    return Chart(near, own)
+    return Chart(near, charted)

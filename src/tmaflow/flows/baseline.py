@@ -103,9 +103,9 @@ class KnownFlows:
 
     def flows_of(self, movements: Movements) -> pl.Series:
         """Return the name of the flow that each of `movements` belongs to, or null."""
-        flow, strain = self.nearest(movements)
+        flow, scaled_distance = self.nearest(movements)
         names = pl.Series("flow", [*self.names, None], pl.String)
-        return names.gather(np.where(strain <= 1, flow, -1))
+        return names.gather(np.where(scaled_distance <= 1, flow, -1))
 
     def save(self, folder: Path) -> None:
         """Write flows.npz into `folder`."""

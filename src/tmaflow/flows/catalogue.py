@@ -122,22 +122,22 @@ class Catalogue:
         If no flow uses a flight's runway, that is the nearest of its movement, infinitely far.
         If its movement has no flow either, it is -1.
         """
-        flow, strain = np.full(len(ways.paths), -1), np.full(len(ways.paths), np.inf)
+        flow, scaled_distance = np.full(len(ways.paths), -1), np.full(len(ways.paths), np.inf)
         whole = seen_whole(ways, self.examples)
         for rows in ways.groups():
             alike = self.examples.landing == ways.landing[rows[0]]
             on_runway = alike & self._serving(ways.direction[rows[0]], ways.course_deg[rows[0]])
             if not (alike := on_runway if on_runway.any() else alike).any():
                 continue
-            own, parts = rows[whole[rows]], rows[~whole[rows]]
-            example, distance = nearest(ways.paths[own], self.examples.paths[alike], 1)
-            flow[own] = self.flow[alike][example[:, 0]]
-            strain[own] = distance[:, 0] / self.reach[flow[own]]
+            entire, parts = rows[whole[rows]], rows[~whole[rows]]
+            example, distance = nearest(ways.paths[entire], self.examples.paths[alike], 1)
+            flow[entire] = self.flow[alike][example[:, 0]]
+            scaled_distance[entire] = distance[:, 0] / self.reach[flow[entire]]
             if len(parts):
-                flow[parts], strain[parts] = self._likeliest(ways.take(parts), alike)
+                flow[parts], scaled_distance[parts] = self._likeliest(ways.take(parts), alike)
             if not on_runway.any():
-                strain[rows] = np.inf
-        return flow, strain
+                scaled_distance[rows] = np.inf
+        return flow, scaled_distance
 
     def _likeliest(self, parts: Ways, alike: Bools) -> tuple[Ints, Floats]:
         """Match flights seen in part. Several flows may fit, and the busier is the likelier."""
@@ -147,17 +147,17 @@ class Catalogue:
         counts = np.array([len(rows) for rows in examples])
         distances = distances_of_parts(parts, self.examples.paths[np.concatenate(examples)])
         firsts = counts.cumsum() - counts
-        strain = np.minimum.reduceat(distances, firsts, axis=1) / self.reach[flows]
+        scaled_distance = np.minimum.reduceat(distances, firsts, axis=1) / self.reach[flows]
         likeness = np.add.reduceat((1 + (distances / _SAME_LINE) ** 2) ** -3, firsts, axis=1)
         odds = likeness / counts * np.maximum(self.traffic[flows], 1)
-        best = np.where(strain <= 1, odds, -strain).argmax(axis=1)
-        return flows[best], strain[np.arange(len(best)), best]
+        best = np.where(scaled_distance <= 1, odds, -scaled_distance).argmax(axis=1)
+        return flows[best], scaled_distance[np.arange(len(best)), best]
 
     def _serving(self, direction: str, course_deg: float) -> Bools:
-        theirs = self.examples.direction
+        directions = self.examples.direction
         apart_deg = angle_between(self.examples.course_deg, course_deg)
-        by_course = (theirs == UNNAMED_RUNWAY) & (apart_deg <= _SAME_RUNWAY_DEG)
-        return np.asarray(np.isin(theirs, (direction, NO_RUNWAY)) | by_course | (not direction))
+        by_course = (directions == UNNAMED_RUNWAY) & (apart_deg <= _SAME_RUNWAY_DEG)
+        return np.asarray(np.isin(directions, (direction, NO_RUNWAY)) | by_course | (not direction))
 
 
 def _neighbours(paths: Floats) -> tuple[Ints, Floats]:

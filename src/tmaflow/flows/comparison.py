@@ -91,14 +91,14 @@ def flown_against(
     above_m, distance_m = np.zeros((2, len(rows)), np.float32)
 
     def measure(k: int) -> None:
-        own, direct = flights[rows[flow == k]], unheld[rows[flow == k]]
+        members, direct = flights[rows[flow == k]], unheld[rows[flow == k]]
         outwards = slice(None, None, -1 if landing[flow == k][0] else 1)
         aside = passing(direct, centres[k])[0]
-        aside_m[flow == k] = aside.reshape(len(own), SECTIONS, -1).mean(axis=2)
+        aside_m[flow == k] = aside.reshape(len(members), SECTIONS, -1).mean(axis=2)
         line = np.nan_to_num(centres[k, outwards])
         altitudes_m = at_distances(direct[:, outwards], along_m(line), Z)
         above_m[flow == k] = (altitudes_m - line[:, Z]).mean(axis=1)
-        distance_m[flow == k] = along_m(own)[:, -1]
+        distance_m[flow == k] = along_m(members)[:, -1]
 
     parallel_map(measure, np.unique(flow[flow >= 0]).tolist())
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
@@ -150,7 +150,7 @@ def compare(then: KnownFlows, flows: Flows, movements: Movements) -> pl.DataFram
             changes.append((_LATERAL, change, section, SECTIONS))
             changes += [(measure, change, SECTIONS + i, 1) for i, measure in enumerate(_SHAPE)]
         line = _line(then, k) if k < old else None
-        rows.append(row | _told(changes, strict, after.value[0]) | {"line_then": line})
+        rows.append(row | _change_columns(changes, strict, after.value[0]) | {"line_then": line})
     return _table(rows, then, now)
 
 
@@ -240,7 +240,7 @@ def _from_runway_nm(known: KnownFlows, flow: int, section: int) -> float:
     return round(float(along[-1] - middle_m if known.landing[flow] else middle_m) / NM, 1)
 
 
-def _told(
+def _change_columns(
     changes: list[tuple[_Measure, _Estimate, int, int]], strict: float, share: float
 ) -> dict[str, object]:
     """Return the columns of each change: item i of an estimate, chosen among so many.
@@ -254,8 +254,8 @@ def _told(
         for end, side in ("", 0), ("_low", -margin), ("_high", margin):
             row[measure.column + end] = round(value + side, measure.digits)
         if abs(value) > change.margin(strict)[i] and abs(value) >= measure.notable:
-            said = measure.rise if value > 0 else measure.fall
-            words.append(said.format(abs(round(value, measure.digits))).replace("%", " points"))
+            wording = measure.rise if value > 0 else measure.fall
+            words.append(wording.format(abs(round(value, measure.digits))).replace("%", " points"))
             moved = share * min(abs(value) / (_GREAT * measure.notable), 1)
             size = max(size, abs(value) if measure is _SHARE else moved)
     return row | {"changed": ", ".join(words) or None, "size": round(size, _SHARE.digits)}

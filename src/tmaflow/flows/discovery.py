@@ -30,7 +30,7 @@ class Discovery(NamedTuple):
 
     catalogue: Catalogue
     flow: Ints
-    strain: Floats
+    scaled_distance: Floats
 
 
 def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> Discovery:
@@ -40,24 +40,27 @@ def discover(ways: Ways, covered_m: Floats, known: Catalogue | None = None) -> D
     those seen in part, first get their chance to join the flows of the others.
     """
     catalogue = Catalogue.of(ways, []) if known is None else known
-    flow, strain = catalogue.match(ways)
+    flow, scaled_distance = catalogue.match(ways)
     plain, first_study = plainly_seen(ways), not len(catalogue)
     for searched in plain, ~plain:
         before = len(catalogue)
         for group in ways.groups():
             landing = ways.landing[group[0]]
             movement = int((ways.landing == landing).sum())
-            fewest, unplaced = _fewest(movement, len(group)), strain[group] > 1
+            fewest, unplaced = _fewest(movement, len(group)), scaled_distance[group] > 1
             if first_study and ways.direction[group[0]] == NO_RUNWAY:
-                loose = strain[group] * np.append(catalogue.reach, 1)[flow[group]] > _SAME_START
+                loose = (
+                    scaled_distance[group] * np.append(catalogue.reach, 1)[flow[group]]
+                    > _SAME_START
+                )
                 unplaced = loose if loose.sum() > _UNSEEN_RUNWAY_SHARE * movement else unplaced
             if len(rows := group[searched[group] & unplaced]) >= fewest:
                 busy, thin = _ways_of(ways, rows, covered_m[int(landing)], fewest)
                 catalogue += Catalogue.without_strays(ways, busy, fewest, not unplaced.all())
                 catalogue += Catalogue.without_strays(ways, thin, fewest, True)
         if len(catalogue) > before:
-            flow, strain = catalogue.match(ways)
-    return Discovery(catalogue, flow, strain)
+            flow, scaled_distance = catalogue.match(ways)
+    return Discovery(catalogue, flow, scaled_distance)
 
 
 def rediscover(ways: Ways, covered_m: Floats, known: Catalogue, was: Ints) -> Discovery:
@@ -66,8 +69,8 @@ def rediscover(ways: Ways, covered_m: Floats, known: Catalogue, was: Ints) -> Di
     Each known flow keeps its number, for the new one that has most of its flights. Where two lay
     claim to one, the smaller goes on with the flights that it had. New flows come last.
     """
-    found, flow, strain = discover(ways, covered_m)
-    flow = np.where(strain <= 1, flow, -1)
+    found, flow, scaled_distance = discover(ways, covered_m)
+    flow = np.where(scaled_distance <= 1, flow, -1)
     shared = np.zeros((len(known) + 1, len(found) + 1), int)
     np.add.at(shared, (was, flow), 1)
     shared, number = shared[:-1], np.full(len(found) + 1, -1)
@@ -83,9 +86,9 @@ def rediscover(ways: Ways, covered_m: Floats, known: Catalogue, was: Ints) -> Di
 
     catalogue = known.keep(np.arange(0))
     for k in range(len(known) + len(new)):
-        own = np.flatnonzero(flow == k)
-        own = own[plain[own]] if plain[own].any() else own
-        catalogue += Catalogue.of(ways, [own]) if len(own) else known.keep(np.array([k]))
+        members = np.flatnonzero(flow == k)
+        members = members[plain[members]] if plain[members].any() else members
+        catalogue += Catalogue.of(ways, [members]) if len(members) else known.keep(np.array([k]))
     return Discovery(catalogue, *catalogue.match(ways))
 
 
@@ -116,7 +119,7 @@ def _ways_of(
     fewest = max(round(fewest * len(sample) / len(rows)), FEWEST_FLIGHTS)
     evidence = min(1, _MOST_EVIDENCE / len(sample))
     found = ways_among(lines, _POINTS_BEYOND, FEWEST_FLIGHTS, evidence)
-    thin = np.sort(np.concatenate([rows[:0], *(own for own in found if len(own) < fewest)]))
-    again = [thin[own] for own in ways_among(lines[thin], _POINTS_BEYOND, fewest, evidence)]
-    busy, pooled = ([sample[own] for own in each if len(own) >= fewest] for each in (found, again))
+    thin = np.sort(np.concatenate([rows[:0], *(way for way in found if len(way) < fewest)]))
+    again = [thin[way] for way in ways_among(lines[thin], _POINTS_BEYOND, fewest, evidence)]
+    busy, pooled = ([sample[way] for way in each if len(way) >= fewest] for each in (found, again))
     return busy, pooled

@@ -32,6 +32,10 @@ def dtw_matrix(tracks: ArrayLike, band: int | None = None) -> Floats:
 
     Returns:
         A square matrix in float32, good to about six digits.
+
+    >>> early, late, higher = [0, 1, 1, 1], [0, 0, 0, 1], [0, 1, 1, 3]
+    >>> dtw_matrix([early, late, higher])[0].round().tolist()
+    [0.0, 0.0, 2.0]
     """
     series = prepared(tracks)
     out = np.zeros((len(series), len(series)), np.float32)
@@ -152,7 +156,7 @@ def _warp_kernel(depth: int, rows: int) -> Callable[[Floats, Floats, Ints, int, 
 
 def _typed_sweep(
     _: Any,
-    own: Any,
+    track: Any,
     others: Any,
     above: Any,
     low: Any,
@@ -174,7 +178,7 @@ def _typed_sweep(
 
     def generate(context: Any, code: Any, signature: Any, given: Any) -> Any:
         low, live, high, limit = given[3:7]
-        own, others, above = (
+        track, others, above = (
             context.make_array(kind)(context, code, array).data
             for kind, array in zip(signature.args[:3], given, strict=False)
         )
@@ -199,15 +203,17 @@ def _typed_sweep(
         left = [cgutils.alloca_once_value(code, cell) for cell in opening]  # from the row above
         end = cgutils.alloca_once_value(code, high)
         with cgutils.for_range(code, high, start=low) as loop:
-            theirs = [
+            their_point = [
                 code.load(vector(others, loop.index, features, f), align=4) for f in range(features)
             ]
             before = [code.load(cell) for cell in left]
             total = code.load(top := vector(above, loop.index, offset=1), align=4)
             code.store(total, left[0])
             for r in range(count):
-                ours = (cgutils.gep(code, own, r * features + f) for f in range(features))
-                gaps = map(code.fsub, theirs, (in_all_lanes(code.load(at)) for at in ours))
+                our_point = (cgutils.gep(code, track, r * features + f) for f in range(features))
+                gaps = map(
+                    code.fsub, their_point, (in_all_lanes(code.load(at)) for at in our_point)
+                )
                 cost = reduce(fused, [code.fmul(gap, gap, flags=["contract"]) for gap in gaps])
                 total = fused(cost, least(least(before[r], total), before[r + 1]))
                 code.store(total, left[r + 1])
@@ -222,13 +228,13 @@ def _typed_sweep(
         return code.load(end)
 
     column = types.intp
-    return column(own, others, above, column, column, column, limit, depth, rows), generate
+    return column(track, others, above, column, column, column, limit, depth, rows), generate
 
 
 def _plain_sweep(*given: Any) -> int:
     """What `_typed_sweep` compiles, for a debugger: NUMBA_DISABLE_JIT=1 runs no LLVM."""
-    own, others, above, low, _, high, _, depth, rows = given
-    for point in own[:rows]:
+    track, others, above, low, _, high, _, depth, rows = given
+    for point in track[:rows]:
         before, above[low] = above[low].copy(), np.inf
         for j in range(low, high):
             cost = ((others[j * depth : (j + 1) * depth] - point[:, None]) ** 2).sum(axis=0)

@@ -35,6 +35,11 @@ class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
     Attributes:
         threshold_: The λ that was used.
         outliers_: Whether each sample of `fit` is an outlier.
+
+    >>> ramps = np.linspace(0, 1, 200)[:, None] * np.arange(20)
+    >>> ramps[7] = ramps[-1, ::-1]
+    >>> int(OFAE().fit(ramps).outlier_scores(ramps).argmax())
+    7
     """
 
     def __init__(
@@ -120,6 +125,10 @@ class DensityPeaks(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         centers_: The rows of the centres.
         density_: Each sample's ρ.
         separation_: Each sample's δ.
+
+    >>> blobs = np.random.default_rng(0).normal(size=(60, 2)) + np.repeat([[0], [20]], 30, axis=0)
+    >>> np.bincount(DensityPeaks().fit_predict(blobs)).tolist()
+    [30, 30]
     """
 
     def __init__(

@@ -37,7 +37,7 @@ _DECISION = pl.Schema(
 )
 
 
-class _Seen(NamedTuple):
+class _Sample(NamedTuple):
     """Movements as flows see them, and which were seen as `whole` as most are."""
 
     movements: Movements
@@ -49,7 +49,7 @@ class _Seen(NamedTuple):
     @classmethod
     def of(
         cls, movements: Movements, points: Resampled, covered_m: Floats, others: Ways | None = None
-    ) -> "_Seen":
+    ) -> "_Sample":
         ways = ways_of(movements, points, covered_m)
         whole = seen_whole(ways, ways if others is None else others) & points.seen.all(axis=1)
         return cls(movements, points, ways, whole, seen_share(points, ways.landing, covered_m))
@@ -82,27 +82,31 @@ def find_flows(
     stage("Finding flows")
     points = Resampled.of(movements)
     before = _covering(earlier, movements, points.direct)
-    seen = _Seen.of(movements, points, before.covered_m)
+    sample = _Sample.of(movements, points, before.covered_m)
     # The matrices are small, so threads gain nothing; and one thread always rounds alike.
     with threadpool_limits(1, "blas"):
         if settings.method == OWN_METHOD:
             labels = own_labels(own_method, movements.table, points.direct)
-            found = _as_labelled(seen.ways, *labels)
+            found = _as_labelled(sample.ways, *labels)
         elif settings.method == "auto" or len(movements) < FEWEST_FLIGHTS:
-            found = _by_default(seen, settings.flows, before)
+            found = _by_default(sample, settings.flows, before)
         else:
-            found = _as_published(seen.ways, points.features, settings)
-        known, flow = _learned(before, found, seen, waypoints)
+            found = _as_published(sample.ways, points.features, settings)
+        known, flow = _learned(before, found, sample, waypoints)
     scores = np.minimum(found.scores, _HIGHEST_SCORE)
-    return _flows(known, seen, flow, scores, _decision(found.peaks))
+    return _flows(known, sample, flow, scores, _decision(found.peaks))
 
 
 def match_flows(movements: Movements, known: KnownFlows) -> Placed:
     """Place `movements` among the `known` flows, and look for no new one."""
-    seen = _Seen.of(movements, Resampled.of(movements), known.covered_m, known.catalogue.examples)
-    nearest, strain = known.catalogue.at_runways(movements.courses_deg).match(seen.ways)
-    scores = _scores(seen, nearest, strain, known.profiles, known.landing).clip(max=_HIGHEST_SCORE)
-    return Placed(known, np.where(scores <= 1, nearest, -1), nearest, scores, seen.share)
+    sample = _Sample.of(
+        movements, Resampled.of(movements), known.covered_m, known.catalogue.examples
+    )
+    nearest, scaled_distance = known.catalogue.at_runways(movements.courses_deg).match(sample.ways)
+    scores = _scores(sample, nearest, scaled_distance, known.profiles, known.landing).clip(
+        max=_HIGHEST_SCORE
+    )
+    return Placed(known, np.where(scores <= 1, nearest, -1), nearest, scores, sample.share)
 
 
 def flows_as_labelled(movements: Movements) -> KnownFlows:
@@ -114,14 +118,16 @@ def flows_as_labelled(movements: Movements) -> KnownFlows:
 def restore_flows(movements: Movements, known: KnownFlows, decision: pl.DataFrame) -> Flows:
     """Return a saved study's flows, from the `flow` and `outlier_score` of its `movements`, the
     flows `known` to its model, and its `decision` graph."""
-    seen = _Seen.of(movements, Resampled.of(movements), known.covered_m)
+    sample = _Sample.of(movements, Resampled.of(movements), known.covered_m)
     flow = _places(movements.table["flow"], known)
     if np.isnan(known.shapes.sides_m[flow[flow >= 0]]).any():  # format 2 has no corridors
-        profiles = Profiles.of(seen.points.direct, np.where(seen.whole, flow, -1), known.landing)
-        shapes = _shapes(known.shapes, len(known.names), seen, flow, same_lines=True)
+        profiles = Profiles.of(
+            sample.points.direct, np.where(sample.whole, flow, -1), known.landing
+        )
+        shapes = _shapes(known.shapes, len(known.names), sample, flow, same_lines=True)
         known = replace(known, shapes=shapes, profiles=profiles)
     scores = movements.table["outlier_score"].cast(pl.Float64).to_numpy()
-    return _flows(known, seen, flow, scores, decision)
+    return _flows(known, sample, flow, scores, decision)
 
 
 def _places(names: pl.Series, known: KnownFlows) -> Ints:
@@ -141,35 +147,39 @@ def _covering(earlier: KnownFlows | None, movements: Movements, direct: Floats) 
     )
 
 
-def _by_default(seen: _Seen, count: int | None, before: KnownFlows) -> _Found:
-    ways, table = seen.ways, seen.movements.table
+def _by_default(sample: _Sample, count: int | None, before: KnownFlows) -> _Found:
+    ways, table = sample.ways, sample.movements.table
     peaks: list[PeaksAmong] = []
     if count and not before.names:
         catalogue, peaks = strongest_peaks(ways, count)
-        flow, strain = catalogue.match(ways)
+        flow, scaled_distance = catalogue.match(ways)
     elif before.names and "flow" in table:
         was = _places(table["flow"], before)
-        catalogue, flow, strain = rediscover(ways, before.covered_m, before.catalogue, was)
+        catalogue, flow, scaled_distance = rediscover(ways, before.covered_m, before.catalogue, was)
     else:
-        catalogue, flow, strain = discover(ways, before.covered_m, before.catalogue)
-    members = np.where((strain <= 1) & seen.whole, flow, -1)
-    profiles = Profiles.of(seen.points.direct, members, catalogue.landing)
+        catalogue, flow, scaled_distance = discover(ways, before.covered_m, before.catalogue)
+    members = np.where((scaled_distance <= 1) & sample.whole, flow, -1)
+    profiles = Profiles.of(sample.points.direct, members, catalogue.landing)
     thin = np.flatnonzero(np.isnan(profiles.length_m[: len(before.names)]))
     for now, then in zip(profiles, before.profiles, strict=True):
         now[thin] = then[thin]
-    unjudged = np.where(_too_few_to_judge(ways.landing, strain > 1), np.nan, strain)
-    scores = _scores(seen, flow, unjudged, profiles, catalogue.landing)
+    unjudged = np.where(
+        _too_few_to_judge(ways.landing, scaled_distance > 1), np.nan, scaled_distance
+    )
+    scores = _scores(sample, flow, unjudged, profiles, catalogue.landing)
     return _Found(catalogue, np.where(scores <= 1, flow, -1), scores, profiles, peaks)
 
 
-def _scores(seen: _Seen, flow: Ints, strain: Floats, profiles: Profiles, landing: Bools) -> Floats:
+def _scores(
+    sample: _Sample, flow: Ints, scaled_distance: Floats, profiles: Profiles, landing: Bools
+) -> Floats:
     """An outlier is beyond every flow's reach, leaves its flow's profile, or went around.
 
     The profile of a flight seen in part is not judged: how far it had to fly is unknown.
     """
-    judged = np.where((strain <= 1) & seen.whole, flow, -1)
-    scores = np.maximum(strain, profiles.scores(seen.points.direct, judged, landing))
-    went_around = seen.movements.table["go_arounds"].fill_null(0).to_numpy() > 0
+    judged = np.where((scaled_distance <= 1) & sample.whole, flow, -1)
+    scores = np.maximum(scaled_distance, profiles.scores(sample.points.direct, judged, landing))
+    went_around = sample.movements.table["go_arounds"].fill_null(0).to_numpy() > 0
     return np.where(went_around, np.fmax(scores, _GO_AROUND_SCORE), scores)
 
 
@@ -193,22 +203,24 @@ def _as_labelled(ways: Ways, labels: Ints, words: list[str] | None = None) -> _F
         f"{('DEP', 'ARR')[key % 2]} " * ((key ^ 1) in keys) + words[key // 2] for key in keys
     ]
     # The method has decided which are outliers; the score says how far each is from a flow.
-    strain = catalogue.match(ways)[1]
-    scores = np.where(flow >= 0, np.minimum(strain, 1), np.maximum(strain, _JUST_OUTSIDE_SCORE))
+    scaled_distance = catalogue.match(ways)[1]
+    scores = np.where(
+        flow >= 0, np.minimum(scaled_distance, 1), np.maximum(scaled_distance, _JUST_OUTSIDE_SCORE)
+    )
     return _Found(catalogue, flow, scores, Profiles.unknown(len(keys)), [], names)
 
 
 def _learned(
-    before: KnownFlows, found: _Found, seen: _Seen, waypoints: pl.DataFrame | None
+    before: KnownFlows, found: _Found, sample: _Sample, waypoints: pl.DataFrame | None
 ) -> tuple[KnownFlows, Ints]:
     """Return the earlier flows and then the new ones that have flights, and each flight's."""
-    movements, old = seen.movements, len(before.names)
+    movements, old = sample.movements, len(before.names)
     shown = busiest_first(found.flow, found.catalogue.landing)[0]
     kept = np.concatenate([np.arange(old), shown[shown >= old]])
     place = np.full(len(found.catalogue) + 1, -1)
     place[kept] = np.arange(len(kept))
     flow, catalogue = place[found.flow], found.catalogue.keep(kept)
-    shapes = _shapes(before.shapes, len(kept), seen, flow)
+    shapes = _shapes(before.shapes, len(kept), sample, flow)
     outlines = outlines_of(shapes.centres, catalogue, movements.table, flow)
     if found.names:
         names = [found.names[k] for k in kept]
@@ -224,47 +236,47 @@ def _learned(
         profiles=Profiles._make(values[kept] for values in found.profiles),
         catalogue=catalogue,
         movements=np.bincount(movements.arriving, minlength=2).tolist(),
-        flown=flown_against(movements, *seen.points[:2], flow, shapes.centres, seen.share),
+        flown=flown_against(movements, *sample.points[:2], flow, shapes.centres, sample.share),
         period_s=[float(time_s.min()), float(time_s.max())] if len(time_s) else None,
     )
     return known, flow
 
 
 def _shapes(
-    earlier: Shapes, count: int, seen: _Seen, flow: Ints, same_lines: bool = False
+    earlier: Shapes, count: int, sample: _Sample, flow: Ints, same_lines: bool = False
 ) -> Shapes:
     """Return the shapes of `count` flows. One that has no flight now keeps its `earlier` shape."""
     shapes = Shapes.unknown(count, earlier.radius_m)
     shapes.put(np.arange(len(earlier.centres)), earlier)
     flown, place = busiest_first(flow, np.zeros(count, bool))
     lines = shapes.centres[flown] if same_lines else None
-    shapes.put(flown, shapes_of(seen.points.direct, place, seen.whole, earlier.radius_m, lines))
+    shapes.put(flown, shapes_of(sample.points.direct, place, sample.whole, earlier.radius_m, lines))
     return shapes
 
 
 def _flows(
-    known: KnownFlows, seen: _Seen, flow: Ints, scores: Floats, decision: pl.DataFrame
+    known: KnownFlows, sample: _Sample, flow: Ints, scores: Floats, decision: pl.DataFrame
 ) -> Flows:
     """Return those of the `known` flows and families that have flights, given each one's `flow`."""
     shown, place = busiest_first(flow, known.landing)
     shapes, nearest = known.shapes.take(shown), place.copy()
-    nearest[place < 0] = known.catalogue.keep(shown).match(seen.ways.take(place < 0))[0]
+    nearest[place < 0] = known.catalogue.keep(shown).match(sample.ways.take(place < 0))[0]
 
     names, first, of_known = np.unique(known.families, return_index=True, return_inverse=True)
     order, family = busiest_first(np.append(of_known, -1)[flow], known.landing[first])
     of_flow = np.array([order.tolist().index(k) for k in of_known[shown]], int)
     landing = known.landing[first[order]]
-    outlines = family_shapes(seen.points.direct, family, seen.whole, landing, shapes, of_flow)
+    outlines = family_shapes(sample.points.direct, family, sample.whole, landing, shapes, of_flow)
     return Flows(
         names=[known.names[k] for k in shown],
         shapes=shapes,
         flow=place,
         families=Families(names[order].tolist(), outlines, family, of_flow),
-        flight_ids=seen.movements.table["flight_id"],
+        flight_ids=sample.movements.table["flight_id"],
         nearest=nearest,
         outlier_scores=scores,
-        seen_share=seen.share,
-        features=seen.points.features,
+        seen_share=sample.share,
+        features=sample.points.features,
         decision=decision,
         known=known,
     )

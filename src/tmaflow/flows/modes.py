@@ -24,8 +24,8 @@ class Modes:
 
     def __repr__(self) -> str:
         first = self.configurations.select("configuration", "time_share").head(3).rows()
-        said = "; ".join(f"{name} {share:.0%}" for name, share in first)
-        return f"<Configurations: {said or 'none known'}>"
+        shares = "; ".join(f"{name} {share:.0%}" for name, share in first)
+        return f"<Configurations: {shares or 'none known'}>"
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Return the tables by the stems of their files."""
@@ -67,8 +67,8 @@ def _named(flights: pl.DataFrame) -> pl.DataFrame:
     used = pl.col("in_use") & known
 
     def runways(movement: pl.Expr) -> pl.Expr:
-        seen = pl.col("direction").filter(used & movement).unique().sort().str.join("+")
-        return pl.when(known.filter(movement).mean() >= LEAST_SHARE_KNOWN).then(seen)
+        directions = pl.col("direction").filter(used & movement).unique().sort().str.join("+")
+        return pl.when(known.filter(movement).mean() >= LEAST_SHARE_KNOWN).then(directions)
 
     arrival, departure = pl.col("arrival_runway"), pl.col("departure_runway")
     lands, leaves = time.filter(used & landing), time.filter(used & ~landing)

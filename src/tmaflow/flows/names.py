@@ -77,12 +77,12 @@ def outlines_of(
     table = table.select("runway", "flight_id", "transition", pl.coalesce("procedure", filed))
     outlines = []
     for k, (centre, landing) in enumerate(zip(centres, catalogue.landing.tolist(), strict=True)):
-        own = table.filter(flow == k)
-        procedure = commonest(own["procedure"])
-        on_it = own["transition"].filter(own["procedure"] == procedure)
+        members = table.filter(flow == k)
+        procedure = commonest(members["procedure"])
+        on_it = members["transition"].filter(members["procedure"] == procedure)
         directions = pl.Series(catalogue.examples.direction[catalogue.flow == k])
-        runway = runway_of(own["runway"] if len(own) else directions)
-        facts = runway, str(own["flight_id"].first()), len(own), procedure
+        runway = runway_of(members["runway"] if len(members) else directions)
+        facts = runway, str(members["flight_id"].first()), len(members), procedure
         transition = commonest(on_it, _TRANSITION_SHARE)
         outlines.append(Outline(from_runway(centre, landing), landing, *facts, transition))
     return outlines
@@ -146,8 +146,8 @@ def name_families(
         places = [compass_span(span, points) for points in (8, 16)]
         alike = [
             other
-            for other, theirs in zip(families, spans, strict=True)
-            if family.shares_runway_with(other) and compass_span(theirs) == places[0]
+            for other, their_span in zip(families, spans, strict=True)
+            if family.shares_runway_with(other) and compass_span(their_span) == places[0]
         ]
         places.append("-".join(f"{round(end) % 360:03}" for end in span))
         if family.procedure:
@@ -162,7 +162,10 @@ def _distinct(
     outlines: Sequence[Outline], options: list[list[str]], taken: Collection[str]
 ) -> list[str]:
     """Those that want one name all take their next choice, so that none seems the main one."""
-    options = [[*own, *_last_resorts(o, own[-1])] for o, own in zip(outlines, options, strict=True)]
+    options = [
+        [*choices, *_last_resorts(o, choices[-1])]
+        for o, choices in zip(outlines, options, strict=True)
+    ]
     while True:
         wanted = Counter([*taken, *(names[0] for names in options)])
         # "DEP 07 SW" beside "DEP 07R SW" would sound like a family and one of its members.
@@ -182,8 +185,8 @@ def _last_resorts(outline: Outline, name: str) -> Iterator[str]:
     yield f"{name} like {outline.first_flight}"
 
 
-def _way(own: Outline, twins: list[Outline]) -> str:
-    """Return the simplest words that tell `own` from the rest of `twins`."""
+def _way(outline: Outline, twins: list[Outline]) -> str:
+    """Return the simplest words that tell `outline` from the rest of `twins`."""
     if len(twins) < 2:
         return ""
     lengths_m = [_length_m(twin) for twin in twins]
@@ -202,7 +205,7 @@ def _way(own: Outline, twins: list[Outline]) -> str:
         return sizes.get(_length_m(twin), "middle" if len(twins) < 4 else _miles(twin))
 
     tellers = [_turn, via, size] if len({*map(_turn, twins)} - {""}) > 1 else [via, size]
-    unique = (tell(own) for tell in tellers if [*map(tell, twins)].count(tell(own)) == 1)
+    unique = (tell(outline) for tell in tellers if [*map(tell, twins)].count(tell(outline)) == 1)
     return next(filter(None, unique), "")
 
 

@@ -70,11 +70,11 @@ def ways_of(movements: Movements, points: Resampled, covered_m: Floats) -> Ways:
     radius_m = covered_m[landing.astype(int)]
 
     def work(start: int, stop: int) -> Floats:
-        own = slice(start, stop)
-        plan = points.direct[own, :, : Y + 1] / radius_m[own, None, None].astype(np.float32)
-        plan = np.dstack([plan, points.seen[own]])
-        outwards = np.where(landing[own, None, None], plan[:, ::-1], plan)
-        return resampled(outwards, radius_m[own] < movements.radius_m)
+        batch = slice(start, stop)
+        plan = points.direct[batch, :, : Y + 1] / radius_m[batch, None, None].astype(np.float32)
+        plan = np.dstack([plan, points.seen[batch]])
+        outwards = np.where(landing[batch, None, None], plan[:, ::-1], plan)
+        return resampled(outwards, radius_m[batch] < movements.radius_m)
 
     places = np.concatenate(in_batches(work, len(landing)))
     course_deg = np.array([courses.get(name, np.nan) for name in direction], float)
@@ -205,8 +205,8 @@ def nearest(paths: Floats, others: Floats, count: int) -> tuple[Ints, Floats]:
     distances = np.empty((len(paths), count), np.float32)
 
     def work(start: int, stop: int) -> None:
-        own = np.pad(_sketch(paths[start:stop]), ((0, 0), (0, 1)), constant_values=1)
-        rough = np.einsum("ij,jk->ik", own, weights)  # BLAS would round by batch size
+        sketched = np.pad(_sketch(paths[start:stop]), ((0, 0), (0, 1)), constant_values=1)
+        rough = np.einsum("ij,jk->ik", sketched, weights)  # BLAS would round by batch size
         candidates = np.sort(np.argpartition(rough, width - 1, axis=1)[:, :width], axis=1)
         measured = distances_to(paths[start:stop], others, candidates)
         order = np.argsort(measured, axis=1, kind="stable")[:, :count]

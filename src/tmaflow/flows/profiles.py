@@ -42,9 +42,9 @@ class Profiles(NamedTuple):
         found = cls.unknown(len(landing))
         for k in np.flatnonzero(np.bincount(flow + 1)[1:] >= _FEWEST_FLIGHTS):
             rows = np.flatnonzero(flow == k)
-            own = from_runway(flights[rows[evenly(len(rows), _MOST_FLIGHTS)]], landing[k])
-            found.length_m[k] = np.percentile(along_m(own)[:, -1], 100 - _FLOWN_BY)
-            values = _profile(own, found.length_m[k])
+            members = from_runway(flights[rows[evenly(len(rows), _MOST_FLIGHTS)]], landing[k])
+            found.length_m[k] = np.percentile(along_m(members)[:, -1], 100 - _FLOWN_BY)
+            values = _profile(members, found.length_m[k])
             found.bands[k] = np.percentile(values, _BAND, axis=1).swapaxes(0, 1)
         return found
 

@@ -149,8 +149,8 @@ def _levels(values: Floats, percentiles: tuple[int, ...]) -> Floats:
     return np.take_along_axis(np.sort(values, axis=0), rows, axis=0).T
 
 
-def _members(flights: Floats, own: Bools, whole: Bools) -> Floats:
-    rows = np.flatnonzero(own & whole if (own & whole).any() else own)
+def _members(flights: Floats, is_member: Bools, whole: Bools) -> Floats:
+    rows = np.flatnonzero(is_member & whole if (is_member & whole).any() else is_member)
     return np.asarray(flights[rows[evenly(len(rows), _MOST_FLIGHTS)]])
 
 

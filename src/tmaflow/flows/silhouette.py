@@ -25,9 +25,9 @@ def silhouette(
         return None
     member = label[:, None] == np.arange(len(sizes))
     totals = distances(tracks[rows]) @ member
-    own = totals[member] / np.maximum(sizes[label] - 1, 1)
+    within = totals[member] / np.maximum(sizes[label] - 1, 1)
     other = np.where(member, np.inf, totals / sizes).min(axis=1)
-    each = (other - own) / np.maximum(np.maximum(own, other), 1e-12)
+    each = (other - within) / np.maximum(np.maximum(within, other), 1e-12)
     return float(np.where(sizes[label] > 1, each, 0).mean())
 
 

@@ -96,18 +96,21 @@ class AnalogueFinder:
         odds = beliefs[:, None] / (shares + _RARE_RUNWAY) + _OTHER_RUNWAY
         self._runways = np.log(odds / odds.max(axis=2, keepdims=True), dtype=_F)
 
-    def blocks(self, now: Situation, told: Ints) -> Iterator[tuple[slice, Records]]:
+    def blocks(self, now: Situation, gate_row: Ints) -> Iterator[tuple[slice, Records]]:
         """Yield rows and their comparisons, which the next block overwrites."""
-        library, (evidence, expected, is_told) = self._library, self._gates
-        gates = Gates(evidence, expected[told], is_told[told])
+        library, (evidence, expected, is_informed) = self._library, self._gates
+        gates = Gates(evidence, expected[gate_row], is_informed[gate_row])
         old = library.search(now.states, now.movement, gates, self._directions[now.runway])
         new = self._recent.search(now)
         hours = library.time_of_day.evidence[library.time_of_day.hours(now.time_s)]
-        block = np.empty(min(BLOCK, len(told)), COMPARISON)
-        for start in range(0, len(told), BLOCK):
-            rows = slice(start, min(start + BLOCK, len(told)))
+        block = np.empty(min(BLOCK, len(gate_row)), COMPARISON)
+        for start in range(0, len(gate_row), BLOCK):
+            rows = slice(start, min(start + BLOCK, len(gate_row)))
             aircraft, pairs = now.take(rows), block[: rows.stop - start]
-            clues = evidence.take(told[rows], 0), self._runways[aircraft.runway, aircraft.movement]
+            clues = (
+                evidence.take(gate_row[rows], 0),
+                self._runways[aircraft.runway, aircraft.movement],
+            )
             _copy_points(_as_words(library.leaves), old[rows], _as_words(pairs))
             _gather_library(library.leaves, library.flights, old[rows], *clues, hours[rows], pairs)
             _gather_recent(self._recent.points, new[rows], aircraft.time_s, aircraft.points, pairs)

@@ -179,7 +179,7 @@ def as_table(
     runways: list[str],
 ) -> pl.DataFrame:
     """Join answers with the time and place of their reports."""
-    rows, ours = updates.rows, answers.movement < OTHER
+    rows, uses_airport = updates.rows, answers.movement < OTHER
     vx, vy = (rows["state"][:, k].astype(float) for k in (VX, VY))
     shown = pl.DataFrame([reports[name] for name in ("timestamp", *_SHOWN)])[rows["row"].copy()]
     track_deg = model.facts.airport.to_track_deg(shown["longitude"].to_numpy(), vx, vy)
@@ -191,7 +191,7 @@ def as_table(
         "groundspeed": (np.hypot(vx, vy) / KT).round(1),
         "track": track_deg.round(1),
         "movement": answers.movement,
-        "runway_in_use": np.where(ours, answers.runway_in_use, -1),
+        "runway_in_use": np.where(uses_airport, answers.runway_in_use, -1),
         "off_route": (answers.route == 0) & (answers.movement != AT_REST),
         "route": np.where(answers.route > 0, answers.route, np.nan),
         "next_route": np.where(answers.next_route > 0, answers.next_route, np.nan),
@@ -208,7 +208,7 @@ def as_table(
     columns |= zip(LANDING_TIMES, answers.landing_s.T, strict=True)
     columns["landing_runway"] = answers.landing_runway
     columns["landing_order"] = np.where(answers.landing_order > 0, answers.landing_order, np.nan)
-    columns["astray"] = answers.astray & ours & (answers.route == 0)
+    columns["astray"] = answers.astray & uses_airport & (answers.route == 0)
     columns["arrival_probability"] = answers.arrival_probability.round(2)
     names: dict[str, Sequence[str | None]] = {
         "flight_id": [each.flight_id for each in updates.descriptions],

@@ -109,32 +109,32 @@ def _place(
     arrivals: Records, order: Ints, totals: Records, flight: int, time_s: float, due_s: float
 ) -> int:
     """Let go of those that have landed, and return the place that this flight now takes."""
-    count, own = 0, -1
+    count, its_place = 0, -1
     for place in range(totals.count):
         other = arrivals[order[place]]
         gone = abs(time_s - other.heard_s) > _SILENT_S or other.due_s < time_s - _OVERDUE_S
         if other.flight == flight:
-            own = count
+            its_place = count
         elif gone or count == _MOST - 2:
             _adapt_width(other, totals)
             continue
         order[count], order[place] = order[place], order[count]
         count += 1
-    if own < 0:
-        own, new, count = count, arrivals[order[count]], count + 1
+    if its_place < 0:
+        its_place, new, count = count, arrivals[order[count]], count + 1
         new.flight, new.first_s, new.heard_s = flight, time_s, time_s
         new.first_due_s = new.due_s = due_s
         for minute in range(_MINUTES):
             new.due_by_minutes_to_go[minute] = new.interval_by_minutes_flown[minute, 0] = 0
     totals.count = count
 
-    arrival = arrivals[order[own]]
+    arrival = arrivals[order[its_place]]
     fade = math.exp(-abs(time_s - totals.time_s) / _LATELY_S)
     totals.slipped_s = fade * totals.slipped_s + due_s - arrival.due_s
     totals.flown_s = fade * totals.flown_s + abs(time_s - arrival.heard_s)
     totals.time_s, arrival.heard_s, arrival.due_s = time_s, time_s, due_s
-    row = order[own]
-    for place in range(own, count - 1):  # to the back, and then forward to where it belongs
+    row = order[its_place]
+    for place in range(its_place, count - 1):  # to the back, and then forward to where it belongs
         order[place] = order[place + 1]
     turn = count - 1
     while turn > 0 and arrivals[order[turn - 1]].due_s > due_s:
@@ -155,13 +155,13 @@ def _others(queue: _Queue, now: Situation, due_s: Floats, entry: Floats, figures
     )
     for i in range(len(flight)):
         place = _place(arrivals, order, totals, flight[i], time_s[i], due_s[i])
-        own, out = arrivals[order[place]], figures[i]
-        own.entry[0], own.entry[1] = entry[i, 0], entry[i, 1]
+        arrival, out = arrivals[order[place]], figures[i]
+        arrival.entry[0], arrival.entry[1] = entry[i, 0], entry[i, 1]
         minutes = min(int((due_s[i] - time_s[i]) / 60), _MINUTES - 1)
         for minute in range(minutes, _MINUTES):
-            if own.due_by_minutes_to_go[minute] > 0:
+            if arrival.due_by_minutes_to_go[minute] > 0:
                 break
-            own.due_by_minutes_to_go[minute] = due_s[i]
+            arrival.due_by_minutes_to_go[minute] = due_s[i]
 
         free_s, gap_s = 0.0, _FAR_S
         for before in range(place):
@@ -182,7 +182,7 @@ def _others(queue: _Queue, now: Situation, due_s: Floats, entry: Floats, figures
             out.close_behind += math.exp((due_s[i] - arrivals[order[after]].due_s) / _CLOSE_S)
         out.delay_ahead /= out.far_ahead + _NO_WITNESS
         out.delay_since_here /= out.witnesses + _NO_WITNESS
-        out.delay, out.ahead = due_s[i] - own.first_due_s, place
+        out.delay, out.ahead = due_s[i] - arrival.first_due_s, place
         out.gap, out.wait = min(gap_s, _FAR_S), max(free_s - due_s[i], 0)
         out.slippage = totals.slipped_s / (totals.flown_s + _LATELY_S)
 
@@ -212,10 +212,10 @@ def _sequence(queue: _Queue, reports: Records, times_s: Floats, turn: Ints) -> N
         # One that is a little late has not landed until the tracker says so.
         waiting = not report.landed and due_s >= time_s - _OVERDUE_S
         due_s = max(due_s, time_s) if waiting else min(due_s, time_s)
-        own = arrivals[order[_place(arrivals, order, totals, report.flight, time_s, due_s)]]
-        own.runway, own.in_order, own.spaced_s = report.runway, waiting, due_s
+        arrival = arrivals[order[_place(arrivals, order, totals, report.flight, time_s, due_s)]]
+        arrival.runway, arrival.in_order, arrival.spaced_s = report.runway, waiting, due_s
         _space(arrivals, order[: totals.count], report.runway, time_s)
-        spaced_s, turn[i], width = own.spaced_s, waiting, math.exp(totals.log_width)
+        spaced_s, turn[i], width = arrival.spaced_s, waiting, math.exp(totals.log_width)
         for each in range(totals.count if waiting else 0):
             other = arrivals[order[each]]
             turn[i] += other.in_order and time_s - _LATE_S < other.spaced_s < spaced_s
@@ -223,6 +223,6 @@ def _sequence(queue: _Queue, reports: Records, times_s: Floats, turn: Ints) -> N
         earliest_s = max(due_s + width * min(times_s[i, 1] - due_s, 0), min(time_s, due_s))
         latest_s = max(due_s + width * (times_s[i, 2] - due_s), spaced_s)
         times_s[i, 0], times_s[i, 1], times_s[i, 2] = spaced_s, earliest_s, latest_s
-        minute = min(max(int((time_s - own.first_s) / 60), 0), _MINUTES - 1)
-        intervals = own.interval_by_minutes_flown
+        minute = min(max(int((time_s - arrival.first_s) / 60), 0), _MINUTES - 1)
+        intervals = arrival.interval_by_minutes_flown
         intervals[minute, 0], intervals[minute, 1] = earliest_s, latest_s

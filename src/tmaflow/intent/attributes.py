@@ -135,7 +135,7 @@ class Gates(NamedTuple):
 
     evidence: Floats  # by sector, the log of how much likelier it has become
     expected: Floats  # east and north of the mean of the gate's unit vector
-    told: Bools  # whether any attribute has been seen before
+    is_informed: Bools  # whether any attribute has been seen before
 
 
 class GateModel:
@@ -148,7 +148,7 @@ class GateModel:
     """
 
     def __init__(self, keys: Ints, movement: Ints, gate: Ints) -> None:
-        self._own, self._movement, self._gate = keys, movement, gate
+        self._flight_keys, self._movement, self._gate = keys, movement, gate
         self._keys, row = np.unique(np.append(np.uint64(0), keys), return_inverse=True)
         cells = row[1:] * SECTORS + np.repeat(gate, len(LEVELS))
         counts = np.bincount(cells, minlength=len(self._keys) * SECTORS).reshape(-1, SECTORS)
@@ -167,27 +167,27 @@ class GateModel:
 
     def predict_left_out(self) -> Gates:
         """Return what the others say of each flight that was counted."""
-        return self._gates(self._rows(self._own), self._movement, _NEAR_GATE[self._gate])
+        return self._gates(self._rows(self._flight_keys), self._movement, _NEAR_GATE[self._gate])
 
     def _rows(self, keys: Ints) -> Ints:
         rows = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
         return np.asarray(rows * (self._keys[rows] == keys))
 
-    def _gates(self, rows: Ints, movement: Ints, own: Floats | None) -> Gates:
-        totals = self._totals[rows] - (0 if own is None else rows > 0)
+    def _gates(self, rows: Ints, movement: Ints, left_out: Floats | None) -> Gates:
+        totals = self._totals[rows] - (0 if left_out is None else rows > 0)
         belief = self._overall[movement]
         for k, smoothing in enumerate(self._smoothing):
             counts, total = self._counts[rows[:, k]], totals[:, k, None]
-            if own is not None:
-                counts = np.maximum(counts - own, 0)
+            if left_out is not None:
+                counts = np.maximum(counts - left_out, 0)
             belief += (counts - total * belief) / (total + smoothing)
         evidence = np.log(belief / self._overall[movement] + 1e-3)
         return Gates(evidence, mean_direction(belief), totals.any(axis=1))
 
     def _best_smoothing(self) -> Floats:
         """Return the smoothing under which each flight's gate is best predicted by the others'."""
-        told = self._movement == DEPARTURE  # an arrival shows its gate as it comes in
-        rows, gate = self._rows(self._own[told]).T, self._gate[told]
+        departing = self._movement == DEPARTURE  # an arrival shows its gate as it comes in
+        rows, gate = self._rows(self._flight_keys[departing]).T, self._gate[departing]
         known = rows > 0
         counts = np.maximum(self._counts[rows, gate] - known * _NEAR_GATE[0, 0], 0)
         totals = self._totals[rows] - known

@@ -37,12 +37,14 @@ class ForecastInputs(NamedTuple):
     recent: RecentTraffic
     beliefs: Floats  # of runways, in the rows that `now.runway` names
     gates: Gates
-    told: Ints  # for each report, its row of `gates`
+    gate_row: Ints  # for each report, its row of `gates`
     route: Ints  # for each report, its row of the tree's routes, or -1
 
     def take(self, rows: Ints) -> Self:
         """Return the question of some of the reports."""
-        return self._replace(now=self.now.take(rows), told=self.told[rows], route=self.route[rows])
+        return self._replace(
+            now=self.now.take(rows), gate_row=self.gate_row[rows], route=self.route[rows]
+        )
 
 
 class Belief(NamedTuple):
@@ -72,13 +74,13 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
     credit = _runway_credit(library, inputs.beliefs)
 
     def work(start: int, stop: int) -> tuple[Floats, ...]:
-        own, told = now.take(slice(start, stop)), inputs.told[start:stop]
-        summaries, always = np.empty(len(told), SUMMARY), np.zeros(len(told), np.int64)
+        batch, gate_row = now.take(slice(start, stop)), inputs.gate_row[start:stop]
+        summaries, always = np.empty(len(gate_row), SUMMARY), np.zeros(len(gate_row), np.int64)
         reach_m = np.minimum(
-            _REACH_M + _REACH_PER_M * np.hypot(*own.states[:, :Z].T), _MOST_REACH_M
+            _REACH_M + _REACH_PER_M * np.hypot(*batch.states[:, :Z].T), _MOST_REACH_M
         )
         votes = []
-        for rows, pairs in finder.blocks(own, told):
+        for rows, pairs in finder.blocks(batch, gate_row):
             summaries[rows] = summary_of(pairs, parts.weights)
             weights = parts.weights.predict(pairs, FLOW)
             flows, runways = (
@@ -86,13 +88,15 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
                 for names, numbers in (library.flows, library.runways)
             )
             trust = _trust(
-                weights, pairs, library.flights, credit[own.runway[rows], own.movement[rows]]
+                weights, pairs, library.flights, credit[batch.runway[rows], batch.movement[rows]]
             )
             weights = parts.weights.predict(pairs, NEXT_ROUTE)
             branches = vote(weights, pairs, forks.taken, fork[start:stop][rows], forks.width + 1)
             near = count_abeam(pairs, reach_m[rows])
             votes.append((flows * trust[:, None], runways * trust[:, None], branches, near))
-        ahead = parts.position.predict(own, inputs.gates.expected[told], inputs.beliefs, summaries)
+        ahead = parts.position.predict(
+            batch, inputs.gates.expected[gate_row], inputs.beliefs, summaries
+        )
         return summaries["novelty"], *map(np.concatenate, zip(*votes, strict=True)), *ahead
 
     columns = zip(*in_batches(work, len(fork), TASK), strict=True)

@@ -85,7 +85,7 @@ def ways_on(model: FittedModel, latest: LatestReport, runways: list[str]) -> Way
     now.runway[0] = UNKNOWN
     at = forks.routes.rows(np.full(len(depth), answers.route)).astype(np.int64)
     gates = model.library.gate_model.predict(keys, now.movement)
-    inputs = latest_inputs._replace(now=now, gates=gates, told=np.arange(len(depth)), route=at)
+    inputs = latest_inputs._replace(now=now, gates=gates, gate_row=np.arange(len(depth)), route=at)
     belief = predict_belief(model, inputs)
     familiar = bool(belief.familiar[-1])
     branches, flows = belief.branches * (forks.branches[at[0]] >= 0), belief.flows * familiar

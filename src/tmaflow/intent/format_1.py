@@ -81,9 +81,9 @@ def _inferred(
     inferred = []
     for name, course_deg in zip(directions["direction"], directions["course_deg"], strict=True):
         along = np.array([np.sin(np.radians(course_deg)), np.cos(np.radians(course_deg))])
-        own = (angle_between(flown_deg, course_deg) <= _SAME_DEG) & np.isfinite(ends[:, 0])
+        aligned = (angle_between(flown_deg, course_deg) <= _SAME_DEG) & np.isfinite(ends[:, 0])
         # Tracks say where the strip lies sideways. Its middle is taken to be abeam the airport.
-        middle = np.median(ends[own], axis=0) if own.any() else np.zeros(2)
+        middle = np.median(ends[aligned], axis=0) if aligned.any() else np.zeros(2)
         near = middle - along * (middle @ along + _LENGTH_M / 2)
         x_m, y_m, far_x_m, far_y_m = np.append(near, near + along * _LENGTH_M).tolist()
         inferred.append(

@@ -104,9 +104,11 @@ def _inputs(states: Floats, aim: Aim) -> tuple[Floats, Floats]:
     inputs, direct_s = np.zeros((len(states), _ALL_INPUTS), _F), np.empty(len(states), _F)
     for start in range(0, len(states), _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
-        own, direct_s[rows] = _geometry(states[rows], Aim._make(each[rows] for each in aim))
+        geometry, direct_s[rows] = _geometry(states[rows], Aim._make(each[rows] for each in aim))
         np.stack(
-            [*(states[rows, k] for k in _AS_THEY_ARE), *own], axis=1, out=inputs[rows, :_INPUTS]
+            [*(states[rows, k] for k in _AS_THEY_ARE), *geometry],
+            axis=1,
+            out=inputs[rows, :_INPUTS],
         )
     return inputs, direct_s
 
@@ -122,13 +124,13 @@ def _geometry(states: Floats, aim: Aim) -> tuple[list[Floats | Bools], Floats]:
     back_m = np.maximum(np.minimum(2 * abs(right_m), _FINAL_M) - np.maximum(before_m, 0), 0)
     direct_s = (range_m + _DETOUR * back_m) / ((speed + _FINAL_MS) / 2)
     direct_s = np.where(aim.lined_up & (before_m < _SHORT_FINAL_M), before_m / speed, direct_s)
-    own = [
+    columns = [
         *(speed, vx, vy, range_m, np.sqrt(range_m), direct_s, aim.lined_up),
         *((x * vx + y * vy) / range_m, (x * vy - y * vx) / range_m),
         *(before_m, right_m, np.sqrt(abs(right_m))),
         *(vx * east + vy * north, crossing, crossing * np.sign(right_m)),
     ]
-    return own, direct_s
+    return columns, direct_s
 
 
 def _usual_error_s(to_go_s: Floats) -> Floats:

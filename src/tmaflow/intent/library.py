@@ -83,8 +83,8 @@ class Library:
         def group(movement: int, _: int) -> tuple[Ints, Floats]:
             rows = np.flatnonzero(self.past.movement[self.flight] == movement)
             flight = self.flight[rows]
-            told = self.gates.expected.take(flight, 0), runway.take(flight, 0)
-            keys = self._keys(self.states.take(rows, 0), movement, *told)
+            expected = self.gates.expected.take(flight, 0), runway.take(flight, 0)
+            keys = self._keys(self.states.take(rows, 0), movement, *expected)
             order = KDTree(keys, LEAF, compact_nodes=False).indices
             starts = np.arange(0, len(rows), LEAF)
             sizes = np.diff(starts, append=len(rows))[:, None]
@@ -123,7 +123,7 @@ class Library:
         found = np.full((len(states), LEAVES), len(self.leaves) - 1)
         known = np.ones((len(states), _KEYS), bool)
         known[:, [Z, VZ]] = states[:, st.HAS_ALTITUDE, None]
-        known[:, _GATE_KEYS] = ((movement == ARRIVAL) | gates.told)[:, None]
+        known[:, _GATE_KEYS] = ((movement == ARRIVAL) | gates.is_informed)[:, None]
         known[:, _RUNWAY_KEYS] = runway.any(axis=1, keepdims=True)
         case = movement + 2 * known[:, Z] + 4 * known[:, _GATE_KEYS[0]] + 8 * known[:, -1]
         for each in np.unique(case):

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from tmaflow.intent.neighbours import MOST_POINTS, OtherTraffic, airlines_of
+from tmaflow.intent.neighbours import MOST_POINTS, OtherTraffic, airline_keys
 from tmaflow.intent.past import PastFlights
-from tmaflow.intent.schedule import Schedule
+from tmaflow.intent.schedule import LatestAnswers, Schedule
 from tmaflow.intent.states import METRES_PER_MS
 from tmaflow.reports import ARRIVAL, DEPARTURE
 from tmaflow.support.arrays import Bools, Floats, Ints, Records, record, with_room
@@ -79,10 +79,12 @@ class TrafficIndex:
     def _airline_odds(self) -> dict[int, float]:
         """By how much each airline's flights are likelier than others' to land here."""
         arrivals = self._past.flights.filter(movement="arrival")["callsign"]
-        own, other = Counter(airlines_of(arrivals).tolist()), self._others.flights_by_airline()
+        landing, other = Counter(airline_keys(arrivals).tolist()), self._others.flights_by_airline()
         # Each airline is presumed to have had one more flight, shared as all flights are.
-        share = (own.total() + 1) / (own.total() + other.total() + 2)
-        return {k: (1 + own[k] / share) / (1 + other[k] / (1 - share)) for k in own | other if k}
+        share = (landing.total() + 1) / (landing.total() + other.total() + 2)
+        return {
+            k: (1 + landing[k] / share) / (1 + other[k] / (1 - share)) for k in landing | other if k
+        }
 
     def votes(self, states: Floats, landing_deg: Floats, airlines: Ints) -> Floats:
         """Return, for each state, the probabilities of a departure and of an arrival.
@@ -93,12 +95,12 @@ class TrafficIndex:
         votes = np.zeros((len(states), OTHER), np.float32)
         has_altitude = np.isfinite(states[:, Z])
         for known in np.unique(has_altitude).tolist() if self._past.with_tracks else ():
-            own, movement = states[has_altitude == known], self._points[2]
-            apart_m, voters = self._tree(known).query(_keys(own, known), _VOTERS, _SLACK)
-            near_m = _NEAR_M + _NEAR_PER_M * np.hypot(own[:, X], own[:, Y])
+            asked, movement = states[has_altitude == known], self._points[2]
+            apart_m, voters = self._tree(known).query(_keys(asked, known), _VOTERS, _SLACK)
+            near_m = _NEAR_M + _NEAR_PER_M * np.hypot(asked[:, X], asked[:, Y])
             weights = (1 + (apart_m / near_m[:, None]) ** 2) ** -2
             shares = [(weights * (movement[voters] == m)).sum(axis=1) for m in range(OTHER)]
-            cells = _cell(own, landing_deg[has_altitude == known])
+            cells = _cell(asked, landing_deg[has_altitude == known])
             shares[ARRIVAL] += _ANY_WAY * self._arriving[cells]
             votes[has_altitude == known] = (shares / (weights.sum(axis=1) + _ANY_WAY)).T
         odds = np.array([self._airline_odds.get(k, 1.0) for k in airlines.tolist()], np.float32)
@@ -143,7 +145,8 @@ class MovementTracker:
 
     def __init__(self, elevation_m: float) -> None:
         self._elevation_m = elevation_m
-        self._schedule, self._beliefs = Schedule(_VOTE), np.zeros(0, _BELIEF)
+        self._schedule, self._votes = Schedule(), LatestAnswers(_VOTE)
+        self._beliefs = np.zeros(0, _BELIEF)
 
     def update(self, index: TrafficIndex, tracked: TrackUpdates, inside: Bools) -> Records:
         """Beyond the radius, a flight has a movement only for as long as it stays an arrival."""
@@ -153,12 +156,12 @@ class MovementTracker:
         due = self._schedule.due(asking)
         in_use = np.array([each.by_sector for each in tracked.in_use[ARRIVAL]])
         landing_deg = np.where(in_use.any(axis=1), bearings_deg(*mean_direction(in_use).T), np.nan)
-        asked, airlines = asking[due], airlines_of(each.callsign for each in tracked.descriptions)
-        told = landing_deg[asked["in_use"][:, ARRIVAL]], airlines[asked["description"]]
-        fresh = index.votes(asked["state"], *told)
+        asked, airlines = asking[due], airline_keys(each.callsign for each in tracked.descriptions)
+        clues = landing_deg[asked["in_use"][:, ARRIVAL]], airlines[asked["description"]]
+        fresh = index.votes(asked["state"], *clues)
         fresh = fresh.view(_VOTE)[:, 0]
         votes = np.zeros((len(updates), OTHER), np.float32)
-        votes[unsure] = self._schedule.spread(asking["slot"], due, fresh)["shares"]
+        votes[unsure] = self._votes.spread(asking["slot"], due, fresh)["shares"]
         self._beliefs, found = (
             with_room(self._beliefs, updates["slot"]),
             np.zeros(len(votes), MOVEMENT),

@@ -28,7 +28,7 @@ class OtherTraffic:
     Attributes:
         time_s: Since 1970.
         motion: X to VZ at each.
-        airline: That of its flight, from `airlines_of`.
+        airline: That of its flight, from `airline_keys`.
     """
 
     time_s: Floats = field(default_factory=lambda: np.zeros(0))
@@ -48,7 +48,7 @@ class OtherTraffic:
         rows = np.flatnonzero(kept)
         rows = rows[np.isfinite(tracks.state[rows]).all(axis=1)]
         callsigns = flight_ids.replace_strict(*foreign["flight_id", "callsign"], default=None)
-        airline = airlines_of(callsigns)[flight[rows]]
+        airline = airline_keys(callsigns)[flight[rows]]
         return cls() + cls(tracks.time_s[rows], tracks.state[rows, : VZ + 1], airline)
 
     def flights_by_airline(self) -> Counter[int]:
@@ -69,6 +69,6 @@ class OtherTraffic:
         return type(self)(time_s[rows], motion[rows], np.append(self.airline, later.airline)[rows])
 
 
-def airlines_of(callsigns: Iterable[str | None]) -> Ints:
+def airline_keys(callsigns: Iterable[str | None]) -> Ints:
     """Return a number for the first three letters of each call sign, or 0 if there is none."""
     return np.array([crc32((name or "")[:3].encode()) for name in spelled([*callsigns])], np.int64)

@@ -145,8 +145,10 @@ class PastFlights:
         """Return whether a flight with this id or call sign was in the area at this time."""
         start_s, end_s, ids, callsigns = self._spans
         rows = np.flatnonzero((start_s <= time_s) & (time_s <= end_s)).tolist()
-        own, *others = spelled([callsign, *(callsigns[row] for row in rows)])
-        return any(ids[row] == flight_id for row in rows) or (own is not None and own in others)
+        spelling, *others = spelled([callsign, *(callsigns[row] for row in rows)])
+        return any(ids[row] == flight_id for row in rows) or (
+            spelling is not None and spelling in others
+        )
 
     @cached_property
     def _spans(self) -> tuple[Floats, Floats, list[str], list[str | None]]:

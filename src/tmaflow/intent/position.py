@@ -65,18 +65,20 @@ class PositionModel(NamedTuple):
         points, now = replay.points[rows], replay.situation(rows)
         truth_km = in_own_axes(now.states, library.ahead[points])
         end_s = library.past.flights["duration_s"].to_numpy()[library.flight[points]]
-        seen = (end_s - library.past.time_s[points])[:, None] >= HORIZONS_S
+        observed = (end_s - library.past.time_s[points])[:, None] >= HORIZONS_S
         usual = np.flatnonzero(summaries["novelty"] < UNLIKE)
-        if len(usual) < FEWEST_FLIGHTS or not seen.any(axis=0).all() or not self.steps:
+        if len(usual) < FEWEST_FLIGHTS or not observed.any(axis=0).all() or not self.steps:
             return self
         inputs = _inputs(now, library.gates.expected[now.flight - 1], replay.beliefs, summaries)
-        loss = _distance_loss(summaries.take(usual), truth_km[usual], seen[usual])
+        loss = _distance_loss(summaries.take(usual), truth_km[usual], observed[usual])
         decay = float(np.clip(_FLIGHTS_PER_DECAY / library.past.with_tracks, *_DECAYS))
         way_km = np.hypot(now.states[:, VX], now.states[:, VY])[:, None] * _HORIZONS_S / 1000
         drift = np.hypot(truth_km[:, :, X] - way_km, truth_km[:, :, Y]) / (way_km + 0.1)
         return self._replace(
             network=Network.fit(inputs, OUTPUTS, loss, decay, self.steps, usual),
-            drift_share=np.nanquantile(np.where(seen, drift, np.nan), COVERAGE, axis=0).astype(_F),
+            drift_share=np.nanquantile(np.where(observed, drift, np.nan), COVERAGE, axis=0).astype(
+                _F
+            ),
         )
 
     def predict(
@@ -158,9 +160,9 @@ def summarise(pairs: Records, weights: Floats, summaries: Records) -> None:
         out.recent_share, out.novelty = total, least
 
 
-def _distance_loss(summaries: Records, truth_km: Floats, seen: Bools) -> LossGradient:
-    """The loss is the miss, and the pinball loss of the radius. A future not `seen` is a guess."""
-    counts = np.where(seen, 1, _GUESS_WEIGHT).astype(_F)
+def _distance_loss(summaries: Records, truth_km: Floats, observed: Bools) -> LossGradient:
+    """The loss is the miss, and the radius's pinball loss. A future not `observed` is a guess."""
+    counts = np.where(observed, 1, _GUESS_WEIGHT).astype(_F)
     words = summaries.view(_F).reshape(len(summaries), -1)  # quicker to take from than records
 
     def loss_gradient(rows: Ints, outputs: Floats) -> Floats:
@@ -187,14 +189,14 @@ def _inputs(now: Situation, gates: Floats, beliefs: Floats, summaries: Records) 
     x, y, vx, vy = (states[:, k] for k in (X, Y, VX, VY))
     speed, range_m = np.sqrt(vx * vx + vy * vy) + 1, np.sqrt(x * x + y * y) + 1
     outward, around = (x * vx + y * vy) / (speed * range_m), (x * vy - y * vx) / (speed * range_m)
-    told = summaries.copy()
-    told["median"][:, :, X] -= speed[:, None] * _HORIZONS_S / 1000
-    told["spread"], told["novelty"] = np.sqrt(told["spread"]), np.sqrt(told["novelty"])
-    flat = told.view(_F).reshape(len(told), SUMMARY.itemsize // 4)
-    own = x, y, vx / speed, vy / speed, speed, range_m, outward, around, now.movement.astype(_F)
+    scaled = summaries.copy()
+    scaled["median"][:, :, X] -= speed[:, None] * _HORIZONS_S / 1000
+    scaled["spread"], scaled["novelty"] = np.sqrt(scaled["spread"]), np.sqrt(scaled["novelty"])
+    flat = scaled.view(_F).reshape(len(scaled), SUMMARY.itemsize // 4)
+    motion = x, y, vx / speed, vy / speed, speed, range_m, outward, around, now.movement.astype(_F)
     against_course = (east * vx + north * vy) / speed, (east * vy - north * vx) / speed
     against_place = (east * x + north * y) / range_m, (east * y - north * x) / range_m
-    return np.column_stack([flat, states[:, _OWN], *own, *against_course, *against_place])
+    return np.column_stack([flat, states[:, _OWN], *motion, *against_course, *against_place])
 
 
 def _corrected(summaries: Records, outputs: Floats) -> tuple[Floats, Floats]:

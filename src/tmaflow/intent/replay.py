@@ -63,8 +63,12 @@ class TrainingReplay:
         """Return what was known at each point of the arrivals, its aim, and its time to go."""
         rows = np.flatnonzero(self.movement == ARRIVAL)
         now, usual = self.situation(rows), self.library.runway_flights[ARRIVAL]
-        own = np.where(now.runway < UNKNOWN, self._runway_of(("name",))[now.flight - 1], -1)
-        return now, aims(self._runways, usual, self.beliefs, now.runway, own), self.to_go_s(rows)
+        lined_up_on = np.where(now.runway < UNKNOWN, self._runway_of(("name",))[now.flight - 1], -1)
+        return (
+            now,
+            aims(self._runways, usual, self.beliefs, now.runway, lined_up_on),
+            self.to_go_s(rows),
+        )
 
     def to_go_s(self, rows: Ints | slice) -> Floats:
         """Return the time to the threshold at these rows, or NaN if that is unknown."""
@@ -103,8 +107,8 @@ class TrainingReplay:
         spell_s = min(_SAME_SPELL_S, float(np.ptp(start_s)) / _FEWEST_SPELLS)
 
         def work(start: int, stop: int) -> None:
-            own = now.take(slice(start, stop))
-            for rows, pairs in finder.blocks(own, flight := own.flight - 1):
+            batch = now.take(slice(start, stop))
+            for rows, pairs in finder.blocks(batch, flight := batch.flight - 1):
                 near = abs(start_s[pairs["flight"]] - start_s[flight[rows], None]) <= spell_s
                 pairs["prior"][:, :FROM_LIBRARY][near], pairs["flight"][near] = EXCLUDED, -1
                 use(places[start:stop][rows], pairs)

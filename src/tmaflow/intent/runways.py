@@ -50,7 +50,9 @@ class Aim(NamedTuple):
     flights: Floats  # of the model, that landed that way
 
 
-def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints, own: Ints) -> Aim:
+def aims(
+    runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints, lined_up_on: Ints
+) -> Aim:
     """Return the aim of some arrivals.
 
     Args:
@@ -58,7 +60,7 @@ def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints,
         usual: The model's landings by sector, which serve while the runway in use is unknown.
         beliefs: The table from `runway_beliefs`.
         row: Each arrival's row of it.
-        own: Each one's position in `runways`, or -1 until that shows.
+        lined_up_on: Each one's position in `runways`, or -1 until that shows.
     """
     beliefs = beliefs.copy()
     beliefs[UNKNOWN] = usual
@@ -70,7 +72,7 @@ def aims(runways: tuple[Runway, ...], usual: Floats, beliefs: Floats, row: Ints,
     count = alike.sum(axis=1, keepdims=True, dtype=np.float32)
     charted = (alike[:, :, None] * ends[:-1]).sum(axis=1) / np.maximum(count, 1)
     threshold_m = np.where(count > 0, charted, -_HALF_RUNWAY_M * direction)[row]
-    threshold_m = np.where(own[:, None] < 0, threshold_m, ends[own])
+    threshold_m = np.where(lined_up_on[:, None] < 0, threshold_m, ends[lined_up_on])
     return Aim(direction[row], threshold_m, row < UNKNOWN, usual[likeliest][row])
 
 
@@ -107,8 +109,8 @@ class RunwayChoice:
             voted: Runways or directions.
             in_use: The beliefs about landings to which the updates point.
         """
-        ends, own = self._runways, updates["runway"]
-        named, likeliest = np.full(len(own), -1), np.full(len(own), -1)
+        ends, lined_up_on = self._runways, updates["runway"]
+        named, likeliest = np.full(len(lined_up_on), -1), np.full(len(lined_up_on), -1)
         if not ends:
             return named, likeliest
         shares = _normalised(self._runways_of(ends, voted))
@@ -118,9 +120,11 @@ class RunwayChoice:
         usual = _normalised(np.array([self._runways_of(ends, d).sum(axis=0) for d in directions]))
         p += np.maximum(1 - p.sum(axis=1, keepdims=True), 0) * usual[row]
         parallels = self._runways_of(ends, [end.direction for end in ends])
-        p = np.where(own[:, None] >= 0, _normalised((p + _ANY_PARALLEL) * parallels[own]), p)
+        p = np.where(
+            lined_up_on[:, None] >= 0, _normalised((p + _ANY_PARALLEL) * parallels[lined_up_on]), p
+        )
         sure = updates["certainty"] == Certainty.LETTER
-        p[sure] = np.eye(len(ends))[own[sure]]
+        p[sure] = np.eye(len(ends))[lined_up_on[sure]]
         self._beliefs = with_room(self._beliefs, updates["slot"])
         _choose(self._beliefs, updates, p, self._holds, named, likeliest)
         return named, likeliest

@@ -22,10 +22,10 @@ _ASKED = record(case=int, time_s=float, vx=float, vy=float, turn=float)
 
 
 class Schedule:
-    """Chooses the reports at which to ask, and keeps each aircraft's latest answer of a `kind`."""
+    """Chooses the reports at which to ask."""
 
-    def __init__(self, kind: np.dtype[Any]) -> None:
-        self._asked, self._answers = np.zeros(0, _ASKED), np.zeros(0, kind)
+    def __init__(self) -> None:
+        self._asked = np.zeros(0, _ASKED)
 
     def due(self, updates: Records, *case: Ints | int) -> Bools:
         """Return at which updates a flight has moved on or turned, or its `case` has changed."""
@@ -33,6 +33,13 @@ class Schedule:
         for part in case:
             mixed = mixed * _MIXER + part
         return _due(self._asked, updates, mixed)
+
+
+class LatestAnswers:
+    """Keeps each aircraft's latest answer, which is a record of this `kind`."""
+
+    def __init__(self, kind: np.dtype[Any]) -> None:
+        self._answers = np.zeros(0, kind)
 
     def spread(self, slot: Ints, due: Bools, answers: Records) -> Records:
         """Return the latest answer at each report, given the `answers` at those that are `due`."""

@@ -30,7 +30,7 @@ def way_on(
     """Return seconds ahead, and x, y and z at each, for one row of the inputs and its answers."""
     library, now = model.library, inputs.now.take(np.array([row]))
     finder = AnalogueFinder(library, inputs.recent, inputs.beliefs, inputs.gates)
-    _, pairs = next(finder.blocks(now, inputs.told[[row]]))
+    _, pairs = next(finder.blocks(now, inputs.gate_row[[row]]))
     weights, state = model.parameters.weights.predict(pairs, FLOW)[0, :FROM_LIBRARY], now.states[0]
     to_go_s, soonest_s, latest_s = answers.landing_s - now.time_s[0]
     horizons_s, landing = np.array(HORIZONS_S, float), bool(np.isfinite(to_go_s))

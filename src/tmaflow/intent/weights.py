@@ -75,13 +75,15 @@ class AnalogueWeights(NamedTuple):
             (np.flatnonzero(at_fork), label_loss(np.where(voters < 0, -1, branches), branch)),
         )
         fitted = self.coefficients.copy()
-        for own, start, (usable, loss) in zip(fitted, self.coefficients, questions, strict=True):
-            optimiser, steps = Adam(own, _RATE, self.steps), self.steps * bool(len(usable))
+        for coefficients, start, (usable, loss) in zip(
+            fitted, self.coefficients, questions, strict=True
+        ):
+            optimiser, steps = Adam(coefficients, _RATE, self.steps), self.steps * bool(len(usable))
             for batch in np.random.default_rng(0).choice(usable, (steps, _BATCH)):
-                shrinkage = (own - start) / (
+                shrinkage = (coefficients - start) / (
                     2 * library.past.with_tracks
                 )  # few flights move little
-                optimiser.step(gradient(own, pairs, batch, loss) + shrinkage)
+                optimiser.step(gradient(coefficients, pairs, batch, loss) + shrinkage)
         return self._replace(coefficients=fitted)
 
     def predict(self, pairs: Records, question: int) -> Floats:

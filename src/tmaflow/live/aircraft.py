@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from tmaflow.intent.answers import LANDING_TIMES
-from tmaflow.intent.predictor import Landing
+from tmaflow.intent.followed import Landing
 from tmaflow.live.events import iso
 from tmaflow.units import KT
 

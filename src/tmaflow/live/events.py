@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tmaflow.intent.predictor import Landing
+from tmaflow.intent.followed import Landing
 from tmaflow.runways.in_use import RunwayChange
 from tmaflow.tracking.updates import EventKind
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmaflow.intent.answers import LANDING_TIMES
-from tmaflow.intent.predictor import Landing
+from tmaflow.intent.followed import Landing
 from tmaflow.intent.training import FittedModel
 from tmaflow.live import events
 from tmaflow.live.aircraft import LOST_S, Aircraft, Answer

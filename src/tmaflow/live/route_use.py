@@ -48,9 +48,9 @@ class RouteUse:
         for record in (self._uses, self._closed_at):
             for route in record.keys() - known.keys():
                 del record[route]
-        said, self._names = self._names | names, names
+        name_of, self._names = self._names | names, names
         return [
-            events.route_changed(time_s, route, said[route], movement, route in opened)
+            events.route_changed(time_s, route, name_of[route], movement, route in opened)
             for route, movement in (closed | opened).items()
         ]
 

@@ -48,9 +48,9 @@ def serving(
     watcher: Watcher, listener: socket.socket, host: str, own_map: Sequence[Feature] = ()
 ) -> Iterator[str]:
     """Serve the page of a `watcher`, with the user's `own_map`, and yield its URL."""
-    own, port = listener.getsockname()[:2]
+    bound_host, port = listener.getsockname()[:2]
     names = {"localhost", host.lower()}
-    if not ipaddress.ip_address(own).is_loopback:
+    if not ipaddress.ip_address(bound_host).is_loopback:
         names.add(socket.gethostname().lower())
     config = uvicorn.Config(
         _Site(watcher, names, own_map).app,
@@ -65,7 +65,7 @@ def serving(
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        shown = "localhost" if ipaddress.ip_address(own).is_unspecified else host
+        shown = "localhost" if ipaddress.ip_address(bound_host).is_unspecified else host
         yield f"http://{Address(shown, port)}/"
     finally:
         server.should_exit = True

@@ -58,8 +58,8 @@ class Reference:
 
     def completed(self, flights: pl.DataFrame) -> Self:
         """Give the groups that it lacks, such as a runway not used then, one from these flights."""
-        own = _references(_eligible(flights), self.sectors)
-        lacking = own.join(self.groups, _GROUP, "anti").with_columns(provisional=True)
+        local = _references(_eligible(flights), self.sectors)
+        lacking = local.join(self.groups, _GROUP, "anti").with_columns(provisional=True)
         return replace(self, groups=pl.concat([self.groups, lacking]).sort(_GROUP))
 
     def save(self, folder: Path) -> None:

@@ -34,8 +34,8 @@ def largest_changes(
     before, after = (_with_configuration(table, courses) for table in (_sample(then), flights))
     changes = list(_shifted(before, after, "configuration", "Configuration", "flights"))
     for movement, uses in _USES.items():
-        own = (table.filter(movement=movement) for table in (before, after))
-        changes += _shifted(next(own), next(own), "runway", uses, f"{movement}s")
+        sides = (table.filter(movement=movement) for table in (before, after))
+        changes += _shifted(next(sides), next(sides), "runway", uses, f"{movement}s")
         changes += _new_flows(comparison.filter("new", movement=movement), movement)
     moved = comparison.filter(~pl.col("new")).drop_nulls("changed")
     changes += [

@@ -67,10 +67,10 @@ def _pairs(flights: pl.DataFrame) -> pl.DataFrame:
     """
     time_s = flights["time"].dt.epoch("s").to_numpy()
     offsets, other = rows_of(*(time_s.searchsorted(time_s + k * _SAME_TIME_S) for k in (-1, 1)))
-    own, family = np.arange(len(flights)).repeat(np.diff(offsets)), flights["family"].rank("dense")
+    one, family = np.arange(len(flights)).repeat(np.diff(offsets)), flights["family"].rank("dense")
     day = flights["time"].dt.epoch("d") * GOLDEN_STEP % 1  # mixes the weeks and their days
     pairs = pl.DataFrame(
-        {"own": own, "other": other, "a": family[own], "b": family[other], "day": day[own]}
+        {"own": one, "other": other, "a": family[one], "b": family[other], "day": day[one]}
     )
     count = pl.len().over("a", "b")
     pairs = (

@@ -92,7 +92,7 @@ def _amount(value: pl.Expr, rounding: float) -> pl.Expr:
     return digits.cast(pl.String).str.replace(r"(\d)(\d{3})$", "$1,$2")
 
 
-def _said(when: pl.Expr, severity: pl.Expr, text: pl.Expr) -> pl.Expr:
+def _remark(when: pl.Expr, severity: pl.Expr, text: pl.Expr) -> pl.Expr:
     return pl.when(when).then(pl.struct(severity=severity.cast(pl.Float64), text=text))
 
 
@@ -103,18 +103,18 @@ def _events() -> list[pl.Expr]:
     runway = pl.format("used runway {}, not {}", "direction", "flow_direction")
     ends = (_amount(pl.col(end), 1) for end in ("inner_nm", "outer_nm"))
     share = _amount(100 * pl.col("seen_share"), 5)
-    seen = pl.format("only {}% of its way was seen, between {} and {} NM out", share, *ends)
+    partly_seen = pl.format("only {}% of its way was seen, between {} and {} NM out", share, *ends)
     # It is measured from the corridor that the flight is drawn against, and not from the line.
     outside_nm = pl.col("outside_nm")
     left = pl.format("left {} by {} NM", "nearest_flow", _amount(outside_nm, 1))
     return [
-        _said(count > 0, count * _GO_AROUND_SEVERITY, pl.format("went around{}", times)),
-        _said(hold_s > 0, hold_s / _HOLD_UNIT_S, pl.format("held for {} minutes", minutes)),
-        _said(
+        _remark(count > 0, count * _GO_AROUND_SEVERITY, pl.format("went around{}", times)),
+        _remark(hold_s > 0, hold_s / _HOLD_UNIT_S, pl.format("held for {} minutes", minutes)),
+        _remark(
             pl.col("direction") != pl.col("flow_direction"), pl.lit(_OTHER_RUNWAY_SEVERITY), runway
         ),
-        _said(outside_nm >= 1, outside_nm / _OUTSIDE_UNIT_NM, left),
-        _said(pl.col("seen_share") < _SEEN_WHOLE, pl.lit(_PARTIAL_SEVERITY), seen),
+        _remark(outside_nm >= 1, outside_nm / _OUTSIDE_UNIT_NM, left),
+        _remark(pl.col("seen_share") < _SEEN_WHOLE, pl.lit(_PARTIAL_SEVERITY), partly_seen),
     ]
 
 
@@ -130,7 +130,7 @@ def _clause(finding: _Finding) -> pl.Expr:
         .then(pl.lit(finding.below, pl.String))
     )
     amount = _amount(value if finding.from_zero else value - median, finding.rounding)
-    return _said((severity >= 1) & ~circled & text.is_not_null(), severity, _filled(text, amount))
+    return _remark((severity >= 1) & ~circled & text.is_not_null(), severity, _filled(text, amount))
 
 
 def _filled(text: pl.Expr, amount: pl.Expr) -> pl.Expr:

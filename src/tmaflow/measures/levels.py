@@ -49,12 +49,12 @@ def _beside(places: pl.DataFrame, crossings: pl.DataFrame) -> pl.DataFrame:
         crossings.with_row_index("rank").select(
             *("rank", "gap_ft_median"),
             pl.col("x_m", "y_m").name.prefix("crossing_"),
-            family=own,
+            family=side,
             crosses=other,
             passes=pl.lit(passes),
-            crossing_ft=f"{own}_ft_median",
+            crossing_ft=f"{side}_ft_median",
         )
-        for own, other, passes in (("upper", "lower", "over"), ("lower", "upper", "under"))
+        for side, other, passes in (("upper", "lower", "over"), ("lower", "upper", "under"))
     )
     apart = (pl.col(axis) - pl.col(f"crossing_{axis}") for axis in ("x_m", "y_m"))
     level = (pl.col("altitude_ft") - pl.col("crossing_ft")).abs() <= _LEVELS_APART_FT / 2

@@ -41,9 +41,9 @@ def against_corridors(tracks: Tracks, shapes: Shapes, flow: Ints, outlier: Bools
 
     def compare(k: int) -> None:
         rows = np.flatnonzero(flow == k)
-        own, corridor = tracks.take(rows), shapes.corridor(k)
-        checked = np.diff(own.time_s // _CHECKED_EVERY_S, prepend=0) != 0
-        flight, (x, y) = rows[own.flight[checked]], own.state[checked, : Y + 1].T
+        members, corridor = tracks.take(rows), shapes.corridor(k)
+        checked = np.diff(members.time_s // _CHECKED_EVERY_S, prepend=0) != 0
+        flight, (x, y) = rows[members.flight[checked]], members.state[checked, : Y + 1].T
         out = ~shapely.contains_xy(corridor.buffer(_EDGE_M, 2), x, y)
         out &= np.hypot(x, y) < shapes.radius_m
         left[rows], outside_m[rows[outlier[rows]]] = np.isin(rows, flight[out]), 0

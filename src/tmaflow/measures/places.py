@@ -26,7 +26,7 @@ def with_place(points: pl.DataFrame, by: list[str], weight: str, radius_m: float
     squares = points.group_by(keys).agg(pl.col(weight).sum()).sort(keys)
     groups = squares.select(pl.struct(by).rle_id()).to_series().to_numpy()
     weighed = squares.select("east", "north", weight).to_numpy()
-    places = [_circles(own) for own in np.split(weighed, np.flatnonzero(np.diff(groups)) + 1)]
+    places = [_circles(group) for group in np.split(weighed, np.flatnonzero(np.diff(groups)) + 1)]
     squares = squares.select(*keys, place=pl.Series(np.concatenate(places)))
     return points.join(squares, keys, maintain_order="left")
 
@@ -35,8 +35,8 @@ def _circles(squares: Floats) -> Ints:
     near = cdist(squares[:, :2], squares[:, :2]) <= _SQUARES
     place, weights = np.full(len(squares), -1), squares[:, 2]
     while (left := place < 0).any():
-        held = np.where(left, near @ (weights * left), -1)
-        place[left & near[held.argmax()]] = place.max() + 1
+        enclosed = np.where(left, near @ (weights * left), -1)
+        place[left & near[enclosed.argmax()]] = place.max() + 1
     return place
 
 

@@ -29,16 +29,16 @@ def recorded_hours(movements: pl.Series, others: pl.Series, zone: str) -> pl.Dat
     """
     others = others.filter(others.is_between(pl.lit(movements).min(), pl.lit(movements).max()))
     times, start = pl.concat([movements, others]).to_frame("time"), pl.col("hour_start")
-    seen = times.group_by(hour_start=hour_start(pl.col("time"), zone)).len().sort(start)
+    counts = times.group_by(hour_start=hour_start(pl.col("time"), zone)).len().sort(start)
     stretch = (start.diff().dt.total_hours() > _NIGHT_H).fill_null(False).cum_sum()
     clock = pl.col("clock")
     hours = (
-        seen.group_by(stretch=stretch)
+        counts.group_by(stretch=stretch)
         .agg(first=start.min(), last=start.max())
         .select("stretch", hour_start=pl.datetime_ranges("first", "last", "1h"))
         .explode("hour_start")
-        .cast({"hour_start": seen["hour_start"].dtype})
-        .join(seen, "hour_start", "left")
+        .cast({"hour_start": counts["hour_start"].dtype})
+        .join(counts, "hour_start", "left")
         .with_columns(pl.col("len").fill_null(0), clock=local_clock(start, zone))
         .with_columns(
             date=clock.dt.date(), hour=clock.dt.hour().cast(int), night=at_night(start, zone)

@@ -80,7 +80,7 @@ def against_usual(flights: pl.DataFrame, start: datetime, end: datetime, zone: s
         earlier_s <= (end - start).total_seconds()
     )
     others = flights.select(day.unique()).filter(day != 0).sort(day.abs(), day).head(_MOST_DAYS)
-    own, usual = flights.filter(day == 0), flights.join(others, "day")
+    today, usual = flights.filter(day == 0), flights.join(others, "day")
 
     def by_day(some: pl.DataFrame) -> pl.DataFrame:
         table = some.group_by(day).agg(**_FIGURES).drop("day").cast(pl.Float64)
@@ -93,9 +93,9 @@ def against_usual(flights: pl.DataFrame, start: datetime, end: datetime, zone: s
     value = pl.col("value")
     extent = {"median": value.median(), "least": value.min(), "most": value.max()}
     ranges = by_day(usual).group_by("figure").agg(**extent)
-    figures = by_day(own).join(ranges, "figure", "left", maintain_order="left")
-    used = shares(own, "share").join(shares(usual, "usual"), "configuration", "left")
-    outliers = own.filter(status="outlier").drop_nulls("outlier_score")
+    figures = by_day(today).join(ranges, "figure", "left", maintain_order="left")
+    used = shares(today, "share").join(shares(usual, "usual"), "configuration", "left")
+    outliers = today.filter(status="outlier").drop_nulls("outlier_score")
     unusual = outliers.sort("go_arounds", "outlier_score", descending=True, nulls_last=True)
     return Day(
         start.astimezone(zone_named(zone)),

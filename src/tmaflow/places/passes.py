@@ -52,8 +52,8 @@ class Sky:
         for flight_ids, tracks in self.tracks_near(places):
             for number, met in enumerate(meetings(tracks, places)):
                 check_count(count := count + len(met.row))
-                own = self._passes(places[number], met, flight_ids, tracks)
-                parts.append(own.with_columns(number=pl.lit(number)))
+                found_here = self._passes(places[number], met, flight_ids, tracks)
+                parts.append(found_here.with_columns(number=pl.lit(number)))
         found = pl.concat(parts).sort("number", "time_s", "flight_id").drop("number")
         found = found.with_columns(timestamp=from_epoch(pl.col("time_s").round(1))).drop("time_s")
         if window:

@@ -132,8 +132,8 @@ def _from_geojson(source: Any, airport: Airport) -> pl.DataFrame:
     for number, (known, part) in enumerate(parts):
         names = _KEYS | {"procedure": f"{_KEYS['procedure']} name"} if lines else _NAMES
         columns = find_layout(list(known), names, ReadOptions()).columns
-        cells = {ours: known[theirs] for ours, theirs in columns.items()}
-        said = {ours: str(cell) for ours, cell in cells.items() if cell is not None}
+        cells = {column: known[header] for column, header in columns.items()}
+        said = {column: str(cell) for column, cell in cells.items() if cell is not None}
         said_of_part = said | {"part": number if lines else 0}
         corners = shapely.get_coordinates(part)
         rows += [said_of_part | {"x_m": x, "y_m": y} for x, y in corners]
@@ -159,14 +159,14 @@ def _check_waypoints(rows: pl.DataFrame) -> None:
 
 def _pieces(rows: pl.DataFrame, airport: Airport) -> list[_Line]:
     """Return the `airport`'s waypoints under each procedure, transition and runway."""
-    own = rows.filter(pl.col("airport").is_in([airport.code, airport.iata]).fill_null(True))
-    if own.is_empty():
+    here = rows.filter(pl.col("airport").is_in([airport.code, airport.iata]).fill_null(True))
+    if here.is_empty():
         raise InputError(
             f"it is a chart of {rows['airport'].first()!s}, not of {airport.code}. "
             "Give this airport's, or choose that one with --airport."
         )
     pieces = []
-    for key, points in own.group_by(*_Line._fields[:-1], "part", maintain_order=True):
+    for key, points in here.group_by(*_Line._fields[:-1], "part", maintain_order=True):
         procedure, transition, movement, runways, _ = key
         if movement and movement.lower() not in _MOVEMENTS:
             raise InputError(

@@ -63,8 +63,8 @@ class _Line(NamedTuple):
 
 def is_filed(filed: pl.Expr, procedure: pl.Expr) -> pl.Expr:
     """Return whether a `filed` name is that of a `procedure`, which may lack its number."""
-    ours, theirs = (n.str.to_uppercase().str.replace_all(r"\W", "") for n in (procedure, filed))
-    return (theirs == ours) | (theirs.str.replace(r"\d[A-Z]?$", "") == ours)
+    charted, planned = (n.str.to_uppercase().str.replace_all(r"\W", "") for n in (procedure, filed))
+    return (planned == charted) | (planned.str.replace(r"\d[A-Z]?$", "") == charted)
 
 
 def filed_procedure() -> pl.Expr:
@@ -83,12 +83,14 @@ def match_procedures(
     """
     flights = movements.table.select("movement", "runway", filed=filed_procedure()).with_row_index()
     parts = [pl.DataFrame(schema={"index": pl.UInt32, **COLUMNS})]
-    for (movement, runway), own in flights.group_by("movement", "runway"):
+    for (movement, runway), group in flights.group_by("movement", "runway"):
         departing = movement == "departure"
         if lines := _lines(procedures.filter(movement=movement), runway, departing):
-            tracks = movements.tracks.take(own["index"].to_numpy())
-            found = _match(tracks, own["filed"], lines, departing, movements, keeping or Keeping())
-            parts.append(own.select("index").hstack(found))
+            tracks = movements.tracks.take(group["index"].to_numpy())
+            found = _match(
+                tracks, group["filed"], lines, departing, movements, keeping or Keeping()
+            )
+            parts.append(group.select("index").hstack(found))
     rows = flights.select("index").join(pl.concat(parts), "index", "left", maintain_order="left")
     return rows.drop("index")
 
@@ -110,8 +112,8 @@ def _mark_defining(line: _Line, lines: list[_Line]) -> None:
     count = len(line.legs)
     for other in lines:
         if (other.procedure, other.runway) == (line.procedure, line.runway):
-            own, others = (each.legs[["dx", "dy"]].tolist() for each in (line, other))
-            pairs = enumerate(zip(own[:count], others, strict=False))
+            steps, others = (each.legs[["dx", "dy"]].tolist() for each in (line, other))
+            pairs = enumerate(zip(steps[:count], others, strict=False))
             count = next((k for k, (a, b) in pairs if a != b), count)
     line.legs["defining"][: max(count, 1)] = True
 
@@ -127,8 +129,8 @@ def _match(
     """Return the `COLUMNS` of tracks that share a movement and a runway."""
     offsets, points = _resampled(tracks)
     fits = np.zeros((len(lines), len(filed)), FIT)
-    for line, own in zip(lines, fits, strict=True):
-        fit_line(offsets, points, line.legs, departing, own)
+    for line, line_fit in zip(lines, fits, strict=True):
+        fit_line(offsets, points, line.legs, departing, line_fit)
     best = _choose(fits, lines, filed, departing)
     flights = np.arange(len(best))
     fit = fits[best, flights]
@@ -138,12 +140,12 @@ def _match(
     is_plain = fit["flown_m"] - (fits["flown_m"] * rivals).max(axis=0) >= RUN_M
     left, offset_m = np.full((len(best), 3), np.nan), np.full(len(best), np.nan)
     for k in np.unique(best[best >= 0]):
-        own = np.flatnonzero(best == k)
-        last, stops = fit["last_point"][own], offsets[own + 1]
-        left[own] = _leaving(points, last, stops, lines[k].legs, movements.radius_m)
+        line_fit = np.flatnonzero(best == k)
+        last, stops = fit["last_point"][line_fit], offsets[line_fit + 1]
+        left[line_fit] = _leaving(points, last, stops, lines[k].legs, movements.radius_m)
         if departing and movements.has_altitudes:
             kin = [line for line in lines if line.procedure == lines[k].procedure]
-            offset_m[own] = _offsets_m(tracks.take(own), kin, movements, keeping)
+            offset_m[line_fit] = _offsets_m(tracks.take(line_fit), kin, movements, keeping)
 
     early, left_m, altitude_m = left.T
     transitions = pl.Series([line.transition for line in lines], dtype=pl.String)

@@ -33,8 +33,10 @@ class PartTracks(NamedTuple):
 
         def gathered(traffic: Iterable[Traffic]) -> Traffic:
             ids, tracks = zip(*traffic, strict=True)
-            held = pl.concat(ids).to_frame("flight_id").with_row_index()
-            wanted = flight_ids.to_frame("flight_id").join(held, "flight_id", maintain_order="left")
+            available = pl.concat(ids).to_frame("flight_id").with_row_index()
+            wanted = flight_ids.to_frame("flight_id").join(
+                available, "flight_id", maintain_order="left"
+            )
             if len(ids) == 1 and wanted["flight_id"].equals(ids[0]):
                 return Traffic(ids[0], tracks[0])
             return Traffic(wanted["flight_id"], concatenate([*tracks], wanted["index"].to_numpy()))

@@ -79,8 +79,8 @@ class Recording:
         They are chosen whole, so that none is cut at either end of it.
         """
         used_runway = window.holds(pl.lit(at_runway(self.table)))
-        seen = window.overlaps(pl.col("start"), pl.col("end"))
-        chosen = pl.when(pl.col("status").is_null()).then(used_runway).otherwise(seen)
+        overlaps = window.overlaps(pl.col("start"), pl.col("end"))
+        chosen = pl.when(pl.col("status").is_null()).then(used_runway).otherwise(overlaps)
         kept = self.only(self.table.filter(chosen)["flight_id"])
         if kept.table.is_empty() or (len(self.usable) and kept.usable.is_empty()):
             raise window.refusal("usable arrival or departure", self.table)

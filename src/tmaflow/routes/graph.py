@@ -66,9 +66,9 @@ def split(routes: list[Route], route: Route, cut: int, fresh: int) -> int:
 def leads(routes: list[Route], start: int, goal: int) -> bool:
     """Return whether one junction can be reached from another."""
     _, out_of = meeting(routes)
-    seen, waiting = {start}, [start]
+    reached, waiting = {start}, [start]
     while waiting:
-        onward = {route.end for route in out_of[waiting.pop()]} - seen
-        seen |= onward
+        onward = {route.end for route in out_of[waiting.pop()]} - reached
+        reached |= onward
         waiting += onward
-    return goal in seen
+    return goal in reached

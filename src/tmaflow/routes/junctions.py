@@ -54,12 +54,12 @@ def _tie(
     gaps_m = np.hypot(gaps[:, 0], gaps[:, 1]).clip(min=1.0)
     rows = np.flatnonzero((gaps_m < reach_m) & (owners != routes.index(route)))
     ways = gaps[rows] / gaps_m[rows, None]
-    own, theirs = ways @ tip[DIRECTION], (ways * centroids[rows][:, DIRECTION]).sum(axis=1)
-    fits = np.minimum(own, theirs) > (_STRAIGHT if outward else _TO_THE_RUNWAY)
+    leaving, joining = ways @ tip[DIRECTION], (ways * centroids[rows][:, DIRECTION]).sum(axis=1)
+    fits = np.minimum(leaving, joining) > (_STRAIGHT if outward else _TO_THE_RUNWAY)
     fits &= centroids[rows][:, DIRECTION] @ tip[DIRECTION] > _RIGHT_ANGLE
     if not fits.any():
         return
-    costs = np.where(fits, gaps_m[rows] / reach_m - own - theirs, np.inf)
+    costs = np.where(fits, gaps_m[rows] / reach_m - leaving - joining, np.inf)
     row = rows[costs.argmin()]
     host = routes[owners[row]]
     cut = int(row - np.searchsorted(owners, owners[row])) + (0 if ahead else 1)

@@ -115,18 +115,18 @@ def _average(centroids: Floats, rows: Ints, added: Floats) -> None:
     stepped_over = np.flatnonzero(np.diff(rows) == 2)
     rows, added = np.append(rows, rows[stepped_over] + 1), np.vstack([added, added[stepped_over]])
     rows, first = np.unique(rows, return_index=True)
-    own, added = centroids[rows], added[first]
-    part = added[:, c.WEIGHT] / (added[:, c.WEIGHT] + own[:, c.WEIGHT])
-    right = own[:, DIRECTION][:, ::-1] * [1, -1]
-    offset_m = ((added[:, PLACE] - own[:, PLACE]) * right).sum(axis=1)
-    own[:, PLACE] += (part * offset_m)[:, None] * right
+    merged, added = centroids[rows], added[first]
+    part = added[:, c.WEIGHT] / (added[:, c.WEIGHT] + merged[:, c.WEIGHT])
+    right = merged[:, DIRECTION][:, ::-1] * [1, -1]
+    offset_m = ((added[:, PLACE] - merged[:, PLACE]) * right).sum(axis=1)
+    merged[:, PLACE] += (part * offset_m)[:, None] * right
     for column in (Z, c.VARIANCE, c.RHYTHM):
-        own[:, column] += part * (added[:, column] - own[:, column])
+        merged[:, column] += part * (added[:, column] - merged[:, column])
     for column in (c.FLIGHTS, c.WEIGHT):
-        own[:, column] += added[:, column]
+        merged[:, column] += added[:, column]
     for column in (c.SEEN, c.LAST_S, c.LAST_TURN):
-        own[:, column] = np.maximum(own[:, column], added[:, column])
-    centroids[rows] = own
+        merged[:, column] = np.maximum(merged[:, column], added[:, column])
+    centroids[rows] = merged
 
 
 def smooth(line: Floats) -> Floats:

@@ -36,15 +36,17 @@ def manage(pool: Pool, routes: list[Route], settings: RouteSettings, limits: Lim
     all_trails = centroids[sum(len(route.line) for route in routes) :]
     managed, trails = [], []
     for movement in (DEPARTURE, ARRIVAL):
-        own = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
+        its_routes = [route for route in routes if route.line[0, c.MOVEMENT] == movement]
         own_trails = all_trails[all_trails[:, c.MOVEMENT] == movement]
         if tally.news[movement]:
-            own, own_trails = _reshape(own, own_trails, movement, tally, settings, limits)
+            its_routes, own_trails = _reshape(
+                its_routes, own_trails, movement, tally, settings, limits
+            )
         # Junctions are numbered afresh, those of departures even and those of arrivals odd.
-        numbers = {at: i for i, at in enumerate(at for r in own for at in (r.start, r.end))}
+        numbers = {at: i for i, at in enumerate(at for r in its_routes for at in (r.start, r.end))}
         managed += [
             Route(r.line, 2 * numbers[r.start] + movement, 2 * numbers[r.end] + movement)
-            for r in own
+            for r in its_routes
         ]
         trails.append(own_trails)
 

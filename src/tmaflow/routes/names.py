@@ -89,8 +89,10 @@ class Names:
         lines = {int(route.line[0, c.ROUTE]): route.line for route in routes}
         self.labels = {route: self.labels[route] for route in lines if route in self.labels}
         for departing in (True, False):
-            own = {k: v for k, v in lines.items() if (v[0, c.MOVEMENT] == DEPARTURE) == departing}
-            self._name(own, departing)
+            its_lines = {
+                k: v for k, v in lines.items() if (v[0, c.MOVEMENT] == DEPARTURE) == departing
+            }
+            self._name(its_lines, departing)
 
     def _name(self, lines: dict[int, Floats], departing: bool) -> None:
         taken, nameless = set(), []
@@ -109,8 +111,8 @@ class Names:
         for route in sorted(nameless, key=lambda route: -lines[route][:, c.WEIGHT].mean()):
             near = np.flatnonzero(apart_m[route] < reach_m)
             # A place that another route passes closer is the last choice.
-            own = apart_m[route][near] <= nearest_m[near]
-            near = near[np.argsort(np.where(own, 0, apart_m[route][near]), kind="stable")]
+            is_nearest = apart_m[route][near] <= nearest_m[near]
+            near = near[np.argsort(np.where(is_nearest, 0, apart_m[route][near]), kind="stable")]
             choices = chain((self.places[k] for k in near), _bearings(outwards[route]))
             place = next(place for place in choices if place.name not in taken)
             self.labels.setdefault(route, Label(place)).place = place

@@ -137,14 +137,14 @@ class Routes:
         parents = pl.Series([self.parents(route).tolist() for route in self.id], dtype=ids)
         going_on = pl.Series(self.turns.sum(axis=1).round().astype(np.int64))
         parent = pl.Series(self.parent).replace(-1, None)
-        said = [self.labels[route].runways_in_words() for route in self.id.tolist()]
+        runways = [self.labels[route].runways_in_words() for route in self.id.tolist()]
         last_used = pl.Series(self.last_used_s.astype(np.int64) * 1000, dtype=pl.Int64)
         return pl.DataFrame(
             {
                 "route": self.id,
                 "name": pl.Series(self.names(), dtype=pl.String),
                 "movement": pl.Series([MOVEMENTS[m] for m in self.movement], dtype=pl.String),
-                "runways": pl.Series(said, dtype=pl.String),
+                "runways": pl.Series(runways, dtype=pl.String),
                 "parent": pl.Series(self.id).gather(parent),
                 "parents": parents,
                 "children": pl.Series([self.children(r).tolist() for r in self.id], dtype=ids),

@@ -40,6 +40,13 @@ class RouteTree:
 
     Args:
         settings: Its thresholds. The commands use the defaults.
+
+    >>> tree = RouteTree()
+    >>> for flight in range(20):  # all leave to the east
+    ...     for km in range(40):
+    ...         route = tree.learn_one(flight, 600 * flight + 10 * km, 1000 * km, 0, 0, "departure")
+    >>> route, tree.routes.names()
+    (1, ['to E'])
     """
 
     def __init__(self, settings: RouteSettings | None = None) -> None:
@@ -151,9 +158,11 @@ class RouteTree:
         `tracks`, `movement` and `runways` are as for `learn`.
         """
         flown = visits(tracks, self.follow_tracks(tracks, movement))
-        held = Routes.of(self._routes, self._tally, Census.none(), {})
-        flights, turns = count_flights(flown, held.id, held.transitions > 0)
-        self._census = Census(held.id, flights, held.flights.astype(float), held.weight, turns)
+        estimated = Routes.of(self._routes, self._tally, Census.none(), {})
+        flights, turns = count_flights(flown, estimated.id, estimated.transitions > 0)
+        self._census = Census(
+            estimated.id, flights, estimated.flights.astype(float), estimated.weight, turns
+        )
         for label in self.names.labels.values():
             label.runways.clear()
         self._count_runways(flown, runways)
@@ -165,9 +174,9 @@ class RouteTree:
         turn = np.where(movement == ARRIVAL, arrivals, np.arange(1, len(movement) + 1) - arrivals)
         self._tally.turns = np.bincount(movement, minlength=len(MOVEMENTS))
         for route in self._routes:
-            if len(own := flown.filter(route=route.line[0, c.ROUTE])):
-                turns = turn[own["flight"]]
-                route.line[:, c.LAST_S] = own["time_s"].to_numpy().max()
+            if len(uses := flown.filter(route=route.line[0, c.ROUTE])):
+                turns = turn[uses["flight"]]
+                route.line[:, c.LAST_S] = uses["time_s"].to_numpy().max()
                 route.line[:, c.LAST_TURN] = turns[-1]
                 route.line[:, c.RHYTHM] = c.rhythm(np.diff(turns, prepend=0))
 
@@ -176,9 +185,9 @@ class RouteTree:
         for flight, route in flown["flight", "route"].iter_rows() if any(runways) else ():
             if runway := runways[flight]:
                 used[route][runway] += 1
-        for own in self._routes:
-            if (route := int(own.line[0, c.ROUTE])) in used:
-                self.names.labels[route].count(used[route], own.line[:, c.WEIGHT].max())
+        for each in self._routes:
+            if (route := int(each.line[0, c.ROUTE])) in used:
+                self.names.labels[route].count(used[route], each.line[:, c.WEIGHT].max())
         self._summary = None
 
     def learn_reports(

@@ -75,12 +75,12 @@ def _runways_at(field: Airport, airport: Airport, ends: pl.DataFrame) -> tuple[R
     x, y = airport.to_plane(np.array(field.latitude), np.array(field.longitude))
     apart_m = np.hypot(ends["x"].to_numpy() - x, ends["y"].to_numpy() - y)
     codes, known = ends["airport"].to_list(), airports_by_code()
-    own = [
+    belongs = [
         apart
         < (3 * _SAME_FIELD_M if code in (field.code, None) else _SAME_FIELD_M * (code not in known))
         for code, apart in zip(codes, apart_m.tolist(), strict=True)
     ]
-    return placed(ends.filter(own), airport, field.elevation_m) if any(own) else ()
+    return placed(ends.filter(belongs), airport, field.elevation_m) if any(belongs) else ()
 
 
 @lru_cache(maxsize=4)
@@ -92,9 +92,11 @@ def _neighbours(airport: Airport, radius_m: float) -> dict[Airport, tuple[Runway
     return {other: _runways_at(other, airport, ends) for other in others}
 
 
-def airfields_around(airport: Airport, radius_m: float, own: tuple[Runway, ...]) -> Airfields:
+def airfields_around(
+    airport: Airport, radius_m: float, its_runways: tuple[Runway, ...]
+) -> Airfields:
     """Return an airport with these runways, and its neighbours with their charted ones."""
-    everyone = {airport: own} | _neighbours(airport, radius_m)
+    everyone = {airport: its_runways} | _neighbours(airport, radius_m)
     fields, runways = [], list[tuple[float, ...]]()
     for field, its in everyone.items():
         first, directions = len(runways), [runway.direction for runway in its]

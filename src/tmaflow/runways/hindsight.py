@@ -46,8 +46,8 @@ def assign_in_hindsight(
         return time_s[read][order], reading_m[read][order]
 
     _estimate_each(*assign(), points)
-    if infer and (seen := with_strips(points, airport, runways)) != runways:
-        runways = seen
+    if infer and (with_inferred := with_strips(points, airport, runways)) != runways:
+        runways = with_inferred
         _estimate_each(*assign(), points)
     assign()
     return runways

@@ -146,8 +146,10 @@ def configurations_in_hindsight(flights: pl.DataFrame, courses: dict[str, float]
 def _parallels_joined(courses: dict[str, float]) -> dict[str, str]:
     """Return one name for parallel runways that are numbered apart, such as `26+27`."""
     return {
-        name: "+".join(sorted(n for n in courses if angle_between(courses[n], own) < _PARALLEL_DEG))
-        for name, own in courses.items()
+        name: "+".join(
+            sorted(n for n in courses if angle_between(courses[n], course) < _PARALLEL_DEG)
+        )
+        for name, course in courses.items()
     }
 
 
@@ -162,8 +164,10 @@ def _model(used: list[tuple[bool, str]], courses: dict[str, float]) -> tuple[Boo
         return bool(angle_between(first, second) > _OPPOSITE_DEG)
 
     def sets(landing: bool) -> list[tuple[int, ...]]:
-        own = [k for k, (kind, _) in enumerate(used) if kind == landing][:_MOST_DIRECTIONS]
-        every = (some for size in range(_MOST_AT_ONCE) for some in combinations(own, size + 1))
+        directions = [k for k, (kind, _) in enumerate(used) if kind == landing][:_MOST_DIRECTIONS]
+        every = (
+            some for size in range(_MOST_AT_ONCE) for some in combinations(directions, size + 1)
+        )
         return [s for s in every if not any(opposite(*two) for two in combinations(s, 2))] or [()]
 
     pairs = product(sets(True), sets(False))

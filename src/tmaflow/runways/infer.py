@@ -36,8 +36,8 @@ def with_strips(
 ) -> tuple[Runway, ...]:
     """Return the `charted` runways, with both directions of each other strip that low `points`
     show. One that lies right beside an unused runway is that runway, charted amiss."""
-    ours = points[(points["assignment"]["field"] == 0) & (points["kind"] != Low.DIP)]
-    lines, landing = _lines(ours, ours["prior"]["pressure_m"] + airport.elevation_m, bool(charted))
+    here = points[(points["assignment"]["field"] == 0) & (points["kind"] != Low.DIP)]
+    lines, landing = _lines(here, here["prior"]["pressure_m"] + airport.elevation_m, bool(charted))
     known, strips = list(charted), list[tuple[Runway, Runway]]()
     # Parallels nearer than this cannot be told from one strip and its noise.
     lane_m = max(
@@ -103,8 +103,8 @@ def _lines(points: Records, ground_m: Floats, charted: bool) -> tuple[Records, B
     )  # it is rolling
     highest_m = np.where(leaving | charted, _TOUCHING_M, _ON_FINAL_M)
     # A turn after take-off is never a strip, nor is the chord of one between sparse reports.
-    seen = ~leaving | (abs(place[:, 1] - place[:, 0]) < _TAKE_OFF_M) | (not charted)
-    kept = straight & (height_m < highest_m) & seen
+    is_dense = ~leaving | (abs(place[:, 1] - place[:, 0]) < _TAKE_OFF_M) | (not charted)
+    kept = straight & (height_m < highest_m) & is_dense
 
     # The threshold is measured from the outermost point that is clear of the ground.
     lowest_m = np.where(

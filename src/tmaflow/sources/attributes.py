@@ -72,8 +72,12 @@ def with_attributes(
 def _filled(table: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     filled = {}
     for name in (name for name in ATTRIBUTES if name in found):
-        theirs, own = pl.lit(found[name]), pl.col(name) if name in table else None
-        filled[name] = pl.coalesce(own, theirs) if name == "callsign" else pl.coalesce(theirs, own)
+        supplied, reported = pl.lit(found[name]), pl.col(name) if name in table else None
+        filled[name] = (
+            pl.coalesce(reported, supplied)
+            if name == "callsign"
+            else pl.coalesce(supplied, reported)
+        )
     return table.with_columns(**filled)
 
 

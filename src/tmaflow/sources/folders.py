@@ -15,6 +15,7 @@ from tmaflow.errors import InputError
 from tmaflow.sources.archives import ZIP_ERRORS, File
 from tmaflow.sources.kinds import holds_answers
 from tmaflow.sources.tables.table import POLARS_ERRORS
+from tmaflow.support.manifest import MANIFEST, OTHER_TRACKS, RESULT_MARKS, TRACKS
 from tmaflow.support.progress import tell
 from tmaflow.support.writing import check_table_output, read_note
 
@@ -22,8 +23,7 @@ Listed = TypeVar("Listed", bound=File)
 
 SOURCES_KEY = "tmaflow.sources"  # in the metadata of Parquet, and in the note beside a CSV
 _FINGERPRINTED_BYTES = 4096
-_RESULT_MARKS = ("summary.json", "flights.csv")
-_RESULT_TRACKS = (*_RESULT_MARKS, "manifest.json", "tracks.parquet", "other_tracks.parquet")
+_RESULT_TRACKS = (*RESULT_MARKS, MANIFEST, TRACKS, OTHER_TRACKS)
 _UNREADABLE = (OSError, ValueError, *ZIP_ERRORS, *POLARS_ERRORS)  # the file's reader will say why
 
 
@@ -57,7 +57,7 @@ def in_reading_order(files: Sequence[Listed]) -> list[Listed]:
     """Sort the `files` of a folder or zip. Leave out results, whose tracks would double traffic."""
     paths = {file: PurePath(str(file)) for file in files}
     known = set(paths.values())
-    summary, flights = _RESULT_MARKS
+    summary, flights = RESULT_MARKS
     results = {p.parent for p in known if p.name == summary and p.with_name(flights) in known}
     for folder in sorted(results):
         tell(f"{folder} holds an earlier result, whose tracks are not read again")

@@ -54,8 +54,8 @@ def side_table(
         if not (pieces := [piece for piece in table.pieces(layout) if len(piece)]):
             raise InputError("it has columns but no rows. Check that it was saved in full.")
         layout = find_layout(table.headers, names, options)  # JSON may have brought more
-        parts = ({ours: p[theirs] for ours, theirs in layout.columns.items()} for p in pieces)
+        parts = ({column: p[header] for column, header in layout.columns.items()} for p in pieces)
         whole = pl.concat(map(pl.DataFrame, parts), how="vertical_relaxed")
-        cells = {ours: whole[ours].alias(theirs) for ours, theirs in layout.columns.items()}
+        cells = {column: whole[column].alias(header) for column, header in layout.columns.items()}
         yield SideTable(cells, layout, table.decimal_comma(layout), table.protected, tally)
     tell_tally(Counter({f"{words}, in {name}": count for words, count in tally.items()}))

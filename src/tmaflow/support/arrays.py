@@ -22,3 +22,8 @@ def with_room(table: Records, slots: Ints) -> Records:
     if more <= 0:
         return table
     return np.concatenate([table, np.zeros((more + len(table), *table.shape[1:]), table.dtype)])
+
+
+def last_rows(keys: Ints) -> Ints:
+    """Return the last row at which each of these small numbers stands, in their order."""
+    return np.asarray(len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1])

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tmaflow.errors import InputError
 
 MANIFEST = "manifest.json"
-RESULT_MARKS = ("summary.json", "flights.csv", "tracks.parquet")
+TRACKS, OTHER_TRACKS = "tracks.parquet", "other_tracks.parquet"
+RESULT_MARKS = ("summary.json", "flights.csv")  # a folder that has both holds a study
 
 # A study from before there were lists wrote these, and perhaps the two that were asked for.
 _UNLISTED = """
@@ -38,7 +39,7 @@ class Manifest(NamedTuple):
 def read_manifest(folder: Path) -> Manifest:
     """Return the list of a folder, which is empty if no study is there or its list is damaged."""
     if not (folder / MANIFEST).exists():
-        is_study = all((folder / name).is_file() for name in RESULT_MARKS)
+        is_study = all((folder / name).is_file() for name in (*RESULT_MARKS, TRACKS))
         return Manifest(dict.fromkeys(_UNLISTED.split() if is_study else ()), [])
     with suppress(OSError, ValueError):
         match json.loads((folder / MANIFEST).read_bytes()):

@@ -4,7 +4,6 @@ import errno
 import filecmp
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -15,11 +14,10 @@ from pathlib import Path
 import polars as pl
 
 from tmaflow.errors import InputError
-from tmaflow.support.manifest import RESULT_MARKS as RESULT_MARKS
 from tmaflow.support.manifest import check_unlisted
 
 TABLE_SUFFIXES = (".parquet", ".csv")
-_SCRATCH, _DRAFTS, _JOURNAL = ".tmaflow-", "new", "journal.json"
+_SCRATCH, _DRAFTS, _JOURNAL = ".tmaflow-", ".drafts", "journal.json"
 _HELD_ROWS = 500_000
 _PAUSES_S = (0, 0.1, 0.5)  # on Windows a reader or a virus scanner holds a file for a moment
 
@@ -31,22 +29,22 @@ def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
         # Windows cannot delete a file that Polars still maps, which is no reason to fail.
         with tempfile.TemporaryDirectory("", _SCRATCH, folder, True) as scratch:
             yield Path(scratch)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        if not (cause := _system_cause(error)):
-            raise
-        place = re.sub(r"\.tmaflow-\w+[/\\]new[/\\]", "", str(target))  # of a draft: where it goes
+    except OSError as error:
+        # A draft is named by where it goes.
+        place = Path(*(p for p in target.parts if not (p.startswith(_SCRATCH) or p == _DRAFTS)))
+        cause = error.strerror or error
         raise InputError(
             f"{place} cannot be written: {cause}. Choose another place with -o."
         ) from error
 
 
-def _system_cause(error: Exception) -> str | None:
-    """Return why the system refused. Polars wraps that in its own words."""
-    if wrapped := re.search(r"([^:\n]*) \(os error \d+\)", str(error)):
-        return wrapped[1].strip()
-    if "thrift: transport error" in str(error):  # while it wrote a header, Polars keeps no cause
-        return "the disk may be full"
-    return error.strerror or str(error) if isinstance(error, OSError) else None
+@contextmanager
+def _as_system_errors() -> Iterator[None]:
+    """Polars' Parquet writer raises an error of its own where the disk refuses."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(f"the disk may be full ({error})") from error
 
 
 @contextmanager
@@ -233,7 +231,7 @@ def write_table(
 ) -> None:
     """Write a `table` as Parquet or CSV, by the suffix of `path`, with any `facts` about it."""
     check_suffix(path)
-    with replacing(path) as draft:
+    with replacing(path) as draft, _as_system_errors():
         if path.suffix.lower() == ".parquet":
             table.lazy().sink_parquet(draft, metadata=facts)
         else:
@@ -255,7 +253,8 @@ def spilled(pieces: Iterable[pl.DataFrame], beside: Path) -> Iterator[pl.LazyFra
             if (rows := rows + len(piece)) <= _HELD_ROWS:
                 parts.append(piece.lazy())
                 continue
-            piece.write_parquet(scratch / str(number), compression="lz4", statistics=False)
+            with _as_system_errors():
+                piece.write_parquet(scratch / str(number), compression="lz4", statistics=False)
             parts.append(pl.scan_parquet(scratch / str(number), glob=False))
         yield pl.concat(parts, how="diagonal", parallel=False)
 

@@ -23,8 +23,8 @@ class Descriptions:
         """Return the descriptions that held in this batch, and point the `updates` to them."""
         self._hashes = with_room(self._hashes, updates["slot"])
         # A number tells tracks apart, and says nothing of their flight.
-        said = [each._replace(tracker=None, track_number=None) for each in labels]
-        hashes = [[hash(value) if value else 0 for value in values] for values in said]
+        described = [each._replace(tracker=None, track_number=None) for each in labels]
+        hashes = [[hash(value) if value else 0 for value in values] for values in described]
         hashed = np.array(hashes, np.int64).reshape(len(labels), self._hashes.shape[1])
         changes = _changes(updates, label, hashed, self._hashes)
         new, names = changes[updates["new"][changes]], iter(list[str]())
@@ -37,7 +37,7 @@ class Descriptions:
         for k, (slot, first) in zip(label[changes], changed, strict=True):
             before = Label(next(names)) if first else self._by_slot[slot]
             self._by_slot[slot] = Label._make(
-                now or was for now, was in zip(said[k], before, strict=True)
+                now or was for now, was in zip(described[k], before, strict=True)
             )
             descriptions.append(self._by_slot[slot])
         return descriptions
@@ -53,13 +53,18 @@ class ReusedIds:
     def suffixed(self, updates: Records, descriptions: list[Label]) -> list[Label]:
         """Return the `descriptions` of a batch whose `updates` have their phases."""
         rows = np.flatnonzero((updates["marks"] & HAS_ID > 0) & (updates["flight"] > 0))
-        said, phase = updates["description"][rows], updates["phase"][rows]
+        description, phase = updates["description"][rows], updates["phase"][rows]
         # A flight plan alone makes no movement: a long flight may be lost, and found again.
         arrives = (phase == Phase.ARRIVING) & (updates["state"][rows, Z] < self._low_m)
         moves = arrives | (phase == Phase.FINAL) | (phase == Phase.DEPARTING)
-        firsts, named = np.sort(np.unique(2 * said + moves, return_index=True)[1]), descriptions[:]
+        firsts, named = (
+            np.sort(np.unique(2 * description + moves, return_index=True)[1]),
+            descriptions[:],
+        )
         flights = updates["flight"][rows[firsts]].tolist()
-        for k, flight, moved in zip(said[firsts].tolist(), flights, moves[firsts], strict=True):
+        for k, flight, moved in zip(
+            description[firsts].tolist(), flights, moves[firsts], strict=True
+        ):
             name = descriptions[k].flight_id or ""
             count, last = self._uses.get(name, (0, 0))
             place = count + (flight != last)

@@ -24,7 +24,7 @@ from tmaflow.runways.segments import (
 from tmaflow.runways.times import landing_time_s, lift_off_time_s
 from tmaflow.support.arrays import Floats, Records, record, with_room
 from tmaflow.support.kernels import inner, kernel
-from tmaflow.tracking.events import DIP, dip_ended, reset_dip
+from tmaflow.tracking.dips import DIP, dip_ended, reset_dip
 from tmaflow.tracking.plots import GROUNDED, Label
 from tmaflow.tracking.updates import EVENT, EventKind, Fix, Phase
 from tmaflow.tracks import VX, VY, VZ, X, Y, Z
@@ -103,41 +103,42 @@ def _update(
     tracks: Records, calibrations: Records, scene: _Scene, updates: Records, plans: Records
 ) -> int:
     """Return the number of events."""
-    air = calibrations[0]
-    air.events = 0
+    calibration = calibrations[0]
+    calibration.events = 0
     for i in range(len(updates)):
         update = updates[i]
         update.runway = -1
         if update.fix < Fix.STALE:
             continue
-        track, plan, air.row = tracks[update.slot], plans[update.description], i
-        air.any_real = air.any_real or not plan.simulated
-        if update.clock_s >= air.swept_s + _SILENT_S / 3:
-            _sweep(tracks, air, scene, update.clock_s)
+        track, plan, calibration.row = tracks[update.slot], plans[update.description], i
+        calibration.any_real = calibration.any_real or not plan.simulated
+        if update.clock_s >= calibration.swept_s + _SILENT_S / 3:
+            _sweep(tracks, calibration, scene, update.clock_s)
         if update.leg != track.leg:
-            _land(track, air, scene)
+            _land(track, calibration, scene)
             _change_leg(track, update)
         track.flight = update.flight
         if update.fix > Fix.STALE:
             track.clock_s = update.clock_s
-        grounded, update.pressure_m = update.marks & GROUNDED > 0, air.prior.pressure_m
+        grounded, update.pressure_m = update.marks & GROUNDED > 0, calibration.prior.pressure_m
         if update.leg == 0 or (grounded and track.points == 0):
             track.ground_x, track.ground_y = update.state[X], update.state[Y]
-        if update.leg == 0 or (plan.simulated and air.any_real):
+        if update.leg == 0 or (plan.simulated and calibration.any_real):
             continue
         moved = update.fix >= Fix.PLACED and _sample(track, update, grounded)
         if update.state[Z] == update.reported[Z]:  # the altitude passed the gate
             lowest_s = dip_ended(track.dip, float(update.state[Z]), update.time_s)
-            if not math.isnan(lowest_s):
-                _note_dip(track, air, scene, lowest_s, update.time_s)
+            if track.lined_up and update.time_s - lowest_s >= _CLIMB_S:
+                _emit(track, calibration, scene.events, EventKind.WENT_AROUND, lowest_s)
+                track.went_around, track.lined_up, track.landed = True, False, False
         if not update.flying or track.points == 0:
             continue
         if (moved or not track.origin_tried) and not track.origin_settled:
-            air.prior.filed, track.origin_tried = plan.origin, True
-            _assign_origin(track, air, scene)
+            calibration.prior.filed, track.origin_tried = plan.origin, True
+            _assign_origin(track, calibration, scene)
         if moved and track.points > 1 and (track.origin_settled or track.origin.field < 0):
-            air.prior.filed = plan.destination
-            _assign_destination(track, air, scene)
+            calibration.prior.filed = plan.destination
+            _assign_destination(track, calibration, scene)
         update.phase = _phase(track, scene.fields, update.state, grounded, plan.destination == 0)
         if track.landed and update.clock_s - track.clock_s > _SILENT_S:
             update.phase = Phase.GROUND  # its position has frozen
@@ -145,22 +146,24 @@ def _update(
         assigned = track.origin if update.phase == Phase.DEPARTING else track.destination
         if assigned.certainty and (update.phase == Phase.DEPARTING or update.phase == Phase.FINAL):
             update.runway, update.certainty = assigned.runway, assigned.certainty
-    return int(air.events)
+    return int(calibration.events)
 
 
 @inner
-def _sweep(tracks: Records, air: Records, scene: _Scene, clock_s: float) -> None:
+def _sweep(tracks: Records, calibration: Records, scene: _Scene, clock_s: float) -> None:
     """Land those that have fallen silent on final, and let the pressure age.
 
     A silence of the whole feed says nothing of any one aircraft.
     """
-    if clock_s - air.swept_s > _SILENT_S:
-        air.resumed_s = clock_s
-    air.swept_s = clock_s
+    if clock_s - calibration.swept_s > _SILENT_S:
+        calibration.resumed_s = clock_s
+    calibration.swept_s = clock_s
     for track in tracks:
-        if track.lined_up and clock_s - max(track.clock_s, air.resumed_s) > _SILENT_S:
-            _land(track, air, scene)
-    estimate_pressure(air.read_s[: air.readings], air.read_m, clock_s, air.prior)
+        if track.lined_up and clock_s - max(track.clock_s, calibration.resumed_s) > _SILENT_S:
+            _land(track, calibration, scene)
+    estimate_pressure(
+        calibration.read_s[: calibration.readings], calibration.read_m, clock_s, calibration.prior
+    )
 
 
 @inner
@@ -208,70 +211,74 @@ def _last(track: Records) -> Floats:
 
 
 @inner
-def _emit(track: Records, air: Records, events: Records, kind: int, time_s: float) -> None:
-    event, leaving = events[air.events], kind == EventKind.TOOK_OFF
+def _emit(track: Records, calibration: Records, events: Records, kind: int, time_s: float) -> None:
+    event, leaving = events[calibration.events], kind == EventKind.TOOK_OFF
     assigned = track.origin if leaving else track.destination
     start, end = (track.first[0], track.first[1]) if leaving else (track.last[1], track.last[0])
-    event.row, event.kind, event.flight, event.leg = air.row, kind, track.flight, track.leg
+    event.row, event.kind, event.flight, event.leg = calibration.row, kind, track.flight, track.leg
     event.runway = assigned.runway if assigned.certainty and assigned.field == 0 else -1
     event.certainty = assigned.certainty
     event.seen = time_s <= track.last[0, TIME] + _SEEN_DOWN_S
     event.course_deg = math.degrees(math.atan2(end[X] - start[X], end[Y] - start[Y])) % 360
-    event.time_s, air.events = time_s, air.events + 1
+    event.time_s, calibration.events = time_s, calibration.events + 1
 
 
 @inner
 def _calibrate(
-    air: Records, runways: Records, assigned: Records, segment: Floats, landing: bool
+    calibration: Records, runways: Records, assigned: Records, segment: Floats, landing: bool
 ) -> None:
     """Learn the noise of positions, and the pressure, from a movement."""
     noise = noise_m(segment)
     if not math.isnan(noise):
-        air.prior.noise_m += _NOISE_GAIN * (noise - air.prior.noise_m)
+        calibration.prior.noise_m += _NOISE_GAIN * (noise - calibration.prior.noise_m)
     if not assigned.certainty:
         return
     reading_m = read_pressure_m(runways[assigned.runway], segment, landing)
     if not math.isnan(reading_m):
-        for k in range(READINGS - 1 if air.readings == READINGS else 0):
-            air.read_s[k], air.read_m[k] = air.read_s[k + 1], air.read_m[k + 1]
-        air.readings = min(air.readings + 1, READINGS)
-        air.read_s[air.readings - 1], air.read_m[air.readings - 1] = air.swept_s, reading_m
-        estimate_pressure(air.read_s[: air.readings], air.read_m, air.swept_s, air.prior)
+        for k in range(READINGS - 1 if calibration.readings == READINGS else 0):
+            calibration.read_s[k], calibration.read_m[k] = (
+                calibration.read_s[k + 1],
+                calibration.read_m[k + 1],
+            )
+        calibration.readings = min(calibration.readings + 1, READINGS)
+        (
+            calibration.read_s[calibration.readings - 1],
+            calibration.read_m[calibration.readings - 1],
+        ) = calibration.swept_s, reading_m
+        estimate_pressure(
+            calibration.read_s[: calibration.readings],
+            calibration.read_m,
+            calibration.swept_s,
+            calibration.prior,
+        )
 
 
 @inner
-def _land(track: Records, air: Records, scene: _Scene) -> None:
+def _land(track: Records, calibration: Records, scene: _Scene) -> None:
     if track.lined_up and not track.landed and track.destination.field == 0:
         time_s = landing_time_s(scene.fields[0], scene.runways, track.destination, _last(track))
-        _emit(track, air, scene.events, EventKind.LANDED, time_s)
-        _calibrate(air, scene.runways, track.destination, _last(track), _LANDING)
+        _emit(track, calibration, scene.events, EventKind.LANDED, time_s)
+        _calibrate(calibration, scene.runways, track.destination, _last(track), _LANDING)
         track.landed = True
 
 
 @inner
-def _note_dip(track: Records, air: Records, scene: _Scene, lowest_s: float, time_s: float) -> None:
-    _emit(track, air, scene.events, EventKind.DIPPED, lowest_s)
-    if track.lined_up and time_s - lowest_s >= _CLIMB_S:
-        _emit(track, air, scene.events, EventKind.WENT_AROUND, lowest_s)
-        track.went_around = True
-        track.lined_up = track.landed = False
-
-
-@inner
-def _assign_origin(track: Records, air: Records, scene: _Scene) -> None:
+def _assign_origin(track: Records, calibration: Records, scene: _Scene) -> None:
     points = track.first[: max(track.points, 2)]
     segment = end_segment(points)
-    air.prior.ground_x, air.prior.ground_y = track.ground_x, track.ground_y
-    assign_runway(scene.fields, scene.runways, segment, _TAKE_OFF, air.prior, track.origin)
+    calibration.prior.ground_x, calibration.prior.ground_y = track.ground_x, track.ground_y
+    assign_runway(scene.fields, scene.runways, segment, _TAKE_OFF, calibration.prior, track.origin)
     track.origin_settled = len(segment) < len(points) or len(points) == SEGMENT_POINTS
     if track.origin_settled and track.origin.field == 0:
-        _calibrate(air, scene.runways, track.origin, segment, _TAKE_OFF)
-        time_s = lift_off_time_s(segment, scene.fields[0].elevation_m + air.prior.pressure_m)
-        _emit(track, air, scene.events, EventKind.TOOK_OFF, time_s)
+        _calibrate(calibration, scene.runways, track.origin, segment, _TAKE_OFF)
+        time_s = lift_off_time_s(
+            segment, scene.fields[0].elevation_m + calibration.prior.pressure_m
+        )
+        _emit(track, calibration, scene.events, EventKind.TOOK_OFF, time_s)
 
 
 @inner
-def _assign_destination(track: Records, air: Records, scene: _Scene) -> None:
+def _assign_destination(track: Records, calibration: Records, scene: _Scene) -> None:
     if track.landed:
         return
     segment, destination, field = _last(track), track.destination, scene.fields[0]
@@ -283,18 +290,21 @@ def _assign_destination(track: Records, air: Records, scene: _Scene) -> None:
     if climbing or now[Z] > scene.highest_m:
         destination.field, destination.certainty = -1, Certainty.NONE
         return
-    air.prior.ground_x = air.prior.ground_y = np.nan
-    assign_runway(scene.fields, scene.runways, segment, _LANDING, air.prior, destination)
+    calibration.prior.ground_x = calibration.prior.ground_y = np.nan
+    assign_runway(scene.fields, scene.runways, segment, _LANDING, calibration.prior, destination)
     range_m = math.hypot(now[X] - field.x, now[Y] - field.y) - field.radius_m
     uncharted = field.stop_runway == 0 and range_m < _LINED_UP_M / 3
     if destination.field == 0 and (destination.certainty or uncharted) and range_m < _LINED_UP_M:
         time_s = landing_time_s(field, scene.runways, destination, segment)
         if not track.lined_up and not now[Z] > segment[1, Z]:
             track.lined_up = track.approached = True
-            _emit(track, air, scene.events, EventKind.LINED_UP, time_s)
-        height_m = now[Z] - air.prior.pressure_m - field.elevation_m
-        if time_s <= now[TIME] and not height_m > _THRESHOLD_HEIGHT_M + air.prior.pressure_sigma_m:
-            _land(track, air, scene)
+            _emit(track, calibration, scene.events, EventKind.LINED_UP, time_s)
+        height_m = now[Z] - calibration.prior.pressure_m - field.elevation_m
+        if (
+            time_s <= now[TIME]
+            and not height_m > _THRESHOLD_HEIGHT_M + calibration.prior.pressure_sigma_m
+        ):
+            _land(track, calibration, scene)
 
 
 @inner

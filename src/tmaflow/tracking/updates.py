@@ -35,13 +35,12 @@ class Phase(IntEnum):
 
 
 class EventKind(IntEnum):
-    """A dip is a descent and then a climb, anywhere. One from a final is also a go-around."""
+    """What the tracker tells of a flight, as soon as it is known."""
 
     TOOK_OFF = 0
     LINED_UP = 1
-    DIPPED = 2
-    WENT_AROUND = 3
-    LANDED = 4
+    WENT_AROUND = 2
+    LANDED = 3
 
 
 UPDATE = record(

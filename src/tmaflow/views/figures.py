@@ -49,29 +49,31 @@ def figures(study: Analysis) -> Json:
     """Return everything that the report's scripts draw of a `study`."""
     table = study.movements.table.select("flight_id").with_row_index("row")
     unusual, sample = _unusual(study), evenly(len(table), MOST_TRACKS)
-    listed = {kind: own.head(MOST_UNUSUAL[kind]) for kind, own in unusual.items()}
-    rows = pl.concat(own.select("flight_id") for own in listed.values()).join(table, "flight_id")
+    listed = {kind: group.head(MOST_UNUSUAL[kind]) for kind, group in unusual.items()}
+    rows = pl.concat(group.select("flight_id") for group in listed.values()).join(
+        table, "flight_id"
+    )
     # The sample comes first, and the maps draw only it, or outliers would be overdrawn.
     carried = np.append(sample, np.setdiff1d(rows["row"], sample)).astype(np.int64)
     others = {kind: _others(study, causes, most) for kind, (causes, most, _) in _OTHERS.items()}
-    ids = table["flight_id"].gather(carried), *(own.flight_id for own in others.values())
+    ids = table["flight_id"].gather(carried), *(group.flight_id for group in others.values())
     tracked = pl.concat(ids)
     every = study.flights.select("flight_id", "nearest_flow")
-    near = {kind: own.join(every, "flight_id")["nearest_flow"] for kind, own in unusual.items()}
+    near = {kind: group.join(every, "flight_id")["nearest_flow"] for kind, group in unusual.items()}
     return {
         **_drawn(study, sample, study.movements.tracks.take(carried)),
         "others": {
-            kind: geometry.packed(own.tracks, _OTHERS[kind][-1]) for kind, own in others.items()
+            kind: geometry.packed(group.tracks, _OTHERS[kind][-1]) for kind, group in others.items()
         },
         "unusual": {
             kind: {
                 "total": len(unusual[kind]),
                 "byFlow": near[kind].value_counts().sort("nearest_flow").rows(),
                 "listed": _cards(
-                    study, own.join(study.flights, "flight_id", maintain_order="left"), tracked
+                    study, group.join(study.flights, "flight_id", maintain_order="left"), tracked
                 ).to_dicts(),
             }
-            for kind, own in listed.items()
+            for kind, group in listed.items()
         },
         "flights": _compressed(_cards(study, study.flights.tail(MOST_SEARCHED), tracked)),
         "use": _use(study),
@@ -94,9 +96,9 @@ def one_flight(study: Analysis, flight_id: str) -> Json:
     """Return what the card of the flight with this `flight_id` in a `study` needs."""
     found = study.tracks_of(pl.Series("flight_id", [flight_id]))
     ids, tracks = next((part for part in found if flight_id in part[0]), found[0])
-    own = np.flatnonzero(ids == flight_id)[:1]
-    (card,) = _cards(study, study.flights.filter(flight_id=flight_id), ids.gather(own)).to_dicts()
-    return _drawn(study, own[:0], tracks.take(own), _ONE_TRACK_POINTS) | {"flight": card}
+    row = np.flatnonzero(ids == flight_id)[:1]
+    (card,) = _cards(study, study.flights.filter(flight_id=flight_id), ids.gather(row)).to_dicts()
+    return _drawn(study, row[:0], tracks.take(row), _ONE_TRACK_POINTS) | {"flight": card}
 
 
 def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_POINTS) -> Json:
@@ -109,7 +111,7 @@ def _drawn(study: Analysis, sample: Ints, tracks: Tracks, points: int = _TRACK_P
     return {
         "handful": HANDFUL,
         "minorShare": _MINOR,
-        "isAllHeld": study.is_all_held,
+        "isAllHeld": study.is_all_in_memory,
         "hasAltitudes": study.has_altitudes,
         "chart": ground | {"simulated": study.simulated, "reach": _reach_m(tracks, radius_m) / NM},
         "families": _families_or_flows(study, "family"),
@@ -153,10 +155,12 @@ def _cards(study: Analysis, flights: pl.DataFrame, carried: pl.Series) -> pl.Dat
 def _unusual(study: Analysis) -> dict[str, pl.DataFrame]:
     """Return the ids of the flights that are shown one by one, in their order."""
     flights = study.measures.flights
-    held = flights.filter(pl.col("holds") > 0).sort("hold_s", descending=True, maintain_order=True)
+    holding = flights.filter(pl.col("holds") > 0).sort(
+        "hold_s", descending=True, maintain_order=True
+    )
     return {
         "outliers": study.measures.outliers.select("flight_id", "rank"),
-        "holds": held.select("flight_id"),
+        "holds": holding.select("flight_id"),
         "go_arounds": flights.filter(pl.col("go_arounds") > 0).select("flight_id"),
     }
 

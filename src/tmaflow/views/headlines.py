@@ -81,8 +81,8 @@ def findings(study: Analysis) -> list[Finding]:
     place = 1 if uses >= max(HANDFUL, _TELLING * len(usable(study))) else len(found)
     section = "circuits" if uses >= HANDFUL else "indicators"
     found.insert(place, Finding("Circuits", section, _circuits(circuits)))
-    said = [each for each in found if each.text]
-    return [each._replace(leads=place < _LEADING) for place, each in enumerate(said)]
+    stated = [each for each in found if each.text]
+    return [each._replace(leads=place < _LEADING) for place, each in enumerate(stated)]
 
 
 def _changes(study: Analysis) -> str:
@@ -105,16 +105,16 @@ def _additional_time(study: Analysis) -> str:
     asma = study.summary["asma"]
     if asma["flights"] < HANDFUL:
         return ""
-    said = (
+    text = (
         f"Additional time averages {duration(asma['additional_s_mean'])} over "
         f"{counted(asma['flights'], 'arrival')}"
     )
     if asma["official_s_mean"] is None:
-        return f"{said}, on provisional references."
+        return f"{text}, on provisional references."
     if asma["official_flights"] == asma["flights"]:
-        return f"{said}."
+        return f"{text}."
     return (
-        f"{said}; the strict ASMA figure, for {asma['official_flights']:,} of them, is "
+        f"{text}; the strict ASMA figure, for {asma['official_flights']:,} of them, is "
         f"{duration(asma['official_s_mean'])}."
     )
 
@@ -138,26 +138,26 @@ def _overhead(study: Analysis) -> str:
     if study.place_summary is None:
         return ""
     place = max(study.place_summary.iter_rows(named=True), key=lambda place: place["passes"])
-    said = f"{place['place']} has {place['passes_per_day']:,.1f} passes a day"
+    text = f"{place['place']} has {place['passes_per_day']:,.1f} passes a day"
     if place["passes_per_night"] is not None:
-        said += f", {place['passes_per_night']:,.1f} of them at night"
+        text += f", {place['passes_per_night']:,.1f} of them at night"
     if place["with_height"] >= HANDFUL:
-        said += f", and half are at {feet(place['median_ft'])} or lower"
-    return f"{said}."
+        text += f", and half are at {feet(place['median_ft'])} or lower"
+    return f"{text}."
 
 
 def _held_level(study: Analysis) -> str:
     for place in study.measures.level_places.head(1).iter_rows(named=True):
-        said = (
+        text = (
             f"{place['family']} flies level at {feet(place['altitude_ft'])}, "
             f"around {place['distance_nm']:.0f}\N{NO-BREAK SPACE}NM out, "
             f"for {hours(place['level_total_s'])}: "
             f"{percent(place['share'])} of all {place['movement']}s' level time."
         )
         if place["crosses"] is None:
-            return said
+            return text
         return (
-            f"{said} There it passes {place['passes']} {place['crosses']}, "
+            f"{text} There it passes {place['passes']} {place['crosses']}, "
             f"a median {feet(place['gap_ft_median'])} apart; that is no proof of cause."
         )
     return ""
@@ -193,7 +193,7 @@ def _night(study: Analysis) -> str:
     if counts.is_empty():
         return ""
     parts = [counted(count, movement) for movement, count in counts.rows()]
-    said = f"{listed(parts)} flew from 22:00 to 07:00, local time."
+    text = f"{listed(parts)} flew from 22:00 to 07:00, local time."
     # Against its runway's share, or a wind that turned for one night would make a night route.
     excess = night - night.mean().over("movement", "direction")
     families = (
@@ -206,8 +206,8 @@ def _night(study: Analysis) -> str:
     )
     for name, nightly, count, _ in families.head(1).rows():
         share = percent(nightly / count)
-        said += f" {name} is a night route: {share} of its {count:,} flights flew then."
-    return said
+        text += f" {name} is a night route: {share} of its {count:,} flights flew then."
+    return text
 
 
 def _outliers(study: Analysis) -> str:

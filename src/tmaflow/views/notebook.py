@@ -24,8 +24,8 @@ def map_html(study: Analysis, flow: str | None = None, flight_id: str | None = N
     if flow:
         choices = data["flows"] + data["families"]
         data["opening"] = next(each["key"] for each in choices if each["name"] == flow)
-    said = {"headline": headline(study), "cautions": cautions(study), "handful": HANDFUL}
-    page = render("report", "notebook", kind=kind, summary=study.summary, data=data, **said)
+    texts = {"headline": headline(study), "cautions": cautions(study), "handful": HANDFUL}
+    page = render("report", "notebook", kind=kind, summary=study.summary, data=data, **texts)
     return (
         f'<iframe sandbox="allow-scripts" title="Map of a {kind}" srcdoc="{escape(page)}" '
         f'style="width:100%;height:{_HEIGHTS_PX[kind]}px;border:0"></iframe>'

@@ -46,16 +46,16 @@ def adherence(study: Analysis) -> str:
     if study.chart.procedures is None or (flights := usable(study)).is_empty():
         return ""
     following = percent(flights["procedure"].count() / len(flights))
-    said = f"{following} of flights follow a charted procedure."
+    text = f"{following} of flights follow a charted procedure."
     judged, keeping = flights["kept_track"].drop_nulls(), study.keeping
     if len(judged) >= HANDFUL:
         kept = percent(int(judged.sum()) / len(judged))
-        said += (
+        text += (
             f" Of {len(judged):,} departures judged, {kept} stay "
             f"within {keeping.tolerance_m / 1000:.3g}\N{NO-BREAK SPACE}km of it up to "
             f"{feet(keeping.ceiling_m / FT)}."
         )
     unflown = study.procedures["procedures"].filter(flights=0)["procedure"].to_list()
     if len(unflown) > _NAMED:
-        return f"{said} Nobody flies {counted(len(unflown), 'procedure')} of the chart."
-    return f"{said} Nobody flies {listed(unflown, 'or')}." if unflown else said
+        return f"{text} Nobody flies {counted(len(unflown), 'procedure')} of the chart."
+    return f"{text} Nobody flies {listed(unflown, 'or')}." if unflown else text

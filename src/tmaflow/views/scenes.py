@@ -20,24 +20,28 @@ def scenes(study: Analysis) -> list[Json]:
     if len(modes) > 1:
         telling = modes.filter(pl.col("arrivals") + pl.col("departures") >= HANDFUL)
         for name, share in telling.select("configuration", "time_share").iter_rows():
-            when, own = f"{percent(share)} of the time", flights.filter(configuration=name)
-            found.append(_scene(own, name, when, f"For {when}"))
+            when, members = f"{percent(share)} of the time", flights.filter(configuration=name)
+            found.append(_scene(members, name, when, f"For {when}"))
     return [*found, _scene(flights, "All", "the whole period", "Over the whole period")]
 
 
 def _scene(flights: pl.DataFrame, name: str, when: str, opening: str) -> Json:
     sides = {movement: flights.filter(movement=movement) for movement in _VERBS}
-    runways = {movement: _runways(own, _IN_USE) for movement, own in sides.items()}
+    runways = {movement: _runways(side, _IN_USE) for movement, side in sides.items()}
     doing, unseen = [], []
-    for movement, own in sides.items():
-        (verb, way), used, unknown = _VERBS[movement], runways[movement], own["runway"].null_count()
-        rarer = [name for name in _runways(own, _WORTH_NAMING) if name not in used]
+    for movement, side in sides.items():
+        (verb, way), used, unknown = (
+            _VERBS[movement],
+            runways[movement],
+            side["runway"].null_count(),
+        )
+        rarer = [name for name in _runways(side, _WORTH_NAMING) if name not in used]
         if used:
             doing.append(
                 f"{verb} {way} {listed(used)}" + f" (a few {way} {listed(rarer)})" * bool(rarer)
             )
-        if unknown > _IN_USE * len(own):
-            unseen.append(f"{unknown:,} of {counted(len(own), movement)}")
+        if unknown > _IN_USE * len(side):
+            unseen.append(f"{unknown:,} of {counted(len(side), movement)}")
     story = [
         f"{opening}, aircraft {', and '.join(doing)}." * bool(doing),
         f"The runway is not seen for {listed(unseen)}." * bool(unseen),
@@ -47,8 +51,8 @@ def _scene(flights: pl.DataFrame, name: str, when: str, opening: str) -> Json:
         "when": when,
         "story": " ".join(story).strip(),
         "runways": runways,
-        "totals": {movement: len(own) for movement, own in sides.items()},
-        "captions": {movement: _caption(own) for movement, own in sides.items()},
+        "totals": {movement: len(side) for movement, side in sides.items()},
+        "captions": {movement: _caption(side) for movement, side in sides.items()},
         "flights": dict(flights["flow"].drop_nulls().value_counts().sort("flow").iter_rows()),
     }
 

@@ -69,14 +69,14 @@ class Clocks:
         """Tell whether each position has a time of its own, shortly before that of its row."""
         quiet = TimeReader(self._times.options, "utc", Counter())
         try:
-            own, rows = (quiet.read(raw[name]) for name in ("position_time", "timestamp"))
+            positions, rows = (quiet.read(raw[name]) for name in ("position_time", "timestamp"))
         except InputError:
             return False
         who = {name: columns[name] for name in IDENTITIES if name in columns}
-        table = pl.DataFrame({**who, "own": own, "at": columns["latitude"]})
+        table = pl.DataFrame({**who, "own": positions, "at": columns["latitude"]})
         table = table.drop_nulls(["own", "at"])
         moved = table.n_unique() - table.drop("at").n_unique()
-        is_recent = (rows - own).dt.total_seconds().abs() < _OLDEST_POSITION_S
+        is_recent = (rows - positions).dt.total_seconds().abs() < _OLDEST_POSITION_S
         return moved <= _RESAMPLED_SHARE * len(table) and is_recent.sum() > is_recent.count() / 2
 
     def _confirmed(self, times: pl.Series, cells: pl.Series, row_times: pl.Series) -> pl.Series:
@@ -87,9 +87,11 @@ class Clocks:
         if not doubtful.any():
             return times
         rows = doubtful.arg_true()
-        own = times.gather(rows)
+        chosen = times.gather(rows)
         others = self._times.read(
             row_times.gather(rows), decimal_comma=self._decimal_comma, strict=False
         )
-        late = ((others - own).dt.total_seconds().abs() > _SLOWEST_LINK_S).fill_null(own.is_null())
-        return times.scatter(rows, others.zip_with(late, own))
+        late = ((others - chosen).dt.total_seconds().abs() > _SLOWEST_LINK_S).fill_null(
+            chosen.is_null()
+        )
+        return times.scatter(rows, others.zip_with(late, chosen))

@@ -128,7 +128,7 @@ def _zone_in(header: str) -> str | None:
 
 def known_words(names: Names, options: ReadOptions) -> set[str]:
     """Return every name by which a column may be recognised."""
-    words = {word for ours, others in names.items() for word in [squeezed(ours), *others.split()]}
+    words = {word for name, others in names.items() for word in [squeezed(name), *others.split()]}
     return words | {
         word for given in options.columns.values() if given for word in _readings(given)
     }
@@ -153,19 +153,19 @@ def find_layout(headers: Sequence[str], names: Names, options: ReadOptions) -> L
     wanted = {**names, **source.names}
     if names is REPORT_NAMES:
         wanted["other identity"] = _LAST_IDENTITIES
-    for ours, others in wanted.items():
-        free = [w for w in [squeezed(ours), *others.split()] if w in named]
+    for name, others in wanted.items():
+        free = [w for w in [squeezed(name), *others.split()] if w in named]
         free = [w for w in free if named[w][0] not in columns.values()]
-        if free and ours not in columns and options.columns.get(ours) != "":
-            columns[ours] = named[free[0]][0]
+        if free and name not in columns and options.columns.get(name) != "":
+            columns[name] = named[free[0]][0]
     if (other := columns.pop("other identity", None)) and columns.keys().isdisjoint(IDENTITIES):
         columns["flight_id"] = other
 
-    for ours, header in columns.items():
+    for name, header in columns.items():
         word, unit = list(_readings(header).items())[-1]
         unit = unit or UNIT_OF_SPELLING.get(word)  # a header may be only a unit, as `feet` is
-        if unit in UNITS.get(quantity_of(ours), ["utc"]):
-            units[quantity_of(ours)] = str(unit)
+        if unit in UNITS.get(quantity_of(name), ["utc"]):
+            units[quantity_of(name)] = str(unit)
     if zone := _zone_in(columns.get("timestamp") or columns.get("date", "")):
         units["timestamp"] = zone
     elif units.get("timestamp") == "utc" and _zone_in(columns.get("date", "")):
@@ -181,18 +181,18 @@ def quantity_of(column: str) -> str:
 
 def _given_columns(headers: Sequence[str], names: Names, options: ReadOptions) -> dict[str, str]:
     columns = {}
-    for ours, theirs in options.columns.items():
-        if ours not in REPORT_NAMES and ours != "label":
+    for name, header in options.columns.items():
+        if name not in REPORT_NAMES and name != "label":
             raise InputError(
-                f"--column knows {', '.join(REPORT_NAMES)} and label, but not {ours!r}."
+                f"--column knows {', '.join(REPORT_NAMES)} and label, but not {name!r}."
             )
-        matches = [h for h in headers if h == theirs] or [
-            h for h in headers if theirs and squeezed(theirs) in (squeezed(h), *_readings(h))
+        matches = [h for h in headers if h == header] or [
+            h for h in headers if header and squeezed(header) in (squeezed(h), *_readings(h))
         ]
-        if matches and ours in names:
-            columns[ours] = matches[0]
-        elif theirs and names is REPORT_NAMES and ours != "label" and not options.skip_unknown:
-            raise InputError(f"it has no column {theirs!r}. Choose among {listed(headers)}.")
+        if matches and name in names:
+            columns[name] = matches[0]
+        elif header and names is REPORT_NAMES and name != "label" and not options.skip_unknown:
+            raise InputError(f"it has no column {header!r}. Choose among {listed(headers)}.")
     return columns
 
 

@@ -79,7 +79,7 @@ class _Reader:
         if len(self.table.headers) > self.width:
             self.width = len(self.table.headers)
             self.layout = _report_layout(self.table.headers, self.options)
-        raw = {ours: piece[theirs] for ours, theirs in self.layout.columns.items()}
+        raw = {column: piece[header] for column, header in self.layout.columns.items()}
         if "position" in raw:
             pair = raw["position"].cast(pl.String).str.splitn(",", 2).struct.unnest()
             raw["latitude"], raw["longitude"] = (c.alias(raw["position"].name) for c in pair)

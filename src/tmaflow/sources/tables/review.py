@@ -64,11 +64,11 @@ class Review:
             self._altitude_proved = heights.altitude_proved
 
     def _note(self, reports: pl.DataFrame, layout: Layout) -> None:
-        for ours, theirs in layout.columns.items():
-            if (quantity := quantity_of(ours)) not in UNITS:
+        for name, header in layout.columns.items():
+            if (quantity := quantity_of(name)) not in UNITS:
                 continue
             # Our own names carry their units, though an altitude in metres can pass for a low one.
-            evident = theirs == ours and (ours != "altitude" or self._altitude_proved)
+            evident = header == name and (name != "altitude" or self._altitude_proved)
             if unit := self._found.get(quantity):
                 words = f"read as {unit}, as the table itself shows (see --unit)"
             elif quantity in self._found:
@@ -77,7 +77,7 @@ class Review:
                 continue
             else:
                 words = f"taken as {layout.unit_of(quantity)} (see --unit)"
-            self._tally[f"values of {theirs!r} {words}"] += reports[quantity].count()
+            self._tally[f"values of {header!r} {words}"] += reports[quantity].count()
         wanted = "altitude" not in layout.columns and "altitude" not in self._options.columns
         if wanted and layout.left_out:
             self._tally[

@@ -1,0 +1,79 @@
+"""From what the analogues say to each report's answers, with the arrivals put in order."""
+
+import numpy as np
+
+from tmaflow.intent.answers import FORECAST, RunwayNames, add_forecasts, forecasts_of
+from tmaflow.intent.arrival_queue import EXPECTED, ArrivalQueue
+from tmaflow.intent.belief import Belief
+from tmaflow.intent.forks import Weights
+from tmaflow.intent.go_arounds import GoArounds
+from tmaflow.intent.inputs import Batch, InFlight
+from tmaflow.intent.runways import RunwayChoice, aims
+from tmaflow.intent.schedule import LatestAnswers
+from tmaflow.intent.training import FittedModel
+from tmaflow.reports import ARRIVAL
+from tmaflow.support.arrays import Records
+from tmaflow.tracking.updates import TrackUpdates
+from tmaflow.tracks import VX, VY, Z
+
+
+class Forecaster:
+    """Takes a stream's batches in order. With `published` weights, those give the next route."""
+
+    def __init__(
+        self, model: FittedModel, runway_names: RunwayNames, published: Weights | None
+    ) -> None:
+        self._model, self._runway_names, self._published = model, runway_names, published
+        self._latest = LatestAnswers(FORECAST)
+        self._runways, self._go_arounds = RunwayChoice(model.facts.runways), GoArounds()
+        # The first is by the times that are usual, and tells the second how busy it is.
+        self._usual_queue, self.queue = ArrivalQueue(), ArrivalQueue()
+
+    def forecast(self, batch: Batch, belief: Belief | None) -> None:
+        """Fill in a `batch`'s answers, given the `belief` at those of its reports that are due."""
+        rows, answers = batch.updates.rows, batch.answers
+        expected = np.zeros(len(rows), EXPECTED)
+        expected["time_s"], expected["flight"] = rows["time_s"], rows["leg"]
+        expected["landed"], expected["ended"] = rows["landed"], batch.ended
+        expected["due_s"] = np.nan
+        if flying := batch.flying:
+            fresh = self._fresh(batch.updates, flying, belief) if belief else np.zeros(0, FORECAST)
+            forecasts = self._latest.spread(rows["slot"][flying.rows], flying.due, fresh)
+            add_forecasts(answers, flying.rows, flying.inputs.now, forecasts)
+            answers.route[flying.rows] = self._model.forks.ids[flying.inputs.route]
+            expected["due_s"][flying.rows] = forecasts["due_s"]
+            expected["runway"][flying.rows] = forecasts["likeliest_runway"]
+            if self._published is not None:  # it needs no analogues, so every report has its own
+                states, keys = flying.inputs.now.states, flying.keys[flying.inputs.gate_row]
+                forks, route = self._model.forks, flying.inputs.route
+                course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
+                logs = forks.log_probabilities(route, keys, states[:, :Z], course)
+                likeliest = forks.likeliest(route, forks.published(route, logs, self._published))
+                answers.next_route[flying.rows], answers.next_probability[flying.rows] = likeliest
+        answers.landing_s[:], answers.landing_order[:] = self.queue.sequence(expected)
+
+    def _fresh(self, updates: TrackUpdates, flying: InFlight, belief: Belief) -> Records:
+        """Return a `FORECAST` for each report at which analogues were searched for."""
+        model, inputs, due = self._model, flying.inputs, np.flatnonzero(flying.due)
+        forecasts = forecasts_of(belief, now := inputs.now.take(due))
+        likeliest = model.forks.likeliest(inputs.route[due], belief.branches)
+        forecasts["next_route"], forecasts["next_probability"] = likeliest
+        if not len(arrivals := np.flatnonzero(now.movement == ARRIVAL)):
+            return forecasts
+
+        now, rows = now.take(arrivals), updates.rows.take(flying.rows[due[arrivals]])
+        votes = belief.runways[arrivals] * belief.familiar[arrivals, None]
+        in_use, numbers = updates.in_use[ARRIVAL], self._runway_names.numbers
+        named, forecasts["likeliest_runway"][arrivals] = self._runways.name(
+            rows, votes, model.library.runways.names, in_use
+        )
+        last_used = numbers([each.direction for each in in_use])[rows["in_use"][:, ARRIVAL]]
+        named = np.where(named >= 0, numbers(self._runways.names)[named], last_used)
+        forecasts["landing_runway"][arrivals] = named
+
+        landing, usual = model.parameters.landing, model.library.runway_flights[ARRIVAL]
+        aim = aims(model.facts.runways, usual, inputs.beliefs, now.runway, rows["runway"])
+        to_go_s = landing.predict(self._usual_queue, now, aim, model.facts.radius_m)
+        to_go_s = self._go_arounds.delayed(rows, to_go_s, landing.circuit_s)
+        forecasts["due_s"][arrivals] = now.time_s[:, None] + to_go_s
+        return forecasts
