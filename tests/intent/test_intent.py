@@ -9,14 +9,15 @@ from intent_traffic import answers, model, split
 from tmaflow.airport import find_airport
 from tmaflow.airport.graticule import to_degrees
 from tmaflow.intent import analogues as an
-from tmaflow.intent import position, weights
 from tmaflow.intent import states as st
+from tmaflow.intent import weights
 from tmaflow.intent.attributes import Attributes, GateModel, attributes_of, level_keys
 from tmaflow.intent.forks import PUBLISHED
 from tmaflow.intent.hours import TimeOfDay
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
+from tmaflow.intent.summary import SUMMARY
 from tmaflow.reports import DEPARTURE
 from tmaflow.simulation import AIRPORT
 from tmaflow.sources.aircraft_types import with_aircraft_class
@@ -104,8 +105,8 @@ def test_the_forecast_keeps_to_the_likelier_branch(random):
     pairs["future"] *= 800
     pairs["future"][:, :, 1, ::4] += 20_000
     shares = random.dirichlet(np.full(an.ANALOGUES, 5), 3).astype(np.float32)
-    summaries = np.empty(3, position.SUMMARY)
-    position.summarise(pairs, shares, summaries)
+    summaries = np.empty(3, SUMMARY)
+    summarise(pairs, shares, summaries)
     for pair, share, summary in zip(pairs, shares, summaries, strict=True):
         expected = naive.geometric_median(pair["future"][0, :2].T.astype(float), share)
         assert np.hypot(*(summary["median"][0, :2] * 1000 - expected)) < 300  # of 20 km apart

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmaflow.support.arrays import Ints, Records
+from tmaflow.support.arrays import Ints, Records, joined
 from tmaflow.tracking.plots import LABELS, Label
 from tmaflow.tracking.updates import UPDATE, TrackUpdates
 from tmaflow.tracks import rows_of
@@ -64,9 +64,7 @@ class Recorder:
 
         What has been added since that time plays no part.
         """
-        # As bytes, since NumPy copies records a field at a time.
-        rows = np.concatenate([each.view(f"V{UPDATE.itemsize}") for each in self._rows])
-        rows = rows.view(UPDATE)
+        rows = joined(self._rows)
         past = int(rows["clock_s"].searchsorted(clock_s))
         self._merge_absorbed(rows[:past])
         descriptions = pl.DataFrame(self._descriptions, LABELS, orient="row")

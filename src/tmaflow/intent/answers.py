@@ -10,32 +10,25 @@ from tmaflow.airport.graticule import to_degrees
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.movement import AT_REST, OTHER
 from tmaflow.intent.position import dead_reckoning
-from tmaflow.intent.states import HORIZONS, HORIZONS_S, MOTION, Situation
+from tmaflow.intent.states import HORIZONS_S
 from tmaflow.intent.training import FittedModel
 from tmaflow.reports import ARRIVAL, MOVEMENTS
 from tmaflow.support.arrays import Bools, Floats, Ints, Records, record
-from tmaflow.support.kernels import kernel
 from tmaflow.tracking.updates import TrackUpdates
-from tmaflow.tracks import TURN_RATE, VX, VY, X, Z
+from tmaflow.tracks import VX, VY, Z
 from tmaflow.units import FT, KT
 
 MOVEMENT_NAMES = [*MOVEMENTS, "other", None]
 LANDING_TIMES = ("landing_time", "landing_earliest", "landing_latest")
 
 _LEAST_PROBABLE = 0.05  # a flow less likely than this is not worth naming
-# For how long a surprise in velocity lasts, by horizon, and one in the rate of turn builds that up.
-_LASTING_S, _TURNING_S = (33.0, 48.0, 55.0), 9.0
 _BEYOND_M = 80_000.0  # the radius: as far as anything flies in three minutes
 _SHOWN = ("latitude", "longitude", "altitude")
 
 
 # What the analogues said at one report, which holds for the flight's next few.
 FORECAST = record(
-    time_s=float,
     due_s=(float, len(LANDING_TIMES)),  # before landings are spaced
-    motion=("f4", MOTION),
-    positions_m=("f4", (HORIZONS, 3)),
-    radii_m=("f4", HORIZONS),
     **dict.fromkeys(("flow_probability", "next_probability"), float),
     **dict.fromkeys(("flow", "next_route", "landing_runway", "likeliest_runway"), "i4"),
     familiar=bool,
@@ -106,56 +99,18 @@ def by_dead_reckoning(
     )
 
 
-def forecasts_of(belief: Belief, now: Situation) -> Records:
+def forecasts_of(belief: Belief) -> Records:
     """Return a `FORECAST` for each report, short of its next route and its landing."""
-    forecasts, likeliest = np.zeros(len(now.time_s), FORECAST), belief.flows.max(axis=1, initial=0)
-    forecasts["time_s"], forecasts["motion"] = now.time_s, now.states[:, :MOTION]
-    for name in "familiar", "astray", "positions_m", "radii_m":
-        forecasts[name] = getattr(belief, name)
+    forecasts, likeliest = (
+        np.zeros(len(belief.flows), FORECAST),
+        belief.flows.max(axis=1, initial=0),
+    )
+    forecasts["familiar"], forecasts["astray"] = belief.familiar, belief.astray
     named = belief.familiar & (likeliest > _LEAST_PROBABLE)
     forecasts["flow"] = np.where(named, belief.flows.argmax(axis=1) if named.any() else -1, -1)
     forecasts["flow_probability"] = np.where(named, likeliest, np.nan)
     forecasts["due_s"], forecasts["landing_runway"] = np.nan, -1
     return forecasts
-
-
-def add_forecasts(answers: Answers, rows: Ints, now: Situation, forecasts: Records) -> None:
-    """Put in, for each of these rows, its flight's latest forecast."""
-    for name in "astray", "flow", "flow_probability", "next_route", "next_probability":
-        getattr(answers, name)[rows] = forecasts[name]
-    answers.landing_runway[rows] = forecasts["landing_runway"]
-    _carry_forward(forecasts, now.time_s, now.states, rows, answers.positions_m, answers.radii_m)
-
-
-@kernel
-def _carry_forward(
-    forecasts: Records,
-    time_s: Floats,
-    states: Floats,
-    rows: Ints,
-    positions_m: Floats,
-    radii_m: Floats,
-) -> None:
-    """Move each position on along the forecast path, by the time since the forecast was made.
-
-    What the aircraft has done since, beyond what was forecast, goes on for a while.
-    """
-    for i in range(len(rows)):
-        forecast, row = forecasts[i], rows[i]
-        path, then, now = forecast.positions_m, forecast.motion, states[i]
-        steps = min(abs(time_s[i] - forecast.time_s) / HORIZONS_S[0], 1.0)
-        for h in range(HORIZONS if forecast.familiar else 0):
-            radii_m[row, h] = forecast.radii_m[h]
-            for k in range(3):
-                came = path[h, k] - (path[h - 1, k] if h else then[k])
-                goes = path[h + 1, k] - path[h, k] if h + 1 < HORIZONS else came
-                bend = (goes - came) * (1 - steps) / 2  # a parabola through the three
-                positions_m[row, h, k] = path[h, k] + steps * (goes - bend)
-            for k in range(Z):
-                expected = 2 * steps * ((path[0, k] - then[k]) / HORIZONS_S[0] - then[VX + k])
-                right = (now[TURN_RATE] - then[TURN_RATE]) * (now[VY] if k == X else -now[VX])
-                surprise = now[VX + k] - then[VX + k] - expected + _TURNING_S * right
-                positions_m[row, h, k] += _LASTING_S[h] * surprise * (0 < steps < 1)
 
 
 def place(model: FittedModel, positions_m: Floats, rows: Records) -> tuple[Floats, ...]:

@@ -7,9 +7,9 @@ import numpy as np
 from tmaflow.intent.analogues import TASK, AnalogueFinder, by_place, count_abeam
 from tmaflow.intent.attributes import Gates
 from tmaflow.intent.library import FROM_LIBRARY, Library
-from tmaflow.intent.position import SUMMARY, UNLIKE, summary_of
 from tmaflow.intent.recent import RecentTraffic
 from tmaflow.intent.states import Situation
+from tmaflow.intent.summary import SUMMARY, UNLIKE, summary_of
 from tmaflow.intent.training import FittedModel
 from tmaflow.intent.weights import FLOW, NEXT_ROUTE, vote
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
@@ -55,8 +55,7 @@ class Belief(NamedTuple):
     flows: Floats  # the probability of each of the library's flows
     runways: Floats  # of each of its runways
     branches: Floats  # and of each branch of the route
-    positions_m: Floats  # by horizon
-    radii_m: Floats
+    summaries: Records  # of the way ahead
 
 
 def predict_belief(model: FittedModel, inputs: ForecastInputs) -> Belief:
@@ -94,13 +93,11 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
             branches = vote(weights, pairs, forks.taken, fork[start:stop][rows], forks.width + 1)
             near = count_abeam(pairs, reach_m[rows])
             votes.append((flows * trust[:, None], runways * trust[:, None], branches, near))
-        ahead = parts.position.predict(
-            batch, inputs.gates.expected[gate_row], inputs.beliefs, summaries
-        )
-        return summaries["novelty"], *map(np.concatenate, zip(*votes, strict=True)), *ahead
+        return summaries, *map(np.concatenate, zip(*votes, strict=True))
 
     columns = zip(*in_batches(work, len(fork), TASK), strict=True)
-    novelty, flows, runways, branches, near, positions_m, radii_m = map(np.concatenate, columns)
+    summaries, flows, runways, branches, near = map(np.concatenate, columns)
+    novelty = summaries["novelty"]
     known = _flights_on(library, inputs.beliefs)[now.runway, now.movement]
     astray = (near < _ENOUGH_ANALOGUES) & (known >= _ENOUGH_FLIGHTS)
 
@@ -112,7 +109,7 @@ def _predict(model: FittedModel, inputs: ForecastInputs) -> Belief:
     unseen = _UNSEEN / np.sqrt(forks.flights[inputs.route, None] + 1)
     ways = forks.branches[inputs.route] >= 0
     branches = (1 - unseen) * voted + unseen * ways / (ways.sum(axis=1, keepdims=True) + 1)
-    return Belief(novelty < UNLIKE, astray, flows, runways, branches, positions_m, radii_m)
+    return Belief(novelty < UNLIKE, astray, flows, runways, branches, summaries)
 
 
 def _flights_on(library: Library, beliefs: Floats) -> Floats:

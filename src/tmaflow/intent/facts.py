@@ -59,8 +59,8 @@ class Facts:
         """Return the movements that are not remembered already."""
         table, tracks = movements.table, movements.tracks
         middle_s = (tracks.time_s[tracks.offsets[:-1]] + tracks.time_s[tracks.offsets[1:] - 1]) / 2
-        flights = table["flight_id"], table["callsign"], middle_s
-        return movements.take(np.flatnonzero(~np.array([*map(self.past.holds, *flights)], bool)))
+        known = self.past.holds(table["flight_id"], table["callsign"], middle_s)
+        return movements.take(np.flatnonzero(~known))
 
     def remember(self, movements: Movements) -> None:
         """Add `unknown` movements, whose table has each one's `flow`, to the tree and the past."""

@@ -2,19 +2,29 @@
 
 import numpy as np
 
-from tmaflow.intent.answers import FORECAST, RunwayNames, add_forecasts, forecasts_of
+from tmaflow.intent.answers import FORECAST, Answers, RunwayNames, forecasts_of
 from tmaflow.intent.arrival_queue import EXPECTED, ArrivalQueue
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.forks import Weights
 from tmaflow.intent.go_arounds import GoArounds
 from tmaflow.intent.inputs import Batch, InFlight
+from tmaflow.intent.position import SEARCH, searches_at
 from tmaflow.intent.runways import RunwayChoice, aims
 from tmaflow.intent.schedule import LatestAnswers
 from tmaflow.intent.training import FittedModel
 from tmaflow.reports import ARRIVAL
-from tmaflow.support.arrays import Records
+from tmaflow.support.arrays import Bools, Records
 from tmaflow.tracking.updates import TrackUpdates
 from tmaflow.tracks import VX, VY, Z
+
+_AS_FORECAST = (
+    "astray",
+    "flow",
+    "flow_probability",
+    "next_route",
+    "next_probability",
+    "landing_runway",
+)
 
 
 class Forecaster:
@@ -24,7 +34,7 @@ class Forecaster:
         self, model: FittedModel, runway_names: RunwayNames, published: Weights | None
     ) -> None:
         self._model, self._runway_names, self._published = model, runway_names, published
-        self._latest = LatestAnswers(FORECAST)
+        self._forecasts, self._searches = LatestAnswers(FORECAST), LatestAnswers(SEARCH)
         self._runways, self._go_arounds = RunwayChoice(model.facts.runways), GoArounds()
         # The first is by the times that are usual, and tells the second how busy it is.
         self._usual_queue, self.queue = ArrivalQueue(), ArrivalQueue()
@@ -38,24 +48,45 @@ class Forecaster:
         expected["due_s"] = np.nan
         if flying := batch.flying:
             fresh = self._fresh(batch.updates, flying, belief) if belief else np.zeros(0, FORECAST)
-            forecasts = self._latest.spread(rows["slot"][flying.rows], flying.due, fresh)
-            add_forecasts(answers, flying.rows, flying.inputs.now, forecasts)
+            forecasts = self._forecasts.spread(rows["slot"][flying.rows], flying.due, fresh)
+            for name in _AS_FORECAST:
+                getattr(answers, name)[flying.rows] = forecasts[name]
             answers.route[flying.rows] = self._model.forks.ids[flying.inputs.route]
             expected["due_s"][flying.rows] = forecasts["due_s"]
             expected["runway"][flying.rows] = forecasts["likeliest_runway"]
-            if self._published is not None:  # it needs no analogues, so every report has its own
-                states, keys = flying.inputs.now.states, flying.keys[flying.inputs.gate_row]
-                forks, route = self._model.forks, flying.inputs.route
-                course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
-                logs = forks.log_probabilities(route, keys, states[:, :Z], course)
-                likeliest = forks.likeliest(route, forks.published(route, logs, self._published))
-                answers.next_route[flying.rows], answers.next_probability[flying.rows] = likeliest
+            self._add_positions(batch, flying, belief, forecasts["familiar"])
+            if self._published is not None:
+                self._add_published(answers, flying, self._published)
         answers.landing_s[:], answers.landing_order[:] = self.queue.sequence(expected)
+
+    def _add_positions(
+        self, batch: Batch, flying: InFlight, belief: Belief | None, familiar: Bools
+    ) -> None:
+        """Those that are not `familiar` keep their dead reckoning."""
+        inputs, fresh = flying.inputs, np.zeros(0, SEARCH)
+        if belief:
+            fresh = searches_at(inputs.now.take(np.flatnonzero(flying.due)), belief.summaries)
+        searches = self._searches.spread(batch.updates.rows["slot"][flying.rows], flying.due, fresh)
+        gates = inputs.gates.expected.take(inputs.gate_row, 0)
+        ahead = self._model.parameters.position.predict(inputs.now, gates, inputs.beliefs, searches)
+        for answer, found in zip(
+            (batch.answers.positions_m, batch.answers.radii_m), ahead, strict=True
+        ):
+            answer[flying.rows[familiar]] = found.compress(familiar, 0)
+
+    def _add_published(self, answers: Answers, flying: InFlight, weights: Weights) -> None:
+        """The published inference of the next route needs no analogues, so every report has it."""
+        forks, route, states = self._model.forks, flying.inputs.route, flying.inputs.now.states
+        course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
+        keys = flying.keys[flying.inputs.gate_row]
+        logs = forks.log_probabilities(route, keys, states[:, :Z], course)
+        likeliest = forks.likeliest(route, forks.published(route, logs, weights))
+        answers.next_route[flying.rows], answers.next_probability[flying.rows] = likeliest
 
     def _fresh(self, updates: TrackUpdates, flying: InFlight, belief: Belief) -> Records:
         """Return a `FORECAST` for each report at which analogues were searched for."""
         model, inputs, due = self._model, flying.inputs, np.flatnonzero(flying.due)
-        forecasts = forecasts_of(belief, now := inputs.now.take(due))
+        forecasts, now = forecasts_of(belief), inputs.now.take(due)
         likeliest = model.forks.likeliest(inputs.route[due], belief.branches)
         forecasts["next_route"], forecasts["next_probability"] = likeliest
         if not len(arrivals := np.flatnonzero(now.movement == ARRIVAL)):

@@ -107,10 +107,10 @@ class InputGatherer:
         model, cursor = self._model, now.flight % len(self._cursors)
         new = np.flatnonzero(self._leg_at_cursor[cursor] != now.flight)
         self._cursors[cursor[new]], self._leg_at_cursor[cursor] = 0, now.flight
-        for row in new[np.unique(now.flight[new], return_index=True)[1]].tolist():
-            flight = descriptions[description[row]]
-            identity = flight.flight_id, flight.callsign, now.time_s[row]
-            self.known_flights += self._learned_before.holds(*identity)
+        if len(firsts := new[np.unique(now.flight[new], return_index=True)[1]]):
+            flights = [descriptions[k] for k in description[firsts]]
+            names = [each.flight_id for each in flights], [each.callsign for each in flights]
+            self.known_flights += int(self._learned_before.holds(*names, now.time_s[firsts]).sum())
         motion = now.states[:, : VZ + 1]
         ids = model.tree.follow(self._cursors, cursor, now.time_s, motion, now.movement)
         route = model.forks.routes.rows(ids)

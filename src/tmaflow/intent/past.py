@@ -1,5 +1,7 @@
 """The flights that a model remembers. These are facts: all else in intent is derived from them."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -141,20 +143,30 @@ class PastFlights:
         flights = self.flights.with_columns(routes=routes.otherwise("routes"))
         return type(self)(flights, self.time_s, self.motion)
 
-    def holds(self, flight_id: str | None, callsign: str | None, time_s: float) -> bool:
-        """Return whether a flight with this id or call sign was in the area at this time."""
-        start_s, end_s, ids, callsigns = self._spans
-        rows = np.flatnonzero((start_s <= time_s) & (time_s <= end_s)).tolist()
-        spelling, *others = spelled([callsign, *(callsigns[row] for row in rows)])
-        return any(ids[row] == flight_id for row in rows) or (
-            spelling is not None and spelling in others
+    def holds(
+        self, flight_ids: Iterable[str | None], callsigns: Iterable[str | None], time_s: Floats
+    ) -> Bools:
+        """Return whether a flight with each id or call sign was in the area at each time."""
+        start_s = self.flights["start_s"].to_numpy() - _SAME_S
+        end_s = start_s + _SAME_S + self.flights["duration_s"].to_numpy()
+        rows = np.flatnonzero(
+            (start_s <= time_s.max(initial=0)) & (end_s >= time_s.min(initial=np.inf))
         )
+        known, spans = self.flights["flight_id", "callsign"][rows], defaultdict(list)
+        for row, names in zip(rows, _names(*known), strict=True):
+            for name in names:
+                spans[name].append((start_s[row], end_s[row]))
+        asked = zip(_names(flight_ids, callsigns), time_s, strict=True)
+        found = [any(a <= at <= b for name in names for a, b in spans[name]) for names, at in asked]
+        return np.array(found, bool)
 
-    @cached_property
-    def _spans(self) -> tuple[Floats, Floats, list[str], list[str | None]]:
-        start_s, duration_s = (self.flights[name].to_numpy() for name in ("start_s", "duration_s"))
-        ids, callsigns = (self.flights[name].to_list() for name in ("flight_id", "callsign"))
-        return start_s - _SAME_S, start_s + duration_s, ids, callsigns
+
+def _names(
+    flight_ids: Iterable[str | None], callsigns: Iterable[str | None]
+) -> Iterator[list[tuple[int, str]]]:
+    """Yield what each flight is known by, with its id told apart from its call sign."""
+    for names in zip(flight_ids, spelled([*callsigns]), strict=True):
+        yield [(kind, name) for kind, name in enumerate(names) if name is not None]
 
 
 def worth_remembering(flights: pl.DataFrame) -> Bools:

@@ -59,6 +59,13 @@ class TrainingReplay:
         """Return at most so many rows, drawn alike on every run."""
         return np.random.default_rng(0).permutation(len(self.points))[:count].copy()
 
+    def following(self, rows: Ints, within_s: float) -> Ints:
+        """Return the row of the same flight's next point, or -1 if none comes so soon."""
+        row_of = np.append(np.argsort(self.points), -1)
+        later = row_of[self.points[rows] + 1]
+        soon = (self._time_s[later] - self._time_s[rows] <= within_s) & (later > rows)
+        return np.where(soon & (self._flight[later] == self._flight[rows]), later, -1)
+
     def arrivals(self) -> tuple[Situation, Aim, Floats]:
         """Return what was known at each point of the arrivals, its aim, and its time to go."""
         rows = np.flatnonzero(self.movement == ARRIVAL)

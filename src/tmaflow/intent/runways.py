@@ -115,10 +115,10 @@ class RunwayChoice:
             return named, likeliest
         shares = _normalised(self._runways_of(ends, voted))
         p = (votes[:, :, None] * shares).sum(axis=1)
-        used, row = np.unique(updates["in_use"][:, ARRIVAL], return_inverse=True)
-        directions = [(in_use[k].name or "").split("+") for k in used.tolist()]
-        usual = _normalised(np.array([self._runways_of(ends, d).sum(axis=0) for d in directions]))
-        p += np.maximum(1 - p.sum(axis=1, keepdims=True), 0) * usual[row]
+        names, row = np.unique([each.name or "" for each in in_use], return_inverse=True)
+        usual = np.array([self._runways_of(ends, name.split("+")).sum(axis=0) for name in names])
+        usual = _normalised(usual)[row[updates["in_use"][:, ARRIVAL]]]
+        p += np.maximum(1 - p.sum(axis=1, keepdims=True), 0) * usual
         parallels = self._runways_of(ends, [end.direction for end in ends])
         p = np.where(
             lined_up_on[:, None] >= 0, _normalised((p + _ANY_PARALLEL) * parallels[lined_up_on]), p

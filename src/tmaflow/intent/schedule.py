@@ -3,22 +3,19 @@
 Each report is judged from those before it, so how they are batched makes no difference.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from tmaflow.support.arrays import Bools, Ints, Records, record, with_room
+from tmaflow.flights.movements import LEAST_STEP_S
+from tmaflow.support.arrays import Bools, Ints, Records, joined, record, with_room
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.updates import Fix
-from tmaflow.tracks import TURN_RATE, VX, VY
 
-EVERY_S = 15.0
-# Changes of velocity, and of the rate of turn, beyond what a filter shows on a straight leg.
-_CHANGE_MS, _CHANGE_RAD_PER_S = 8.0, 0.005
+EVERY_S = LEAST_STEP_S  # as far apart as a model's points, from which the forecast learns the wait
 _MIXER = 1_000_003
 
-_ASKED = record(case=int, time_s=float, vx=float, vy=float, turn=float)
+_ASKED = record(case=int, time_s=float)
 
 
 class Schedule:
@@ -28,7 +25,7 @@ class Schedule:
         self._asked = np.zeros(0, _ASKED)
 
     def due(self, updates: Records, *case: Ints | int) -> Bools:
-        """Return at which updates a flight has moved on or turned, or its `case` has changed."""
+        """Return at which updates a flight has moved on, or its `case` has changed."""
         self._asked, mixed = with_room(self._asked, updates["slot"]), updates["leg"].astype(int)
         for part in case:
             mixed = mixed * _MIXER + part
@@ -45,7 +42,7 @@ class LatestAnswers:
         """Return the latest answer at each report, given the `answers` at those that are `due`."""
         self._answers = with_room(self._answers, slot)
         latest = len(answers) + np.arange(len(self._answers))
-        table = np.concatenate([answers, self._answers])
+        table = joined([answers, self._answers])
         spread = table.take(_sources(latest, slot, due))
         self._answers = table.take(latest)
         return spread
@@ -56,13 +53,10 @@ def _due(asked: Records, updates: Records, case: Ints) -> Bools:
     due = np.zeros(len(case), np.bool_)
     for i in range(len(case)):
         update = updates[i]
-        last, vx, vy = asked[update.slot], update.state[VX], update.state[VY]
-        turned = abs(update.state[TURN_RATE] - last.turn) > _CHANGE_RAD_PER_S
-        turned = turned or math.hypot(vx - last.vx, vy - last.vy) > _CHANGE_MS
-        moved = turned or abs(update.time_s - last.time_s) >= EVERY_S
-        if case[i] != last.case or (moved and update.fix > Fix.STALE):
-            last.case, last.time_s, last.vx, last.vy = case[i], update.time_s, vx, vy
-            due[i], last.turn = True, update.state[TURN_RATE]
+        last = asked[update.slot]
+        moved = abs(update.time_s - last.time_s) >= EVERY_S and update.fix > Fix.STALE
+        if moved or case[i] != last.case:
+            due[i], last.case, last.time_s = True, case[i], update.time_s
     return due
 
 

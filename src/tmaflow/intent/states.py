@@ -141,13 +141,8 @@ def _extend(
 
 def in_own_axes(states: Floats, moved_m: Floats) -> Floats:
     """Return movements in x, y and z, by state and horizon, as km ahead, right and up."""
-    east, north = heading(states)
-    dx, dy, dz = np.moveaxis(moved_m, 2, 0) / 1000
-    return np.stack([dx * east + dy * north, dx * north - dy * east, dz], axis=2)
-
-
-def heading(states: Floats) -> tuple[Floats, Floats]:
-    """Return east and north of each state's direction, as columns."""
     vx, vy = states[:, VX, None], states[:, VY, None]
     speed = np.maximum(np.sqrt(vx * vx + vy * vy), 1)
-    return vx / speed, vy / speed
+    east, north = vx / speed, vy / speed
+    dx, dy, dz = np.moveaxis(moved_m, 2, 0) / 1000
+    return np.stack([dx * east + dy * north, dx * north - dy * east, dz], axis=2)

@@ -18,7 +18,7 @@ from tmaflow.support.arrays import Ints
 from tmaflow.support.threads import Task
 
 # Raise this whenever the same parameters would mean something else. Cached ones are fitted again.
-PARAMETERS_VERSION = 7
+PARAMETERS_VERSION = 8
 
 
 class FittedParameters(NamedTuple):

@@ -52,8 +52,8 @@ def initial_coefficients() -> Floats:
 class AnalogueWeights(NamedTuple):
     """Its parameters, and then what `fit` sets."""
 
-    steps: int = 70  # of training
-    examples: int = 3000
+    steps: int = 160  # of training
+    examples: int = 6000
     coefficients: Floats = initial_coefficients()
 
     def fit(self, replay: TrainingReplay, forks: Forks, route: Ints) -> Self:

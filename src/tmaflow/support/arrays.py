@@ -24,6 +24,15 @@ def with_room(table: Records, slots: Ints) -> Records:
     return np.concatenate([table, np.zeros((more + len(table), *table.shape[1:]), table.dtype)])
 
 
+def joined(tables: list[Records]) -> Records:
+    """Return `tables` end to end. They are copied as bytes: NumPy would go field by field."""
+    kind = tables[0].dtype
+    return np.concatenate([each.view(f"V{kind.itemsize}") for each in tables]).view(kind)
+
+
 def last_rows(keys: Ints) -> Ints:
     """Return the last row at which each of these small numbers stands, in their order."""
-    return np.asarray(len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1])
+    least = keys.min() if len(keys) else 0
+    last = np.full(keys.max(initial=least) - least + 1, -1)
+    last[keys - least] = np.arange(len(keys))  # NumPy keeps the last of several values
+    return np.asarray(last[last >= 0])

@@ -35,6 +35,7 @@ _ROLLING_MS = 50.0  # slower than an airliner flies; a light aircraft is told by
 _SILENT_S = 90.0  # on final, an aircraft not heard for this long has sunk below the coverage
 _SEEN_DOWN_S = 10.0  # from its last position to the threshold
 _CLIMB_S = 6.0  # no aircraft climbs out of a dip sooner, so its altitudes are false
+_HIGH_M, _HIGH_EVERY_S = 300.0, 15.0  # above this height, a destination is weighed only so often
 _LOOK_AHEAD_S = 5.0  # a first report is a segment only with its velocity
 _NOISE_GAIN = 0.2  # a source's noise follows the last five movements
 # For plain constants, Numba would compile the assignment once for each.
@@ -45,6 +46,7 @@ _TRACK_STATE = record(
     flight=int,
     leg=int,
     clock_s=float,  # of its last new position
+    weighed_s=float,  # when its destination last was
     points=int,  # how many have been sampled. The first and the last few are kept
     first=(float, (SEGMENT_POINTS, 4)),
     last=(float, (SEGMENT_POINTS, 4)),
@@ -290,7 +292,11 @@ def _assign_destination(track: Records, calibration: Records, scene: _Scene) -> 
     if climbing or now[Z] > scene.highest_m:
         destination.field, destination.certainty = -1, Certainty.NONE
         return
+    height_m = now[Z] - calibration.prior.pressure_m - field.elevation_m
+    if height_m > _HIGH_M and 0 < now[TIME] - track.weighed_s < _HIGH_EVERY_S:
+        return
     calibration.prior.ground_x = calibration.prior.ground_y = np.nan
+    track.weighed_s = now[TIME]
     assign_runway(scene.fields, scene.runways, segment, _LANDING, calibration.prior, destination)
     range_m = math.hypot(now[X] - field.x, now[Y] - field.y) - field.radius_m
     uncharted = field.stop_runway == 0 and range_m < _LINED_UP_M / 3
@@ -299,7 +305,6 @@ def _assign_destination(track: Records, calibration: Records, scene: _Scene) -> 
         if not track.lined_up and not now[Z] > segment[1, Z]:
             track.lined_up = track.approached = True
             _emit(track, calibration, scene.events, EventKind.LINED_UP, time_s)
-        height_m = now[Z] - calibration.prior.pressure_m - field.elevation_m
         if (
             time_s <= now[TIME]
             and not height_m > _THRESHOLD_HEIGHT_M + calibration.prior.pressure_sigma_m
