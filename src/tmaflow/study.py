@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from tmaflow.airport import Airport, find_airport
+from tmaflow.airport import Airport, find_airport, known_positions
 from tmaflow.airport.basemap import read_own_map
 from tmaflow.analysis import Analysis
 from tmaflow.errors import InputError
@@ -274,6 +274,7 @@ def mine(
         describe = partial(described, attributes=known, chart=chart, keeping=keeping)
         return chart, chosen, record(inputs, airport, settings, chart.runways, describe, window)
 
+    Task(known_positions)  # Python loads these while Polars reads
     with workers_at(scheduler) as workers:
         inputs = Inputs.of(reports, options, workers)
         inputs = inputs if airport else inputs.for_two_passes()

@@ -17,7 +17,7 @@ from tmaflow.intent.hours import TimeOfDay
 from tmaflow.intent.library import FROM_LIBRARY
 from tmaflow.intent.network import Network, gradients
 from tmaflow.intent.recent import RecentTraffic
-from tmaflow.intent.summary import SUMMARY
+from tmaflow.intent.summary import SUMMARY, summarise
 from tmaflow.reports import DEPARTURE
 from tmaflow.simulation import AIRPORT
 from tmaflow.sources.aircraft_types import with_aircraft_class

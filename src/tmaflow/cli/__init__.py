@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import platform
 import sys
 
 import click
@@ -47,7 +48,10 @@ def run() -> None:
     """Run `main` as a process of its own, with settings that a library should not impose."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more are never used, and spin at first
     # By default Polars keeps freed memory for 1.5 s, which adds a tenth to the peak of `mine`.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
+    memory = "dirty_decay_ms:200,muzzy_decay_ms:0"
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        memory += ",thp:always"  # taking it back is then quicker, in pages of 2 MB
+    os.environ.setdefault("_RJEM_MALLOC_CONF", memory)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows writes to pipes and files in cp1252
             stream.reconfigure(errors="replace")

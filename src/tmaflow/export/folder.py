@@ -1,6 +1,7 @@
 """A study as the files of an output folder. docs/reference/outputs.md describes them."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,6 @@ def save_while_held(study: Analysis, folder: Path) -> None:
     check_replaceable(folder, study)
     with drafting(folder) as drafts:
         stage("Writing tables")
-        study.summary  # noqa: B018  every thread needs what this is made of
         parts = _write_all(study, drafts, folder)
         facts = {RECORD: None} | {n: d for part in parts.values() for n, d in part.files.items()}
         digests = {name: known or digest(drafts / name) for name, known in facts.items()}
@@ -46,17 +46,16 @@ def save_while_held(study: Analysis, folder: Path) -> None:
 
 def _write_all(study: Analysis, drafts: Path, folder: Path) -> dict[int, WrittenPart]:
     """Write tracks, tables and the report side by side."""
-    tracks, tables = Task(write_tracks, study, drafts, folder), Task(_write_results, study, drafts)
-    try:
+    with ExitStack() as stack:
+        stack.callback((tracks := Task(write_tracks, study, drafts, folder)).abandon)
+        study.summary  # noqa: B018  the tables and the report both need what this is made of
+        stack.callback((tables := Task(_write_results, study, drafts)).abandon)
         from tmaflow.views import report_page
 
         step("Drawing the report")
         (drafts / "report.html").write_text(report_page(study), encoding="utf-8")
         write_record(record_of(study, tracks.result()), drafts)
         tables.result()
-    finally:
-        tracks.abandon()
-        tables.abandon()
     return tracks.result()
 
 

@@ -41,7 +41,7 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
     A part that is in the `folder` already, as it should be, is left there.
     """
     recording, written = study.recording, {}
-    labels = study.flights.select(_LABELS).with_columns(recording.table["part"])
+    labels = _labels(study).with_columns(recording.table["part"])
     by_part = labels.partition_by("part", as_dict=True, include_key=False)
     for number, names in part_names(list(recording.parts)).items():
         part, part_labels = recording.parts[number], by_part[number,]
@@ -64,6 +64,12 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
     return written
 
 
+def _labels(study: Analysis) -> pl.DataFrame:
+    """Return the `_LABELS` of every flight. Unlike `study.flights`, they wait for no measure."""
+    flows = study.findings.rows.flights.select("flight_id", "family", "flow")
+    return study.recording.table.join(flows, "flight_id", "left", maintain_order="left")[_LABELS]
+
+
 def _write_new(study: Analysis, part: PartTracks, paths: list[Path]) -> pl.DataFrame:
     """Return what is left out: the reports of movements that left the circle and came back."""
     (flight_ids, tracks), radius_m = part.usable, study.settings.radius_m
@@ -84,9 +90,7 @@ def as_reports(
     study: Analysis, flight_ids: pl.Series, tracks: Tracks, within_m: float = math.inf
 ) -> pl.LazyFrame:
     """Return the points of tracks within a range, as reports that are made a batch at a time."""
-    labels = flight_ids.to_frame().join(
-        study.flights.select(_LABELS), "flight_id", "left", maintain_order="left"
-    )
+    labels = flight_ids.to_frame().join(_labels(study), "flight_id", "left", maintain_order="left")
     labels = labels.with_columns(simulated=True) if study.simulated else labels
     places = tracks.state[:, : Y + 1]
     reach_m = 1.0 + float(max(places.max(initial=0), -places.min(initial=0)))

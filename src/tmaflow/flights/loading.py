@@ -25,7 +25,7 @@ from tmaflow.tracking.tracker import Tracker
 
 _AIRPORTS_LISTED = 6
 _SWAPPED_TIMES = 3  # as many ends at airports with the axes swapped: by chance there are some
-_TRACKED_AT_ONCE = 200_000
+_TRACKED_AT_ONCE = 150_000
 
 
 def likeliest_airport(inputs: Inputs) -> Airport:

@@ -25,6 +25,7 @@ from tmaflow.tracks import Z
 from tmaflow.units import FT, NM
 
 _MOST_FLOWN = 15_000
+_OFFSET_STEP = 5  # points of a centre line, from one offset of a flight to the next
 _RESAMPLES = 200
 _FEWEST_FLIGHTS = 8  # of a flow in each study: resamples of fewer say nothing of chance
 # Flights of one day share its wind and runway, so whole days are resampled; in a short study,
@@ -93,7 +94,7 @@ def flown_against(
     def measure(k: int) -> None:
         members, direct = flights[rows[flow == k]], unheld[rows[flow == k]]
         outwards = slice(None, None, -1 if landing[flow == k][0] else 1)
-        aside = passing(direct, centres[k])[0]
+        aside = passing(direct, centres[k], _OFFSET_STEP)[0]
         aside_m[flow == k] = aside.reshape(len(members), SECTIONS, -1).mean(axis=2)
         line = np.nan_to_num(centres[k, outwards])
         altitudes_m = at_distances(direct[:, outwards], along_m(line), Z)

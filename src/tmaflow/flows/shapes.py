@@ -186,21 +186,21 @@ def centre_line(flights: Floats, within_m: float = np.inf) -> Floats:
     return np.asarray(np.median(flights[np.argsort(apart[peak], kind="stable")[:size]], axis=0))
 
 
-def passing(flights: Floats, centre: Floats) -> Floats:
-    """Return (3, flights, 100): how far right of each point of the `centre` line each of `flights`
-    passes, and at what altitude and speed."""
-    found = np.empty((3, len(flights), POINTS), np.float32)
+def passing(flights: Floats, centre: Floats, step: int = 1) -> Floats:
+    """Return (3, flights, points): how far right of the `centre` line each of `flights` passes,
+    and at what altitude and speed, at the middle one of every `step` points."""
+    found = np.empty((3, len(flights), POINTS // step), np.float32)
     centre = np.ascontiguousarray(centre[:, : Y + 1], np.float64)
-    _abeam(np.ascontiguousarray(flights), centre, rightwards(centre), found)
+    _abeam(np.ascontiguousarray(flights), centre, rightwards(centre), step, found)
     return found
 
 
 @kernel
-def _abeam(flights: Floats, centre: Floats, right: Floats, found: Floats) -> None:
+def _abeam(flights: Floats, centre: Floats, right: Floats, step: int, found: Floats) -> None:
     """Take each flight where it crosses the line's normal; failing that, where it is nearest."""
     for k in range(len(flights)):
         f = flights[k]
-        for j in range(POINTS):
+        for j in range(step // 2, POINTS, step):
             least, at, share, crossed, behind = np.inf, j, 0.0, False, 0.0
             nearest, nearest_at, first = np.inf, j, max(j - _SLIDE, 0)
             for i in range(first, min(j + _SLIDE + 1, POINTS)):
@@ -216,9 +216,9 @@ def _abeam(flights: Floats, centre: Floats, right: Floats, found: Floats) -> Non
             a, b = f[at], f[max(at - 1, 0)]
             dx = a[X] + share * (b[X] - a[X]) - centre[j, X]
             dy = a[Y] + share * (b[Y] - a[Y]) - centre[j, Y]
-            found[0, k, j] = dx * right[j, X] + dy * right[j, Y]
-            found[1, k, j] = a[Z] + share * (b[Z] - a[Z])
-            found[2, k, j] = a[SPEED] + share * (b[SPEED] - a[SPEED])
+            found[0, k, j // step] = dx * right[j, X] + dy * right[j, Y]
+            found[1, k, j // step] = a[Z] + share * (b[Z] - a[Z])
+            found[2, k, j // step] = a[SPEED] + share * (b[SPEED] - a[SPEED])
 
 
 @kernel

@@ -4,11 +4,14 @@ Cross-sections are laid along a group's centre line. The group is cut at the cle
 any of them, and each side is looked at again along a line of its own. A fan has no valley.
 """
 
+import math
+
 import numpy as np
 
 from tmaflow.flows.shapes import centre_line, rightwards
 from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import along_m
+from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracks import X, Y
 from tmaflow.units import NM
 
@@ -51,16 +54,16 @@ def _cut(lines: Floats, beyond: int, fewest: int, evidence: float) -> Bools | No
     centre, gate = centre_line(lines), -beyond - 1
     radius_m = max(float(np.linalg.norm(centre[gate])), 1)
     at = np.arange(len(centre))[::-_SECTION_STEP]
-    views = _cross_sections(lines, centre, at)
+    views = _cross_sections(lines, centre, rightwards(centre), at.copy())
     # A flight that leaves the opposite way is on neither side, but behind the line's end.
     sections = np.vstack([*views, lines[:, gate] @ centre[gate] / radius_m])
     bins = ((sections - sections.min(axis=1, keepdims=True)) / _BIN_M).astype(int)
     widest = max(2 * int(_WIDEST_BAND * radius_m / _BIN_M / 2), max(_BANDS))
-    clearness = _clearness(bins, _BANDS | {widest: _WIDEST_DEVIATIONS}, fewest, evidence)
-
-    best, lengths_m = clearness.max(axis=1), np.gradient(along_m(centre))[at] * _SECTION_STEP
+    bands = np.array([*(_BANDS | {widest: _WIDEST_DEVIATIONS}).items()])
+    best, best_at = _valleys(bins, bands, fewest, float(evidence))
+    lengths_m = np.gradient(along_m(centre))[at] * _SECTION_STEP
     for section in np.argsort(-best, kind="stable")[: np.count_nonzero(best)]:
-        right = bins[section] > clearness[section].argmax()
+        right = bins[section] > best_at[section]
         if section == len(sections) - 1:
             return np.asarray(right)
         one, other = (_edges_and_middle(views[section // len(at)][:, s]) for s in (right, ~right))
@@ -72,26 +75,32 @@ def _cut(lines: Floats, beyond: int, fewest: int, evidence: float) -> Bools | No
     return None
 
 
-def _cross_sections(lines: Floats, centre: Floats, at: Ints) -> tuple[Floats, Floats]:
-    """Return (sections, flights): how far right of the `centre` each flight is `at` these points.
+@kernel
+def _cross_sections(lines: Floats, centre: Floats, right: Floats, at: Ints) -> Floats:
+    """Return (2, sections, flights): how far `right` of the `centre` each flight is `at` points.
 
     It is taken first at the same share of its way, which shows ways that are far apart, and then
     slid along until it is abeam, which shows those that are close. Looking for where it crosses
     the normal would jump from leg to leg in a turn, and open valleys that are not in the sky.
     """
-    places = (lines[:, :, X] + 1j * lines[:, :, Y]).astype(np.complex64)
-    origin, right = (line[at] @ np.array([1, 1j]) for line in (centre, rightwards(centre)))
-    origin, turned = origin.astype(np.complex64), right.conj().astype(np.complex64)
-    step_m = np.maximum(abs(np.diff(places)).mean(axis=1, keepdims=True), 1)
-    firsts, last = np.arange(0, places.size, len(centre))[:, None], len(centre) - 1
-    point = at.astype(np.float32)
-    first = offset = (places[:, at] - origin) * turned  # to the right, and ahead
-    for _ in range(_SLIDES):
-        point = (point - (offset.imag / step_m).clip(-_LONGEST_SLIDE, _LONGEST_SLIDE)).clip(0, last)
-        whole = np.minimum(np.floor(point), last - 1)
-        before, after = (places.take(firsts + whole.astype(int) + k) for k in (0, 1))
-        offset = (before + (point - whole) * (after - before) - origin) * turned
-    return first.real.T, offset.real.T
+    aside_m, last = np.empty((2, len(at), len(lines)), np.float32), len(centre) - 1
+    for flight in range(len(lines)):
+        line, step_m = lines[flight], 0.0
+        for i in range(last):
+            step_m += math.sqrt(
+                (line[i + 1, X] - line[i, X]) ** 2 + (line[i + 1, Y] - line[i, Y]) ** 2
+            )
+        step_m = max(step_m / last, 1.0)
+        for section in range(len(at)):
+            k, point = at[section], float(at[section])
+            for slide in range(_SLIDES + 1):
+                i = min(int(point), last - 1)
+                dx = line[i, X] + (point - i) * (line[i + 1, X] - line[i, X]) - centre[k, X]
+                dy = line[i, Y] + (point - i) * (line[i + 1, Y] - line[i, Y]) - centre[k, Y]
+                aside_m[min(slide, 1), section, flight] = dx * right[k, X] + dy * right[k, Y]
+                ahead = (dy * right[k, X] - dx * right[k, Y]) / step_m
+                point = min(max(point - min(max(ahead, -_LONGEST_SLIDE), _LONGEST_SLIDE), 0), last)
+    return aside_m
 
 
 def _edges_and_middle(aside_m: Floats) -> Floats:
@@ -99,25 +108,47 @@ def _edges_and_middle(aside_m: Floats) -> Floats:
     return np.asarray(np.sort(aside_m).T[[edge, middle, -1 - edge]])
 
 
-def _clearness(bins: Ints, bands: dict[int, float], fewest: int, evidence: float) -> Floats:
-    """Return how clear a valley follows each bin of each section, given each flight's `bins`.
+@kernel
+def _valleys(bins: Ints, bands: Floats, fewest: int, evidence: float) -> tuple[Floats, Ints]:
+    """Return how clear each section's best valley is, or 0 for none, and the bin that it follows.
 
-    It is 0 for none. An empty valley comes before a busy one, so that no bundle is cut through.
+    `bins` has each flight's, and `bands` each one's width and deviations. An empty valley comes
+    before a busy one, so that no bundle is cut through.
     """
-    width = bins.max() + 1
-    left = np.array([np.bincount(section, minlength=width) for section in bins]).cumsum(
-        axis=1, dtype=np.float32
+    best, best_at = np.zeros(len(bins)), np.zeros(len(bins), np.int64)
+    for section in range(len(bins)):
+        width = 0
+        for b in bins[section]:
+            width = max(width, b + 1)
+        up_to, clearness, on_right = np.zeros(width, np.int64), np.zeros(width), np.empty(width)
+        for b in bins[section]:
+            up_to[b] += 1
+        for b in range(1, width):
+            up_to[b] += up_to[b - 1]
+        for k in range(len(bands)):
+            band, peak = int(bands[k, 0]), 0
+            for b in range(width - 1, -1, -1):
+                on_right[b] = peak = max(peak, _in_band(up_to, b + band, band))
+            on_left = 0
+            for b in range(width):
+                on_left, valley = (
+                    max(on_left, _in_band(up_to, b - band, band)),
+                    _in_band(up_to, b, band),
+                )
+                lower = min(on_left, on_right[b])
+                sure = evidence * (lower - valley) ** 2 > bands[k, 1] ** 2 * (lower + valley)
+                if sure and valley <= _VALLEY_SHARE * lower:
+                    clearness[b] += math.sqrt(lower) / (valley + 1)
+        for b in range(width):
+            if clearness[b] > best[section] and fewest <= up_to[b] <= bins.shape[1] - fewest:
+                best[section], best_at[section] = clearness[b], b
+    return best, best_at
+
+
+@inner
+def _in_band(up_to: Ints, middle: int, band: int) -> int:
+    """Return the flights in a `band` of bins around the right edge of the `middle` one."""
+    low, high, last = middle - band // 2, middle + band // 2, len(up_to) - 1
+    return int(
+        (up_to[min(high, last)] if high >= 0 else 0) - (up_to[min(low, last)] if low >= 0 else 0)
     )
-    clearness = np.zeros_like(left)
-    for band, deviations in bands.items():
-        margin = 3 * band // 2
-        passed = left[:, np.arange(-margin, width + margin).clip(0, width - 1)]
-        passed[:, :margin] = 0
-        flights = passed[:, band:] - passed[:, :-band]
-        valley = flights[:, band:-band]
-        on_left = np.maximum.accumulate(flights, axis=1)[:, :width]
-        on_right = np.maximum.accumulate(flights[:, ::-1], axis=1)[:, ::-1][:, -width:]
-        peak = np.minimum(on_left, on_right)
-        sure = evidence * (peak - valley) ** 2 > deviations**2 * (peak + valley)
-        clearness += (sure & (valley <= _VALLEY_SHARE * peak)) * np.sqrt(peak) / (valley + 1)
-    return np.where(np.minimum(left, bins.shape[1] - left) >= fewest, clearness, 0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.intent.answers import Answers, RunwayNames, by_dead_reckoning
 from tmaflow.intent.attributes import attributes_of, level_keys, tags
 from tmaflow.intent.belief import ForecastInputs
@@ -20,6 +21,10 @@ from tmaflow.support.compass import bearings_deg
 from tmaflow.tracking.plots import Label
 from tmaflow.tracking.updates import Phase, TrackUpdates
 from tmaflow.tracks import VX, VY, VZ, Z
+
+# Between searches for analogues, a network carries the forecast on. The more flights it has
+# learned from, the longer it can: up to the step between their points.
+_FLIGHTS, _SEARCHED_EVERY_S = (250, 2000), (3.0, LEAST_STEP_S)
 
 
 class InFlight(NamedTuple):
@@ -90,7 +95,9 @@ class InputGatherer:
 
         attributes = keys.view(np.int64).sum(axis=1)[case]
         final = rows["runway"], rows["certainty"], rows["landed"], rows["went_around"]
-        due = self._schedule.due(rows, movement, route, attributes, *final, len(model.library.past))
+        flights = len(model.library.past)
+        every_s = float(np.interp(flights, _FLIGHTS, _SEARCHED_EVERY_S))
+        due = self._schedule.due(rows, every_s, movement, route, attributes, *final, flights)
         inputs = ForecastInputs(now, self._recent, beliefs, gates, case, route)
         return InFlight(flying, inputs, keys, due)
 

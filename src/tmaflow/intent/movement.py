@@ -34,6 +34,7 @@ _NEAR_M, _NEAR_PER_M = 2000.0, 0.05  # within which voters count alike. Traffic 
 _ANY_WAY = 1.5  # the weight of what its cell says, beside 1 for a voter close by
 _CELL_M, _CELL_HEIGHT_M, _CLIMBING_MS, _CELLS = 15_000.0, 1200.0, 2.5, (20, 10, 12, 2, 2)
 _UNSEEN = 3.0  # points of other traffic that are presumed in each cell
+_ASKED_EVERY_S = 15.0
 _AVERAGED_S, _TOLD_S = 40.0, 20.0  # the time over which votes count, and near a neighbour
 # The probability at which a flight takes a movement, at these heights, and at which it loses it.
 # The lower an arrival is, the sooner it lands, and the more is it missed from the order.
@@ -153,7 +154,7 @@ class MovementTracker:
         updates, phase = tracked.rows, tracked.rows["phase"]
         unsure = np.flatnonzero((phase == Phase.UNSURE) | (phase == Phase.FOREIGN))
         asking = updates.take(unsure)
-        due = self._schedule.due(asking)
+        due = self._schedule.due(asking, _ASKED_EVERY_S)
         in_use = np.array([each.by_sector for each in tracked.in_use[ARRIVAL]])
         landing_deg = np.where(in_use.any(axis=1), bearings_deg(*mean_direction(in_use).T), np.nan)
         asked, airlines = asking[due], airline_keys(each.callsign for each in tracked.descriptions)

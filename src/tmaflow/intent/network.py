@@ -15,7 +15,7 @@ LossGradient = Callable[[Ints, Floats], Floats]
 
 _WIDTH = 32
 _LANES = 128  # rows answered side by side
-_BATCH, _RATE = 256, 0.01
+_BATCH, _RATE = 256, 0.015
 _MOST_MEMBERS = 3  # few examples leave time for several, and then one alone is a matter of luck
 _PASSES = 30  # through the examples, unless that would take too many steps
 _MOST_DEVIATIONS = 4.0  # an input further out than this is taken at this

@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.intent import states as st
 from tmaflow.intent.network import LossGradient, Network
 from tmaflow.intent.replay import TrainingReplay
-from tmaflow.intent.schedule import EVERY_S
 from tmaflow.intent.states import COVERAGE, HORIZONS, HORIZONS_S, MOTION, Situation, in_own_axes
 from tmaflow.intent.summary import SUMMARY, UNLIKE, summary_of
 from tmaflow.intent.weights import AnalogueWeights
@@ -38,7 +38,7 @@ _SPREADS, _LEAST_KM_PER_S = 1.8, 1 / 150
 _HEIGHT_WEIGHT = 0.15  # of an error in height, beside one in position
 _GUESS_WEIGHT = 0.03  # of a future that was not seen, since the flight had landed or left
 FEWEST_FLIGHTS = 40  # fewer would fit a network to their accidents
-_FLIGHTS_PER_DECAY, _DECAYS = 300, (0.05, 4.0)  # the fewer flights, the smoother the network
+_FLIGHTS_PER_DECAY, _DECAYS = 400, (0.05, 4.0)  # the fewer flights, the smoother the network
 
 
 class PositionModel(NamedTuple):
@@ -57,7 +57,7 @@ class PositionModel(NamedTuple):
         replay.compare(rows, lambda at, pairs: summaries.put(at, summary_of(pairs, weights)))
         searches = searches_at(replay.situation(rows), summaries)
         # A search also serves at its flight's next point, unless that is due for one long since.
-        following = replay.following(rows, 1.5 * EVERY_S)
+        following = replay.following(rows, 1.5 * LEAST_STEP_S)
         searches = searches.take(np.append(np.arange(len(rows)), np.flatnonzero(following >= 0)))
         rows = np.append(rows, following[following >= 0])
 

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.support.arrays import Bools, Ints, Records, joined, record, with_room
 from tmaflow.support.kernels import kernel
 from tmaflow.tracking.updates import Fix
 
-EVERY_S = LEAST_STEP_S  # as far apart as a model's points, from which the forecast learns the wait
 _MIXER = 1_000_003
 
 _ASKED = record(case=int, time_s=float)
@@ -24,12 +22,12 @@ class Schedule:
     def __init__(self) -> None:
         self._asked = np.zeros(0, _ASKED)
 
-    def due(self, updates: Records, *case: Ints | int) -> Bools:
-        """Return at which updates a flight has moved on, or its `case` has changed."""
+    def due(self, updates: Records, every_s: float, *case: Ints | int) -> Bools:
+        """Return at which updates a flight has moved on by `every_s`, or its `case` has changed."""
         self._asked, mixed = with_room(self._asked, updates["slot"]), updates["leg"].astype(int)
         for part in case:
             mixed = mixed * _MIXER + part
-        return _due(self._asked, updates, mixed)
+        return _due(self._asked, updates, every_s, mixed)
 
 
 class LatestAnswers:
@@ -49,12 +47,12 @@ class LatestAnswers:
 
 
 @kernel
-def _due(asked: Records, updates: Records, case: Ints) -> Bools:
+def _due(asked: Records, updates: Records, every_s: float, case: Ints) -> Bools:
     due = np.zeros(len(case), np.bool_)
     for i in range(len(case)):
         update = updates[i]
         last = asked[update.slot]
-        moved = abs(update.time_s - last.time_s) >= EVERY_S and update.fix > Fix.STALE
+        moved = abs(update.time_s - last.time_s) >= every_s and update.fix > Fix.STALE
         if moved or case[i] != last.case:
             due[i], last.case, last.time_s = True, case[i], update.time_s
     return due

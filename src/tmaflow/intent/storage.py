@@ -22,8 +22,6 @@ from tmaflow.reports import MOVEMENTS
 from tmaflow.routes.tree import RouteTree
 from tmaflow.support.archive import (
     Arrays,
-    as_array,
-    from_array,
     read_archive,
     require,
     write_archive,
@@ -54,8 +52,9 @@ def contents(facts: Facts) -> tuple[dict[str, Any], Arrays]:
         "runways": [asdict(runway) for runway in facts.runways],
         "learned_since_mine": facts.learned_since_mine,
     }
+    columns = facts.past.flights.select(pl.all().implode()).write_ndjson()
     return about, {
-        "flights": as_array(facts.past.flights.to_dict(as_series=False)),
+        "flights": np.frombuffer(columns.encode(), np.uint8),
         "points.time_s": facts.past.time_s,
         **dict(zip(MOTION_ARRAYS, facts.past.motion.T, strict=True)),
         "others.time_s": facts.others.time_s,
@@ -77,7 +76,7 @@ def describe(path: Path) -> About:
     def build(about: dict[str, Any], arrays: Arrays) -> About:
         airport, radius_m, learned = _about(about)
         # Only flights that came through format 1 have no times.
-        uncounted = about["format"] == 1 or None in from_array(arrays["flights"])["start_s"]
+        uncounted = about["format"] == 1 or _columns(arrays, "start_s")[0].has_nulls()
         return About(airport, radius_m, None if uncounted and not learned else learned)
 
     return read_archive(path, FORMAT, build)
@@ -125,10 +124,15 @@ def _others(arrays: Arrays) -> OtherTraffic:
     return OtherTraffic(time_s, motion, airline)
 
 
+def _columns(arrays: Arrays, *names: str) -> list[pl.Series]:
+    lists = pl.read_json(
+        arrays["flights"].tobytes(), schema={n: pl.List(FLIGHTS[n]) for n in names}
+    )
+    return [pl.Series(name, lists[name][0], FLIGHTS[name]) for name in names]
+
+
 def _past(arrays: Arrays) -> PastFlights:
-    by_column = {name: pl.List(kind) for name, kind in FLIGHTS.items()}
-    columns = pl.read_json(arrays["flights"].tobytes(), schema=by_column)
-    flights = pl.DataFrame({name: columns[name][0] for name in FLIGHTS}, FLIGHTS)
+    flights = pl.DataFrame(_columns(arrays, *FLIGHTS))
     sound = (
         pl.col("gate_deg", "runway_course_deg").is_between(0, 360),
         pl.col("movement").is_in(MOVEMENTS),

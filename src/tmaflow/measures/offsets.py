@@ -22,7 +22,7 @@ _EDGE_M = 0.1 * NM  # a corridor is drawn no more exactly than this, in a turn o
 
 def offsets_from_lines(tracks: Tracks, lines: Floats, line: Ints) -> pl.DataFrame:
     """Compare each flight with its `line`, if it has one. `lines` is (lines, points, xyz)."""
-    lines = np.ascontiguousarray(lines[:, :, : Z + 1], np.float32)
+    lines = np.ascontiguousarray(lines[:, :, : Z + 1].swapaxes(1, 2), np.float32)
     flights, line = np.flatnonzero(line >= 0), line.astype(np.int64)
     found = np.full((len(line), 3), np.nan)
 
@@ -61,6 +61,8 @@ def against_corridors(tracks: Tracks, shapes: Shapes, flow: Ints, outlier: Bools
 def _offsets(
     offsets: Ints, state: Floats, lines: Floats, flights: Ints, chosen: Ints, found: Floats
 ) -> None:
+    """`lines` is (lines, xyz, points), so that all the steps of one are measured at once."""
+    squares = np.empty(lines.shape[2] - 1, np.float32)
     for flight in flights:
         line, first, stop = lines[chosen[flight]], offsets[flight], offsets[flight + 1]
         step_m = flown_m = alongside_m = apart = above = offset_m = farthest_m = 0.0
@@ -70,19 +72,20 @@ def _offsets(
                 step_m += math.sqrt((x - state[i - 1, X]) ** 2 + (y - state[i - 1, Y]) ** 2)
             if step_m < _SPACING_M and first < i < stop - 1:
                 continue
-            least, k, along = math.inf, 1, 0.0
-            for j in range(1, len(line)):
-                dx, dy = line[j, X] - line[j - 1, X], line[j, Y] - line[j - 1, Y]
-                px, py = x - line[j - 1, X], y - line[j - 1, Y]
-                squared, share = nearest_on_step(px, py, dx, dy)
-                if squared < least:
-                    least, k, along = squared, j, share
+            for j in range(len(squares)):
+                dx, dy = line[X, j + 1] - line[X, j], line[Y, j + 1] - line[Y, j]
+                squares[j] = nearest_on_step(x - line[X, j], y - line[Y, j], dx, dy)[0]
+            k, least = 0, squares[0]
+            for j in range(len(squares)):
+                if squares[j] < least:
+                    k, least = j, squares[j]
             before_m, offset_m = offset_m, math.sqrt(least)
             flown_m, apart = flown_m + step_m, apart + step_m * (before_m + offset_m) / 2
             farthest_m = max(farthest_m, offset_m)
-            dx, dy = line[k, X] - line[k - 1, X], line[k, Y] - line[k - 1, Y]
+            dx, dy = line[X, k + 1] - line[X, k], line[Y, k + 1] - line[Y, k]
             if offset_m < _ALONGSIDE_M and dx * state[i, VX] + dy * state[i, VY] > 0:
-                height_m = line[k - 1, Z] + along * (line[k, Z] - line[k - 1, Z])
+                along = nearest_on_step(x - line[X, k], y - line[Y, k], dx, dy)[1]
+                height_m = line[Z, k] + along * (line[Z, k + 1] - line[Z, k])
                 alongside_m, above = alongside_m + step_m, above + step_m * (state[i, Z] - height_m)
             step_m = 0.0
         found[flight, 0], found[flight, 1] = apart / flown_m, farthest_m

@@ -24,7 +24,8 @@ class SortedReports:
         span = (pl.col("timestamp").dt.epoch("s") // _SPAN_S).fill_null(0)
         try:
             for piece in pieces:
-                for (key,), part in piece.group_by(span):
+                known = (c for c in piece if c.name == "timestamp" or c.null_count() < len(c))
+                for (key,), part in pl.DataFrame([*known]).group_by(span):
                     written = io.BytesIO()
                     part.write_ipc(written, compression="lz4")
                     parts[key].append((self._spool.tell(), self._spool.write(written.getvalue())))

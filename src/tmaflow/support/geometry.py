@@ -23,5 +23,7 @@ def interpolated(wanted: Floats, known: Floats, rows: Floats) -> Floats:
 @inner
 def nearest_on_step(px: float, py: float, dx: float, dy: float) -> tuple[float, float]:
     """Return how near the step (dx, dy) comes to (px, py), squared, and the share flown by then."""
-    share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
+    # Constants of single precision let a kernel that is given that keep to it.
+    share = (px * dx + py * dy) / (dx * dx + dy * dy + np.float32(1e-9))
+    share = min(max(share, np.float32(0)), np.float32(1))
     return (px - share * dx) ** 2 + (py - share * dy) ** 2, share

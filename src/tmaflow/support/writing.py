@@ -18,6 +18,7 @@ from tmaflow.support.manifest import check_unlisted
 
 TABLE_SUFFIXES = (".parquet", ".csv")
 _SCRATCH, _DRAFTS, _JOURNAL = ".tmaflow-", ".drafts", "journal.json"
+_ZSTD_LEVEL = 1  # a third quicker than the usual 3, for files that are a fifth larger
 _HELD_ROWS = 500_000
 _PAUSES_S = (0, 0.1, 0.5)  # on Windows a reader or a virus scanner holds a file for a moment
 
@@ -233,7 +234,7 @@ def write_table(
     check_suffix(path)
     with replacing(path) as draft, _as_system_errors():
         if path.suffix.lower() == ".parquet":
-            table.lazy().sink_parquet(draft, metadata=facts)
+            table.lazy().sink_parquet(draft, compression_level=_ZSTD_LEVEL, metadata=facts)
         else:
             _inert(table.lazy()).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
     if facts and path.suffix.lower() == ".csv":
