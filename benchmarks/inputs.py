@@ -9,7 +9,7 @@ import polars as pl
 from measuring import MissingError
 
 from tmaflow.simulation import Scenario, write
-from tmaflow.support.writing import write_table
+from tmaflow.support.tables import write_table
 
 FOLDER = Path(os.environ.get("TMAFLOW_BENCH", Path(tempfile.gettempdir(), "tmaflow-bench")))
 

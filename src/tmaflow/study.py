@@ -239,7 +239,7 @@ def mine(
         start: The first time, or day, of the period to study: --from.
         end: The time before which it ends, or its last day: --to.
         scheduler: The address of a Dask cluster to read and repair on.
-        eager: Begin the model at once, on another core. It is quicker if the study is to be saved.
+        eager: Begin the model and the report at once. That is quicker if the study is to be saved.
         **reading: The options of `tmaflow.read`.
     """
     options = ReadOptions(**reading)
@@ -271,6 +271,8 @@ def mine(
             lines = read_procedures(procedures, airport, radius_m, options, chart.runways)
             chart = chart._replace(procedures=lines)
         chosen = () if places is None else find_places(None, places, within, airport, radius_m)
+        if eager:
+            Task(_prepare_report, airport, radius_m)
         describe = partial(described, attributes=known, chart=chart, keeping=keeping)
         return chart, chosen, record(inputs, airport, settings, chart.runways, describe, window)
 
@@ -314,6 +316,13 @@ def mine(
         rows = findings.rows.flights
         study.changes = largest_changes(earlier, rows, study.comparison, study.movements)
     return study
+
+
+def _prepare_report(airport: Airport, radius_m: float) -> None:
+    from tmaflow.views import backdrop, page
+
+    page.compile_templates("report")
+    backdrop.load_ground(airport, radius_m)
 
 
 def _check_comparable(

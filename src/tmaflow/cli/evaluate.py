@@ -46,8 +46,9 @@ def evaluate(
         from tmaflow.evaluation.questions import read_answers
         from tmaflow.sources.attributes import read_labels
         from tmaflow.study import mine
+        from tmaflow.support.tables import write_table
         from tmaflow.support.threads import Task
-        from tmaflow.support.writing import check_folder, replacing_files, write_table
+        from tmaflow.support.writing import check_folder, replacing_files
 
         check_folder(output)
         truth = read_labels(labels, reading) if labels else None

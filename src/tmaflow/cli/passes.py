@@ -36,7 +36,7 @@ def passes(
 
         from tmaflow.export.saved_tracks import saved_sky
         from tmaflow.places.shapes import find_places
-        from tmaflow.support.writing import check_table_output, write_table
+        from tmaflow.support.tables import check_table_output, write_table
         from tmaflow.window import Window
 
         check_table_output(output, [places] if places else [])

@@ -23,7 +23,8 @@ def report(
     with working():
         from tmaflow.study import Study
         from tmaflow.support.manifest import check_unlisted
-        from tmaflow.support.writing import check_suffix, replacing
+        from tmaflow.support.tables import check_suffix
+        from tmaflow.support.writing import replacing
         from tmaflow.views import report_page
 
         check_suffix(output, (".html",))

@@ -8,14 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from tmaflow.errors import InputError
+from tmaflow.intent.training import FittedModel
 from tmaflow.model import Model
 from tmaflow.sources.attributes import read_attributes, with_attributes
 from tmaflow.sources.inputs import merged, read_each
 from tmaflow.sources.options import ReadOptions
 from tmaflow.sources.time_order import SortedReports
 from tmaflow.support.progress import step, tell
+from tmaflow.support.tables import check_table_output, write_pieces
 from tmaflow.support.threads import Task, stage
-from tmaflow.support.writing import check_table_output, spilled, write_table
 from tmaflow.window import Window
 
 
@@ -33,28 +34,38 @@ def predict_files(
     check_table_output(output, [*inputs, *filter(None, [attributes])])
     named = ", ".join(map(str, inputs))
     with ExitStack() as stack:
-        loading = Task(Model.load, folder)
+        loading, fitting = Task(Model.load, folder), list[Task[FittedModel]]()
         try:
             pieces = during(read_each(inputs, options, Counter()), window, named)
             if attributes is not None:
                 pieces = with_attributes(pieces, read_attributes(attributes, options))
-            ordered = stack.enter_context(closing(SortedReports(_unless_failed(loading, pieces))))
+            ordered = stack.enter_context(
+                closing(SortedReports(_while_fitting(loading, pieces, fitting)))
+            )
         finally:
             model = loading.result()  # its fault is told before any of the inputs'
+        for task in fitting:
+            task.result()
         stage("Predicting")
         predictor = model.predictor(learn, method=method)
         answered = stack.enter_context(closing(predictor.answer_each(merged(_spans(ordered)))))
-        answers = stack.enter_context(spilled(answered, output))
-        counts = answers.select(pl.len(), pl.col("flight_id").n_unique())
-        rows, flights = counts.collect(engine="streaming").row(0)
-        if not rows:
-            raise InputError(
-                f"No report in {named} is within "
-                f"{model.radius_m / 1000:.0f} km of {model.airport.code}, the model's airport. "
-                "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
-            )
-        write_table(answers, output)
-    tell(f"Answered {rows:,} reports of {flights:,} flights.")
+        rows, flights = 0, set[str]()
+
+        def counted() -> Iterator[pl.DataFrame]:
+            nonlocal rows
+            for answers in answered:
+                rows += len(answers)
+                flights.update(answers["flight_id"].unique())
+                yield answers
+            if not rows:
+                raise InputError(
+                    f"No report in {named} is within "
+                    f"{model.radius_m / 1000:.0f} km of {model.airport.code}, the model's airport. "
+                    "Give that airport's traffic, or run `tmaflow mine` for a model of this one."
+                )
+
+        write_pieces(counted(), output)
+    tell(f"Answered {rows:,} reports of {len(flights):,} flights.")
     predictor.tell_unanswered()
     if learn:
         predictor.finish()
@@ -62,11 +73,13 @@ def predict_files(
         tell(f"Learned {predictor.flights_learned:,} flights, and saved the model.")
 
 
-def _unless_failed(loading: Task[Model], pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Yield the pieces, but do not read on for a model that is refused."""
+def _while_fitting(
+    loading: Task[Model], pieces: Iterator[pl.DataFrame], fitting: list[Task[FittedModel]]
+) -> Iterator[pl.DataFrame]:
+    """Yield the pieces. Once they prove readable, begin `fitting` the model, or refuse it."""
     for piece in pieces:
-        if loading.done():
-            loading.result()
+        if not fitting:
+            fitting.append(Task(getattr, loading.result(), "fitted"))
         yield piece
 
 

@@ -17,8 +17,9 @@ from tmaflow.export.tracks import WrittenPart, write_tracks
 from tmaflow.support.locking import MODEL_FOLDER, sole_writer
 from tmaflow.support.manifest import MANIFEST, Manifest, digest
 from tmaflow.support.progress import step
+from tmaflow.support.tables import write_table
 from tmaflow.support.threads import Task, stage
-from tmaflow.support.writing import drafted, drafting, put_in_place, write_table
+from tmaflow.support.writing import drafted, drafting, put_in_place
 
 
 def save(study: Analysis, folder: Path) -> None:

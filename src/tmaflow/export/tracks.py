@@ -16,7 +16,8 @@ from tmaflow.export.saved_tracks import SavedPart
 from tmaflow.recording.parts import PartTracks
 from tmaflow.reports import MEASURED, from_epoch
 from tmaflow.support.arrays import Bools, Floats
-from tmaflow.support.writing import is_same_file, write_table
+from tmaflow.support.tables import write_table
+from tmaflow.support.writing import is_same_file
 from tmaflow.tracks import Tracks, X, Y
 from tmaflow.units import FT, FT_PER_MIN, KT
 

@@ -24,6 +24,7 @@ NOT_RECORDED = timedelta(hours=12)  # a longer silence is a hole in the data, no
 # this chance, a second direction becomes part of the configuration at a fifth of the traffic.
 _EXCEPTION = 0.03
 _CHANGE_COST = 8.0  # in log likelihood: five flights in a row the other way are a change and back
+_NEGLIGIBLE_COST = 1e-6
 _PARALLEL_DEG = 5.0  # half the step from one runway number to the next
 _OPPOSITE_DEG = 135.0  # no two arrivals, or two departures, are sent at each other
 _MOST_DIRECTIONS, _MOST_AT_ONCE = 8, 3  # for each movement
@@ -41,7 +42,6 @@ class InUse(NamedTuple):
     name: str | None = None  # the directions, such as `08+09`
     direction: str | None = None  # the one of those that was used last
     by_sector: Floats = np.zeros(SECTORS, np.float32)  # how likely each course is, at most 1
-    time_s: float = -np.inf
 
 
 class RunwayChange(NamedTuple):
@@ -58,9 +58,10 @@ class RunwaysInUse:
 
     def __init__(self, movement: str, airport: Airport, runways: tuple[Runway, ...]) -> None:
         self.movement, self._airport, self._runways = movement, airport, runways
-        self.now = InUse()
+        self.now, self._time_s = InUse(), -np.inf  # and when the latest movement was
         self.changes: deque[RunwayChange] = deque(maxlen=_REMEMBERED)
         self._courses: dict[str, float] = {}
+        self._settled = False
         self._seen: deque[str] = deque(maxlen=_REMEMBERED)
 
     def follow(
@@ -70,14 +71,16 @@ class RunwaysInUse:
 
         The reports of these `rows` each show a use of one of `runways`, or -1, on a course.
         """
-        beliefs = [InUse(), self.now]
-        for row, runway, course_deg in zip(rows, runways, courses_deg, strict=True):
+        beliefs, latest = [InUse(), self.now], [(1, self._time_s)]
+        uses = time_s[rows].tolist(), runways.tolist(), courses_deg.tolist()
+        for used_s, runway, course_deg in zip(*uses, strict=True):
             if runway >= 0 or not self._runways:
-                self._update(float(time_s[row]), *self._direction(runway, course_deg))
-            beliefs.append(self.now)
-        latest = 1 + rows.searchsorted(np.arange(len(time_s)), "right")
-        age_s = time_s - np.array([belief.time_s for belief in beliefs])[latest]
-        return beliefs, latest * (age_s <= NOT_RECORDED.total_seconds())
+                self._update(used_s, *self._direction(runway, course_deg))
+            if self.now is not beliefs[-1]:
+                beliefs.append(self.now)
+            latest.append((len(beliefs) - 1, self._time_s))
+        belief, since_s = np.repeat(latest, np.diff([0, *rows, len(time_s)]), axis=0).T
+        return beliefs, belief.astype(int) * (time_s - since_s <= NOT_RECORDED.total_seconds())
 
     def _direction(self, runway: int, course_deg: float) -> tuple[str, float]:
         if runway >= 0:
@@ -88,26 +91,31 @@ class RunwaysInUse:
         return painted_number(self._airport, course_deg), course_deg
 
     def _update(self, time_s: float, direction: str, course_deg: float) -> None:
-        if abs(time_s - self.now.time_s) > NOT_RECORDED.total_seconds():
+        if abs(time_s - self._time_s) > NOT_RECORDED.total_seconds():
             self.now, self._courses = InUse(), {}
             self._seen.clear()
         self._seen.append(direction)
-        unfiltered = [direction]
+        self._time_s, unfiltered = time_s, [direction]
         if direction not in self._courses:
             self._courses[direction], unfiltered = course_deg, list(self._seen)
             self._start_afresh()
-        column = np.array([self._column[name] for name in unfiltered])
+        elif self._settled and direction == self._seen[-2]:
+            return
+        column, before = np.array([self._column[name] for name in unfiltered]), self._total.copy()
         state = _forward(self._costs, column, np.zeros(len(column), bool), self._total)[0][-1]
-        odds = np.exp(self._total.min() - self._total).astype(np.float32)
+        self._total -= self._total[state]
+        # Soon, one more movement in the same direction tells nothing new.
+        self._settled = abs(self._total - before).max() < _NEGLIGIBLE_COST
+        odds = np.exp(-self._total).astype(np.float32)
         by_sector = (odds[:, None] * self._by_sector).sum(axis=0)
         used = [name for name, k in self._column.items() if self._states[state, k]]
         name = "+".join(sorted(used))
         # To see a parallel of the runway in use for the first time is no change.
-        before = {self._column[each] for each in (self.now.name or "").split("+") if each}
-        if before != {self._column[each] for each in used}:
+        earlier = {self._column[each] for each in (self.now.name or "").split("+") if each}
+        if earlier != {self._column[each] for each in used}:
             self.changes.append(RunwayChange(time_s, self.movement, self.now.name, name))
         last = next((each for each in reversed(self._seen) if each in used), used[0])
-        self.now = InUse(name, last, by_sector / by_sector.max(), time_s)
+        self.now = InUse(name, last, by_sector / by_sector.max())
 
     def _start_afresh(self) -> None:
         joined = _parallels_joined(self._courses)

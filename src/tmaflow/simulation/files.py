@@ -8,7 +8,8 @@ import polars as pl
 from tmaflow.simulation.capture import PCAP_HEADER, packets
 from tmaflow.simulation.scenario import Scenario
 from tmaflow.simulation.traffic import simulate_pieces
-from tmaflow.support.writing import check_suffix, replacing_files, spilled, write_table
+from tmaflow.support.tables import check_suffix, spilled, write_table
+from tmaflow.support.writing import replacing_files
 
 SUFFIXES = (".pcap", ".parquet", ".csv", ".sbs")
 _ROWS_AT_ONCE = 500_000

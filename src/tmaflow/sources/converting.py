@@ -10,7 +10,7 @@ import polars as pl
 from tmaflow.sources.folders import SOURCES_KEY, check_output, list_files, sources_of
 from tmaflow.sources.inputs import read_each
 from tmaflow.sources.options import ReadOptions
-from tmaflow.support.writing import spilled, write_table
+from tmaflow.support.tables import spilled, write_table
 
 
 def convert_files(inputs: Sequence[Path], output: Path, options: ReadOptions) -> int:

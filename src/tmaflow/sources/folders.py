@@ -17,7 +17,8 @@ from tmaflow.sources.kinds import holds_answers
 from tmaflow.sources.tables.table import POLARS_ERRORS
 from tmaflow.support.manifest import MANIFEST, OTHER_TRACKS, RESULT_MARKS, TRACKS
 from tmaflow.support.progress import tell
-from tmaflow.support.writing import check_table_output, read_note
+from tmaflow.support.tables import check_table_output
+from tmaflow.support.writing import read_note
 
 Listed = TypeVar("Listed", bound=File)
 

@@ -11,20 +11,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import polars as pl
-
 from tmaflow.errors import InputError
 from tmaflow.support.manifest import check_unlisted
 
-TABLE_SUFFIXES = (".parquet", ".csv")
 _SCRATCH, _DRAFTS, _JOURNAL = ".tmaflow-", ".drafts", "journal.json"
-_ZSTD_LEVEL = 1  # a third quicker than the usual 3, for files that are a fifth larger
-_HELD_ROWS = 500_000
 _PAUSES_S = (0, 0.1, 0.5)  # on Windows a reader or a virus scanner holds a file for a moment
 
 
 @contextmanager
-def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
+def scratch_in(folder: Path, target: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `folder`. If the system refuses, say so of the `target`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Windows cannot delete a file that Polars still maps, which is no reason to fail.
@@ -40,18 +36,9 @@ def _scratch_in(folder: Path, target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _as_system_errors() -> Iterator[None]:
-    """Polars' Parquet writer raises an error of its own where the disk refuses."""
-    try:
-        yield
-    except pl.exceptions.ComputeError as error:
-        raise OSError(f"the disk may be full ({error})") from error
-
-
-@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write, which takes the place of `path` in one step if all goes well."""
-    with _scratch_in(path.parent, path) as scratch:
+    with scratch_in(path.parent, path) as scratch:
         draft = scratch / path.name
         yield draft
         with draft.open("rb+") as written:
@@ -86,7 +73,7 @@ def _put(draft: Path | None, target: Path) -> None:
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, inside `folder`, in which to write what `put_in_place` will move."""
-    with _scratch_in(folder, folder) as scratch:
+    with scratch_in(folder, folder) as scratch:
         (drafts := scratch / _DRAFTS).mkdir()
         yield drafts
 
@@ -201,16 +188,8 @@ def _note_of(path: Path) -> Path:
 def check_folder(folder: Path) -> None:
     """Refuse, before any work is done, an output folder that cannot be written."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    with _scratch_in(existing, folder):
+    with scratch_in(existing, folder):
         pass
-
-
-def check_table_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work is done, an output of no known format, or one that is in use."""
-    check_suffix(path)
-    check_unlisted(path)
-    if any(is_same_file(path, each) for each in inputs):
-        raise InputError(f"{path} is also an input, and would be lost. Choose another with -o.")
 
 
 def is_same_file(one: Path, other: Path) -> bool:
@@ -219,48 +198,3 @@ def is_same_file(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return one.resolve() == other.resolve()
-
-
-def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
-    """Refuse, before any work is done, an output whose name does not give its format."""
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: end the output's name in {' or '.join(suffixes)}.")
-
-
-def write_table(
-    table: pl.DataFrame | pl.LazyFrame, path: Path, facts: dict[str, str] | None = None
-) -> None:
-    """Write a `table` as Parquet or CSV, by the suffix of `path`, with any `facts` about it."""
-    check_suffix(path)
-    with replacing(path) as draft, _as_system_errors():
-        if path.suffix.lower() == ".parquet":
-            table.lazy().sink_parquet(draft, compression_level=_ZSTD_LEVEL, metadata=facts)
-        else:
-            _inert(table.lazy()).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
-    if facts and path.suffix.lower() == ".csv":
-        leave_note(path, facts)
-
-
-@contextmanager
-def spilled(pieces: Iterable[pl.DataFrame], beside: Path) -> Iterator[pl.LazyFrame]:
-    """Yield pieces as one lazy table, of all their columns, while holding few in memory.
-
-    Polars cannot append to Parquet. It can pull pieces from Python, but on threads of its own,
-    where pyproj crashes; so they wait on disk, next to the file that they are meant for.
-    """
-    with _scratch_in(beside.parent, beside) as scratch:
-        parts, rows = [], 0
-        for number, piece in enumerate(pieces):
-            if (rows := rows + len(piece)) <= _HELD_ROWS:
-                parts.append(piece.lazy())
-                continue
-            with _as_system_errors():
-                piece.write_parquet(scratch / str(number), compression="lz4", statistics=False)
-            parts.append(pl.scan_parquet(scratch / str(number), glob=False))
-        yield pl.concat(parts, how="diagonal", parallel=False)
-
-
-def _inert(table: pl.LazyFrame) -> pl.LazyFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    text = pl.col(pl.String, pl.Categorical).cast(pl.String)
-    return table.with_columns(text.str.replace(r"^('*(\s*[=+\-@]|[\t\r]))", "'$1"))

@@ -53,6 +53,12 @@ def backdrop(
     }
 
 
+def load_ground(airport: Airport, radius_m: float) -> None:
+    """Look up what `backdrop` will need of the place. It is remembered."""
+    basemap(airport, _REACH * radius_m)
+    offset_changes(time_zone(airport))
+
+
 def named_shape(name: str | None, shape: shapely.Geometry) -> Json:
     """Return a user's `shape` as a map draws it, with a place for its `name`."""
     at = in_nm(shapely.get_coordinates(shape.point_on_surface())[0])

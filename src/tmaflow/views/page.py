@@ -28,6 +28,12 @@ def render(page: str, template: str = "page", **content: Any) -> str:
     )
 
 
+def compile_templates(page: str) -> None:
+    """Do beforehand what takes most of the time in filling a `page`'s templates."""
+    for template in _PAGES.glob(f"{page}/*.html"):
+        _templates().get_template(f"{page}/{template.name}")
+
+
 def live_page() -> str:
     """Return the page of `tmaflow watch`, which asks its own server for the traffic."""
     return render("live")
