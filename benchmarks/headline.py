@@ -1,49 +1,47 @@
 """Every command on San Francisco's real month, beside an earlier version if one is named."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 from inputs import real
-from measuring import TMAFLOW, Figure, command
+from measuring import TMAFLOW, Cost, Figure, command, median
+
+_RUNS = 3
 
 
 def headline(scratch: Path) -> Iterator[Figure]:
     """13,000 real flights. Set TMAFLOW_BEFORE to an earlier version's command to compare."""
-    month, leaving, day = (
-        real("tracks/san_francisco.parquet"),
-        scratch / "departures.parquet",
-        scratch / "day.parquet",
-    )
-    reports = pl.read_parquet(month)
-    reports.filter(origin="KSFO").write_parquet(leaving)
-    reports.filter(pl.col("timestamp").dt.day() == 15).write_parquet(day)
+    month = real("tracks/san_francisco.parquet")
     programs = [TMAFLOW, *filter(None, [os.environ.get("TMAFLOW_BEFORE")])]
-    jobs = {  # the words, where STUDY and OUT stand for each version's own; runs; the speed wanted
-        "mine": (["mine", month, "-o", "STUDY"], 3, 1.7),
-        "predict": (["predict", "STUDY", month, "-o", "OUT.parquet"], 3, 1),
-        "evaluate, departures": (["evaluate", leaving, "-o", "OUT"], 1, None),
-        "convert": (["convert", month, "-o", "OUT-all.parquet"], 3, None),
-        "watch, replaying a day": (["watch", "STUDY", "--replay", day, "--speed", 0], 1, None),
-    }
-    for name, (words, runs, wanted) in jobs.items():
-        costs = []
-        for k, program in enumerate(programs):
-            own = [
-                scratch / f"{k}-{w}" if str(w).startswith(("STUDY", "OUT")) else w for w in words
-            ]
-            command(
-                program, *[day if w in (month, leaving) and name != "mine" else w for w in own]
-            )  # compiles
-            costs.append(command(program, *own, runs=runs))
-        yield Figure(name, costs[0].wall_s, "s", f"{costs[0]}, {costs[0].peak_gb:.2f} GB")
-        for before in costs[1:]:
-            detail = f"{before}, {before.peak_gb:.2f} GB"
-            yield Figure(
-                "  beside the earlier version",
-                before.wall_s / costs[0].wall_s,
-                "×",
-                detail,
-                least=wanted,
-            )
+    is_earlier = pl.col("timestamp").min().over("flight_id").dt.day() < 22
+    pl.read_parquet(month).filter(is_earlier).write_parquet(earlier := scratch / "earlier.parquet")
+    pl.read_parquet(month).filter(~is_earlier).write_parquet(later := scratch / "later.parquet")
+    study, cache, answers = scratch / "study", scratch / "cache", scratch / "answers.parquet"
+
+    def mined(program: object, source: Path) -> Cost:
+        for folder in study, cache:
+            shutil.rmtree(folder, ignore_errors=True)
+        return command(program, "mine", source, "-o", study)
+
+    def predicted(program: object, source: Path, *options: str) -> Cost:
+        words = program, "predict", study, source, "-o", answers, *options
+        return command("env", f"XDG_CACHE_HOME={cache}", *words)
+
+    # The versions take turns, since the machine's speed drifts.
+    turns = [[(mined(p, month), predicted(p, month)) for p in programs] for _ in range(_RUNS)]
+    costs = [[median(job) for job in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)]
+    for version, jobs in zip(("", ", the earlier version"), costs, strict=False):
+        for name, cost in zip(("mine", "the first predict"), jobs, strict=True):
+            yield Figure(name + version, cost.wall_s, "s", f"{cost}, {cost.peak_gb:.2f} GB")
+    for before in costs[1:]:
+        yield Figure("mine, beside that", before[0].wall_s / costs[0][0].wall_s, "×", least=1.7)
+        now_s, before_s = (sum(cost.wall_s for cost in jobs) for jobs in (costs[0], before))
+        yield Figure("both together, beside that", before_s / now_s, "×", least=1.7)
+
+    mined(TMAFLOW, earlier)
+    _, plain, learning = (predicted(TMAFLOW, later, *more) for more in ((), (), ("--learn",)))
+    yield Figure("a later predict, of the last ten days", plain.wall_s, "s", plain)
+    yield Figure("with --learn, over that", learning.wall_s / plain.wall_s, "×", learning, most=2)

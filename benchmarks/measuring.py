@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ def call(work: Callable[[], object], runs: int = 3) -> Cost:
         wall_s, cpu_s = time.perf_counter(), time.process_time()
         work()
         costs.append(Cost(time.perf_counter() - wall_s, time.process_time() - cpu_s))
-    return _median(costs[1:])
+    return median(costs[1:])
 
 
 def command(*words: object, runs: int = 1) -> Cost:
@@ -68,7 +68,7 @@ def command(*words: object, runs: int = 1) -> Cost:
         if done.returncode:
             raise RuntimeError(done.stderr)
         costs.append(Cost(*json.loads(done.stdout), done.stderr))
-    return _median(costs)
+    return median(costs)
 
 
 def peer(job: str, *arguments: object) -> Cost:
@@ -83,7 +83,7 @@ def peer(job: str, *arguments: object) -> Cost:
     return Cost(*json.loads(done.stdout.splitlines()[-1]))
 
 
-def _median(costs: list[Cost]) -> Cost:
+def median(costs: Sequence[Cost]) -> Cost:
     numbers = zip(*(cost[:3] for cost in costs), strict=True)
     return Cost(*map(statistics.median, numbers), costs[0].said)
 

@@ -10,6 +10,7 @@ import growing
 import headline
 import mining
 import places
+import questions
 import reading
 import runways
 from inputs import FOLDER
@@ -20,7 +21,7 @@ CASES = {
     for case in (
         *(mining.start, reading.cat062, reading.argentina, reading.text, mining.dtw),
         *(mining.day, mining.traffic, mining.scale, mining.archive, mining.cluster),
-        *(headline.headline, runways.runways, places.passes, growing.year),
+        *(headline.headline, runways.runways, places.passes, questions.questions, growing.year),
         *(following.learn, following.predict, following.latency, following.month),
     )
 }

@@ -45,6 +45,11 @@ class Tracks(NamedTuple):
         return type(self)(offsets, self.time_s[kept], self.state.compress(kept, axis=0))
 
 
+def first_of_each_step(time_s: Floats, step_s: float) -> Bools:
+    """Return the points that thin tracks to one in each step of the clock."""
+    return np.asarray(np.diff(np.floor(time_s / step_s), prepend=np.nan) != 0)
+
+
 def rows_of(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Return the offsets of ranges laid end to end, and the rows that they cover."""
     lengths = stops - starts

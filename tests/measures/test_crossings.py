@@ -72,6 +72,22 @@ def test_a_crossing_has_its_place_its_gap_and_how_often_both_are_there(study):
     assert (held["passes"], held["crosses"]) == ("under", crossing["upper"])
 
 
+def test_arrivals_that_merge_at_one_height_do_not_cross():
+    def joining(k):
+        """From the west, through the others' way, and back onto it."""
+        corners = [[-90e3, -32e3], [-17e3, -24e3], [-20e3, -10e3], [-20e3, 15e3]]
+        corners += [made.towards(320, 15e3), made.towards(320, 1e3)]
+        off_m = 100 * (k % 5 - 2)
+
+        def heights(_, to_go):
+            return np.minimum(LEVEL_M + off_m, to_go * 0.026)
+
+        return made.flight(f"J{k}", corners, heights, at=600 * k + 300, interval_s=8)
+
+    study = mined(*map(arriving, range(COUNT)), *map(joining, range(COUNT)))
+    assert len(study.flows.families.names) == 2 and study.measures.crossings.is_empty()
+
+
 def test_families_that_are_never_in_use_together_do_not_cross():
     study = mined(*map(arriving, range(COUNT)), *(departing(k, 86_400) for k in range(COUNT)))
     assert study.measures.crossings.is_empty()

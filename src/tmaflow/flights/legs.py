@@ -21,7 +21,7 @@ from tmaflow.support.kernels import kernel
 from tmaflow.tracking.gate import HOLE_S
 from tmaflow.tracking.plots import GROUNDED, HAS_ID
 from tmaflow.tracking.updates import Fix
-from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import VX, Tracks, X, Y, Z, first_of_each_step, rows_of
 
 _JUMP_M = 750.0  # a smaller repair is only noise
 _OVERFLIGHT_M = 3000.0  # a leg that stays above this passes over, and most of an archive may
@@ -123,7 +123,7 @@ def _wanted(whole: Tracks, offsets: Ints, rows: Ints, news: Bools, elevation_m: 
     lowest_m = np.fmin.reduceat(whole.state[rows, Z], offsets[:-1])
     wanted = np.repeat(~(lowest_m > elevation_m + _OVERFLIGHT_M), np.diff(offsets))
     heard = np.flatnonzero(~wanted & news[rows])
-    wanted[heard] = np.diff(whole.time_s[rows[heard]] // PROFILE_STEP_S, prepend=0) != 0
+    wanted[heard] = first_of_each_step(whole.time_s[rows[heard]], PROFILE_STEP_S)
     wanted[offsets[:-1]] = wanted[offsets[1:] - 1] = True
     return wanted
 

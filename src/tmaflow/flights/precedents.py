@@ -13,7 +13,7 @@ from tmaflow.runways.assign import HIGHEST_END_M, Certainty, Low
 from tmaflow.runways.likelihood import TURNED_M
 from tmaflow.support.arrays import Floats, Ints, Records
 from tmaflow.support.sampling import evenly
-from tmaflow.tracks import VX, VY, X, Y, Z
+from tmaflow.tracks import VX, VY, X, Y, Z, first_of_each_step
 
 _SAME_PLACE_M, _SAME_HEIGHT_M, _SAME_COURSE = 1500.0, 350.0, 0.45  # the last is about 25°
 _SAMPLE_S, _MOST_SAMPLES, _NEAREST = 10.0, 200_000, 40  # enough for the votes of several flights
@@ -82,7 +82,7 @@ def _legs_alike(batches: Sequence[Legs], top_m: float, settled: Records, asked: 
     for legs in batches:
         offsets, time_s, state = legs.tracks
         rows = np.flatnonzero(state[:, Z] < top_m + _SAME_HEIGHT_M)
-        rows = rows[np.diff(time_s[rows] // _SAMPLE_S, prepend=0) != 0]
+        rows = rows[first_of_each_step(time_s[rows], _SAMPLE_S)]
         owner = first + offsets.searchsorted(rows, "right") - 1
         kept = np.flatnonzero(settled[owner])
         kept = kept[evenly(len(kept), _MOST_SAMPLES // len(batches))]

@@ -19,7 +19,7 @@ from tmaflow.settings import Settings
 from tmaflow.support.arrays import Bools, Floats, Ints, Records
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.tracking.gate import HOLE_S
-from tmaflow.tracks import VX, Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import VX, Tracks, X, Y, Z, first_of_each_step, rows_of
 
 _CLIMBED_M = 150.0  # above a track's lowest, by when its roll is surely over
 _FLYING_MS = 15.0  # slower than this, the filter has no velocity yet
@@ -75,7 +75,7 @@ def trim(
         tracks = repaired_as_published(tracks, reported, settings.repair)
 
     offsets, rows = rows_of(np.minimum(cut.far, parts.far), np.maximum(cut.far, parts.far) + 1)
-    kept = np.diff(whole.time_s[rows] // PROFILE_STEP_S, prepend=0) != 0
+    kept = first_of_each_step(whole.time_s[rows], PROFILE_STEP_S)
     kept &= _with_heights(offsets, whole.state[rows, Z])
     offsets, rows = np.append(0, kept.cumsum())[offsets], rows[kept]
     beyond = Tracks(offsets, whole.time_s[rows], whole.state.take(rows, axis=0))

@@ -15,7 +15,7 @@ from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.past import PastFlights, worth_remembering
 from tmaflow.routes.learning import learn_more, learn_routes
 from tmaflow.routes.tree import RouteTree
-from tmaflow.support.threads import Task, stage
+from tmaflow.support.threads import Task
 from tmaflow.tracks import VZ
 
 
@@ -48,7 +48,6 @@ class Facts:
         waypoints: pl.DataFrame | None = None,
     ) -> Self:
         """Learn from as many movements as a model remembers. `routes` may have been begun."""
-        stage("Learning routes")
         if not (wanted := worth_remembering(movements.table)).all():
             movements = movements.take(np.flatnonzero(wanted))
         tree = routes.result() if routes else learn_routes(movements, waypoints)

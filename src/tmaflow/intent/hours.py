@@ -52,7 +52,7 @@ class TimeOfDay:
 
     def hours(self, time_s: Floats) -> Ints:
         """Return the local hour at each time since 1970."""
-        starts, row = np.unique(time_s // HOUR_S * HOUR_S, return_inverse=True)
+        starts, row = np.unique(np.floor(time_s / HOUR_S) * HOUR_S, return_inverse=True)
         offsets = (datetime.fromtimestamp(at, self._zone).utcoffset() for at in starts.tolist())
         ahead_s = np.array([each.total_seconds() if each else 0.0 for each in offsets])
-        return np.asarray(((time_s + ahead_s[row]) // HOUR_S % HOURS).astype(int))
+        return np.asarray(np.floor((time_s + ahead_s[row]) / HOUR_S).astype(int) % HOURS)

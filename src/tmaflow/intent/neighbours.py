@@ -14,7 +14,7 @@ from tmaflow.flights.movements import LEAST_STEP_S
 from tmaflow.flights.screen import Cause
 from tmaflow.intent.attributes import spelled
 from tmaflow.support.arrays import Floats, Ints
-from tmaflow.tracks import VZ
+from tmaflow.tracks import VZ, first_of_each_step
 
 MOST_POINTS = 500_000  # of about as many flights as a model remembers of its own
 _POINTS_A_FLIGHT = 40
@@ -42,8 +42,8 @@ class OtherTraffic:
             return cls()
         flight_ids, tracks = recorded.traffic
         foreign = recorded.table.filter(pl.col("cause").is_in(_FOREIGN))
-        flight, step = tracks.flight, tracks.time_s // (LEAST_STEP_S + 1)
-        kept = (np.diff(step, prepend=-1) != 0) | (np.diff(flight, prepend=-1) != 0)
+        flight, kept = tracks.flight, first_of_each_step(tracks.time_s, LEAST_STEP_S + 1)
+        kept |= np.diff(flight, prepend=-1) != 0
         kept &= flight_ids.is_in(foreign["flight_id"].implode()).to_numpy()[flight]
         rows = np.flatnonzero(kept)
         rows = rows[np.isfinite(tracks.state[rows]).all(axis=1)]

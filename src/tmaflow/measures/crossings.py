@@ -14,7 +14,7 @@ from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.kernels import inner, kernel
 from tmaflow.support.sampling import GOLDEN_STEP
 from tmaflow.tracking.gate import HOLE_S
-from tmaflow.tracks import Tracks, X, Y, Z, rows_of
+from tmaflow.tracks import Tracks, X, Y, Z, first_of_each_step, rows_of
 from tmaflow.units import FT, NM
 
 PLACE_M = 5 * NM  # vectors spread a crossing this far from its middle
@@ -30,6 +30,7 @@ _LOWEST_M = 1000 * FT  # over the airport: under it, it is the runways that cros
 _LEAST_SHARE = 0.25  # of two families' pairs. Fewer are strays
 
 
+_OF_EACH = "family", "movement", "direction"
 _FIRST = ("upper", "lower", "latitude", "longitude", "gap_ft_p10", "gap_ft_median", "gap_ft_p90")
 
 
@@ -40,13 +41,13 @@ def find_crossings(flights: pl.DataFrame, movements: Movements) -> pl.DataFrame:
     """
     tracked = movements.table.select("flight_id", track=pl.int_range(pl.len()))
     middle = pl.col("start") + (pl.col("end") - pl.col("start")) / 2
-    flights = flights.select("flight_id", "movement", "family", "hour_start", time=middle)
+    flights = flights.select("flight_id", *_OF_EACH, "hour_start", time=middle)
     flights = looked_up(flights, tracked, "flight_id")
     whole = pl.col("track").is_not_null().all().over("hour_start")
     flights = flights.filter(whole, pl.col("family").is_not_null())
     pairs = _pairs(flights.sort("time", "flight_id"))
     tracks = movements.tracks
-    tracks = tracks.only(np.diff(tracks.time_s // _STEP_S, prepend=0) != 0)
+    tracks = tracks.only(first_of_each_step(tracks.time_s, _STEP_S))
     met = _meetings(
         tracks,
         _boxes(tracks, movements.radius_m),
@@ -79,7 +80,7 @@ def _pairs(flights: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pairs=count.clip(0, _MOST_PAIRS), weight=(count / _MOST_PAIRS).clip(1))
         .filter(pl.int_range(pl.len()).over("a", "b") < _MOST_PAIRS)
     )
-    flights = flights.select("track", "family", "movement")
+    flights = flights.select("track", *_OF_EACH)
     others = flights[pairs["other"]].select(pl.all().name.suffix("_other"))
     return flights[pairs["own"]].hstack(others).hstack(pairs.select("a", "b", "pairs", "weight"))
 
@@ -100,6 +101,8 @@ def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
     upper = pl.col("upper_track")
     together = upper.filter(pl.col("apart_s") <= _TOGETHER_S)
     flights = pl.min_horizontal(pl.col("upper_track", "lower_track").n_unique())
+    # Streams of one runway, of which neither keeps above the other, are joining or parting.
+    merging = pl.col("same_runway") & (pl.col("gap_ft_p10") <= 0)
     return (
         points.group_by(place)
         .agg(
@@ -115,12 +118,16 @@ def _summed_up(points: pl.DataFrame) -> pl.DataFrame:
             upper_level_share=pl.col("upper_level").mean(),
             lower_level_share=pl.col("lower_level").mean(),
             flights=flights,
+            same_runway=pl.all_horizontal(
+                pl.col(name).eq_missing(pl.col(f"{name}_other")) for name in _OF_EACH[1:]
+            ).mean()
+            > 0.5,
             crossed=pl.len() / pl.col("pairs").first(),
             weight=pl.col("weight").sum().round(),
         )
-        .filter(pl.col("flights") >= FEWEST_FLIGHTS, pl.col("crossed") >= _LEAST_SHARE)
+        .filter(pl.col("flights") >= FEWEST_FLIGHTS, pl.col("crossed") >= _LEAST_SHARE, ~merging)
         .sort("weight", *place, descending=[True, False, False, False])
-        .drop(*place, "flights", "crossed", "weight")
+        .drop(*place, "flights", "same_runway", "crossed", "weight")
     )
 
 

@@ -11,7 +11,7 @@ from tmaflow.support.arrays import Bools, Floats, Ints
 from tmaflow.support.geometry import nearest_on_step
 from tmaflow.support.kernels import kernel
 from tmaflow.support.threads import in_batches, parallel_map
-from tmaflow.tracks import VX, VY, Tracks, X, Y, Z
+from tmaflow.tracks import VX, VY, Tracks, X, Y, Z, first_of_each_step
 from tmaflow.units import FT, NM
 
 _SPACING_M = 1500.0  # a flight is compared with the line this often along its way
@@ -42,7 +42,7 @@ def against_corridors(tracks: Tracks, shapes: Shapes, flow: Ints, outlier: Bools
     def compare(k: int) -> None:
         rows = np.flatnonzero(flow == k)
         members, corridor = tracks.take(rows), shapes.corridor(k)
-        checked = np.diff(members.time_s // _CHECKED_EVERY_S, prepend=0) != 0
+        checked = first_of_each_step(members.time_s, _CHECKED_EVERY_S)
         flight, (x, y) = rows[members.flight[checked]], members.state[checked, : Y + 1].T
         out = ~shapely.contains_xy(corridor.buffer(_EDGE_M, 2), x, y)
         out &= np.hypot(x, y) < shapes.radius_m

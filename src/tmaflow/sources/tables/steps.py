@@ -8,6 +8,7 @@ import polars as pl
 from tmaflow.reports import IDENTITIES, MEASURED
 from tmaflow.support.arrays import Floats
 from tmaflow.support.compass import signed_deg
+from tmaflow.tracks import first_of_each_step
 from tmaflow.units import KT, NM
 
 CHECKED_ROWS = 200_000  # at the start of a table
@@ -51,7 +52,7 @@ def sample_steps(reports: pl.DataFrame) -> Steps:
     time_s = reports["timestamp"].to_physical().to_numpy()[rows] / 1e9
     order = np.lexsort((time_s, who[rows]))
     rows, time_s = rows[order], time_s[order]
-    first = np.diff(time_s // _STEP_S, prepend=-1) != 0
+    first = first_of_each_step(time_s, _STEP_S)
     rows, time_s = rows[first], time_s[first]
     elapsed_s = np.diff(time_s)
     pairs = np.flatnonzero(
