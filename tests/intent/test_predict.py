@@ -396,7 +396,6 @@ def test_the_command_answers_the_same_through_its_files_on_disk(
     for name in (
         "sources.limits.PIECE_ROWS",
         "sources.inputs._SMALL_ROWS",
-        "support.writing._HELD_ROWS",
     ):
         monkeypatch.setattr(f"tmaflow.{name}", 5000)
     monkeypatch.setattr("tmaflow.sources.time_order._UNSPOOLED_BYTES", 5000)

@@ -75,12 +75,12 @@ def test_a_crossing_has_its_place_its_gap_and_how_often_both_are_there(study):
 def test_arrivals_that_merge_at_one_height_do_not_cross():
     def joining(k):
         """From the west, through the others' way, and back onto it."""
-        corners = [[-90e3, -32e3], [-17e3, -24e3], [-20e3, -10e3], [-20e3, 15e3]]
+        corners = [[-90e3, -8e3], [-17e3, -4e3], [-20e3, 6e3], [-20e3, 15e3]]
         corners += [made.towards(320, 15e3), made.towards(320, 1e3)]
-        off_m = 100 * (k % 5 - 2)
+        gradient = LEVEL_M / 52e3 * (1 + (k % 5 - 2) / 10)
 
         def heights(_, to_go):
-            return np.minimum(LEVEL_M + off_m, to_go * 0.026)
+            return np.minimum(LEVEL_M, to_go * gradient)
 
         return made.flight(f"J{k}", corners, heights, at=600 * k + 300, interval_s=8)
 

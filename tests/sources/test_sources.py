@@ -316,7 +316,7 @@ def test_wrong_paths_and_options_are_refused(run, tmp_path):
 def test_long_input_is_converted_piece_by_piece(run, tmp_path, monkeypatch):
     monkeypatch.setattr("tmaflow.sources.limits.PIECE_ROWS", 50)
     monkeypatch.setattr("tmaflow.sources.inputs._SMALL_ROWS", 50)
-    monkeypatch.setattr("tmaflow.support.writing._HELD_ROWS", 100)
+    monkeypatch.setattr("tmaflow.support.tables._HELD_ROWS", 100)
     files, out = [tmp_path / "a", tmp_path / "b"], tmp_path / "out.parquet"
     files[0].write_bytes(parquet(CLEAN))
     files[1].write_bytes(SOURCES["OpenSky"])

@@ -122,7 +122,7 @@ def test_a_go_around_is_told_live_and_in_hindsight():
     table, movements = flights_of(reports)
     assert table["go_arounds"].to_list() == [1]
     assert tracked.events["time_s"][1] == pytest.approx(movements.events["start_s"][0], abs=8)
-    assert tracked.events["time_s"][4] == pytest.approx(table["runway_time"][0].timestamp(), abs=2)
+    assert tracked.events["time_s"][3] == pytest.approx(table["runway_time"][0].timestamp(), abs=2)
 
 
 @pytest.fixture(scope="module")

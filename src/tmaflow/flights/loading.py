@@ -15,7 +15,7 @@ from tmaflow.flights.legs import GROUND_GAP_S, repair_legs
 from tmaflow.flights.points import Points, cut, join
 from tmaflow.flights.recorder import Recorder
 from tmaflow.flights.screen import VISITS, Cause
-from tmaflow.flights.survey import airports_at, endpoints, track_ends, unlisted_airport
+from tmaflow.flights.survey import airports_at, endpoints, lowest_ends, track_ends, unlisted_airport
 from tmaflow.runways.airfields import runways_of
 from tmaflow.settings import Settings
 from tmaflow.support.progress import tell
@@ -24,7 +24,9 @@ from tmaflow.support.workers import Workers
 from tmaflow.tracking.tracker import Tracker
 
 _AIRPORTS_LISTED = 6
-_SWAPPED_TIMES = 3  # as many ends at airports with the axes swapped: by chance there are some
+# By chance, some ends lie at airports with the axes swapped. It is believed if they are so many
+# times those as given, and no fewer than that part of the lowest ends.
+_SWAPPED_TIMES = 3
 _TRACKED_AT_ONCE = 150_000
 
 
@@ -110,7 +112,7 @@ def _why(inputs: Inputs, flights: pl.DataFrame, airport: Airport) -> str:
 
 def _swapped(ends: pl.DataFrame) -> bool:
     given, swapped = (sum(n for _, n in airports_at(ends, way)) for way in (False, True))
-    return swapped > _SWAPPED_TIMES * given
+    return swapped > max(_SWAPPED_TIMES * given, len(lowest_ends(ends)) / _SWAPPED_TIMES)
 
 
 def _hint(ends: pl.DataFrame) -> str:

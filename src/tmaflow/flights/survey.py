@@ -97,14 +97,16 @@ def airports_at(ends: pl.DataFrame, swapped: bool = False) -> list[tuple[Airport
     return [(airports[found[k]], int(counts[k])) for k in np.argsort(-counts, kind="stable")]
 
 
+def lowest_ends(ends: pl.DataFrame) -> pl.DataFrame:
+    """Return those within a circuit's height of the lowest. Overflights' play no part."""
+    altitude_m = pl.col("altitude_m")
+    ends = ends.filter(altitude_m < _HIGHEST_AIRPORT_M)
+    return ends.filter(altitude_m < altitude_m.quantile(_LOWEST_SHARE) + _CIRCUIT_HEIGHT_M)
+
+
 def unlisted_airport(ends: pl.DataFrame) -> Airport | None:
     """Return the spot, if there is one, where the lowest ends of tracks gather at landing speed."""
-    altitude_m = pl.col("altitude_m")
-    low = ends.filter(
-        altitude_m < altitude_m.quantile(_LOWEST_SHARE) + _CIRCUIT_HEIGHT_M,
-        altitude_m < _HIGHEST_AIRPORT_M,
-    )
-    if len(low) < 3:
+    if len(low := lowest_ends(ends)) < 3:
         return None
     places = on_sphere(low["latitude"].to_numpy(), low["longitude"].to_numpy())
     there = np.linalg.norm(places - np.median(places, axis=0), axis=1) < AIRFIELD_M

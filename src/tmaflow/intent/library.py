@@ -36,7 +36,7 @@ _GATE_KEYS, _GATE_PER_RADIUS = [6, 7], 0.05
 _RUNWAY_KEYS, _RUNWAY_M = [8, 9], 2000.0
 _KEYS = 10
 _BUCKET = 24  # leaves that the search compares one by one, at which it is quickest
-_SLACK = 2.0  # a leaf will do unless another is three times as near, which shortens the search
+_SLACK = 1.0  # a leaf will do unless another is over twice as near, which shortens the search
 
 
 class Choices(NamedTuple):

@@ -31,6 +31,7 @@ _EXAMPLE = record(**{name: an.COMPARISON[name] for name in _FITTED})
 
 _F = np.float32
 _BATCH, _RATE = 96, 0.2
+_PASSES = 3  # through the examples, at most: more would fit a small model to its accidents
 _WRONG_LABEL = 0.01  # the credit for a wrong vote, so that one lost cause does not rule the fit
 _DRAWS = 6  # analogues drawn to estimate the spread of futures
 _LARGEST_CLUES = _F(40)
@@ -52,7 +53,7 @@ def initial_coefficients() -> Floats:
 class AnalogueWeights(NamedTuple):
     """Its parameters, and then what `fit` sets."""
 
-    steps: int = 160  # of training
+    steps: int = 160  # of training, at most
     examples: int = 6000
     coefficients: Floats = initial_coefficients()
 
@@ -78,7 +79,8 @@ class AnalogueWeights(NamedTuple):
         for coefficients, start, (usable, loss) in zip(
             fitted, self.coefficients, questions, strict=True
         ):
-            optimiser, steps = Adam(coefficients, _RATE, self.steps), self.steps * bool(len(usable))
+            steps = min(self.steps, _PASSES * len(rows) // _BATCH) * bool(len(usable))
+            optimiser = Adam(coefficients, _RATE, steps)
             for batch in np.random.default_rng(0).choice(usable, (steps, _BATCH)):
                 shrinkage = (coefficients - start) / (
                     2 * library.past.with_tracks
