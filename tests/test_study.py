@@ -62,6 +62,12 @@ def test_an_unlisted_airport_is_found_from_its_tracks(day, study):
         tmaflow.mine(day.reports, "LSZH")
 
 
+def test_an_unlisted_airport_is_found_under_many_overflights():
+    reports = simulate(1500, seed=3, overflight_share=0.95, interval_s=20).reports
+    found = tmaflow.mine(reports).airport
+    assert np.hypot(*AIRPORT.to_plane(found.latitude, found.longitude)) < 1500
+
+
 def test_traffic_that_stays_high_makes_no_airport(day):
     with pytest.raises(tmaflow.InputError, match="no arrival or departure at any airport"):
         tmaflow.mine(day.reports.filter(pl.col("altitude") > 9000))

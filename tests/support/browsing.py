@@ -66,11 +66,15 @@ def opened(tab, url, width=1360):
 
 
 def middle(locator):
-    """Bring an element into view, and return its middle."""
+    """Bring an element into view, and return its middle once the page is drawn and at rest."""
     return locator.evaluate(
         """async (element) => {
-            element.scrollIntoView({ block: "center" });
-            await new Promise(requestAnimationFrame);
+            for (let [still, last] = [0, ""]; still < 3; ) {
+                element.scrollIntoView({ block: "center" });
+                await new Promise(requestAnimationFrame);
+                const now = `${scrollY} ${element.getBoundingClientRect().y}`;
+                [still, last] = [now === last ? still + 1 : 0, now];
+            }
             const { x, y, width, height } = element.getBoundingClientRect();
             return [x + width / 2, y + height / 2].map(Math.round);
         }"""

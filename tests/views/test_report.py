@@ -280,6 +280,7 @@ def test_low_flights_and_passes_are_drawn(page, study):
         np.ravel(study.airport.to_plane([45.95], [6.2])) / low.cell_m + len(low.per_day) / 2
     )
     near = low.per_day[int(north) - 1 : int(north) + 2, int(east) - 1 : int(east) + 2]
+    expect(page.locator("#tip")).to_contain_text("a day under")
     said = float(re.match(r"(.*) flights? a day under 7,000 ft", page.inner_text("#tip"))[1])
     assert np.isclose(near, said, rtol=0.05).any()
     assert figure.locator(".coast").count() == 1

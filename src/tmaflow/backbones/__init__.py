@@ -17,7 +17,8 @@ from tmaflow.flights.movements import Movements, before_holes
 from tmaflow.support.arrays import Floats
 from tmaflow.support.geometry import along_m
 from tmaflow.support.sampling import evenly
-from tmaflow.support.writing import replacing_files, write_table
+from tmaflow.support.tables import write_table
+from tmaflow.support.writing import replacing_files
 from tmaflow.tracks import X, Y, Z
 from tmaflow.units import FT, KT, NM
 

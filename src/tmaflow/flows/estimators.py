@@ -36,9 +36,9 @@ class OFAE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         threshold_: The λ that was used.
         outliers_: Whether each sample of `fit` is an outlier.
 
-    >>> ramps = np.linspace(0, 1, 200)[:, None] * np.arange(20)
-    >>> ramps[7] = ramps[-1, ::-1]
-    >>> int(OFAE().fit(ramps).outlier_scores(ramps).argmax())
+    >>> climbs = np.linspace(0, 1, 20) + np.random.default_rng(0).normal(0, 0.02, (500, 20))
+    >>> climbs[7] = climbs[7, ::-1]
+    >>> int(OFAE().fit(climbs).outlier_scores(climbs).argmax())
     7
     """
 

@@ -5,7 +5,7 @@ the aircraft has done since the last search.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -161,7 +161,7 @@ def _carry_forward(
 
 
 @inner
-def _append(row: Floats, count: int, values: tuple[float, ...]) -> int:
+def _append(row: Floats, count: int, values: tuple[Any, ...]) -> int:
     for k in range(len(values)):
         row[count + k] = values[k]
     return count + len(values)

@@ -26,4 +26,4 @@ def nearest_on_step(px: float, py: float, dx: float, dy: float) -> tuple[float, 
     # Constants of single precision let a kernel that is given that keep to it.
     share = (px * dx + py * dy) / (dx * dx + dy * dy + np.float32(1e-9))
     share = min(max(share, np.float32(0)), np.float32(1))
-    return (px - share * dx) ** 2 + (py - share * dy) ** 2, share
+    return (px - share * dx) ** 2 + (py - share * dy) ** 2, share  # type: ignore[return-value]
