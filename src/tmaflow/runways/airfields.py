@@ -92,6 +92,7 @@ def _neighbours(airport: Airport, radius_m: float) -> dict[Airport, tuple[Runway
     return {other: _runways_at(other, airport, ends) for other in others}
 
 
+@lru_cache(maxsize=4)  # so none may change what it returns
 def airfields_around(
     airport: Airport, radius_m: float, its_runways: tuple[Runway, ...]
 ) -> Airfields:

@@ -36,11 +36,11 @@ def assign_in_hindsight(
     def assign() -> tuple[Floats, Floats]:
         """Return the readings of the pressure, in time order."""
         airfields = airfields_around(airport, radius_m, runways)
-        found = points["assignment"]
+        found, fields = points["assignment"], airfields.fields.copy()
         used = found["field"][(found["field"] >= 0) & (found["certainty"] > 0)]
-        uses = np.log1p(np.bincount(used, minlength=len(airfields.fields)))
-        airfields.fields["unused"] = (uses.max() - uses) / max(uses.max(), _BUSY_LOG)
-        reading_m = _assign_each(airfields.fields, airfields.runways, points)
+        uses = np.log1p(np.bincount(used, minlength=len(fields)))
+        fields["unused"] = (uses.max() - uses) / max(uses.max(), _BUSY_LOG)
+        reading_m = _assign_each(fields, airfields.runways, points)
         read, time_s = np.isfinite(reading_m), points["segment"][:, 0, TIME]
         order = time_s[read].argsort(kind="stable")
         return time_s[read][order], reading_m[read][order]
