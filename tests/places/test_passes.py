@@ -203,6 +203,20 @@ def test_passes_are_those_that_shapely_finds(simulated, shape):
             assert len(own) <= len(shapely.get_parts(track & shape.boundary)) // 2 + 1
 
 
+def test_many_places_together_have_the_passes_of_each_alone(simulated):
+    middles = np.random.default_rng(3).uniform(-30e3, 30e3, (15, 2))
+    shapes = [*shapely.points(middles[:9]), *shapely.linestrings(middles[9:].reshape(3, 2, 2))]
+    shapes += [point.buffer(8e3) for point in shapes[:3]]
+    named = {f"place {k}": shape for k, shape in enumerate(shapes)}
+    together = simulated.passes(places=drawn(AIRPORT, **named), within="6km")
+    alone = [
+        simulated.passes(places=drawn(AIRPORT, **{name: shape}), within="6km")
+        for name, shape in named.items()
+    ]
+    assert together["place"].n_unique() > 10
+    assert_frame_equal(together, pl.concat(alone))
+
+
 @pytest.fixture(scope="module")
 def simulated():
     return tmaflow.mine(simulate(120, seed=14, interval_s=20).reports, AIRPORT)

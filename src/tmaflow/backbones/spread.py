@@ -10,12 +10,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy.ndimage import gaussian_filter1d
 
 from tmaflow.flights.features import SPEED
 from tmaflow.flows.shapes import passing
 from tmaflow.support.arrays import Floats
+from tmaflow.support.geometry import nearest_on_step
+from tmaflow.support.kernels import vector_kernel
 from tmaflow.tracks import X, Y, Z
 
 _DOC_29 = np.array([3.1, 10.6, 22.2, 28.2, 22.2, 10.6, 3.1]) / 100
@@ -48,8 +49,7 @@ def spread_of(flights: Floats) -> Spread:
         )
     if not are_alike:  # the middle of a few flights, or of unlike ones, is a line that none can fly
         lines = plans[((plans - lines[:, None]) ** 2).sum(axis=(2, 3)).argmin(axis=1)]
-    points = shapely.points(plans[:, 2::5])
-    apart_m = shapely.distance(shapely.linestrings(lines)[:, None, None], points)
+    apart_m = _distances_m(np.ascontiguousarray(lines), np.ascontiguousarray(plans[:, 2::5]))
     return Spread(lines, _shares(apart_m), _crossings(flights, lines[len(lines) // 2])[2])
 
 
@@ -101,6 +101,21 @@ def _smoothed(line: Floats, points: float) -> Floats:
     margin = round(4 * points)
     longer = np.pad(line, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
     return np.asarray(gaussian_filter1d(longer, points, axis=0)[margin:-margin])
+
+
+@vector_kernel
+def _distances_m(lines: Floats, plans: Floats) -> Floats:
+    """Return how far each point of each flight is from each line, as (lines, flights, points)."""
+    points = plans.reshape(-1, 2)
+    x, y = points[:, X].copy(), points[:, Y].copy()
+    least = np.full((len(lines), len(points)), np.inf)
+    for k, line in enumerate(lines):
+        for i in range(len(line) - 1):
+            x0, y0 = line[i, X], line[i, Y]
+            dx, dy = line[i + 1, X] - x0, line[i + 1, Y] - y0
+            for j in range(len(points)):
+                least[k, j] = min(least[k, j], nearest_on_step(x[j] - x0, y[j] - y0, dx, dy)[0])
+    return np.sqrt(least).reshape(len(lines), len(plans), -1)
 
 
 def _shares(apart_m: Floats) -> Floats:

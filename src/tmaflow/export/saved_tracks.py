@@ -11,7 +11,7 @@ import shapely
 from tmaflow.airport import Airport
 from tmaflow.export.record import Record, check_fact, damaged, part_names, read_record
 from tmaflow.flights.movements import Traffic
-from tmaflow.places.meetings import sides_beyond
+from tmaflow.places.meetings import box_around, sides_beyond
 from tmaflow.places.passes import Sky
 from tmaflow.places.shapes import Place
 from tmaflow.recording.parts import PartTracks, without_points
@@ -115,19 +115,15 @@ def saved_sky(folder: Path) -> Sky:
 def _near(
     reports: pl.DataFrame, places: Sequence[Place], airport: Airport, radius_m: float
 ) -> Bools:
-    """Return the reports at either end of a step that may touch a place."""
-    latitude = reports["latitude"].to_numpy()
+    """Return the reports at either end of a step that may touch the box around the `places`."""
+    box_m = box_around(np.array([place.bounds_m for place in places]))
+    box = shapely.box(*np.clip(box_m, -radius_m, radius_m)).buffer(_MARGIN_M).segmentize(_MARGIN_M)
+    north, longitude = airport.to_degrees(*shapely.get_coordinates(box).T)
+    across = airport.east_deg(longitude)
+    box_deg = across.min(), north.min(), across.max(), north.max()
     east = airport.east_deg(reports["longitude"].to_numpy())
-    may_touch = np.zeros(max(len(reports) - 1, 0), bool)
-    for place in places:
-        box = shapely.box(*np.clip(place.bounds_m, -radius_m, radius_m))
-        box = box.buffer(_MARGIN_M).segmentize(_MARGIN_M)
-        north, longitude = airport.to_degrees(*shapely.get_coordinates(box).T)
-        across = airport.east_deg(longitude)
-        beyond = sides_beyond(
-            east, latitude, (across.min(), north.min(), across.max(), north.max())
-        )
-        may_touch |= beyond[:-1] & beyond[1:] == 0
+    beyond = sides_beyond(east, reports["latitude"].to_numpy(), box_deg)
+    may_touch = beyond[:-1] & beyond[1:] == 0
     return np.asarray(np.append(may_touch, False) | np.append(False, may_touch))[: len(reports)]
 
 

@@ -13,8 +13,9 @@ from tmaflow.flights.movements import Traffic
 from tmaflow.places.meetings import Meetings, between, check_count, meetings
 from tmaflow.places.shapes import Place
 from tmaflow.reports import from_epoch
+from tmaflow.support.arrays import Ints
 from tmaflow.support.progress import tell
-from tmaflow.tracks import Tracks, X, Y, Z
+from tmaflow.tracks import X, Y, Z
 from tmaflow.units import FT, NM, parse_altitude
 from tmaflow.window import Window
 
@@ -49,12 +50,17 @@ class Sky:
         ):
             raise window.refusal("flight", self.flights)
         parts, count = [], 0
-        for flight_ids, tracks in self.tracks_near(places):
-            for number, met in enumerate(meetings(tracks, places)):
-                check_count(count := count + len(met.row))
-                found_here = self._passes(places[number], met, flight_ids, tracks)
-                parts.append(found_here.with_columns(number=pl.lit(number)))
-        found = pl.concat(parts).sort("number", "time_s", "flight_id").drop("number")
+        for traffic in self.tracks_near(places):
+            numbers, met = [], []
+            for number, here in meetings(traffic.tracks, places):
+                check_count(count := count + len(here.row))
+                numbers.append(np.full(len(here.row), number, np.int32))
+                met.append(here)
+            all_met = Meetings(*map(np.concatenate, zip(*met, strict=True)))
+            parts.append(self._passes(places, np.concatenate(numbers), all_met, traffic))
+        found = pl.concat(parts).sort("number", "time_s", "flight_id")
+        names = pl.Series([place.name for place in places], dtype=pl.String)
+        found = found.with_columns(place=names.gather(found["number"])).drop("number")
         found = found.with_columns(timestamp=from_epoch(pl.col("time_s").round(1))).drop("time_s")
         if window:
             found = found.filter(window.holds(pl.col("timestamp")))
@@ -65,16 +71,19 @@ class Sky:
         return self._described(found)
 
     def _passes(
-        self, place: Place, met: Meetings, flight_ids: pl.Series, tracks: Tracks
+        self, places: Sequence[Place], number: Ints, met: Meetings, traffic: Traffic
     ) -> pl.DataFrame:
-        row, share, length_m, lowest_m = met
+        """Return a row for each meeting. `number` says with which of the `places` it is."""
+        (flight_ids, tracks), (row, share, length_m, lowest_m) = traffic, met
         x, y, z = (between(tracks.state[:, axis], row, share) for axis in (X, Y, Z))
         z, lowest_m = (m if self.has_altitudes else m * np.nan for m in (z, lowest_m))
         east, north = (tracks.state[row + 1, axis] - tracks.state[row, axis] for axis in (X, Y))
         latitude, longitude = self.airport.to_degrees(x, y)
         course_deg = self.airport.to_track_deg(longitude, east, north)
-        length_nm, none = (length_m / NM).round(3), np.full(len(row), np.nan)
+        length_nm = (length_m / NM).round(3)
+        is_point = np.array([place.kind == "point" for place in places])[number]
         columns = {
+            "number": number,
             "flight_id": flight_ids.gather(tracks.offsets.searchsorted(row, "right") - 1),
             "time_s": between(tracks.time_s, row, share),
             "latitude": latitude.round(5),
@@ -82,14 +91,14 @@ class Sky:
             "altitude_ft": (z / FT).round(),
             "height_ft": ((z - self.airport.elevation_m) / FT).round(),
             "lowest_ft": (lowest_m / FT).round(),
-            "distance_nm": length_nm if place.kind == "point" else none,
-            "offset_nm": length_nm if place.kind == "line" else none,
+            "distance_nm": np.where(is_point, length_nm, np.nan),
+            "offset_nm": np.where(is_point, np.nan, length_nm),
             "track_deg": course_deg.round() % 360,
             "gap_s": (tracks.time_s[row + 1] - tracks.time_s[row]).round(),
         }
         table = pl.DataFrame(columns, nan_to_null=True).filter(np.hypot(x, y) <= self.radius_m)
         whole = pl.col("altitude_ft", "height_ft", "lowest_ft", "track_deg", "gap_s").cast(pl.Int64)
-        return table.with_columns(whole, place=pl.lit(place.name))
+        return table.with_columns(whole)
 
     def _described(self, passes: pl.DataFrame) -> pl.DataFrame:
         # An outlier's reason is about its flow; another flight's says whom it serves.

@@ -18,7 +18,7 @@ Position = str | tuple[float, float]
 Source = str | PathLike[str] | geojson.Json
 
 _KINDS: tuple[Kind, ...] = "point", "line", "area"  # by their number of dimensions
-_MOST_PLACES = 2000  # inside the radius: all the tracks are searched for each
+_MOST_PLACES = 2000  # inside the radius: each has a row in the report and on the console
 _NAMED = 3  # places in one message
 
 
