@@ -1,11 +1,13 @@
 """What `mine` saves, and what `predict` and `watch` load."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -17,14 +19,9 @@ from tmaflow.flights.finalise import Flights
 from tmaflow.flights.movements import Movements
 from tmaflow.flows.baseline import KnownFlows
 from tmaflow.intent import storage
-from tmaflow.intent.cache import fitted_model
-from tmaflow.intent.explain import WaysOn
 from tmaflow.intent.facts import Facts
-from tmaflow.intent.forks import Weights
 from tmaflow.intent.neighbours import OtherTraffic
 from tmaflow.intent.past import PastFlights
-from tmaflow.intent.predictor import Predictor
-from tmaflow.intent.training import FittedModel
 from tmaflow.measures.asma import FILE_NAME as REFERENCE_FILE
 from tmaflow.measures.asma import Reference
 from tmaflow.reports import ARRIVAL, in_order
@@ -34,6 +31,12 @@ from tmaflow.sources.attributes import read_attributes
 from tmaflow.sources.inputs import read
 from tmaflow.support.archive import locate
 from tmaflow.units import NM
+
+if TYPE_CHECKING:  # most studies are never asked for a forecast, and need not load its code
+    from tmaflow.intent.explain import WaysOn
+    from tmaflow.intent.forks import Weights
+    from tmaflow.intent.predictor import Predictor
+    from tmaflow.intent.training import FittedModel
 
 
 def describe(folder: str | PathLike[str]) -> storage.About:
@@ -62,6 +65,8 @@ class Model:
     @property
     def fitted(self) -> FittedModel:
         """All that forecasts need. It is derived from the facts when first asked for."""
+        from tmaflow.intent.cache import fitted_model
+
         if self._fitted is None or self._fitted.library.past is not self.facts.past:
             self._fitted = fitted_model(self.facts)
         return self._fitted
@@ -204,6 +209,8 @@ class Model:
 
         `learn`, `attributes` and `method` are as for `predict`.
         """
+        from tmaflow.intent.predictor import Predictor
+
         table = None if attributes is None else read_attributes(attributes)
         return Predictor(self.fitted, learn, table, method)
 

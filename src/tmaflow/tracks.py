@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmaflow.support.arrays import Bools, Floats, Ints
-from tmaflow.support.threads import release_memory
+from tmaflow.support.kernels import kernel
+from tmaflow.support.memory import release_memory
 
 # Columns of `Tracks.state`: metres in the airport's plane, altitude, and m/s.
 X, Y, Z, VX, VY, VZ = range(6)
@@ -65,14 +66,23 @@ def concatenate(parts: list[Tracks], order: Ints) -> Tracks:
     joined = Tracks(offsets, np.empty(offsets[-1]), state)
     place = np.full(len(lengths), -1)
     place[order] = np.arange(len(order))
-    while parts:
+    for done in range(1, len(parts) + 1):
         part = parts.pop()
         place, its_places = np.split(place, [len(place) - part.flight_count])
-        wanted = part.take(np.flatnonzero(its_places >= 0))
-        _, rows = rows_of(
-            offsets[its_places[its_places >= 0]], offsets[its_places[its_places >= 0] + 1]
-        )
-        joined.time_s[rows], joined.state[rows] = wanted.time_s, wanted.state
-        if len(parts) % _PARTS_BETWEEN_RELEASES == 1:
+        _put(part, its_places, joined)
+        if done % _PARTS_BETWEEN_RELEASES == 0:
             release_memory()
     return joined
+
+
+@kernel
+def _put(part: Tracks, places: Ints, joined: Tracks) -> None:
+    """Copy each flight of a `part` to its place among the `joined`, unless that is -1."""
+    for flight, place in enumerate(places):
+        if place < 0:
+            continue
+        shift = joined.offsets[place] - part.offsets[flight]
+        for row in range(part.offsets[flight], part.offsets[flight + 1]):
+            joined.time_s[row + shift] = part.time_s[row]
+            for column in range(part.state.shape[1]):
+                joined.state[row + shift, column] = part.state[row, column]

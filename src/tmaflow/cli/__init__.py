@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import platform
 import sys
 
 import click
@@ -21,6 +20,7 @@ from tmaflow.cli.predict import predict
 from tmaflow.cli.report import report
 from tmaflow.cli.simulate import simulate
 from tmaflow.cli.watch import watch
+from tmaflow.support.memory import reuse_memory
 
 
 @click.group(
@@ -47,11 +47,7 @@ main.add_command(simulate)
 def run() -> None:
     """Run `main` as a process of its own, with settings that a library should not impose."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more are never used, and spin at first
-    # By default Polars keeps freed memory for 1.5 s, which adds a tenth to the peak of `mine`.
-    memory = "dirty_decay_ms:200,muzzy_decay_ms:0"
-    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
-        memory += ",thp:always"  # taking it back is then quicker, in pages of 2 MB
-    os.environ.setdefault("_RJEM_MALLOC_CONF", memory)
+    reuse_memory()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows writes to pipes and files in cp1252
             stream.reconfigure(errors="replace")

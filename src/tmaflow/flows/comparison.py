@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import shapely
-from scipy.special import stdtrit
 
 from tmaflow.errors import InputError
 from tmaflow.flights.features import POINTS, features
@@ -70,6 +69,8 @@ class _Estimate(NamedTuple):
         return _Estimate(self.value - then.value, error, freedom)
 
     def margin(self, chance: float) -> Floats:
+        from scipy.special import stdtrit
+
         return np.asarray(stdtrit(self.freedom, 1 - chance / 2) * self.error)
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmaflow.intent.answers import FORECAST, Answers, RunwayNames, forecasts_of
+from tmaflow.airport.runways import Runway
+from tmaflow.intent.answers import FORECAST, RunwayNames, forecasts_of
 from tmaflow.intent.arrival_queue import EXPECTED, ArrivalQueue
 from tmaflow.intent.belief import Belief
 from tmaflow.intent.forks import Weights
@@ -11,10 +12,8 @@ from tmaflow.intent.inputs import Batch, InFlight
 from tmaflow.intent.position import SEARCH, searches_at
 from tmaflow.intent.runways import RunwayChoice, aims
 from tmaflow.intent.schedule import LatestAnswers
-from tmaflow.intent.training import FittedModel
 from tmaflow.reports import ARRIVAL
 from tmaflow.support.arrays import Bools, Records
-from tmaflow.tracking.updates import TrackUpdates
 from tmaflow.tracks import VX, VY, Z
 
 _AS_FORECAST = (
@@ -31,11 +30,11 @@ class Forecaster:
     """Takes a stream's batches in order. With `published` weights, those give the next route."""
 
     def __init__(
-        self, model: FittedModel, runway_names: RunwayNames, published: Weights | None
+        self, runways: tuple[Runway, ...], runway_names: RunwayNames, published: Weights | None
     ) -> None:
-        self._model, self._runway_names, self._published = model, runway_names, published
+        self._runway_names, self._published = runway_names, published
         self._forecasts, self._searches = LatestAnswers(FORECAST), LatestAnswers(SEARCH)
-        self._runways, self._go_arounds = RunwayChoice(model.facts.runways), GoArounds()
+        self._runways, self._go_arounds = RunwayChoice(runways), GoArounds()
         # The first is by the times that are usual, and tells the second how busy it is.
         self._usual_queue, self.queue = ArrivalQueue(), ArrivalQueue()
 
@@ -47,16 +46,16 @@ class Forecaster:
         expected["landed"], expected["ended"] = rows["landed"], batch.ended
         expected["due_s"] = np.nan
         if flying := batch.flying:
-            fresh = self._fresh(batch.updates, flying, belief) if belief else np.zeros(0, FORECAST)
+            fresh = self._fresh(batch, flying, belief) if belief else np.zeros(0, FORECAST)
             forecasts = self._forecasts.spread(rows["slot"][flying.rows], flying.due, fresh)
             for name in _AS_FORECAST:
                 getattr(answers, name)[flying.rows] = forecasts[name]
-            answers.route[flying.rows] = self._model.forks.ids[flying.inputs.route]
+            answers.route[flying.rows] = batch.model.forks.ids[flying.inputs.route]
             expected["due_s"][flying.rows] = forecasts["due_s"]
             expected["runway"][flying.rows] = forecasts["likeliest_runway"]
             self._add_positions(batch, flying, belief, forecasts["familiar"])
             if self._published is not None:
-                self._add_published(answers, flying, self._published)
+                _add_published(batch, flying, self._published)
         answers.landing_s[:], answers.landing_order[:] = self.queue.sequence(expected)
 
     def _add_positions(
@@ -68,25 +67,16 @@ class Forecaster:
             fresh = searches_at(inputs.now.take(np.flatnonzero(flying.due)), belief.summaries)
         searches = self._searches.spread(batch.updates.rows["slot"][flying.rows], flying.due, fresh)
         gates = inputs.gates.expected.take(inputs.gate_row, 0)
-        ahead = self._model.parameters.position.predict(inputs.now, gates, inputs.beliefs, searches)
+        ahead = batch.model.parameters.position.predict(inputs.now, gates, inputs.beliefs, searches)
         for answer, found in zip(
             (batch.answers.positions_m, batch.answers.radii_m), ahead, strict=True
         ):
             answer[flying.rows[familiar]] = found.compress(familiar, 0)
 
-    def _add_published(self, answers: Answers, flying: InFlight, weights: Weights) -> None:
-        """The published inference of the next route needs no analogues, so every report has it."""
-        forks, route, states = self._model.forks, flying.inputs.route, flying.inputs.now.states
-        course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
-        keys = flying.keys[flying.inputs.gate_row]
-        logs = forks.log_probabilities(route, keys, states[:, :Z], course)
-        likeliest = forks.likeliest(route, forks.published(route, logs, weights))
-        answers.next_route[flying.rows], answers.next_probability[flying.rows] = likeliest
-
-    def _fresh(self, updates: TrackUpdates, flying: InFlight, belief: Belief) -> Records:
+    def _fresh(self, batch: Batch, flying: InFlight, belief: Belief) -> Records:
         """Return a `FORECAST` for each report at which analogues were searched for."""
-        model, inputs, due = self._model, flying.inputs, np.flatnonzero(flying.due)
-        forecasts, now = forecasts_of(belief), inputs.now.take(due)
+        model, inputs, due = batch.model, flying.inputs, np.flatnonzero(flying.due)
+        updates, forecasts, now = batch.updates, forecasts_of(belief), inputs.now.take(due)
         likeliest = model.forks.likeliest(inputs.route[due], belief.branches)
         forecasts["next_route"], forecasts["next_probability"] = likeliest
         if not len(arrivals := np.flatnonzero(now.movement == ARRIVAL)):
@@ -108,3 +98,14 @@ class Forecaster:
         to_go_s = self._go_arounds.delayed(rows, to_go_s, landing.circuit_s)
         forecasts["due_s"][arrivals] = now.time_s[:, None] + to_go_s
         return forecasts
+
+
+def _add_published(batch: Batch, flying: InFlight, weights: Weights) -> None:
+    """The published inference of the next route needs no analogues, so every report has it."""
+    forks, route, states = batch.model.forks, flying.inputs.route, flying.inputs.now.states
+    course = np.arctan2(states[:, VX], states[:, VY], dtype=float)
+    keys = flying.keys[flying.inputs.gate_row]
+    logs = forks.log_probabilities(route, keys, states[:, :Z], course)
+    likeliest = forks.likeliest(route, forks.published(route, logs, weights))
+    answers = batch.answers
+    answers.next_route[flying.rows], answers.next_probability[flying.rows] = likeliest

@@ -1,5 +1,6 @@
 """What a stream has shown by each of its reports, gathered for the forecast."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ class InFlight(NamedTuple):
 class Batch(NamedTuple):
     """Some reports on their way to being answered."""
 
+    model: FittedModel  # as it stood, since one that learns may change before they are answered
     updates: TrackUpdates  # with the pressure taken out of `state`
     inside: Bools  # the others are of arrivals, which are forecast but not answered
     ended: Ints  # as in `MOVEMENT`
@@ -76,7 +78,7 @@ class InputGatherer:
         answers = by_dead_reckoning(self._model, updates, movements, self._runway_names)
         rows = np.flatnonzero(answers.movement < OTHER)
         flying = self._in_flight(updates, rows, answers.movement[rows]) if len(rows) else None
-        return Batch(updates, inside, movements["ended"], answers, flying, left)
+        return Batch(copy(self._model), updates, inside, movements["ended"], answers, flying, left)
 
     def _in_flight(self, updates: TrackUpdates, flying: Ints, movement: Ints) -> InFlight:
         model, rows = self._model, updates.rows.take(flying)

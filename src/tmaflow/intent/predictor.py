@@ -61,7 +61,7 @@ class Predictor:
         self._runway_names, self._outside = RunwayNames(), 0
         self._tracker = Tracker(facts.airport, facts.radius_m, facts.runways)
         self._gatherer = InputGatherer(model, self._runway_names)
-        self._forecaster = Forecaster(model, self._runway_names, published)
+        self._forecaster = Forecaster(facts.runways, self._runway_names, published)
         self._followed = FollowedFlights()
         self._learner = Learner(model) if learn else None
 
@@ -146,8 +146,6 @@ class Predictor:
         """Track, gather the inputs, consult the analogues, and answer: each a stage of its own."""
         ahead: Callable[[Iterator[Any]], Iterator[Any]] = prefetch if threaded else iter
         tracked = ahead((each, self._tracker.update(each)) for each in self._slices(pieces))
-        if self._learner:
-            ahead = iter  # learning changes what the other stages read
         batches = ahead((each, batch) for each, rows in tracked for batch in self._batches(rows))
         believed = ahead((each, batch, self._belief(batch)) for each, batch in batches)
         for reports, batch, belief in believed:
@@ -157,7 +155,7 @@ class Predictor:
             if not batch.inside.all():
                 updates = updates._replace(rows=updates.rows.compress(batch.inside))
                 answers = Answers._make(column.compress(batch.inside, 0) for column in answers)
-            yield as_table(self.model, reports, updates, answers, list(self._runway_names))
+            yield as_table(batch.model, reports, updates, answers, list(self._runway_names))
 
     def _slices(self, pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for reports in pieces:
@@ -197,4 +195,4 @@ class Predictor:
         if batch.flying is None or not batch.flying.due.any():
             return None
         due = np.flatnonzero(batch.flying.due)
-        return predict_belief(self.model, batch.flying.inputs.take(due))
+        return predict_belief(batch.model, batch.flying.inputs.take(due))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.spatial.distance import cdist
 
 from tmaflow.airport import Airport
 from tmaflow.support.arrays import Floats, Ints
@@ -32,7 +31,8 @@ def with_place(points: pl.DataFrame, by: list[str], weight: str, radius_m: float
 
 
 def _circles(squares: Floats) -> Ints:
-    near = cdist(squares[:, :2], squares[:, :2]) <= _SQUARES
+    east, north = (squares[:, k, None] - squares[:, k] for k in (0, 1))
+    near = east**2 + north**2 <= _SQUARES**2
     place, weights = np.full(len(squares), -1), squares[:, 2]
     while (left := place < 0).any():
         enclosed = np.where(left, near @ (weights * left), -1)

@@ -26,7 +26,7 @@ _MOST_OPEN_ENDS = 10
 
 def spans_of(time_s: Floats) -> Floats:
     """Return the first and last time of each run of these times, as rows."""
-    step = pl.col("time_s") // _SILENCE_S
+    step = (pl.col("time_s") / _SILENCE_S).floor().cast(pl.Int64)
     steps = pl.DataFrame({"time_s": time_s}).group_by(step.alias("step"))
     ends = steps.agg(first=pl.col("time_s").min(), last=pl.col("time_s").max())
     return merged(ends.select("first", "last").to_numpy())

@@ -13,6 +13,7 @@ from tmaflow.runways.segments import TIME, noise_m, slope
 from tmaflow.runways.times import landing_time_s, lift_off_time_s
 from tmaflow.support.arrays import Floats, Records
 from tmaflow.support.kernels import kernel
+from tmaflow.support.threads import in_batches
 
 _BUSY_LOG = 3.0  # of the movements at one field, 20, from which their lack at another tells in full
 # The furthest that a time is carried: along a final or a climb from 4,000 ft, and round a turn.
@@ -40,7 +41,12 @@ def assign_in_hindsight(
         used = found["field"][(found["field"] >= 0) & (found["certainty"] > 0)]
         uses = np.log1p(np.bincount(used, minlength=len(fields)))
         fields["unused"] = (uses.max() - uses) / max(uses.max(), _BUSY_LOG)
-        reading_m = _assign_each(fields, airfields.runways, points)
+        reading_m = np.concatenate(
+            in_batches(
+                lambda start, stop: _assign_each(fields, airfields.runways, points[start:stop]),
+                len(points),
+            )
+        )
         read, time_s = np.isfinite(reading_m), points["segment"][:, 0, TIME]
         order = time_s[read].argsort(kind="stable")
         return time_s[read][order], reading_m[read][order]

@@ -1,7 +1,5 @@
 """The one pool of threads. Kernels and Polars release the GIL, so threads use every core."""
 
-import ctypes
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -9,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numba
 
+from tmaflow.support.memory import release_memory
 from tmaflow.support.progress import step
 
 Item = TypeVar("Item")
@@ -93,9 +92,3 @@ def stage(name: str) -> None:
     """Announce the next stage of the work, and give back the memory that the last one freed."""
     step(name)
     release_memory()
-
-
-def release_memory() -> None:
-    """glibc keeps what threads have freed, which after 100,000 flights is over a gigabyte."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
