@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 import shapely
-from scipy.spatial.distance import cdist
 from shapely.affinity import translate
 
 from tmaflow.airport import EARTH_RADIUS_M, Airport, geojson
@@ -147,8 +146,8 @@ def towns_around(airport: Airport, reach_m: float) -> pl.DataFrame:
     near = sorted(near, key=lambda town: -town["population"])[:_MOST_TOWNS]
     degrees = np.array([(town["latitude"], town["longitude"]) for town in near]).reshape(-1, 2)
     x_m, y_m = airport.to_plane(*degrees.T)
-    places = np.column_stack([x_m, y_m])
+    apart_m = np.hypot(x_m[:, None] - x_m, y_m[:, None] - y_m)
     is_larger = np.tri(len(near), k=-1, dtype=bool)
-    alone_m = cdist(places, places).min(axis=1, where=is_larger, initial=EARTH_RADIUS_M)
+    alone_m = apart_m.min(axis=1, where=is_larger, initial=EARTH_RADIUS_M)
     names = pl.Series([town["name"] for town in near], dtype=pl.String)
     return pl.DataFrame({"name": names, "x_m": x_m, "y_m": y_m, "alone_m": alone_m})

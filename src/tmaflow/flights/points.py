@@ -62,8 +62,9 @@ class Points:
         by_span, stops = span.argsort(kind="stable").astype(np.uint32), np.bincount(span).cumsum()
         # Reports of one label and instant come in an order that does not depend on the input's.
         tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "marks")
+        within_instant = pl.col("label").cast(pl.UInt64) * 2**32 + tie.hash() % 2**32
         for index in np.split(by_span, stops[:-1]):
-            plots = rows[index].sort("time_s", "label", tie)
+            plots = rows[index].sort("time_s", within_instant)
             used = plots["label"].unique().sort()
             yield plots.with_columns(label=used.search_sorted(plots["label"])), self.labels[used]
         for name in rows.columns:
