@@ -115,7 +115,8 @@ def _distances_m(lines: Floats, plans: Floats) -> Floats:
             dx, dy = line[i + 1, X] - x0, line[i + 1, Y] - y0
             for j in range(len(points)):
                 least[k, j] = min(least[k, j], nearest_on_step(x[j] - x0, y[j] - y0, dx, dy)[0])
-    return np.sqrt(least).reshape(len(lines), len(plans), -1)
+    apart_m: Floats = np.sqrt(least)
+    return apart_m.reshape(len(lines), len(plans), -1)
 
 
 def _shares(apart_m: Floats) -> Floats:
