@@ -274,15 +274,19 @@ def test_low_flights_and_passes_are_drawn(page, study):
     page.check("[name=low]")
     expect(page.locator("#map .low-key")).to_be_visible()
     figure, low = page.locator("[data-flows=arrival]"), study.low_flights
-    place = page.locator("[data-place] .map")
-    page.mouse.move(*middle(place))
+    # From the gate's middle down it, across the final approach. An empty cell has no tip.
+    x, y = middle(page.locator("[data-place] .map"))
+    said = []
+    for down in range(12):
+        page.mouse.move(x, y + down)
+        tips = "".join(page.locator("#tip:visible").all_inner_texts())
+        said += map(float, re.findall(r"(.*) flights? a day under 7,000 ft", tips))
     east, north = (
         np.ravel(study.airport.to_plane([45.95], [6.2])) / low.cell_m + len(low.per_day) / 2
-    )
-    near = low.per_day[int(north) - 1 : int(north) + 2, int(east) - 1 : int(east) + 2]
-    expect(page.locator("#tip")).to_contain_text("a day under")
-    said = float(re.match(r"(.*) flights? a day under 7,000 ft", page.inner_text("#tip"))[1])
-    assert np.isclose(near, said, rtol=0.05).any()
+    ).astype(int)
+    near = low.per_day[north - round(3000 / low.cell_m) : north + 2, east - 1 : east + 2]
+    assert max(said) > near.max() / 4
+    assert all(np.isclose(near, flights, rtol=0.05).any() for flights in said)
     assert figure.locator(".coast").count() == 1
 
     passes = study.place_passes
