@@ -42,7 +42,7 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
     A part that is in the `folder` already, as it should be, is left there.
     """
     recording, written = study.recording, {}
-    labels = _labels(study).with_columns(recording.table["part"])
+    labels = _labels(study, recording.table["flight_id"]).with_columns(recording.table["part"])
     by_part = labels.partition_by("part", as_dict=True, include_key=False)
     for number, names in part_names(list(recording.parts)).items():
         part, part_labels = recording.parts[number], by_part[number,]
@@ -65,10 +65,13 @@ def write_tracks(study: Analysis, drafts: Path, folder: Path) -> dict[int, Writt
     return written
 
 
-def _labels(study: Analysis) -> pl.DataFrame:
-    """Return the `_LABELS` of every flight. Unlike `study.flights`, they wait for no measure."""
+def _labels(study: Analysis, flight_ids: pl.Series) -> pl.DataFrame:
+    """Return the `_LABELS` of these flights. Unlike `study.flights`, they wait for no measure."""
     flows = study.findings.rows.flights.select("flight_id", "family", "flow")
-    return study.recording.table.join(flows, "flight_id", "left", maintain_order="left")[_LABELS]
+    labels = flight_ids.to_frame().lazy()
+    for facts in study.recording.table, flows:
+        labels = labels.join(facts.lazy(), "flight_id", "left", maintain_order="left")
+    return labels.select(_LABELS).collect()
 
 
 def _write_new(study: Analysis, part: PartTracks, paths: list[Path]) -> pl.DataFrame:
@@ -91,7 +94,7 @@ def as_reports(
     study: Analysis, flight_ids: pl.Series, tracks: Tracks, within_m: float = math.inf
 ) -> pl.LazyFrame:
     """Return the points of tracks within a range, as reports that are made a batch at a time."""
-    labels = flight_ids.to_frame().join(_labels(study), "flight_id", "left", maintain_order="left")
+    labels = _labels(study, flight_ids)
     labels = labels.with_columns(simulated=True) if study.simulated else labels
     places = tracks.state[:, : Y + 1]
     reach_m = 1.0 + float(max(places.max(initial=0), -places.min(initial=0)))

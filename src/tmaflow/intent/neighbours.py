@@ -42,9 +42,12 @@ class OtherTraffic:
             return cls()
         flight_ids, tracks = recorded.traffic
         foreign = recorded.table.filter(pl.col("cause").is_in(_FOREIGN))
+        # Earlier flights would find no room, even if these are half as long as is usual.
+        foreign = foreign.tail(2 * MOST_POINTS // _POINTS_A_FLIGHT)
+        chosen = np.flatnonzero(flight_ids.is_in(foreign["flight_id"].implode()))
+        flight_ids, tracks = flight_ids.gather(chosen), tracks.take(chosen)
         flight, kept = tracks.flight, first_of_each_step(tracks.time_s, LEAST_STEP_S + 1)
         kept |= np.diff(flight, prepend=-1) != 0
-        kept &= flight_ids.is_in(foreign["flight_id"].implode()).to_numpy()[flight]
         rows = np.flatnonzero(kept)
         rows = rows[np.isfinite(tracks.state[rows]).all(axis=1)]
         callsigns = flight_ids.replace_strict(*foreign["flight_id", "callsign"], default=None)

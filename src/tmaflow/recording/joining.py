@@ -55,7 +55,7 @@ def record(
     notes, shelf, fresh = Counter[str](), Shelf(), []
     coverage = recording.coverage if recording else Coverage.closed()
     reports = Counter[str]()
-    for read, more in read_stretches(inputs, airport, settings.radius_m, notes):
+    for read, is_one_of_several in read_stretches(inputs, airport, settings.radius_m, notes):
         reports.update(read.counts)
         points = coverage.unseen(read)
         notes += Counter({HAD_ALREADY: len(read.rows) - len(points.rows)})
@@ -77,7 +77,7 @@ def record(
             recording = _sewn(recording, found, before, coverage, new)
         else:
             recording = Recording.of(found, coverage)
-        if more and recording.parts:
+        if is_one_of_several and recording.parts:
             last = max(recording.parts)
             tracks = recording.parts[last].read(recording.ids_of(last))._replace(reported=None)
             recording.parts[last] = NewPart(shelf.put(tracks))

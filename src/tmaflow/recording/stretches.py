@@ -27,10 +27,10 @@ class _Piece(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """`counts` of the first has all the input's reports. `more` is whether others follow."""
+    """`counts` of the first has all the input's reports."""
 
     points: Points
-    more: bool
+    is_one_of_several: bool
 
 
 def read_stretches(
@@ -62,12 +62,12 @@ def read_stretches(
             "flight ids, addresses or call signs with --column, as in --column flight_id=NAME."
         )
     del piece
-    for first, last in _hours_of_stretches(plots_by_hour):
+    for first, last in (hours := _hours_of_stretches(plots_by_hour)):
         points = join([_between(p, first, last) for p in pieces if _has_any(p, first, last)])
         pieces = [piece for piece in pieces if _has_any(piece, last + 1, math.inf)]
         points.counts.update(counts)
         counts.clear()
-        yield Stretch(points, bool(pieces))
+        yield Stretch(points, len(hours) > 1)
 
 
 def _hours_of_stretches(plots_by_hour: Counter[int]) -> list[tuple[int, int]]:
