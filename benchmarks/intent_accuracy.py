@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 import tmaflow
-from tmaflow.evaluation.intent import evaluate_intent
+from tmaflow.evaluation.intent import Trial
 
 Cells = dict[str, str]
 
@@ -95,7 +95,7 @@ def _landings(tables: dict[str, pl.DataFrame]) -> Cells:
 
 def routes(sets: dict[str, Traffic]) -> None:
     """The tables of `evaluate`."""
-    tables = {name: evaluate_intent(t.mine(t.reports).movements) for name, t in sets.items()}
+    tables = {name: Trial.of(t.mine(t.reports).movements).tables() for name, t in sets.items()}
     for cells_of in _methods, _figures, _landings:
         show({name: cells for name, each in tables.items() if (cells := cells_of(each))})
 

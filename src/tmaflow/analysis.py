@@ -235,7 +235,7 @@ class Analysis(Brief):
             return None
         return passes_by_hour(passes, self.places, self.time_zone, self.measures.hours_recorded)
 
-    @property
+    @cached_property
     def place_summary(self) -> pl.DataFrame | None:
         """The passes a day and a night by each of `places`, and how low: place_summary.csv."""
         passes, hours = self.place_passes, self.place_hours

@@ -7,7 +7,7 @@ from intent_traffic import labelled_movements, simulation, split
 from polars.testing import assert_frame_equal
 
 from tmaflow.errors import InputError
-from tmaflow.evaluation.intent import Trial, evaluate_intent
+from tmaflow.evaluation.intent import Trial
 from tmaflow.evaluation.questions import read_answers, reports_of, with_causal_speeds
 from tmaflow.sources.options import ReadOptions
 
@@ -69,7 +69,7 @@ def test_the_tables_agree_with_each_other(tables):
 
 @pytest.mark.parametrize("count", [0, 1, 2, 5])
 def test_evaluating_too_few_flights_gives_tables_without_rows(tables, count):
-    few = evaluate_intent(split()[0].take(np.arange(count)))
+    few = Trial.of(split()[0].take(np.arange(count))).tables()
     assert {name: table.columns for name, table in few.items()} == {
         name: table.columns for name, table in tables.items()
     }

@@ -40,7 +40,7 @@ def zone_named(name: str) -> ZoneInfo:
         return ZoneInfo.from_file(rules, name)
 
 
-def _offset_s(time_s: int, zone: tzinfo, fold: int | None = None) -> int:
+def zone_offset_s(time_s: int, zone: tzinfo, fold: int | None = None) -> int:
     """Return a `zone`'s offset at a time in UTC or, given a `fold`, at a time on its own clock."""
     at = datetime.fromtimestamp(0, UTC) + timedelta(seconds=time_s)
     local = at.astimezone(zone) if fold is None else at.replace(tzinfo=zone, fold=fold)
@@ -49,7 +49,9 @@ def _offset_s(time_s: int, zone: tzinfo, fold: int | None = None) -> int:
 
 def _offsets_s(time_s: pl.Series, zone: tzinfo, fold: int | None = None) -> pl.Series:
     quarters = time_s // _QUARTER_S
-    offsets_s = {q: _offset_s(q * _QUARTER_S, zone, fold) for q in quarters.drop_nulls().unique()}
+    offsets_s = {
+        q: zone_offset_s(q * _QUARTER_S, zone, fold) for q in quarters.drop_nulls().unique()
+    }
     return quarters.replace_strict(offsets_s, default=None, return_dtype=pl.Int64)
 
 
@@ -80,7 +82,7 @@ def from_local_ns(clock_ns: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Seri
 @cache
 def offset_changes(zone: str) -> list[tuple[int, int]]:
     """Return from when each offset holds and how great it is, in seconds, for a page to use."""
-    offset_s = partial(_offset_s, zone=zone_named(zone))
+    offset_s = partial(zone_offset_s, zone=zone_named(zone))
     changes = [(0, offset_s(0))]
     for week_s in range(0, 2**31, _WEEK_S):
         if (ahead_s := offset_s(week_s)) != changes[-1][1]:

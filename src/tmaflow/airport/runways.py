@@ -59,6 +59,11 @@ class Runway:
         """From the threshold to the far end."""
         return math.hypot(self.far_x_m - self.x_m, self.far_y_m - self.y_m)
 
+    def right_m(self, x_m: float, y_m: float) -> float:
+        """Return how far a place lies to the right of the extended centre line."""
+        course = np.radians(self.course_deg)
+        return float((x_m - self.x_m) * np.cos(course) - (y_m - self.y_m) * np.sin(course))
+
 
 def courses_of(runways: Iterable[Runway]) -> dict[str, float]:
     """Return the course of each direction among these `runways`, in degrees."""

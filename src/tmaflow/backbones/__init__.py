@@ -12,7 +12,7 @@ from tmaflow.airport import Airport, geojson
 from tmaflow.airport.runways import AIRFIELD_M, Runway
 from tmaflow.backbones.operations import count_operations, periods_of_hours
 from tmaflow.backbones.spread import spread_of
-from tmaflow.flights.features import features
+from tmaflow.flights.features import features, with_holes
 from tmaflow.flights.movements import Movements, before_holes
 from tmaflow.support.arrays import Floats
 from tmaflow.support.geometry import along_m
@@ -118,19 +118,15 @@ def _whole_flights(movements: Movements) -> tuple[Floats, pl.Series]:
     near_m, far_m = np.sort(np.hypot(flights[:, [0, -1], X], flights[:, [0, -1], Y]), axis=1).T
     whole = near_m < np.quantile(near_m, 0.25) + _SEEN_AS_FAR_M
     whole &= far_m > np.quantile(far_m, 0.75) - _SEEN_AS_FAR_M
-    whole &= ~np.logical_or.reduceat(before_holes(movements.tracks), movements.tracks.offsets[:-1])
+    whole &= ~with_holes(movements.tracks)
     whole |= whole.sum() < min(_FEWEST_FLIGHTS, len(whole) / 2)
     return flights[whole], movements.table["typecode"].filter(whole)
 
 
 def _nearest(runways: Sequence[Runway], name: str | None, place_m: Floats) -> Runway | None:
     """Return the runway of this `name` or, if that has no letter, the parallel nearest a place."""
-
-    def aside_m(end: Runway) -> float:
-        course, (dx, dy) = np.radians(end.course_deg), place_m - (end.x_m, end.y_m)
-        return float(abs(dx * np.cos(course) - dy * np.sin(course)))
-
-    return min((r for r in runways if name in (r.name, r.direction)), key=aside_m, default=None)
+    ends = (end for end in runways if name in (end.name, end.direction))
+    return min(ends, key=lambda end: abs(end.right_m(*place_m)), default=None)
 
 
 def _from_runway(line: Floats, end: Runway | None, landing: bool) -> Floats:

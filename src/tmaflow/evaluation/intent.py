@@ -110,11 +110,6 @@ class Trial(NamedTuple):
         }
 
 
-def evaluate_intent(movements: Movements) -> dict[str, pl.DataFrame]:
-    """Return the tables of a `Trial` of these `movements`."""
-    return Trial.of(movements).tables()
-
-
 def _if_given(column: str, score: pl.Expr) -> pl.Expr:
     """A question left open is answered wrongly, unless the predictor never answers its kind."""
     return pl.when(pl.col(column).count() > 0).then(score)

@@ -47,6 +47,11 @@ class Points:
     labels: pl.DataFrame
     counts: Counter[str]
 
+    def with_own_labels(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Return some of the `rows`, renumbered, and only the labels that they use."""
+        used = rows["label"].unique().sort()
+        return rows.with_columns(label=used.search_sorted(rows["label"])), self.labels[used]
+
     def in_time_order(self, at_once: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Yield about so many rows `at_once`, with their own labels. At the end `rows` is empty.
 
@@ -64,9 +69,7 @@ class Points:
         tie = pl.sum_horizontal(pl.col(*STATE_COLUMNS).fill_nan(0).cast(float), "marks")
         within_instant = pl.col("label").cast(pl.UInt64) * 2**32 + tie.hash() % 2**32
         for index in np.split(by_span, stops[:-1]):
-            plots = rows[index].sort("time_s", within_instant)
-            used = plots["label"].unique().sort()
-            yield plots.with_columns(label=used.search_sorted(plots["label"])), self.labels[used]
+            yield self.with_own_labels(rows[index].sort("time_s", within_instant))
         for name in rows.columns:
             rows.drop_in_place(name)
 

@@ -11,7 +11,7 @@ from tmaflow.errors import InputError
 from tmaflow.flights.features import POINTS, features
 from tmaflow.flights.movements import Movements, at_runway
 from tmaflow.flows.baseline import SECTIONS, Flown, KnownFlows
-from tmaflow.flows.paths import NO_RUNWAY
+from tmaflow.flows.paths import NO_RUNWAY, SEEN_WHOLE
 from tmaflow.flows.profiles import at_distances
 from tmaflow.flows.results import Flows
 from tmaflow.flows.shapes import CORRIDOR, passing
@@ -31,7 +31,6 @@ _FEWEST_FLIGHTS = 8  # of a flow in each study: resamples of fewer say nothing o
 # hours; and failing that, flights.
 _BLOCKS_S, _FEWEST_BLOCKS = (86_400, 3600), 8
 _CHANCE = 0.05
-_SEEN_WHOLE = 0.9
 _GREAT = 10  # a change of so many times the least worth a word makes a flow another one
 _MOST_OVERLAP = 0.05  # of a study's flights: at midnight, two days' files may share a few
 
@@ -105,7 +104,7 @@ def flown_against(
     parallel_map(measure, np.unique(flow[flow >= 0]).tolist())
     time_s = at_runway(movements.table).dt.epoch("s").to_numpy()[rows].astype(float)
     duration_s = tracks.time_s[tracks.offsets[rows + 1] - 1] - tracks.time_s[tracks.offsets[rows]]
-    distance_m[seen_share[rows] < _SEEN_WHOLE] = 0
+    distance_m[seen_share[rows] < SEEN_WHOLE] = 0
     direction = movements.table["direction"].fill_null(NO_RUNWAY).to_numpy()[rows].astype(str)
     return Flown(flow, landing, time_s, aside_m, above_m, distance_m, duration_s, direction)
 

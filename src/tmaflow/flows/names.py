@@ -15,6 +15,7 @@ import shapely
 
 from tmaflow.flows.catalogue import Catalogue
 from tmaflow.flows.profiles import from_runway
+from tmaflow.procedures.matching import filed_procedure
 from tmaflow.support.arrays import Floats, Ints
 from tmaflow.support.compass import (
     angle_between,
@@ -73,8 +74,8 @@ def outlines_of(
     """
     charted = "procedure", "transition", "sid", "star"
     table = table.with_columns(pl.lit(None, pl.String).alias(c) for c in charted if c not in table)
-    filed = pl.when(pl.col("movement") == "arrival").then("star").otherwise("sid")
-    table = table.select("runway", "flight_id", "transition", pl.coalesce("procedure", filed))
+    flown_or_filed = pl.coalesce("procedure", filed_procedure())
+    table = table.select("runway", "flight_id", "transition", flown_or_filed)
     outlines = []
     for k, (centre, landing) in enumerate(zip(centres, catalogue.landing.tolist(), strict=True)):
         members = table.filter(flow == k)

@@ -24,6 +24,7 @@ _LEAST_OF_MEDIAN = 0.75  # one blind sector must not shorten the flows of all th
 _WHOLLY_COVERED = 0.95  # of the radius: tracks end a report or so short of it
 _SEARCHED_AT_ONCE = 256  # for a thread
 CANDIDATES = 16  # for a path's nearest: one sweep of DTW
+SEEN_WHOLE = 0.9  # the `seen_share` from which a flight compares with whole ones
 _MOST_UNSEEN = 0.1  # of the radius: a path that lacks more at either end is seen in part
 _AIRFIELD_M = 3 * NM  # a track that ends this near the airport's middle lacks nothing there
 _PART_STEP = 3  # every so many places of a path seen in part are compared

@@ -4,14 +4,12 @@ A flow is set against the others of its runway and gate, so that neither the win
 passes for a rule. Only a difference that chance cannot explain, seen on several days, counts.
 """
 
-from datetime import datetime
-
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
 from tmaflow.airport import Airport
-from tmaflow.airport.local_time import time_zone, zone_named
+from tmaflow.airport.local_time import time_zone, zone_named, zone_offset_s
 from tmaflow.support.arrays import Floats, Ints
 
 HOURS, HOUR_S = 24, 3600.0
@@ -53,6 +51,5 @@ class TimeOfDay:
     def hours(self, time_s: Floats) -> Ints:
         """Return the local hour at each time since 1970."""
         starts, row = np.unique(np.floor(time_s / HOUR_S) * HOUR_S, return_inverse=True)
-        offsets = (datetime.fromtimestamp(at, self._zone).utcoffset() for at in starts.tolist())
-        ahead_s = np.array([each.total_seconds() if each else 0.0 for each in offsets])
+        ahead_s = np.array([zone_offset_s(int(at), self._zone) for at in starts])
         return np.asarray(np.floor((time_s + ahead_s[row]) / HOUR_S).astype(int) % HOURS)

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from tmaflow.flows.paths import SEEN_WHOLE
+
 _USUAL = 0.05, 0.95  # between these quantiles of its nearest flow, a value is not remarked on
 # A go-around outranks all that it causes, and being seen in part is told last.
 _GO_AROUND_SEVERITY, _OTHER_RUNWAY_SEVERITY, _PARTIAL_SEVERITY = 10.0, 2.0, 0.5
 # The time held, and the distance outside the corridor, that count as a severity of 1.
 _HOLD_UNIT_S, _OUTSIDE_UNIT_NM = 120.0, 2.0
-_SEEN_WHOLE = 0.9  # of its way
 
 
 class _Finding(NamedTuple):
@@ -49,7 +50,7 @@ _FINDINGS = (
 def explain(flights: pl.DataFrame) -> pl.DataFrame:
     """Return the flights that have no flow, most severe first, with an explanation of each."""
     # A part compares with no whole.
-    whole_nm = pl.when(pl.col("seen_share") >= _SEEN_WHOLE).then("distance_nm")
+    whole_nm = pl.when(pl.col("seen_share") >= SEEN_WHOLE).then("distance_nm")
     used = pl.col("direction").filter(pl.col("flow").is_not_null()).drop_nulls()
     flights = flights.with_columns(
         flow_direction=used.mode().min().over("nearest_flow"),
@@ -114,7 +115,7 @@ def _events() -> list[pl.Expr]:
             pl.col("direction") != pl.col("flow_direction"), pl.lit(_OTHER_RUNWAY_SEVERITY), runway
         ),
         _remark(outside_nm >= 1, outside_nm / _OUTSIDE_UNIT_NM, left),
-        _remark(pl.col("seen_share") < _SEEN_WHOLE, pl.lit(_PARTIAL_SEVERITY), partly_seen),
+        _remark(pl.col("seen_share") < SEEN_WHOLE, pl.lit(_PARTIAL_SEVERITY), partly_seen),
     ]
 
 

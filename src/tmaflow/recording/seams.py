@@ -112,6 +112,4 @@ class Coverage:
         time_s = points.rows["time_s"].to_numpy()
         near = np.flatnonzero(self._near_ends(time_s, time_s, _KEPT_S))
         rows = points.rows[near[_touch(time_s[near], time_s[near], self.spans)]]
-        used = rows["label"].unique().sort()
-        rows = rows.with_columns(label=used.search_sorted(rows["label"]))
-        return Points(rows, points.labels[used], Counter())
+        return Points(*points.with_own_labels(rows), Counter())

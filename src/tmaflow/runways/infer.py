@@ -1,7 +1,6 @@
 """Strips that no chart has, found from the tracks that touch them."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -71,7 +70,7 @@ def with_strips(
         for k, other in enumerate(runways):
             same_way = angle_between(other.course_deg, end.course_deg) < _SAME_AXIS_DEG
             unused = not other.inferred and not _on(lines, other, _OWN_LANE * lane_m).any()
-            if same_way and unused and abs(_right_of_m(end, other)) < _BESIDE_M:
+            if same_way and unused and abs(other.right_m(end.x_m, end.y_m)) < _BESIDE_M:
                 runways[k] = replace(end, name=other.name)
                 break
         else:
@@ -176,15 +175,10 @@ def _strip(lines: Records, landing: Bools, elevation_m: float) -> tuple[Runway, 
     return Runway("", *a, *b, elevation_m, 0, True), Runway("", *b, *a, elevation_m, 0, True)
 
 
-def _right_of_m(end: Runway, other: Runway) -> float:
-    angle = np.radians(other.course_deg)
-    return float((end.x_m - other.x_m) * np.cos(angle) - (end.y_m - other.y_m) * np.sin(angle))
-
-
 def _name_beside(end: Runway, parallels: list[Runway]) -> str:
     """Name a strip after the nearest parallel. It has a letter only if the chart lacks that one:
     otherwise it may have changed theirs."""
-    right_m = {other.name: _right_of_m(end, other) for other in parallels}
+    right_m = {other.name: other.right_m(end.x_m, end.y_m) for other in parallels}
     number = min(parallels, key=lambda o: abs(right_m[o.name])).direction
     sides = {"R" if m > 0 else "L" for name, m in right_m.items() if name.startswith(number)}
     name = number + sides.pop()
@@ -206,7 +200,8 @@ def _named(
             continue
         group = parallel(end, ends)
         number = painted_number(airport, group[0].course_deg)
-        group.sort(key=partial(_right_of_m, other=group[0]))
+        first = group[0]
+        group.sort(key=lambda each: first.right_m(each.x_m, each.y_m))
         # More than two may be painted with two numbers, and there is no telling how.
         named.append(
             replace(end, name=number + ("LR"[group.index(end)] if len(group) == 2 else ""))

@@ -146,7 +146,7 @@ def replacing_files(folder: Path) -> Iterator[Path]:
         put_in_place(drafts)
 
 
-def link_or_copy(source: Path, copy: Path) -> None:
+def _link_or_copy(source: Path, copy: Path) -> None:
     """Give a file a second name. That is safe, since files are replaced and never rewritten."""
     copy.parent.mkdir(exist_ok=True)
     try:
@@ -158,7 +158,7 @@ def link_or_copy(source: Path, copy: Path) -> None:
 def _kept(target: Path, copy: Path, gone: list[str]) -> str | None:
     """Keep a copy of what is at a target, if anything, by which to put it back. Return its name."""
     if target.is_file():
-        link_or_copy(target, copy)
+        _link_or_copy(target, copy)
         return copy.name
     inside = target.iterdir() if target.is_dir() else ()
     if any(f"{target.name}/{each.name}" not in gone for each in inside):

@@ -40,7 +40,7 @@ def report_page(study: Analysis) -> str:
         comparison=None if study.comparison is None else study.comparison.to_dicts(),
         indicators=indicators.to_dicts(),
         asma=measures.asma.filter(pl.col("flights") >= HANDFUL).to_dicts(),
-        spacing=measures.spacing.filter(pl.col("pairs") >= HANDFUL).to_dicts(),
+        spacing=measures.spacing.to_dicts(),
         throughput=measures.throughput.filter(
             pl.col("arrivals") + pl.col("departures") >= HANDFUL
         ).to_dicts(),
